@@ -1,0 +1,1 @@
+"""What a person touches: windows, sound devices and the command line. Internal."""

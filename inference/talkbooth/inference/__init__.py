@@ -1,0 +1,1 @@
+"""Models and the systems made of them."""

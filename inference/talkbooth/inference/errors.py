@@ -1,0 +1,13 @@
+"""What can go wrong with models and systems. Each message is written for the person who reads it."""
+
+
+class ModelError(Exception):
+    """A model cannot be found, fetched, converted or loaded on this machine."""
+
+
+class ResponseError(Exception):
+    """A system could not answer. The message may name it, so a participant never sees it."""
+
+
+class NoSpeechError(Exception):
+    """The question holds no words."""

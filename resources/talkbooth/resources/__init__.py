@@ -1,0 +1,1 @@
+"""Data only: study templates, the model catalogue, the theme and the texts on screen."""

@@ -1,0 +1,1 @@
+"""The study: its file, schedule, sessions and record. Internal."""

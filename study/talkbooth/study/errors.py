@@ -1,0 +1,5 @@
+"""What can go wrong with a study. Each message says what is wrong, where, and what to do."""
+
+
+class StudyError(Exception):
+    """A study folder, or a file given with it, cannot be used as it is."""
