@@ -1,0 +1,6 @@
+"""The one reader of users' tables."""
+
+from talkbooth.study.tables.reader import read_table
+from talkbooth.study.tables.table import Row, Table, normalise
+
+__all__ = ["Row", "Table", "normalise", "read_table"]

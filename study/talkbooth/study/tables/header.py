@@ -1,0 +1,35 @@
+"""Finding the header among a table's first rows, which may begin with a title or notes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from talkbooth.study.tables.table import normalise
+
+ROWS_SEARCHED = 50
+
+
+class Header(NamedTuple):
+    """A row's claim to be the header. Of two ways to read a file, the greater claim is the better."""
+
+    matches: int
+    width: int
+    position: int
+
+
+def find_header(rows: Sequence[Sequence[str]], expect: frozenset[str]) -> Header:
+    """The first row with the most expected names; failing that, the first that is as full as most are."""
+    widths = [sum(1 for cell in cells if cell.strip()) for cells in rows]
+    if not any(widths):
+        return Header(0, 0, 0)
+    matches = [len(expect.intersection(normalise(cell[:200]) for cell in cells)) for cells in rows]
+    best = matches.index(max(matches))
+    # One match below a row just as full is a value that happens to look like a name, such as "model_a".
+    stray = matches[best] == 1 and widths[best] > 1 and max(widths[:best], default=0) >= widths[best]
+    if matches[best] and not stray:
+        return Header(matches[best], widths[best], best)
+    usual = Counter(filter(None, widths)).most_common(1)[0][0]
+    # A header may leave one column unnamed, as pandas does its index.
+    least = usual - 1 if usual > 2 else usual
+    best = next(position for position, width in enumerate(widths) if width >= least)
+    return Header(0, widths[best], best)

@@ -1,0 +1,57 @@
+"""Opening a table and telling its format."""
+
+import dataclasses
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from talkbooth.study.errors import StudyError
+from talkbooth.study.tables.binary import read_parquet, read_workbook
+from talkbooth.study.tables.delimited import read_delimited
+from talkbooth.study.tables.encoding import decode
+from talkbooth.study.tables.records import read_json
+from talkbooth.study.tables.table import Table, normalise
+
+MAX_BYTES = 250_000_000
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
+
+
+def read_table(path: Path, *, expect: Iterable[str] = ()) -> Table:
+    """Read CSV, TSV, JSON, JSON Lines, Parquet or a workbook. Cells are text, less the space around them.
+
+    `expect` names the columns that the caller can use. They pick out the header, separator and sheet, and
+    at least one must be there; which are required is for the caller to check. The format is told from the
+    content. Raises StudyError with the file, the place and what to do.
+    """
+    wanted = frozenset(map(normalise, expect))
+    data = _read(path)
+    if data.startswith(b"PAR1"):
+        return read_parquet(path, data, wanted)
+    if data.startswith(_WORKBOOK_MARKS):
+        return read_workbook(path, data, wanted)
+    text, notes = decode(path, data)
+    if not text.strip():
+        raise StudyError(f"{path} is empty. It needs a row of column names, then the rows.")
+    is_json = path.suffix.lower() in {".json", ".jsonl", ".ndjson"} or _JSON_START.match(text)
+    table = (read_json if is_json else read_delimited)(path, text, wanted)
+    return dataclasses.replace(table, notes=notes)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.is_dir():
+            raise StudyError(f"{path} is a folder. Give the table's own file.")
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise StudyError(
+                f"{path} is {size / 1e6:,.0f} MB, and the limit for a table is {MAX_BYTES / 1e6:.0f} MB. "
+                "Keep only the columns that are needed."
+            )
+        return path.read_bytes()
+    except FileNotFoundError as error:
+        raise StudyError(f"{path} does not exist. Check the name and the folder.") from error
+    except OSError as error:
+        raise StudyError(
+            f"{path} cannot be read ({error.strerror}). Close any program that has it open, "
+            "and check its permissions."
+        ) from error

@@ -1,0 +1,112 @@
+"""JSON and JSON Lines."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from talkbooth.study.errors import StudyError
+from talkbooth.study.tables.table import Table, assemble, cell_text, normalise, refuse_too_many
+
+_SPACE = re.compile(r"[\s\ufeff]*")
+_MAX_CELLS = 50_000_000
+
+
+def read_json(path: Path, text: str, expect: frozenset[str]) -> Table:
+    """Read one document that holds records, or a series of documents that each are one."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    numbered, unit = list(_documents(path, text)), "line"
+    if len(numbered) == 1:
+        found = _records(path, numbered[0][1], expect)
+        if found is not None:
+            numbered, unit = list(enumerate(found, 1)), "record"
+    refuse_too_many(path, len(numbered))
+
+    spellings: dict[str, str] = {}
+    for number, record in numbered:
+        if not isinstance(record, dict):
+            raise StudyError(
+                f'{path}, {unit} {number}: expected an object with named fields, as in {{"name": "value"}}.'
+            )
+        spellings |= {key: normalise(key) for key in record if key not in spellings}
+    headers: dict[str, str] = {}
+    for key, column in spellings.items():
+        headers.setdefault(column, key)
+    if len(headers) * len(numbered) > _MAX_CELLS:
+        raise StudyError(
+            f"{path} has too many different fields for a table. Keep only those that are needed."
+        )
+
+    def cells(number: int, record: dict[str, Any]) -> list[str]:
+        row = {spellings[key]: cell_text(value) for key, value in record.items()}
+        if len(row) < len(record):
+            raise StudyError(f"{path}, {unit} {number}: two fields have the same name. Rename or delete one.")
+        # JSON can spell half of an emoji, which nothing downstream could print or store.
+        return [_whole(row.get(column, "")) for column in headers]
+
+    if not numbered:
+        return Table(path, (), (), [], [], unit)
+    body = ((number, cells(number, record)) for number, record in numbered)
+    return assemble(path, list(headers.values()), body, unit, expect)
+
+
+def _whole(text: str) -> str:
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _documents(path: Path, text: str) -> Iterator[tuple[int, Any]]:
+    decoder = json.JSONDecoder(strict=False)
+    line, previous, end = 1, 0, 0
+    while (space := _SPACE.match(text, end)) and (start := space.end()) < len(text):
+        line += text.count("\n", previous, start)
+        previous = start
+        try:
+            document, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            begun = f" The entry begins on line {line}." if 1 < line < error.lineno else ""
+            raise StudyError(
+                f"{path}, line {error.lineno}, column {error.colno}: this is not valid JSON ({error.msg})."
+                f"{begun} Correct it, or export the file again."
+            ) from error
+        except (RecursionError, ValueError) as error:
+            raise StudyError(
+                f"{path}, line {line}: the JSON is too deep or large. Export it again."
+            ) from error
+        yield line, document
+
+
+def _records(path: Path, document: Any, expect: frozenset[str]) -> list[Any] | None:
+    """The records inside a document, or None if the document is itself one."""
+    if isinstance(document, list):
+        return document
+    if not isinstance(document, dict):
+        return None
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        names = [str(name) for name in document["columns"]]
+        if all(isinstance(row, list) and len(row) == len(names) for row in document["data"]):
+            return [dict(zip(names, row, strict=True)) for row in document["data"]]
+
+    values = list(document.values())
+    named = not expect.isdisjoint(map(normalise, document))
+    lists, objects = (all(isinstance(value, kind) for value in values) for kind in (list, dict))
+    inner = [list(value.values()) if isinstance(value, dict) else value for value in values]
+    tables = [rows for rows in inner if isinstance(rows, list) and rows and isinstance(rows[0], dict)]
+    fitting = [rows for rows in tables if not expect or not expect.isdisjoint(map(normalise, rows[0]))]
+    if objects and not named and any(not expect.isdisjoint(map(normalise, value)) for value in values):
+        return values
+    if len(fitting) > 1:
+        raise StudyError(f"{path} holds several lists of records. Save the one to use in a file of its own.")
+    if fitting:
+        return fitting[0]
+    if lists and values:
+        if len({len(value) for value in values}) > 1:
+            raise StudyError(f"{path} holds columns of different lengths. Give each one value per row.")
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    if objects and named:
+        # pandas' default: one object per column, keyed by row.
+        keys = dict.fromkeys(key for value in values for key in value)
+        return [{name: value.get(key) for name, value in document.items()} for key in keys]
+    if len(tables) == 1:
+        return tables[0]
+    return values if objects else None
