@@ -1,0 +1,248 @@
+"""`talkbooth models`: the local model store."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from talkbooth.desktop.cli.terminal import err, out, print_json
+from talkbooth.inference.errors import ModelError
+
+if TYPE_CHECKING:
+    from talkbooth.inference.store import Progress, Store, StoredModel
+
+app = typer.Typer(help="List, add, verify and remove the models on this machine.", no_args_is_help=True)
+
+
+def fetch(store: "Store", names: Iterable[str]) -> None:
+    """Add those of the named models that are missing or damaged, showing progress on standard error."""
+    from talkbooth.inference.store import catalogue
+
+    missing = [name for name in dict.fromkeys(names) if not store.has(name)]
+    known = {*catalogue(), *store.names()}
+    for name in missing:
+        if name not in known:
+            store.get(name)  # Raises, with near names, before anything is downloaded.
+    for name in missing:
+        with _shown() as progress:
+            model = store.add(name, progress=progress)
+        err.print(_summary(model))
+
+
+@app.command("list")
+def list_models(
+    json: Annotated[bool, typer.Option("--json", help="Write one JSON document.")] = False,
+) -> None:
+    """Show the models on this machine, and those in the catalogue."""
+    from talkbooth.inference.store import Store, catalogue, size_in_words
+
+    store = Store()
+    models, damaged = [], {}
+    for name in store.names():
+        try:
+            models.append(store.get(name))
+        except ModelError as error:
+            damaged[name] = str(error)
+    stored = {model.name for model in models}
+    entries = catalogue().values()
+    if json:
+        print_json(
+            {
+                "folder": str(store.folder),
+                "models": [
+                    asdict(m) | {"path": str(m.path), "projector": m.projector and str(m.projector)}
+                    for m in models
+                ],
+                "damaged": [{"name": name, "problem": problem} for name, problem in damaged.items()],
+                "unfinished": store.unfinished(),
+                "catalogue": [
+                    entry.model_dump(exclude={"checksums"}) | {"stored": entry.name in stored}
+                    for entry in entries
+                ],
+            }
+        )
+        return
+
+    out.print(f"{'On this machine' if models else 'No models yet'}, in {store.folder}")
+    _table(
+        ("Name", "Kind", "Size", "Weights", "Licence", "Source"),
+        [
+            (m.name, m.kind, size_in_words(m.size), m.quantization or "", m.licence or "unknown", m.source)
+            for m in models
+        ],
+    )
+    for problem in damaged.values():
+        out.print(f"\n{problem}")
+    for name in store.unfinished():
+        out.print(f"\n{name} is partly downloaded. Add it again to continue, or remove it to free the space.")
+    out.print("\nIn the catalogue; add one with: talkbooth models add NAME")
+    rows = []
+    for entry in entries:
+        if entry.name not in stored:
+            size = size_in_words(entry.download_size) if entry.download_size else "untested"
+            rows.append((entry.name, entry.kind, size, entry.licence, entry.description))
+    _table(("Name", "Kind", "Download", "Licence", "About"), rows)
+
+
+@app.command()
+def add(
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SOURCE...", help="A catalogue name, a hub id (owner/name), a file or a folder."
+        ),
+    ],
+    name: Annotated[str | None, typer.Option(help="The name that studies will use.")] = None,
+    file: Annotated[str | None, typer.Option(help="A file, pattern or sub-folder within the source.")] = None,
+    revision: Annotated[str | None, typer.Option(help="A branch, tag or commit on the hub.")] = None,
+    quantization: Annotated[
+        str | None, typer.Option(help="Q8_0 or Q4_K_M for a Llama checkpoint, or which GGUF file to take.")
+    ] = None,
+    projector: Annotated[
+        str | None, typer.Option(help="An audio model's mmproj file: a path, or a pattern on the hub.")
+    ] = None,
+    licence: Annotated[
+        str | None, typer.Option(help="The licence to record, if the source has none.")
+    ] = None,
+) -> None:
+    """Download, copy or convert models. Run it again to continue a download or to repair a model."""
+    from talkbooth.inference.store import Store
+
+    if len(sources) > 1 and any((name, file, revision, projector)):
+        raise ModelError("--name, --file, --revision and --projector describe one model. Add one at a time.")
+    store = Store()
+    for source in sources:
+        with _shown() as progress:
+            model = store.add(
+                source,
+                name=name,
+                file=file,
+                revision=revision,
+                quantization=quantization,
+                projector=projector,
+                licence=licence,
+                progress=progress,
+            )
+        out.print(_summary(model))
+
+
+@app.command()
+def verify(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="By default, all.")] = None,
+) -> None:
+    """Check every byte of the stored models against their checksums."""
+    from talkbooth.inference.store import Store
+
+    store = Store()
+    if not (names := names or store.names()):
+        out.print("There are no models to verify.")
+    problems = []
+    for name in names:
+        try:
+            with _shown(when_logged=False) as progress:
+                model = store.verify(name, progress=progress)
+        except ModelError as error:
+            problems.append(str(error))
+        else:
+            out.print(f"{name} is whole: sha256 {model.sha256}")
+    if problems:
+        raise ModelError("\n".join(problems))
+
+
+@app.command()
+def remove(
+    names: Annotated[list[str], typer.Argument(metavar="NAME...")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Delete models from this machine. The files that they were added from are left alone."""
+    from talkbooth.inference.store import Store
+
+    store = Store()
+    names = list(dict.fromkeys(names))
+    for name in names:
+        store.require_present(name)
+    if not yes:
+        err.print(f"Delete {', '.join(names)} from {store.folder}? [y/N] ", end="")
+        if not (answer := sys.stdin.readline()):
+            err.print()
+            raise ModelError("Nobody answered, so nothing was removed. Use --yes to remove without asking.")
+        if answer.strip().lower() not in ("y", "yes"):
+            out.print("Nothing was removed.")
+            return
+    for name in names:
+        store.remove(name)
+        out.print(f"Removed {name}.")
+
+
+def _summary(model: "StoredModel") -> str:
+    from talkbooth.inference.store import size_in_words
+
+    facts = (
+        model.kind,
+        model.quantization,
+        size_in_words(model.size),
+        f"licence {model.licence or 'unknown'}",
+    )
+    return f"{model.name} is ready ({', '.join(filter(None, facts))})."
+
+
+def _table(headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
+    """Plain columns: a rich table would shorten names, which must be typed in full, to fit the window."""
+    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
+    for row in [headings, *rows] if rows else []:
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        out.print(f"  {line.rstrip()}", style="bold" if row is headings else None)
+
+
+def _describe(progress: "Progress") -> str:
+    from talkbooth.inference.store import size_in_words
+
+    if progress.step == "waiting":
+        return f"{progress.name}: waiting for another Talkbooth that is working on it"
+    size = f" {size_in_words(progress.total)}" if progress.step in ("downloading", "copying") else ""
+    return f"{progress.name}: {progress.step}{size}"
+
+
+@contextmanager
+def _shown(when_logged: bool = True) -> Iterator[Callable[["Progress"], None] | None]:
+    """A bar on a terminal; elsewhere a line for each step, and for each quarter of a download."""
+    if not err.is_terminal:
+        yield _plain_lines() if when_logged else None
+        return
+    from rich import progress as bars
+
+    label = bars.TextColumn("{task.description}", markup=False)
+    columns = (label, bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeRemainingColumn())
+    with bars.Progress(*columns, console=err, transient=True, redirect_stdout=False) as display:
+        task = display.add_task("", visible=False)
+        step = None
+
+        def show(progress: "Progress") -> None:
+            nonlocal step, task
+            if progress.step != step:
+                step = progress.step
+                display.remove_task(task)
+                task = display.add_task(
+                    _describe(progress), total=progress.total or None, completed=progress.done
+                )
+            display.update(task, completed=progress.done)
+
+        yield show
+
+
+def _plain_lines() -> Callable[["Progress"], None]:
+    last = None
+
+    def show(progress: "Progress") -> None:
+        nonlocal last
+        percent = 100 * progress.done // max(progress.total, 1)
+        # Only a download is long enough for more than one line.
+        stage = (progress.step, percent // 25 if progress.step == "downloading" else 0)
+        if stage != last:
+            last = stage
+            err.print(_describe(progress) + (f", {percent}%" if progress.step == "downloading" else ""))
+
+    return show

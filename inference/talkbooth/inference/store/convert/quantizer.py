@@ -1,0 +1,60 @@
+"""llama.cpp's quantizer, in a process of its own: the call cannot be interrupted, and may abort."""
+
+import os
+import re
+import subprocess
+import sys
+from collections import deque
+from pathlib import Path
+
+from talkbooth.inference.errors import ModelError
+from talkbooth.inference.store.progress import Report
+
+TENSOR_LINE = re.compile(r"\[\s*(\d+)/\s*(\d+)\]")
+BUFFER_BYTES = 256 * 2**20
+
+
+def quantize(source: Path, target: Path, quantization: str, report: Report) -> None:
+    if getattr(sys, "frozen", False):
+        raise ModelError("The bundled app cannot quantize. Convert it with an installed Talkbooth.")
+    last_lines: deque[str] = deque(maxlen=3)
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, str(source), str(target), quantization],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    ) as process:
+        try:
+            for line in process.stdout or ():
+                if match := TENSOR_LINE.match(line):
+                    report("quantizing", int(match[1]), int(match[2]))
+                elif line.strip():
+                    last_lines.append(line.strip())
+        except BaseException:
+            process.kill()
+            process.wait()
+            raise
+    if process.returncode:
+        raise ModelError(
+            "\n  ".join([f"llama.cpp could not quantize it (exit {process.returncode}):", *last_lines])
+        )
+
+
+def _run(source: str, target: str, quantization: str) -> int:
+    import ctypes
+
+    import llama_cpp
+
+    llama_cpp.llama_backend_init()
+    parameters = llama_cpp.llama_model_quantize_default_params()
+    parameters.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{quantization}")
+    parameters.max_buf_size = BUFFER_BYTES
+    return llama_cpp.llama_model_quantize(
+        os.fsencode(source), os.fsencode(target), ctypes.pointer(parameters)
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(_run(*sys.argv[1:]))

@@ -1,0 +1,117 @@
+"""The record that lies beside each stored model: its files, their checksums and where they came from."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from talkbooth.inference.errors import ModelError
+from talkbooth.inference.store.disk import sync
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+Kind = Literal["whisper", "chat", "voice"]
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+FileName = Annotated[str, Field(pattern=r"^[^/\\:]+$")]
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """A model that is ready to load.
+
+    `path` is a CTranslate2 folder, a GGUF file (the first part, if it is split) or an ONNX file with its
+    `.onnx.json` beside it. `sha256` depends on the content of the files alone, not on any name.
+    """
+
+    name: str
+    kind: Kind
+    path: Path
+    projector: Path | None
+    sha256: str
+    size: int
+    source: str
+    revision: str | None
+    licence: str | None
+    quantization: str | None
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Recipe(Record):
+    """What was asked for. `source` is a hub id, or an absolute path."""
+
+    source: str
+    on_hub: bool
+    file: str | None = None
+    revision: str | None = None
+    quantization: str | None = None
+    projector: str | None = None
+
+
+class StoredFile(Record):
+    size: int
+    sha256: Sha256
+
+
+class Manifest(Record):
+    format: int = FORMAT
+    kind: Kind
+    recipe: Recipe
+    revision: str | None
+    """The hub commit that the files came from."""
+    licence: str | None
+    quantization: str | None
+    inputs: dict[str, Sha256]
+    """The source's files, before any conversion. A repair must find the same ones."""
+    stamp: str | None = None
+    """The sizes and times of a source on disk, to tell without reading it that it has not changed."""
+    files: Annotated[dict[FileName, StoredFile], Field(min_length=1)]
+    main: FileName | None
+    """The file that an engine opens; none where it opens the folder."""
+    projector: FileName | None
+
+    @model_validator(mode="after")
+    def _names_its_own_files(self) -> Self:
+        if not {self.main, self.projector} <= {None, *self.files}:
+            raise ValueError("it names a file that it does not list")
+        return self
+
+    def model_in(self, folder: Path) -> StoredModel:
+        checksums = "".join(sorted(file.sha256 + "\n" for file in self.files.values()))
+        return StoredModel(
+            name=folder.name,
+            kind=self.kind,
+            path=folder / self.main if self.main else folder,
+            projector=folder / self.projector if self.projector else None,
+            sha256=hashlib.sha256(checksums.encode()).hexdigest(),
+            size=sum(file.size for file in self.files.values()),
+            source=self.recipe.source,
+            revision=self.revision,
+            licence=self.licence,
+            quantization=self.quantization,
+        )
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """The folder's manifest, or None if it is missing or damaged. One from a later version is an error."""
+    try:
+        document = json.loads((folder / MANIFEST).read_bytes())
+        if document["format"] > FORMAT:
+            raise ModelError(
+                f"The model {folder.name} was stored by a newer Talkbooth (format {document['format']}; "
+                f"this one reads up to {FORMAT}). Update Talkbooth to use it."
+            )
+        return Manifest.model_validate(document)
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        return None
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    (folder / MANIFEST).write_bytes(manifest.model_dump_json(indent=2).encode() + b"\n")
+    sync(folder / MANIFEST)

@@ -1,0 +1,147 @@
+"""Getting a recipe's files onto this machine, with their checksums."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from talkbooth.inference.errors import ModelError
+from talkbooth.inference.store.disk import require_space, sha256_of
+from talkbooth.inference.store.manifest import Recipe
+from talkbooth.inference.store.progress import Report, Tally
+from talkbooth.inference.store.selection import Layout, Selection, select, select_projector
+
+if TYPE_CHECKING:
+    from talkbooth.inference.store.hub import Snapshot
+
+
+@dataclass(frozen=True)
+class Pin:
+    """The commit and checksums that the catalogue, or an earlier download, fixed."""
+
+    revision: str | None
+    checksums: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Material:
+    """A source's files on this machine, in the order of their `Selection`."""
+
+    layout: Layout
+    files: tuple[Path, ...]
+    projector: Path | None
+    checksums: dict[str, str]
+    revision: str | None = None
+    licence: str | None = None
+    stamp: str | None = None
+
+
+def stamp(recipe: Recipe, names: Iterable[str]) -> str | None:
+    """Changes whenever a source on disk is written to. None if the source is gone."""
+    source = Path(recipe.source)
+    if not source.exists():
+        return None
+    root = source if source.is_dir() else source.parent
+    paths = [source, *(root / name for name in sorted(names)), Path(recipe.projector or source)]
+    stats = [path.stat() for path in paths if path.exists()]
+    facts = [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def from_disk(recipe: Recipe, report: Report) -> Material:
+    source = Path(recipe.source)
+    if not source.exists():
+        raise ModelError(f"{source} no longer exists. Add the same files from where they are now.")
+    if source.is_dir():
+        root, selection = source, select(_walk(source), recipe.file, recipe.quantization)
+    else:
+        beside = [path.name for path in source.parent.iterdir()]
+        root, selection = source.parent, select(beside, source.name, recipe.quantization)
+    _check_options(selection, recipe)
+    paths = {name: root / name for name in selection.files}
+    files = tuple(paths.values())
+    projector = Path(recipe.projector) if recipe.projector else None
+    if projector:
+        if not projector.is_file():
+            raise ModelError(f"The projector {projector} is not a file.")
+        paths[projector.name] = projector
+    before_reading = stamp(recipe, paths)
+    tally = Tally(report, "checking", sum(path.stat().st_size for path in paths.values()))
+    checksums = {name: sha256_of(path, tally) for name, path in paths.items()}
+    return Material(selection.layout, files, projector, checksums, stamp=before_reading)
+
+
+def from_hub(recipe: Recipe, pin: Pin | None, folder: Path, report: Report) -> Material:
+    """Download into `folder`, continuing whatever lies there."""
+    from talkbooth.inference.store.download import download, place, received
+
+    snapshot = _snapshot(recipe, pin)
+    selection = select(snapshot.files, recipe.file, recipe.quantization)
+    _check_options(selection, recipe)
+    projector = select_projector(snapshot.files, recipe.projector) if recipe.projector else None
+    wanted = [snapshot.files[path] for path in (*selection.files, projector) if path]
+    for file in wanted:
+        if set(file.path) & set("\\:") or PurePosixPath(file.path).name == "..":
+            raise ModelError(f"The file name '{file.path}' cannot be stored on every platform.")
+        if pin and file.sha256:
+            _check_pin(pin, file.path, file.sha256)
+
+    total = sum(file.size for file in wanted)
+    done = sum(received(file, folder) for file in wanted)
+    require_space(folder, total - done)
+    tally = Tally(report, "downloading", total, done)
+    weights = [file for file in wanted if file.path.endswith(".safetensors")]
+    checksums = {file.path: download(file, folder, tally) for file in wanted if file not in weights}
+    paths = {file.path: place(file, folder) for file in wanted}
+    files = tuple(paths[path] for path in selection.files)
+    if weights:
+        from talkbooth.inference.store.convert import plan
+
+        # A checkpoint that cannot be converted is refused before its gigabytes are fetched.
+        working_space = plan(files, recipe.quantization).space_factor * total
+        require_space(folder, int(sum(file.size - received(file, folder) for file in wanted) + working_space))
+        checksums |= {file.path: download(file, folder, tally) for file in weights}
+    if pin:
+        for path, sha256 in checksums.items():
+            _check_pin(pin, path, sha256)
+    projector_path = paths[projector] if projector else None
+    return Material(selection.layout, files, projector_path, checksums, snapshot.revision, snapshot.licence)
+
+
+def _snapshot(recipe: Recipe, pin: Pin | None) -> "Snapshot":
+    from talkbooth.inference.store.hub import NotOnHubError, snapshot
+
+    try:
+        return snapshot(recipe.source, pin.revision if pin else recipe.revision)
+    except NotOnHubError:
+        if not pin:
+            raise
+    # Owners squash histories and mirrors keep only the newest commit. The checksums still pin the files.
+    return snapshot(recipe.source, None)
+
+
+def _check_pin(pin: Pin, path: str, sha256: str) -> None:
+    if pin.checksums.get(path) != sha256:
+        raise ModelError(
+            f"{path} on the hub is not the file pinned at revision {pin.revision}. "
+            "To take the hub's present version, add it under a free name with --revision main."
+        )
+
+
+def _check_options(selection: Selection, recipe: Recipe) -> None:
+    if recipe.projector and selection.layout not in ("gguf", "checkpoint"):
+        raise ModelError("Only a chat model takes a projector.")
+    if recipe.quantization and selection.layout == "piper":
+        raise ModelError("A Piper voice has no quantization to choose.")
+
+
+def _walk(root: Path, depth: int = 4) -> list[str]:
+    """Relative paths of the files, as deep as Piper's collection of voices goes."""
+    found = []
+    for parent, folders, names in os.walk(root):
+        relative = Path(parent).relative_to(root)
+        folders[:] = [name for name in folders if name[0] != "." and len(relative.parts) < depth]
+        found += [(relative / name).as_posix() for name in names if name[0] != "."]
+    return found
