@@ -1,0 +1,84 @@
+"""The bootstrap's command line."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import handover
+from .console import SetupError, bootstrap_line, say
+from .environment import Environment
+from .sequence import Purpose, is_ready, set_up
+from .settings import read_settings
+
+USAGE = """Sets Talkbooth up in this checkout's .venv if that is still to do, then runs it.
+
+  {bootstrap} COMMAND
+
+  demo            Fetch the small models and open a sample session
+  test [ARG...]   Add the test tools and run pytest, from the top of the checkout
+  setup           Only set up: check every step again, and repair what is broken
+  anything else   Goes to the talkbooth command, whose own help follows once set up
+
+Settings are in docs/setup.md.
+"""
+
+
+def main(checkout: Path, arguments: Sequence[str]) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return _run(Environment(checkout), arguments)
+    except SetupError as error:
+        problem = str(error)
+    except OSError as error:
+        problem = f"{error.strerror}: {error.filename}" if error.filename else str(error)
+    except KeyboardInterrupt:
+        say(f"\nSet-up was interrupted. To carry on: {bootstrap_line(*arguments)}")
+        return 130
+    say(f"\nSet-up stopped. {problem}\nThen run again: {bootstrap_line(*arguments)}")
+    return 2
+
+
+def _run(environment: Environment, arguments: Sequence[str]) -> int:
+    settings = read_settings()
+    command, *rest = arguments or [""]
+    if command in ("-h", "--help"):
+        say(USAGE.format(bootstrap=bootstrap_line()))
+        if not is_ready(environment, settings, Purpose()):
+            return 0
+    if command == "setup" and rest:
+        say(f"setup takes no arguments, and was given {rest[0]}. See {bootstrap_line('--help')}")
+        return 2
+
+    purpose = Purpose(
+        # Without a screen, demo rehearses, and the others say so themselves.
+        window=command in ("", "demo", "run") and _has_screen() and "--help" not in rest,
+        tests=command == "test",
+        models=command in ("demo", "test"),
+        recheck=command == "setup",
+    )
+    worked = set_up(environment, settings, purpose)
+    try_demo = f"Next, try the demo: {bootstrap_line('demo')}"
+    if worked:
+        say("Set-up is done.\n" if purpose.models else f"Set-up is done. {try_demo}")
+    if command == "setup":
+        return 0
+
+    variables = environment.variables()
+    talkbooth = [str(environment.program("talkbooth")), *arguments]
+    if command == "test":
+        code = handover.wait_for([str(environment.program("pytest")), *rest], variables, environment.checkout)
+        next_step = try_demo
+    elif command == "demo":
+        code = handover.wait_for(talkbooth, variables)
+        next_step = f"Next, start your own study: {bootstrap_line('new', 'my-study', '--template', 'arena')}"
+    else:
+        return handover.become(talkbooth, variables)
+    if code == 0:
+        say(f"\n{next_step}")
+    return code
+
+
+def _has_screen() -> bool:
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))

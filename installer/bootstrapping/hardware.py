@@ -1,0 +1,68 @@
+"""What this computer has: its processor, its memory and its NVIDIA driver."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+OLDEST_CUDA_12_DRIVER = 525
+_VECTOR_FEATURE = re.compile(r"avx|amx|sse|ssse|fma|f16c|bmi|asimd|sve|sme$|i8mm|bf16")
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    driver: int
+    """The driver's major version, such as 550."""
+
+
+def nvidia_smi() -> str | None:
+    # Under WSL it comes from the Windows driver, in a folder that sudo and ssh leave off PATH.
+    return shutil.which("nvidia-smi") or shutil.which("/usr/lib/wsl/lib/nvidia-smi")
+
+
+def find_gpu() -> Gpu | None:
+    """The NVIDIA cards, if a driver is loaded and answers."""
+    if (program := nvidia_smi()) is None:
+        return None
+    query = [program, "--query-gpu=name,driver_version", "--format=csv,noheader"]
+    try:
+        answer = subprocess.run(query, capture_output=True, text=True, timeout=20, check=True).stdout
+    except (OSError, subprocess.SubprocessError):
+        return None
+    cards = re.findall(r"^(.+), (\d+)\.[\d.]+\s*$", answer, re.MULTILINE)
+    return Gpu(" and ".join(sorted({name for name, _ in cards})), int(cards[0][1])) if cards else None
+
+
+def find_nvcc() -> str | None:
+    toolkit = os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH") or "/usr/local/cuda"
+    return shutil.which(os.environ.get("CUDACXX") or "nvcc") or shutil.which("nvcc", path=f"{toolkit}/bin")
+
+
+def is_x86_64() -> bool:
+    return platform.machine().lower() in ("x86_64", "amd64")
+
+
+def processor() -> str:
+    """Differs between two computers when code compiled natively for one might not run on the other."""
+    try:
+        listing = re.search(r"^(?:flags|Features)\s*:(.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    except OSError:
+        listing = None
+    features = (
+        sorted(filter(_VECTOR_FEATURE.match, listing[1].split())) if listing else [platform.processor()]
+    )
+    return " ".join([sys.platform, platform.machine(), *features])
+
+
+def compile_jobs() -> int:
+    """One compiler a core, but no more than one for each 1.5 GB of memory."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if sys.platform == "win32":
+        return cores
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return max(1, min(cores, memory // 1_500_000_000))
