@@ -1,7 +1,7 @@
 """`talkbooth models`: the local model store."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -77,7 +77,7 @@ def list_models(
     for problem in damaged.values():
         out.print(f"\n{problem}")
     for name in store.unfinished():
-        out.print(f"\n{name} is partly downloaded. Add it again to continue, or remove it to free the space.")
+        out.print(f"\n{name} is unfinished. Add it again to continue, or remove it to free the space.")
     out.print("\nIn the catalogue; add one with: talkbooth models add NAME")
     rows = []
     for entry in entries:
@@ -137,10 +137,11 @@ def verify(
     from talkbooth.inference.store import Store
 
     store = Store()
-    if not (names := names or store.names()):
+    chosen = names or store.names()
+    if not chosen:
         out.print("There are no models to verify.")
     problems = []
-    for name in names:
+    for name in chosen:
         try:
             with _shown(when_logged=False) as progress:
                 model = store.verify(name, progress=progress)
@@ -189,7 +190,7 @@ def _summary(model: "StoredModel") -> str:
     return f"{model.name} is ready ({', '.join(filter(None, facts))})."
 
 
-def _table(headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
+def _table(headings: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> None:
     """Plain columns: a rich table would shorten names, which must be typed in full, to fit the window."""
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
     for row in [headings, *rows] if rows else []:

@@ -61,6 +61,8 @@ def located(asked: Recipe, known: Iterable[str]) -> tuple[str, Recipe]:
     names_a_file = recipe.file and recipe.file.endswith((".gguf", ".onnx")) and "*" not in recipe.file
     stem = PurePath(recipe.file if recipe.file and names_a_file else recipe.source).name
     stem = re.sub(r"[.-](gguf|onnx)$", "", SPLIT.sub("", stem), flags=re.IGNORECASE)
+    if stem == "model":
+        stem = PurePath(recipe.source).parent.name if path.is_file() else PurePath(recipe.source).name
     if recipe.quantization and recipe.quantization.lower() not in stem.lower():
         stem += f"-{recipe.quantization}"
     return _tidy(stem), recipe

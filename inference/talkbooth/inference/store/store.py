@@ -63,7 +63,7 @@ class Store:
     def unfinished(self) -> builtins.list[str]:
         """Models whose `add` is running or was interrupted. `remove` frees their space."""
         with _explained("The model store cannot be read."):
-            return _folders_in(self.folder / ".partial")
+            return [name for name in _folders_in(self.folder / ".partial") if not self.has(name)]
 
     def verify(self, name: str, *, progress: Listener | None = None) -> StoredModel:
         """Check every byte. After a failure `get` refuses the model too, until `add` repairs it."""

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from talkbooth.inference.store.progress import Report
 
 
@@ -22,6 +20,8 @@ class Workspace:
     @contextmanager
     def held(self, report: Report) -> Iterator[None]:
         """Wait for any other process. However the block ends, only unfinished downloads stay behind."""
+        from filelock import FileLock, Timeout  # Slow to import, and only writers need it.
+
         self._lock.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self._lock)
         try:

@@ -1,6 +1,5 @@
 """llama.cpp's quantizer, in a process of its own: the call cannot be interrupted, and may abort."""
 
-import os
 import re
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from talkbooth.inference.errors import ModelError
 from talkbooth.inference.store.progress import Report
 
 TENSOR_LINE = re.compile(r"\[\s*(\d+)/\s*(\d+)\]")
-BUFFER_BYTES = 256 * 2**20
+SCRIPT = Path(__file__).with_name("quantizer_script.py")
 
 
 def quantize(source: Path, target: Path, quantization: str, report: Report) -> None:
@@ -19,7 +18,7 @@ def quantize(source: Path, target: Path, quantization: str, report: Report) -> N
         raise ModelError("The bundled app cannot quantize. Convert it with an installed Talkbooth.")
     last_lines: deque[str] = deque(maxlen=3)
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, str(source), str(target), quantization],
+        [sys.executable, "-P", str(SCRIPT), str(source), str(target), quantization],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -40,21 +39,3 @@ def quantize(source: Path, target: Path, quantization: str, report: Report) -> N
         raise ModelError(
             "\n  ".join([f"llama.cpp could not quantize it (exit {process.returncode}):", *last_lines])
         )
-
-
-def _run(source: str, target: str, quantization: str) -> int:
-    import ctypes
-
-    import llama_cpp
-
-    llama_cpp.llama_backend_init()
-    parameters = llama_cpp.llama_model_quantize_default_params()
-    parameters.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{quantization}")
-    parameters.max_buf_size = BUFFER_BYTES
-    return llama_cpp.llama_model_quantize(
-        os.fsencode(source), os.fsencode(target), ctypes.pointer(parameters)
-    )
-
-
-if __name__ == "__main__":
-    sys.exit(_run(*sys.argv[1:]))

@@ -1,0 +1,80 @@
+"""Which files of a listing are taken."""
+
+import pytest
+
+from talkbooth.inference.errors import ModelError
+from talkbooth.inference.store.selection import select, select_projector
+
+GGUFS = [
+    "README.md",
+    "M-BF16.gguf",
+    "M-f16.gguf",
+    "M-IQ4_XS.gguf",
+    "M-Q4_0.gguf",
+    "M-Q4_0_4_4.gguf",
+    "M-Q4_K_M.gguf",
+    "M-Q6_K.gguf",
+    "M-Q6_K_L.gguf",
+    "M-Q8_0/M-Q8_0-00001-of-00002.gguf",
+    "M-Q8_0/M-Q8_0-00002-of-00002.gguf",
+    "mmproj-M-Q8_0.gguf",
+    "mmproj-M-f16.gguf",
+]
+CHECKPOINT = ["config.json", "tokenizer.json", "model.safetensors"]
+
+
+@pytest.mark.parametrize(
+    ("file", "quantization", "expected"),
+    [
+        (None, None, ["M-Q4_K_M.gguf"]),
+        (None, "q6_k", ["M-Q6_K.gguf"]),
+        (None, "Q4_0", ["M-Q4_0.gguf"]),
+        (None, "F16", ["M-f16.gguf"]),
+        (None, "Q8_0", GGUFS[9:11]),
+        ("M-Q8_0", None, GGUFS[9:11]),
+        ("*IQ4*", None, ["M-IQ4_XS.gguf"]),
+    ],
+)
+def test_a_gguf_is_chosen_by_its_exact_label(file, quantization, expected):
+    assert list(select(GGUFS, file, quantization).files) == expected
+
+
+def test_a_whole_file_is_preferred_to_its_own_parts():
+    listing = ["m-q4_k_m.gguf", "m-q4_k_m-00001-of-00002.gguf", "m-q4_k_m-00002-of-00002.gguf"]
+    assert select(listing, None, None).files == ("m-q4_k_m.gguf",)
+
+
+def test_a_projector_is_chosen_by_pattern_or_label():
+    assert select_projector(GGUFS, "*mmproj*") == "mmproj-M-Q8_0.gguf"
+    assert select_projector(GGUFS, "F16") == "mmproj-M-f16.gguf"
+    with pytest.raises(ModelError, match=r"(?s)No single projector.*mmproj-M-f16"):
+        select_projector(GGUFS, "Q4_K_M")
+
+
+def test_a_checkpoint_is_taken_without_its_exports_and_training_state():
+    extras = ["onnx/model.onnx", "gguf/m.gguf", "optimizer.pt", "checkpoint-500/model.safetensors"]
+    assert list(select(CHECKPOINT + extras, None, None).files) == CHECKPOINT
+
+
+def test_a_checkpoint_in_a_sub_folder_is_found_by_that_folder():
+    listing = [f"final/{name}" for name in CHECKPOINT]
+    assert list(select(listing, "final/", None).files) == listing
+
+
+@pytest.mark.parametrize(
+    ("listing", "options", "cause"),
+    [
+        (GGUFS, (None, "Q5_K_M"), r"(?s)no Q5_K_M file.*M-Q6_K\.gguf"),
+        (GGUFS, ("absent.gguf", None), "No file matches"),
+        (["a-Q4_K_M.gguf", "b-Q4_K_M.gguf"], (None, None), r"(?s)--file.*a-Q4_K_M.*b-Q4_K_M"),
+        (["a.onnx", "a.onnx.json", "b.onnx", "b.onnx.json"], (None, None), "2 voices"),
+        (["model.bin", "config.json", "vocabulary.txt"], (None, None), r"tokenizer\.json is missing"),
+        (["adapter_config.json", "adapter_model.safetensors"], (None, None), "LoRA adapter"),
+        (["config.json", "pytorch_model.bin"], (None, None), "PyTorch pickles"),
+        (CHECKPOINT, ("model.safetensors", None), "Name the folder"),
+        ([], (None, None), "not a GGUF file"),
+    ],
+)
+def test_a_listing_without_one_clear_model_is_explained(listing, options, cause):
+    with pytest.raises(ModelError, match=cause):
+        select(listing, *options)
