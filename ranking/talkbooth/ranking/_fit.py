@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, log_expit
 
@@ -27,7 +28,7 @@ def groups(tally: Tally) -> list[Ints]:
     """The sets of models that votes connect, largest first."""
     met = np.zeros((len(tally.names),) * 2, bool)
     met[tally.first, tally.second] = True
-    count, label = connected_components(met, directed=False)
+    count, label = connected_components(csr_array(met), directed=False)
     return sorted((np.flatnonzero(label == x) for x in range(count)), key=lambda x: (-len(x), x[0]))
 
 
@@ -44,7 +45,7 @@ def fit(tally: Tally) -> Fit:
     beat = np.zeros((size, size), bool)
     beat[pairs.first, pairs.second] = won > 0
     beat[pairs.second, pairs.first] = lost > 0
-    blocks, block = connected_components(beat, connection="strong")
+    blocks, block = connected_components(csr_array(beat), connection="strong")
     sizes = np.bincount(block)
 
     scores = np.zeros(size)
@@ -63,6 +64,13 @@ def fit(tally: Tally) -> Fit:
     largest = sizes == sizes.max()
     provisional = ~largest[block] if largest.sum() == 1 else np.ones(size, bool)
     return Fit(scores - scores.mean(), provisional)
+
+
+def diluted(tally: Tally, share: float) -> Floats:
+    """The scores if every pair had this share more votes, evenly split."""
+    pairs = tally.pooled()
+    extra = (pairs.ties + share * pairs.votes) / 2
+    return _newton(len(pairs.names), pairs.first, pairs.second, pairs.wins + extra, pairs.losses + extra)
 
 
 def information(size: int, first: Ints, second: Ints, weight: Floats) -> Floats:

@@ -11,13 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import expit
+from scipy.special import expit, stdtrit
 
-from talkbooth.ranking._fit import Fit, gap_variance, information, inverse_root
+from talkbooth.ranking._fit import Fit, diluted, gap_variance, information, inverse_root
 from talkbooth.ranking._tally import Floats, Ints, Tally, total
 
 # A clustered error is never taken to be less than this share of the error for independent votes.
 FLOOR = 2 / 3
+# An interval holds the estimate that this many more participants with no preference would give.
+_UNDECIDED = 2
 # Among more than _CROWD participants, those with less leverage than _LIGHT skip the CR2 adjustment.
 _CROWD = 200
 _LIGHT = 0.01
@@ -71,7 +73,13 @@ def clustered(tally: Tally, fitted: Fit) -> Errors:
     df = np.clip(fisher**2 / (spread + unseen**2), 1, tally.people - 1)
     # Unanimous votes have no spread to measure, so a provisional fit is never given credit for having little.
     floor = 1.0 if fitted.provisional.any() else FLOOR
-    return Errors(np.sqrt(np.maximum(variance + unseen, floor**2 * fisher)), df)
+    se = np.sqrt(np.maximum(variance + unseen, floor**2 * fisher))
+    # Where votes are lopsided, a small panel often has none of the few people who disagree, and then the gap
+    # is too large and its spread too small. The 95% interval is made to reach the estimate with them in it.
+    shift = diluted(tally, _UNDECIDED / tally.people) - fitted.scores
+    return Errors(
+        np.maximum(se, np.sqrt(np.abs(_contrasts(np.outer(shift, shift)))) / stdtrit(df, 0.975)), df
+    )
 
 
 def cr1(tally: Tally, fitted: Fit) -> Floats:
