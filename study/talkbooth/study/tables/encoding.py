@@ -18,6 +18,7 @@ _MARKS = (
 # What spreadsheets save plain CSV in, by the system's language.
 _LEGACY = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "mac_roman"]
 _LEGACY += ["cp932", "cp949", "gb18030", "big5"]
+_NOT_TEXT = "{} is not a table: it holds NUL bytes. Use CSV, TSV, JSON, JSON Lines, Parquet or xlsx."
 
 
 def decode(path: Path, data: bytes) -> tuple[str, tuple[str, ...]]:
@@ -26,11 +27,13 @@ def decode(path: Path, data: bytes) -> tuple[str, tuple[str, ...]]:
     start = data[:2000]
     if declared is None and start.count(0) > len(start) / 4:
         declared = "utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"
+    if declared is None and 0 in data:
+        raise StudyError(_NOT_TEXT.format(path))
     notes: tuple[str, ...] = ()
     try:
         text = data.decode(declared or "utf-8")
     except UnicodeDecodeError as error:
-        guess = None if declared or 0 in data else _guess(data)
+        guess = None if declared else _guess(data)
         if guess is None:
             line = data.count(b"\n", 0, error.start) + 1
             raise StudyError(
@@ -39,7 +42,7 @@ def decode(path: Path, data: bytes) -> tuple[str, tuple[str, ...]]:
         text = data.decode(guess, errors="replace")
         notes = (f"{path} is not UTF-8 and was read as {guess}. If letters look wrong, save it as UTF-8.",)
     if "\0" in text:
-        raise StudyError(f"{path} is not a table. Use CSV, TSV, JSON, JSON Lines, Parquet or xlsx.")
+        raise StudyError(_NOT_TEXT.format(path))
     return text.lstrip("\ufeff"), notes
 
 

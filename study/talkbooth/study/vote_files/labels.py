@@ -30,8 +30,8 @@ _Vote = tuple[str, str, str]
 
 
 def name_key(name: str) -> str:
-    """The same for spellings that differ only in letter case, spacing or how accents are stored."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    """The same for spellings that differ only in case, spacing, a final full stop or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
 
 
 def read_winners(table: Table, layout: Layout, column: str, choices: Choices) -> list[str]:
@@ -95,7 +95,7 @@ def read_winners(table: Table, layout: Layout, column: str, choices: Choices) ->
 def _word(label: str) -> str:
     if _NUMBER.fullmatch(label):
         return f"{float(label.replace(',', '.')):.15g}"
-    text = label.casefold()
+    text = name_key(label)
     return re.sub(r"[\s_()-]+", "", text) or text
 
 

@@ -18,7 +18,9 @@ _SIDES = (
     ("model_left", "model_right"),
 )
 _WINNER_FIRST = ("winner", "loser")
-_WINNERS = ("winner", "preference", "preferred", "label", "outcome", "choice", "vote", "is_a_selected", "y")
+_WINNERS = ("winner", "preference", "preferred", "label", "outcome", "choice", "vote", "is_a_selected")
+# Too short to mark a row as the header.
+_PAPERS_WINNER = "y"
 _PARTICIPANTS = (
     *(
         role + suffix
@@ -67,7 +69,7 @@ class Choices:
     def expected(self) -> list[str]:
         """The column names that mark a row as the header."""
         given = (self.model_a, self.model_b, self.winner, self.participant, self.count)
-        return [*_KNOWN, *_COUNTS, *_TIES, *filter(None, given)]
+        return [*_KNOWN, *_COUNTS, *_TIES, "simulated", *filter(None, given)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +102,7 @@ def find_layout(table: Table, choices: Choices) -> Layout:
         *(normalise(x) for x in (choices.winner, choices.participant, choices.count) if x),
     ]
     tallies = () if choices.winner else _tallies(table, model_a, model_b)
-    winner = _pick(table, choices.winner, _WINNERS, "--winner", taken)
+    winner = _pick(table, choices.winner, (*_WINNERS, _PAPERS_WINNER), "--winner", taken)
     if (model_a, model_b) == _WINNER_FIRST and not choices.winner:
         winner = winner or model_a
     if tallies and winner:
@@ -220,7 +222,7 @@ def _pick(table: Table, chosen: str | None, usual: Sequence[str], flag: str, tak
 def _named(table: Table, chosen: str, flag: str) -> str:
     if normalise(chosen) not in table.columns:
         raise StudyError(
-            f"{table.path} has no column {chosen!r} for {flag}. Choose among: {_listed(table, table.columns)}."
+            f"{table.path} has no column {chosen!r} for {flag}. It has: {_listed(table, table.columns)}."
         )
     return normalise(chosen)
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from talkbooth.study.vote_files.labels import name_key, read_winners
 from talkbooth.study.vote_files.layout import HOW_TO_NAME, Choices, Layout, find_layout
 
 # "1.000" and "1,000" are one vote or a thousand by the writer's country, so neither matches.
-_WHOLE = re.compile(r"(\d{1,9})(?:[.,]0{1,2})?|(\d{1,3}(?:\s\d{3}){1,2})", re.ASCII)
+_WHOLE = re.compile(r"\d{1,9}([.,]0{1,2})?|\d{1,3}( \d{3}){1,2}|\d(\.\d+)?[eE]\+?0*[0-8]", re.ASCII)
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False}
 
 
@@ -122,7 +123,7 @@ def _filled(table: Table, column: str, fix: str) -> list[str]:
 
 
 def _one_spelling(names: list[str], noun: str, warnings: list[str]) -> list[str]:
-    """Give names that differ only in case or spacing their commonest spelling, and add a warning."""
+    """Give names that share a `name_key` their commonest spelling, and add a warning."""
     usual: dict[str, str] = {}
     ordered = sorted(Counter(names).items(), key=lambda item: (-item[1], item[0]))
     spelling = {name: usual.setdefault(name_key(name), name) for name, _ in ordered}
@@ -131,7 +132,7 @@ def _one_spelling(names: list[str], noun: str, warnings: list[str]) -> list[str]
         return names
     more = ", and others" if len(changed) > 3 else ""
     warnings.append(
-        f"Names that differ only in letter case or spacing were taken as one {noun}: "
+        f"Names that differ only in case, spacing or a full stop were taken as one {noun}: "
         f"{', '.join(changed[:3])}{more}."
     )
     return [spelling[name] for name in names]
@@ -141,14 +142,15 @@ def _counts(table: Table, column: str) -> list[int]:
     cells = table.column(column)
     values = {}
     for cell in dict.fromkeys(cells):
-        match = _WHOLE.fullmatch(" ".join(cell.split()))
-        if not match:
+        text = unicodedata.normalize("NFKC", cell)
+        number = float(text.replace(" ", "").replace(",", ".")) if _WHOLE.fullmatch(text) else None
+        if number is None or not number.is_integer():
             found = repr(cell[:60]) if cell else "empty"
             raise StudyError(
                 f"{table.where(cells.index(cell))}: {table.header(column)!r} is {found}. "
                 "Write a whole number of votes below a billion in plain digits, such as 0 or 1200."
             )
-        values[cell] = int(match[1] or match[2].replace(" ", ""))
+        values[cell] = int(number)
     return [values[cell] for cell in cells]
 
 

@@ -1,0 +1,123 @@
+import json
+import subprocess
+import sys
+import types
+
+import pytest
+import typer
+from pytest import approx
+from typer.testing import CliRunner
+
+from talkbooth.desktop.cli.rank import print_ranking, rank
+from talkbooth.study.errors import StudyError
+from tests.ranking.votes import ranked, ranked_by
+
+VOTES = "model_a,model_b,winner\n" + "x,y,model_a\n" * 3 + "x,y,model_b\n"
+
+
+def run(*arguments):
+    app = typer.Typer()
+    app.command()(rank)
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def votes(tmp_path):
+    def write(text=VOTES):
+        (tmp_path / "votes.csv").write_text(text, encoding="utf-8")
+        return tmp_path / "votes.csv"
+
+    return write
+
+
+def test_json_is_one_document_and_all_else_goes_to_standard_error(votes):
+    result = run(votes(), "--json")
+    document = json.loads(result.stdout)
+    assert (document["votes"], document["participants"], document["simulated"]) == (4, None, False)
+    assert "too few votes" in document["verdict"]
+    best = document["models"][0]
+    assert (best["name"], best["group"], best["provisional"]) == ("x", 1, False)
+    assert [best[key] for key in ("score", "se", "low", "high")] == approx(
+        [0.549, 0.577, -0.582, 1.681], abs=1e-3
+    )
+    assert "winner = 'winner'" in result.stderr
+    assert document["warnings"][0] in result.stderr
+
+
+def test_the_table_has_a_row_per_model_then_the_verdict_and_warnings(votes):
+    text = " ".join(run(votes()).stdout.split())
+    assert "x 0.55 -0.58 to 1.68 3 0 1 y -0.55 -1.68 to 0.58 1 0 3" in text
+    assert text.index("Ranking from 4 votes") < text.index("too few votes") < text.index("Warning:")
+    assert "simulated" not in text.lower()
+
+
+def test_flags_choose_the_columns_and_labels(votes):
+    path = votes("who,l,r,code,times\np,x,y,2,3\nq,x,y,1,1\nq,x,y,3,2\n")
+    flags = (
+        "--model-a l --model-b r --winner code --participant who --count times --a-wins 1 --b-wins 2 --tie 3"
+    )
+    document = json.loads(run(path, "--json", *flags.split()).stdout)
+    assert document["participants"] == 2
+    assert [document["models"][0][key] for key in ("name", "wins", "ties", "losses")] == ["y", 3, 2, 1]
+
+
+def test_a_file_with_no_votes_says_so(votes):
+    path = votes("model_a,model_b,winner\n")
+    assert "nothing to rank" in run(path).stdout
+    assert json.loads(run(path, "--json").stdout)["models"] == []
+
+
+def test_simulated_votes_in_a_file_are_headed_so(votes):
+    path = votes("model_a,model_b,winner,simulated\nx,y,a,true\n")
+    assert run(path, "--rehearsal").stdout.startswith("SIMULATED")
+    assert "nothing to rank" in run(path).stdout
+
+
+def test_names_are_printed_as_text_and_never_obeyed(votes):
+    text = run(votes(VOTES.replace("x", "[bold]:smile:").replace("y", "\x1b[2J很好"))).stdout
+    assert "[bold]:smile:" in text
+    assert "\\x1b[2J很好" in text
+    assert "\x1b" not in text
+
+
+def test_a_long_name_costs_no_digits(capsys):
+    print_ranking(ranked("n" * 150 + "-B 3000:1000"), simulated=False)
+    text = capsys.readouterr().out
+    assert "0.51 to 0.59 3,000 0 1,000" in " ".join(text.split())
+    assert "…" not in text
+
+
+def test_groups_and_provisional_scores_are_marked(capsys):
+    print_ranking(ranked_by("A-B 2:1, C-D 3:0"), simulated=True)
+    text = capsys.readouterr().out
+    assert "6 simulated votes by 1 participant" in text
+    assert text.index("Group 1") < text.index("Group 2") < text.index("C *") < text.index("* Provisional")
+
+
+@pytest.mark.parametrize("rehearsal", [False, True])
+@pytest.mark.parametrize("name", ["", "study.toml"])
+def test_a_folder_or_its_study_file_is_ranked_as_a_study(tmp_path, monkeypatch, name, rehearsal):
+    asked = []
+
+    def rank_study(folder, *, rehearsal):
+        asked.append((folder, rehearsal))
+        return ranked("A-B 2:1")
+
+    monkeypatch.setitem(sys.modules, "talkbooth.study.results", types.SimpleNamespace(rank_study=rank_study))
+    document = json.loads(run(tmp_path / name, "--json", *["--rehearsal"] * rehearsal).stdout)
+    assert asked == [(tmp_path, rehearsal)]
+    assert (document["votes"], document["simulated"]) == (3, rehearsal)
+
+
+def test_column_flags_are_refused_for_a_study(tmp_path):
+    with pytest.raises(StudyError, match="is a study"):
+        run(tmp_path, "--no-participant")
+
+
+def test_loading_the_command_loads_nothing_heavy():
+    code = "import sys, talkbooth.desktop.cli.rank; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "typer" in loaded
+    assert not {"numpy", "scipy", "duckdb", "PySide6", "llama_cpp", "onnxruntime"} & set(loaded)
