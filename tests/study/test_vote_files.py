@@ -99,12 +99,12 @@ def test_a_column_that_might_change_the_result_is_not_ignored_silently(read, col
     assert words in read(f"winner,loser,{column} / x,y,1").warnings[0]
 
 
-def test_simulated_rows_count_only_in_a_rehearsal(read):
+def test_simulated_rows_count_only_in_a_rehearsal_and_never_with_real_ones(read):
     text = "model_a,model_b,winner,simulated / x,y,a,TRUE / x,y,b,false"
     real, rehearsed = read(text), read(text, rehearsal=True)
     assert (real.winner, real.simulated) == (["model_b"], False)
     assert "--rehearsal" in real.warnings[0]
-    assert (rehearsed.winner, rehearsed.simulated) == (["model_a", "model_b"], True)
+    assert (rehearsed.winner, rehearsed.simulated) == (["model_a"], True)
 
 
 @pytest.mark.parametrize(

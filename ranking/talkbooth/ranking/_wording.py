@@ -41,7 +41,7 @@ def few_participants(people: int, enough: int, names: Sequence[str] = ()) -> str
 
 def rests_on_few(names: Sequence[str]) -> str:
     return (
-        f"Most of the evidence on {_listed(names)} comes from very few participants, "
+        f"The scoring of {_listed(names)} depends heavily on very few participants, "
         "and the intervals are widened to match. Votes from more people would narrow them."
     )
 

@@ -20,7 +20,7 @@ _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no"
 
 @dataclass(frozen=True, kw_only=True)
 class Votes:
-    """A file's votes. `taken` says which columns were used, and `simulated` that any of the votes are."""
+    """A file's votes. `taken` says which columns were used, and `simulated` that the votes are not real."""
 
     path: Path
     model_a: list[str]
@@ -44,7 +44,7 @@ class Votes:
 
 
 def read_votes(path: Path, choices: Choices | None = None, *, rehearsal: bool = False) -> Votes:
-    """Read a vote file in any known layout. Rows marked `simulated` count only with `rehearsal`.
+    """Read a vote file in any known layout. `rehearsal` takes the rows marked simulated, if any, instead.
 
     Raises StudyError with the row and the fix for anything that would otherwise have to be guessed.
     """
@@ -62,16 +62,13 @@ def read_votes(path: Path, choices: Choices | None = None, *, rehearsal: bool = 
     warnings = [*table.notes, *layout.warnings]
 
     marks = _simulated(table)
-    if any(marks) and not rehearsal:
-        real = [index for index, mark in enumerate(marks) if not mark]
-        table = dataclasses.replace(
-            table, rows=[table.rows[i] for i in real], numbers=[table.numbers[i] for i in real]
-        )
-        warnings.append(
-            f"Rows of simulated votes were left out ({sum(marks):,}). Add --rehearsal to count them."
-        )
-    elif any(marks):
-        warnings.append(f"Votes are simulated in {sum(marks):,} of the {len(marks):,} rows.")
+    simulated = rehearsal and any(marks)
+    if others := marks.count(not simulated):
+        keep = [index for index, mark in enumerate(marks) if mark == simulated]
+        rows, numbers = [table.rows[i] for i in keep], [table.numbers[i] for i in keep]
+        table = dataclasses.replace(table, rows=rows, numbers=numbers)
+        kind, flag = ("real", "without") if simulated else ("simulated", "with")
+        warnings.append(f"Rows of {kind} votes left out: {others:,}. Rank them {flag} --rehearsal.")
 
     fix = "Fill in the model's name, or delete the row."
     both = _filled(table, layout.model_a, fix) + _filled(table, layout.model_b, fix)
@@ -97,7 +94,7 @@ def read_votes(path: Path, choices: Choices | None = None, *, rehearsal: bool = 
         winner=winner,
         participant=participant,
         count=count,
-        simulated=rehearsal and any(marks),
+        simulated=simulated,
         taken=layout.describe(table),
         warnings=tuple(warnings),
     )
