@@ -3,7 +3,7 @@
 import math
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .console import SetupError, say
@@ -21,13 +21,14 @@ class Cost:
 
 
 # Measured on x86-64 Linux with two cores; docs/setup.md has the details.
-SYSTEM = Cost("System packages", 0, 0, 0, "at most")
-APP = Cost("Python packages", 300, 1000, 60)
-DEV = Cost("Test tools", 60, 200, 30)
-GPU = Cost("CUDA libraries", 2000, 3000, 60)
-LLAMA_BUILD = Cost("llama.cpp, compiled", 110, 150, 350, "kept for other checkouts")
-LLAMA_EITHER = Cost("llama.cpp, compiled", 110, 150, 350, "under a minute if a prebuilt one can be had")
-LLAMA_CUDA = Cost("llama.cpp for CUDA", 110, 150, 350, "or far more: neither way is measured")
+SYSTEM = Cost("System packages", 125, 0, 60, "at most")
+SYSTEM_FOR_TESTS = Cost("System packages", 210, 0, 90, "at most")
+APP = Cost("Python packages", 325, 1100, 85)
+DEV = Cost("Test tools", 85, 300, 60)
+GPU = Cost("CUDA libraries", 1980, 3300, 110)
+LLAMA_BUILD = Cost("llama.cpp, compiled", 110, 160, 350, "kept for other checkouts")
+LLAMA_EITHER = replace(LLAMA_BUILD, note="or under a minute, if a prebuilt one can be had")
+LLAMA_CUDA = replace(LLAMA_BUILD, note="for the CPU. For CUDA expect much more of both, on top of the total")
 MODELS = Cost("The demo's models", 1350, 0, 60, "unless fetched before")
 
 _MEGABYTES_A_SECOND = 100 / 8
@@ -38,7 +39,7 @@ def announce(costs: Sequence[Cost]) -> None:
     seconds = sum(cost.seconds for cost in costs) + download_mb / _MEGABYTES_A_SECOND
     say(
         f"Setting up Talkbooth: about {_duration(seconds)} on two cores at 100 Mbit/s, "
-        f"and up to {_size(download_mb)} to download."
+        f"with {_size(download_mb)} to download."
     )
     for cost in costs:
         duration = _duration(cost.seconds + cost.download_mb / _MEGABYTES_A_SECOND)

@@ -83,7 +83,8 @@ def _install(steps: Steps, environment: Environment, settings: Settings, purpose
     if not settings.check_system_packages:
         required, optional = [], []
 
-    costs = [estimate.SYSTEM] if system_packages.missing([*required, *optional]) else []
+    system = estimate.SYSTEM_FOR_TESTS if purpose.tests else estimate.SYSTEM
+    costs = [system] if system_packages.missing([*required, *optional]) else []
     costs += _package_costs(environment, sets, is_new)
     if not has_wheel:
         either = estimate.LLAMA_EITHER if settings.wheel_index else estimate.LLAMA_BUILD

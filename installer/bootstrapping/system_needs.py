@@ -69,9 +69,10 @@ VENV = Need(
 
 COMPILER = Need("a C and C++ compiler", _has_compiler, ("gcc g++", "gcc gcc-c++", "gcc", "gcc gcc-c++"))
 
-# After PortAudio and the font come the libraries that Qt's modules and its xcb plugin are linked against.
+# After sound and the font come the libraries that Qt's modules and its xcb plugin are linked against.
 DESKTOP = (
     _library("libportaudio.so.2", "libportaudio2", "portaudio", "portaudio"),
+    _library("libpulse.so.0", "libpulse0", "pulseaudio-libs", "libpulse"),
     Need("a font", _has_font, ("fonts-dejavu-core", "dejavu-sans-fonts", "ttf-dejavu", "dejavu-fonts")),
     _library("libEGL.so.1", "libegl1", "libglvnd-egl", "libglvnd", "libglvnd"),
     _library("libGL.so.1", "libgl1", "libglvnd-glx", "libglvnd", "libglvnd"),

@@ -1,6 +1,7 @@
 """Installs missing system packages: with apt as root, with sudo after asking, or by naming the line."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -37,7 +38,8 @@ def provide(
     obstacle = _install(steps, wanted)
     if not (wanted := missing(wanted)):
         return
-    names = ", ".join(need.what for need in wanted)
+    names = ", ".join(need.what for need in wanted[:4])
+    names += f" and {len(wanted) - 4} more" if len(wanted) > 4 else ""
     advice = f"This computer lacks {names}.\n{obstacle}\n{_line_to_run([*wanted, *missing(later)])}"
     if missing(required):
         raise SetupError(advice)
@@ -82,6 +84,12 @@ def _line_to_run(needs: Sequence[Need]) -> str:
     )
 
 
+def _describe_apt(line: str) -> str | None:
+    if package := re.match(r"(Unpacking|Setting up) [^\s:]+", line):
+        return package[0].lower()
+    return "downloading" if line.startswith("Get:") else None
+
+
 def _install(steps: Steps, needs: Sequence[Need]) -> str:
     """Tries to install them, and returns the words that introduce the line to run if any stay missing."""
     manager = _manager()
@@ -107,7 +115,7 @@ def _install(steps: Steps, needs: Sequence[Need]) -> str:
         f"Installing {len(packages)} system package{'s' * (len(packages) > 1)}",
         [*apt, "install", "--yes", "--no-install-recommends", *packages],
         env=env,
-        describe=lambda line: " ".join(line.split()[:3]) if line.startswith("Setting up") else None,
+        describe=_describe_apt,
     )
     if outcome.ok:
         return "apt-get installed these packages, but they are still not found. Check PATH, CC and CXX:"
