@@ -1,1 +1,20 @@
-"""Models and the systems made of them."""
+"""The `System` interface. The names exported here are public; every sub-module is internal."""
+
+from talkbooth.inference.errors import NoSpeechError, ResponseError
+from talkbooth.inference.sound import Sound
+from talkbooth.inference.system import Capabilities, Cut, Heard, Phrase, Piece, Request, System, Text, Turn
+
+__all__ = [
+    "Capabilities",
+    "Cut",
+    "Heard",
+    "NoSpeechError",
+    "Phrase",
+    "Piece",
+    "Request",
+    "ResponseError",
+    "Sound",
+    "System",
+    "Text",
+    "Turn",
+]

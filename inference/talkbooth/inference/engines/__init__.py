@@ -1,0 +1,1 @@
+"""The engines, which run inside workers. Each imports its native library only when it is built."""

@@ -1,0 +1,64 @@
+"""Chat and audio models on llama.cpp: one set of weights, and a context for each system that uses it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from talkbooth.inference.hardware.cuda import preload_libraries
+from talkbooth.inference.sound import SPEECH_RATE, Sound, silence
+
+Ending = Literal["stop", "context"]
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str
+    content: str | Sound
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float = 0.0
+    top_p: float = 1.0
+    repeat_penalty: float = 1.0
+    seed: int = 0
+    grammar: str | None = None
+
+
+class ChatEngine:
+    """A reply is `begin`, then `step` until it gives an ending. The caller may pause or give up at any step."""
+
+    def __init__(
+        self, path: Path, projector: Path | None, contexts: dict[str, int], device: str, threads: int
+    ) -> None:
+        preload_libraries()
+        from talkbooth.inference.engines.llama.context import Context
+        from talkbooth.inference.engines.llama.model import Model
+
+        self._model = Model(path, projector, gpu=device != "cpu", threads=threads)
+        self._contexts = {name: Context(self._model, size, threads) for name, size in contexts.items()}
+
+    def prove(self) -> str:
+        """Run a real inference and name the device that did it."""
+        question = silence(1.0, SPEECH_RATE) if self._model.projector else "Hello."
+        for name in self._contexts:
+            self.begin(name, [Message("user", question)], Sampling())
+            self.step(name)
+            self.step(name)
+        return self._model.device
+
+    def prefill(self, context: str, messages: Sequence[Message]) -> None:
+        """Read a prompt ahead of time. Whatever start it shares with the real one is then free."""
+        with self._model.prompt(messages) as prompt:
+            self._contexts[context].read(prompt)
+
+    def begin(self, context: str, messages: Sequence[Message], sampling: Sampling) -> str:
+        """Read the prompt. Returns any text with which the chat template itself opens the reply."""
+        with self._model.prompt(messages) as prompt:
+            self._contexts[context].read(prompt)
+            self._contexts[context].start(sampling)
+            return prompt.opening
+
+    def step(self, context: str) -> tuple[str, Ending | None]:
+        return self._contexts[context].step()

@@ -1,0 +1,114 @@
+"""One system's place in a conversation: what the model has read, and the reply being drawn from it."""
+
+import codecs
+import itertools
+from typing import Any
+
+import llama_cpp as llama
+
+from talkbooth.inference.engines.chat import Ending, Sampling
+from talkbooth.inference.engines.llama.model import Model
+from talkbooth.inference.engines.llama.prompt import Clip, Prompt, positions
+
+BATCH = 512
+# The least room that a prompt must leave for a reply, in tokens.
+ROOM = 64
+# llama.cpp's own defaults.
+TOP_K = 40
+PENALTY_WINDOW = 64
+
+
+class Context:
+    def __init__(self, model: Model, size: int, threads: int) -> None:
+        options = llama.llama_context_default_params()
+        options.n_ctx = size
+        options.n_batch = options.n_ubatch = BATCH
+        options.n_threads = options.n_threads_batch = threads
+        options.offload_kqv = options.op_offload = model.gpu
+        handle = llama.llama_init_from_model(model.handle, options)
+        if not handle:
+            raise ValueError(f"there is no memory for a context of {size} tokens.")
+        self._handle = handle
+        self._model = model
+        self._size = size
+        self._read: list[int | Clip] = []
+        self._sampler: Any = None
+        self._drawn: int | None = None
+        self._room = 0
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def read(self, prompt: Prompt) -> None:
+        """Bring the context to the end of the prompt, keeping the start that it has read already."""
+        units, needed = prompt.units, positions(prompt.units)
+        if needed + ROOM > self._size:
+            raise ValueError(
+                f"the conversation takes {needed} tokens, which leaves no room for a reply "
+                f"in a context of {self._size}. Raise `context` for this system."
+            )
+        same = next((i for i, (a, b) in enumerate(zip(self._read, units, strict=False)) if a != b), None)
+        if same is None and len(self._read) == len(units):
+            return
+        # At least one token is read, since sampling needs its logits.
+        keep = min(len(self._read), len(units) - 1) if same is None else same
+        memory: Any = llama.llama_get_memory(self._handle)
+        # A recurrent model cannot step back.
+        if not llama.llama_memory_seq_rm(memory, 0, positions(units[:keep]), -1):
+            llama.llama_memory_clear(memory, True)
+            keep = 0
+        del self._read[keep:]
+        for _, run in itertools.groupby(units[keep:], key=type):
+            tokens = []
+            for unit in run:
+                if isinstance(unit, Clip):
+                    unit.read(self._handle, positions(self._read))
+                    self._read.append(unit)
+                else:
+                    tokens.append(unit)
+            for start in range(0, len(tokens), BATCH):
+                self._decode(tokens[start : start + BATCH])
+
+    def start(self, sampling: Sampling) -> None:
+        vocab = self._model.vocab
+        stages = []
+        if sampling.grammar:
+            stages.append(llama.llama_sampler_init_grammar(vocab, sampling.grammar.encode(), b"root"))
+            if not stages[0]:
+                raise ValueError("the grammar is not valid GBNF with a `root` rule.")
+        # First, so that the stages after it look at a few tokens and not the whole vocabulary.
+        stages.append(llama.llama_sampler_init_top_k(TOP_K))
+        stages.append(
+            llama.llama_sampler_init_penalties(
+                llama.llama_vocab_n_tokens(vocab), PENALTY_WINDOW, sampling.repeat_penalty, 0.0, 0.0
+            )
+        )
+        if sampling.temperature == 0:
+            stages.append(llama.llama_sampler_init_greedy())
+        else:
+            stages.append(llama.llama_sampler_init_top_p(sampling.top_p, 1))
+            stages.append(llama.llama_sampler_init_temp(sampling.temperature))
+            # The largest seed asks llama.cpp for a random one.
+            stages.append(llama.llama_sampler_init_dist(sampling.seed % llama.LLAMA_DEFAULT_SEED))
+        if self._sampler:
+            llama.llama_sampler_free(self._sampler)
+        self._sampler = llama.llama_sampler_chain_init(llama.llama_sampler_chain_default_params())
+        for stage in stages:
+            llama.llama_sampler_chain_add(self._sampler, stage)
+        self._drawn = None
+        self._room = self._size - positions(self._read)
+        self._decoder.reset()
+
+    def step(self) -> tuple[str, Ending | None]:
+        # A token is read at the step after the one that drew it, so its text is out without that wait.
+        if self._drawn is not None:
+            self._decode([self._drawn])
+        self._drawn = llama.llama_sampler_sample(self._sampler, self._handle, -1)
+        if llama.llama_vocab_is_eog(self._model.vocab, self._drawn):
+            return "", "stop"
+        self._room -= 1
+        return self._decoder.decode(self._model.piece(self._drawn)), None if self._room > 0 else "context"
+
+    def _decode(self, tokens: list[int]) -> None:
+        array = (llama.llama_token * len(tokens))(*tokens)
+        if code := llama.llama_decode(self._handle, llama.llama_batch_get_one(array, len(tokens))):
+            raise ValueError(f"llama.cpp failed while decoding (code {code}).")
+        self._read.extend(tokens)

@@ -1,0 +1,127 @@
+"""Loaded weights, and the way from messages to a prompt that they can read."""
+
+import contextlib
+import ctypes
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import llama_cpp as llama
+from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+
+from talkbooth.inference.engines.chat import Message
+from talkbooth.inference.engines.llama.projector import MARKER, Projector
+from talkbooth.inference.engines.llama.prompt import Clip, Prompt
+from talkbooth.inference.sound import Sound
+
+_log: list[str] = []
+
+
+def _keep_log(_level: int, text: bytes, _data: object) -> None:
+    line = text.decode(errors="replace")
+    if re.search("error|failed|mismatch", line):
+        sys.stderr.write(line)
+        sys.stderr.flush()
+    if re.search("error|model buffer size", line):
+        _log.append(line.strip())
+
+
+# llama.cpp holds only a bare pointer to this.
+_log_callback = llama.llama_log_callback(_keep_log)
+
+
+def device_in(log: Sequence[str]) -> str:
+    """Where llama.cpp says that it put the weights. Asked for a GPU that it cannot use, it raises nothing."""
+    buffers = " ".join(re.findall(r"(\S+) model buffer size", "\n".join(log)))
+    if re.search(r"CUDA\d", buffers):
+        return "cuda"
+    return "metal" if re.search("Metal|MTL", buffers) else "cpu"
+
+
+class Model:
+    def __init__(self, path: Path, projector: Path | None, *, gpu: bool, threads: int) -> None:
+        llama.llama_log_set(_log_callback, ctypes.c_void_p(0))
+        llama.llama_backend_init()
+        options = llama.llama_model_default_params()
+        options.n_gpu_layers = -1 if gpu else 0
+        # The memory plan is for one card.
+        options.split_mode = llama.LLAMA_SPLIT_MODE_NONE
+        options.main_gpu = 0 if gpu and llama.llama_supports_gpu_offload() else -1
+        handle = llama.llama_model_load_from_file(os.fsencode(path), options)
+        if not handle:
+            causes = [line for line in _log if "error" in line]
+            raise ValueError(f"llama.cpp cannot load {path.name}. {' '.join(causes[:1])}".strip())
+        self.handle = handle
+        self.gpu = gpu
+        self.device = device_in(_log)
+        self.vocab: Any = llama.llama_model_get_vocab(handle)
+        template = llama.llama_model_chat_template(handle, None)
+        if not template:
+            raise ValueError(f"{path.name} has no chat template. Use an instruction-tuned model.")
+        self._template = Jinja2ChatFormatter(
+            template.decode(),
+            eos_token=self._name_of(llama.llama_vocab_eos(self.vocab)),
+            bos_token=self._name_of(llama.llama_vocab_bos(self.vocab)),
+        )
+        self.projector = (
+            Projector(projector, handle, gpu=gpu, threads=threads, log=_log_callback) if projector else None
+        )
+
+    @contextlib.contextmanager
+    def prompt(self, messages: Sequence[Message]) -> Iterator[Prompt]:
+        text = self._render(messages)
+        sounds = [message.content for message in messages if isinstance(message.content, Sound)]
+        with contextlib.ExitStack() as stack:
+            units: list[int | Clip]
+            if not sounds:
+                units = list(self._tokenize(text, special=True))
+            elif self.projector:
+                units = stack.enter_context(self.projector.tokenize(text, sounds))
+            else:
+                raise ValueError("this model has no audio projector, so it cannot hear.")
+            bos = llama.llama_vocab_bos(self.vocab)
+            if llama.llama_vocab_get_add_bos(self.vocab) and units[0] != bos:
+                units.insert(0, bos)
+            yield Prompt(units, "<think>" if text.rstrip().endswith("<think>") else "")
+
+    def piece(self, token: int) -> bytes:
+        buffer = ctypes.create_string_buffer(1024)
+        size = llama.llama_token_to_piece(self.vocab, token, buffer, len(buffer), 0, True)
+        return buffer.raw[: max(size, 0)]
+
+    def _name_of(self, token: int) -> str:
+        return self.piece(token).decode(errors="replace") if token >= 0 else ""
+
+    def _render(self, messages: Sequence[Message]) -> str:
+        chat: list[Any] = [{"role": m.role, "content": self._as_text(m.content)} for m in messages]
+        if chat[0]["role"] != "system":
+            return self._fill(chat)
+        # Some templates refuse a system turn and some drop it. It then opens the user's first turn.
+        with contextlib.suppress(ValueError):
+            text = self._fill(chat)
+            if chat[0]["content"].strip() in text:
+                return text
+        chat[1]["content"] = f"{chat[0]['content']}\n\n{chat[1]['content']}"
+        return self._fill(chat[1:])
+
+    def _fill(self, chat: list[Any]) -> str:
+        return str(self._template(messages=chat).prompt)
+
+    def _as_text(self, content: str | Sound) -> str:
+        if isinstance(content, Sound):
+            return MARKER
+        if MARKER in content or self._tokenize(content, special=True) != self._tokenize(
+            content, special=False
+        ):
+            # A zero-width space keeps a person's words from being read as control tokens.
+            return re.sub(r"([<\[])", "\\1\u200b", content)
+        return content
+
+    def _tokenize(self, text: str, *, special: bool) -> list[int]:
+        data = text.encode(errors="replace")
+        tokens = (llama.llama_token * (len(data) + 8))()
+        count = llama.llama_tokenize(self.vocab, data, len(data), tokens, len(tokens), False, special)
+        return list(tokens[:count])

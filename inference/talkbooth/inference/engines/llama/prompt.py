@@ -1,0 +1,25 @@
+"""A prompt as llama.cpp reads it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A stretch of sound within a prompt. Equal clips are the same sound, so a context can keep them."""
+
+    digest: str
+    positions: int
+    read: Callable[[Any, int], None] = field(compare=False)
+    """Feeds the clip to a context at a position. Valid only while its prompt is open."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    units: list[int | Clip]
+    opening: str
+
+
+def positions(units: list[int | Clip]) -> int:
+    return sum(unit.positions if isinstance(unit, Clip) else 1 for unit in units)

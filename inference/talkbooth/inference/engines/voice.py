@@ -1,0 +1,46 @@
+"""Text to speech with Piper on ONNX Runtime."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from talkbooth.inference.hardware.cuda import preload_libraries
+from talkbooth.inference.sound import Sound
+
+
+class VoiceEngine:
+    def __init__(self, path: Path, device: str, threads: int) -> None:
+        if device == "cuda":
+            preload_libraries()
+        import onnxruntime
+        from piper import PiperConfig, PiperVoice
+
+        config = PiperConfig.from_dict(json.loads(Path(f"{path}.json").read_text(encoding="utf-8")))
+        if config.phoneme_type.value == "pinyin":
+            raise ValueError("this voice downloads a second model when it speaks. Choose an eSpeak voice.")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        # Idle threads that spin would take the cores from the engine whose turn comes next.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        providers: list[object] = ["CPUExecutionProvider"]
+        if device == "cuda":
+            onnxruntime.preload_dlls()
+            # Every phrase has a new length, so an exhaustive search for kernels would never end.
+            providers.insert(0, ("CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC"}))
+        session = onnxruntime.InferenceSession(str(path), options, providers=providers)
+        # Otherwise a failure on the GPU moves the session to the CPU without a word.
+        session.disable_fallback()
+        self._voice = PiperVoice(session=session, config=config)
+
+    def prove(self) -> str:
+        """Run a real inference and name the device that did it."""
+        self.speak("This sentence warms the voice up, before the first question is asked.")
+        return "cuda" if self._voice.session.get_providers()[0] == "CUDAExecutionProvider" else "cpu"
+
+    def speak(self, text: str) -> Sound:
+        # Piper reads what stands in double brackets as raw phonemes.
+        chunks = self._voice.synthesize(text.replace("[", " ").replace("]", " "))
+        samples = [np.zeros(0, np.float32), *(chunk.audio_float_array for chunk in chunks)]
+        return Sound(np.concatenate(samples), self._voice.config.sample_rate)

@@ -1,0 +1,94 @@
+"""Which device each engine is asked to use. What it really used is proven later, by an inference."""
+
+import importlib.metadata
+import os
+import sys
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+
+import psutil
+
+from talkbooth.inference.errors import ModelError
+from talkbooth.inference.hardware import cuda
+from talkbooth.inference.store import Kind
+
+# Past this, more threads slow a model down.
+MOST_THREADS = 16
+# The last line built for CUDA 12, which CTranslate2 needs too.
+GPU_ONNXRUNTIME = "onnxruntime-gpu[cuda,cudnn]==1.26.0"
+
+
+@dataclass(frozen=True)
+class Hardware:
+    gpu: cuda.Gpu | None
+    free_ram: int
+    llama_backends: Set[str]
+    onnxruntime: Mapping[str, str]
+
+    @classmethod
+    def here(cls) -> "Hardware":
+        free = psutil.virtual_memory().available
+        return cls(cuda.find_gpu(), free, cuda.llama_backends(), cuda.onnxruntime_packages())
+
+
+@dataclass(frozen=True)
+class Placement:
+    devices: Mapping[Kind, str]
+    notes: tuple[str, ...]
+    """Why an engine is not on the GPU that this machine has, and the fix."""
+
+
+def place(wanted: str, kinds: Set[Kind], hardware: Hardware) -> Placement:
+    """`wanted` is auto, cuda or cpu. Only auto settles for less than it could want."""
+    devices: dict[Kind, str] = dict.fromkeys(sorted(kinds), "cpu")
+    if wanted == "cuda" and hardware.gpu is None:
+        raise ModelError(
+            'The study sets device = "cuda", but this machine has no working NVIDIA GPU and driver. '
+            'Check `nvidia-smi`, or set device = "auto" under [machine].'
+        )
+    obstacles = _obstacles(hardware)
+    notes = [obstacles["voice"]] if len(hardware.onnxruntime) > 1 else []
+    if wanted != "cpu" and hardware.gpu:
+        notes = [obstacles[kind] for kind in devices if kind in obstacles]
+        devices.update({kind: "cuda" for kind in devices if kind not in obstacles})
+    elif wanted == "auto" and "metal" in hardware.llama_backends and "chat" in devices:
+        devices["chat"] = "metal"
+    if wanted == "cuda" and notes:
+        raise ModelError("\n".join(['The study sets device = "cuda", which cannot be met.', *notes]))
+    return Placement(devices, tuple(notes))
+
+
+def _obstacles(hardware: Hardware) -> dict[Kind, str]:
+    pip = f'"{sys.executable}" -m pip'
+    fix = (
+        f"Run the set-up again, or: {pip} uninstall -y onnxruntime onnxruntime-gpu, "
+        f'and then: {pip} install "{GPU_ONNXRUNTIME}"'
+    )
+    obstacles: dict[Kind, str] = {}
+    if len(hardware.onnxruntime) > 1:
+        obstacles["voice"] = (
+            f"onnxruntime and onnxruntime-gpu are both installed and overwrite each other. {fix}"
+        )
+    elif "onnxruntime-gpu" not in hardware.onnxruntime:
+        obstacles["voice"] = (
+            f"Voices cannot use the GPU, since only the CPU's onnxruntime is installed. {fix}"
+        )
+    if "cuda" not in hardware.llama_backends:
+        obstacles["chat"] = (
+            "Chat models cannot use the GPU, since llama.cpp was built without CUDA. "
+            "Install the CUDA 12 toolkit and run the set-up again."
+        )
+    return obstacles
+
+
+def default_threads() -> int:
+    """The physical cores that this process may use."""
+    cores = psutil.cpu_count(logical=False) or os.cpu_count() or 1
+    if sys.platform == "linux":
+        cores = min(cores, len(os.sched_getaffinity(0)))
+    return min(cores, MOST_THREADS)
+
+
+def engine_versions() -> dict[str, str]:
+    names = ("faster-whisper", "ctranslate2", "llama-cpp-python", "piper-tts")
+    return {name: importlib.metadata.version(name) for name in names} | cuda.onnxruntime_packages()

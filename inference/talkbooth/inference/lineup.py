@@ -1,0 +1,217 @@
+"""A study's systems, ready to answer on this machine."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from talkbooth.inference.engines.chat import ChatEngine
+from talkbooth.inference.engines.voice import VoiceEngine
+from talkbooth.inference.engines.whisper import WhisperEngine
+from talkbooth.inference.errors import ModelError, ResponseError
+from talkbooth.inference.hardware import memory
+from talkbooth.inference.hardware.placement import Hardware, default_threads, place
+from talkbooth.inference.sound import SPEECH_RATE, Sound, resample, silence
+from talkbooth.inference.speech.delivery import OUTPUT_RATE, Delivered
+from talkbooth.inference.speech.levelling import loudness
+from talkbooth.inference.speech.listener import Listener
+from talkbooth.inference.speech.transcriber import Transcriber
+from talkbooth.inference.store import Store, StoredModel
+from talkbooth.inference.system import System
+from talkbooth.inference.systems.local import LocalSystem
+from talkbooth.inference.systems.recorded import RecordedSystem
+from talkbooth.inference.systems.roster import Roster
+from talkbooth.inference.systems.server import ServerSystem
+from talkbooth.inference.systems.specs import (
+    AudioModelSpec,
+    CascadeSpec,
+    RecordedSpec,
+    ServerSpec,
+    SystemSpec,
+)
+from talkbooth.inference.workers.pool import Pool, Seat
+from talkbooth.inference.workers.worker import Worker
+
+PLACES = {"cpu": "the CPU", "cuda": "the GPU", "metal": "Metal"}
+
+
+@dataclass(frozen=True)
+class Limits:
+    device: str = "auto"
+    memory_gb: float | None = None
+    threads: int | None = None
+    timeout_s: float = 120.0
+
+
+class Lineup:
+    """Making one loads nothing, and raises `ModelError` for whatever can be seen to stand in the way.
+
+    Systems that name the same model share its worker. Methods can be called from any thread.
+    """
+
+    def __init__(
+        self, roster: Roster, store: Store, limits: Limits, hardware: Hardware | None = None
+    ) -> None:
+        hardware = hardware or Hardware.here()
+        self.roster = roster
+        self.models = roster.resolve(store)
+        self.descriptions = {spec.name: roster.describe(spec, self.models) for spec in roster.specs}
+        self._gpu = hardware.gpu
+        self._threads = limits.threads or default_threads()
+        self._placement = place(limits.device, {model.kind for model in self.models.values()}, hardware)
+        seats = {name: self._seat(model) for name, model in self.models.items()}
+        budgets = self._plan(seats, hardware, limits.memory_gb)
+        self._pool = Pool(seats, budgets, strict=limits.device == "cuda", timeout_s=limits.timeout_s)
+        self._transcribers = {
+            name: Transcriber(functools.partial(self._pool.worker, name), quick=roster.quick_decoding)
+            for name, model in self.models.items()
+            if model.kind == "whisper"
+        }
+        self._local: dict[str, LocalSystem] = {}
+        self._systems = {spec.name: self._build(spec) for spec in roster.specs}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._pool.close()
+
+    @property
+    def running(self) -> dict[str, int]:
+        return self._pool.running
+
+    def system(self, name: str) -> System:
+        return self._systems[name]
+
+    def warm_up(self) -> None:
+        """Prove every system by a real inference. As many as fit stay loaded."""
+        for name in self._systems:
+            self.prepare([name])
+        # The loudness meter loads on first use, which must not fall within the first reply.
+        loudness(silence(1.0, OUTPUT_RATE))
+
+    def is_ready(self, names: Iterable[str]) -> bool:
+        return self._models_of(names) <= self._pool.running.keys()
+
+    def prepare(self, names: Sequence[str]) -> None:
+        """Load what these systems need, and the study's Whisper, unloading others if memory is short."""
+        self._pool.load(self._models_of(names))
+        for name in names:
+            try:
+                if name in self._local:
+                    self._local[name].read_ahead("")
+            except ResponseError as error:
+                raise ModelError(f"The system {name!r} cannot start. {error}") from error
+
+    def listen(self, names: Sequence[str]) -> list[Listener]:
+        """Listeners for a take that these systems will answer. None, unless the study transcribes early."""
+        if not self.roster.transcribe_early:
+            return []
+        ears = {name: self._roles(name).get("whisper") for name in names}
+        listeners = []
+        for whisper in dict.fromkeys(ear for ear in ears.values() if ear) or [self.roster.whisper]:
+            readers = [
+                self._local[n].read_ahead for n, ear in ears.items() if ear == whisper and n in self._local
+            ]
+            listeners.append(Listener(self._transcribers[whisper], [*readers]))
+        return listeners
+
+    def transcribe(self, sound: Sound, names: Sequence[str] = ()) -> str:
+        """By a Whisper that these systems use anyway, or else the study's. Raises `NoSpeechError`."""
+        ears = (self._roles(name).get("whisper") for name in names)
+        return self._transcribers[next(filter(None, ears), self.roster.whisper)].hear(sound).text
+
+    def has_speech(self, sound: Sound) -> bool:
+        worker: Worker[WhisperEngine] = self._pool.worker(self.roster.whisper)
+        return worker.call(WhisperEngine.has_speech, resample(sound, SPEECH_RATE).samples)
+
+    def devices(self, name: str) -> dict[str, str]:
+        """Where each of a system's engines ran when it was proven."""
+        return {role: self._pool.devices[model] for role, model in self._roles(name).items()}
+
+    def computes_on_cpu(self, name: str) -> bool:
+        return self.devices(name).get("chat") == "cpu"
+
+    def device_summary(self) -> str:
+        used = sorted(set(self._pool.devices.values()))
+        return "+".join(used)
+
+    def device_report(self) -> list[str]:
+        """Sentences on where the models that were loaded so far really ran, and why."""
+        lines = []
+        for device in sorted(set(self._pool.devices.values())):
+            names = ", ".join(name for name, used in self._pool.devices.items() if used == device)
+            card = f" ({self._gpu.name})" if device == "cuda" and self._gpu else ""
+            lines.append(f"On {PLACES[device]}{card}: {names}.")
+        return lines
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self._placement.notes, *self._pool.notes]
+
+    def _roles(self, name: str) -> dict[Any, str]:
+        return self.roster.roles(self.roster.spec(name))
+
+    def _models_of(self, names: Iterable[str]) -> set[str]:
+        return {self.roster.whisper, *(model for name in names for model in self._roles(name).values())}
+
+    def _plan(self, seats: dict[str, Seat], hardware: Hardware, memory_gb: float | None) -> dict[str, int]:
+        devices = sorted({seat.device for seat in seats.values()})
+        main = self._placement.devices.get("chat", devices[-1])
+        pairs = [
+            self._models_of(pair) for pair in itertools.combinations_with_replacement(self.descriptions, 2)
+        ]
+        budgets = {}
+        self.memory_plan: list[str] = []
+        for device in devices:
+            if device == main and memory_gb:
+                budget, words = round(memory_gb * memory.GB), "memory that `memory_gb` allows"
+            elif device == "cuda" and hardware.gpu:
+                budget, words = hardware.gpu.free_bytes, "free GPU memory"
+            else:
+                budget, words = hardware.free_ram, "free memory"
+            needs = {name: seat.need for name, seat in seats.items() if seat.device == device}
+            self.memory_plan.append(memory.describe_plan(needs, pairs, budget, words))
+            budgets[device] = budget
+        return budgets
+
+    def _seat(self, model: StoredModel) -> Seat:
+        local = [spec for spec in self.roster.specs if isinstance(spec, CascadeSpec | AudioModelSpec)]
+        users = [spec for spec in local if spec.model == model.name]
+        contexts = {spec.name: spec.context for spec in users}
+        projector = model.projector if any(isinstance(spec, AudioModelSpec) for spec in users) else None
+
+        def start(worker: Worker[Any], device: str) -> str:
+            if model.kind == "whisper":
+                worker.load(WhisperEngine, model.path, self.roster.language, device, self._threads)
+                return worker.call(WhisperEngine.prove)
+            if model.kind == "voice":
+                worker.load(VoiceEngine, model.path, device, self._threads)
+                return worker.call(VoiceEngine.prove)
+            worker.load(ChatEngine, model.path, projector, contexts, device, self._threads)
+            return worker.call(ChatEngine.prove)
+
+        device = self._placement.devices[model.kind]
+        return Seat(device, memory.need(model, device, contexts.values()), start)
+
+    def _build(self, spec: SystemSpec) -> System:
+        roster, roles = self.roster, self.roster.roles(spec)
+        hear = self._transcribers[roles["whisper"]].hear if "whisper" in roles else None
+        system: System
+        if isinstance(spec, RecordedSpec):
+            system = RecordedSystem(roster.replies[spec.name], own_voice=roster.speaks_for_itself(spec))
+        elif isinstance(spec, ServerSpec):
+            system = ServerSystem(spec, roster.prompt_of(spec), hear, speech=roster.equalisers.speech)
+        else:
+            worker = functools.partial(self._pool.worker, spec.model)
+            system = self._local[spec.name] = LocalSystem(spec, roster.prompt_of(spec), worker, hear)
+        voice = functools.partial(self._speak, roles["voice"]) if "voice" in roles else None
+        return Delivered(system, voice, roster.equalisers)
+
+    def _speak(self, voice: str, text: str) -> Sound:
+        worker: Worker[VoiceEngine] = self._pool.worker(voice)
+        return worker.call(VoiceEngine.speak, text)

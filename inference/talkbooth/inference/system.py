@@ -1,0 +1,90 @@
+"""The one interface behind which anything that answers can compete."""
+
+import threading
+from collections.abc import Generator
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, Protocol
+
+from talkbooth.inference.sound import Sound
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capabilities:
+    """What a system can do. A study that asks for more is refused before it starts."""
+
+    live: bool = False
+    """Answers any question, and not only the items of a set."""
+    audio_in: bool = False
+    """Hears the waveform, and not only a transcript of it."""
+    audio_out: bool = False
+    """Answers with sound."""
+    grammar: bool = False
+    """Can be held to a GBNF grammar."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What one party said: as text, as sound or both."""
+
+    role: Literal["user", "assistant"]
+    _: KW_ONLY
+    text: str | None = None
+    sound: Sound | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """The conversation so far, which ends with the user's turn."""
+
+    turns: tuple[Turn, ...]
+    _: KW_ONLY
+    item: str | None = None
+    """The id of the item that the conversation comes from, if any."""
+    seed: int = 0
+    grammar: str | None = None
+
+
+@dataclass(frozen=True)
+class Heard:
+    """The transcript that the system answers, and how long it had to wait for it."""
+
+    text: str
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Text:
+    """More of the reply, exactly as the model wrote it."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """More of the reply as a listener gets it: some words, and their sound if it is spoken."""
+
+    text: str
+    sound: Sound | None = None
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A limit ended the reply before the model did."""
+
+
+Piece = Heard | Text | Phrase | Cut
+
+
+class System(Protocol):
+    @property
+    def capabilities(self) -> Capabilities: ...
+
+    def respond(self, request: Request, cancel: threading.Event) -> Generator[Piece, None, None]:
+        """Stream the reply to the last turn.
+
+        Local work is done only while the caller waits for the next piece, so the caller decides who gets
+        the processor. Setting `cancel`, or closing the generator, ends the stream early and leaves the
+        system ready for another request. Raises `NoSpeechError` for a question without words and
+        `ResponseError` for any other failure. Callers skip pieces of a type that they do not know.
+        """
+        ...

@@ -1,0 +1,84 @@
+"""Systems whose model runs on this machine: the cascade and the audio model."""
+
+import threading
+from collections.abc import Callable, Generator, Sequence
+
+from talkbooth.inference.engines.chat import ChatEngine, Message, Sampling
+from talkbooth.inference.errors import ResponseError
+from talkbooth.inference.sound import Sound
+from talkbooth.inference.system import Capabilities, Cut, Heard, Piece, Request, Text, Turn
+from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec
+from talkbooth.inference.workers.worker import Worker
+
+Hear = Callable[[Sound], Heard]
+
+
+def as_messages(prompt: str, turns: Sequence[Turn], hear: Hear | None) -> tuple[list[Message], Heard | None]:
+    """The conversation for a model, and what was heard of its last turn.
+
+    A spoken question goes through `hear`, or stays sound if there is none. Replies always go in as text.
+    """
+    if not turns or turns[-1].role != "user":
+        raise ResponseError("The conversation does not end with the user's turn.")
+    messages = [Message("system", prompt)] if prompt else []
+    heard = None
+    for turn in turns:
+        heard = None
+        if turn.role == "assistant" or turn.sound is None:
+            messages.append(Message(turn.role, turn.text or ""))
+        elif hear:
+            heard = hear(turn.sound)
+            messages.append(Message("user", heard.text))
+        else:
+            messages.append(Message("user", turn.sound))
+    return messages, heard
+
+
+class LocalSystem:
+    """A llama.cpp model. With `hear` it is a cascade; without, the model gets the waveform."""
+
+    def __init__(
+        self,
+        spec: CascadeSpec | AudioModelSpec,
+        prompt: str,
+        worker: Callable[[], Worker[ChatEngine]],
+        hear: Hear | None,
+    ) -> None:
+        self._spec = spec
+        self._prompt = prompt
+        self._worker = worker
+        self._hear = hear
+        # One context holds one reply, so a new request waits until the last one has let go.
+        self._busy = threading.Lock()
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(live=True, audio_in=self._hear is None, grammar=True)
+
+    def read_ahead(self, draft: str) -> None:
+        """Read the prompt and the question so far, unless a reply is under way."""
+        if self._busy.acquire(blocking=False):
+            try:
+                messages, _ = as_messages(self._prompt, [Turn("user", text=draft)], None)
+                self._worker().call(ChatEngine.prefill, self._spec.name, messages)
+            finally:
+                self._busy.release()
+
+    def respond(self, request: Request, cancel: threading.Event) -> Generator[Piece, None, None]:
+        spec = self._spec
+        messages, heard = as_messages(self._prompt, request.turns, self._hear)
+        if heard:
+            yield heard
+        sampling = Sampling(spec.temperature, spec.top_p, spec.repeat_penalty, request.seed, request.grammar)
+        with self._busy:
+            if cancel.is_set():
+                return
+            worker = self._worker()
+            opening, ending = worker.call(ChatEngine.begin, spec.name, messages, sampling), None
+            while ending is None and not cancel.is_set():
+                text, ending = worker.call(ChatEngine.step, spec.name)
+                if opening or text:
+                    yield Text(opening + text)
+                opening = ""
+        if ending == "context":
+            yield Cut()

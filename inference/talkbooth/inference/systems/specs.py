@@ -1,0 +1,94 @@
+"""How a study describes each kind of system."""
+
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Section(BaseModel):
+    """A table of a study file. An unknown key is an error, so that a typing slip cannot pass for a setting."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class _Spec(Section):
+    name: Name = Field(description="Its name in results. Participants never see it.")
+    voice: Name | None = Field(None, description="A Piper voice of its own, where voices are compared.")
+    self_names: tuple[Name, ...] = Field(
+        (), description="Words that give it away, such as its maker. A reply with one flags the trial."
+    )
+
+
+class _Generating(_Spec):
+    model: Name = Field(description="The model's name in the store, or on the server.")
+    prompt: str | None = Field(None, description="Its system prompt, in place of the study's.")
+    temperature: float = Field(0.7, ge=0, le=2, description="0 always takes the likeliest token.")
+    top_p: float = Field(0.9, gt=0, le=1, description="The share of probability that is sampled from.")
+
+
+class _Local(_Generating):
+    context: int = Field(4096, ge=256, le=262_144, description="Tokens of room for prompt and reply.")
+    repeat_penalty: float = Field(1.0, ge=1, le=2, description="Above 1, the last 64 tokens are less likely.")
+
+
+class CascadeSpec(_Local):
+    """Whisper, a chat model and a voice."""
+
+    kind: Literal["cascade"] = "cascade"
+    whisper: Name | None = Field(None, description="A Whisper of its own, in place of the study's.")
+
+
+class AudioModelSpec(_Local):
+    """A model that hears the waveform, with a voice."""
+
+    kind: Literal["audio"]
+
+
+class RecordedSpec(_Spec):
+    """Replies made elsewhere, for the items of a set."""
+
+    kind: Literal["recorded"]
+    folder: Name = Field(description="The folder with the replies and their table, relative to the study.")
+    own_voice: bool = Field(
+        True, description="Play the recordings. If false, a Piper voice reads their text."
+    )
+
+
+class ServerSpec(_Generating):
+    """A server that speaks OpenAI's chat completions."""
+
+    kind: Literal["server"]
+    url: str = Field(description="The address up to `/chat/completions`, such as `http://gpu-box:8080/v1`.")
+    key_variable: str | None = Field(None, description="The environment variable that holds the API key.")
+    whisper: Name | None = Field(None, description="A Whisper of its own, in place of the study's.")
+    audio_in: bool = Field(False, description="Send the recording, and not a transcript.")
+    server_voice: Name | None = Field(
+        None, description="Ask the server to speak, with this voice of its own."
+    )
+    grammar: bool = Field(False, description="The server takes GBNF grammars, as llama-server does.")
+    timeout_s: float = Field(30, gt=0, le=3600, description="The longest wait for more of a reply.")
+
+    @field_validator("url")
+    @classmethod
+    def _is_a_plain_address(cls, url: str) -> str:
+        parts = urlsplit(url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("should start with http:// or https:// and name a host")
+        if parts.username or parts.password or parts.query:
+            raise ValueError(
+                "is stored with each session, so it may hold no password or key. Use key_variable"
+            )
+        return url.strip().rstrip("/").removesuffix("/chat/completions")
+
+    @field_validator("key_variable")
+    @classmethod
+    def _is_not_the_key(cls, name: str | None) -> str | None:
+        if name is not None and not (name.isidentifier() and name.isupper()):
+            raise ValueError("should be a name in capitals, such as OPENAI_API_KEY, and never the key itself")
+        return name
+
+
+SystemSpec = CascadeSpec | AudioModelSpec | RecordedSpec | ServerSpec

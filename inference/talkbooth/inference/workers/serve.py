@@ -1,0 +1,52 @@
+"""The program that a worker runs: build one engine, then answer calls until the app goes away."""
+
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+from typing import Any, BinaryIO
+
+Call = tuple[Any, tuple[Any, ...], dict[str, Any]]
+
+
+def _read_calls(source: BinaryIO, calls: "queue.SimpleQueue[Call]") -> None:
+    # The pipe closes however the app ends. Reading it on this thread ends a busy engine too.
+    try:
+        while True:
+            calls.put(pickle.load(source))
+    finally:
+        os._exit(0)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Native libraries print to standard output, so replies get a descriptor of their own.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    # The same for input: on Windows, loading a library can wait on a thread that is reading descriptor 0.
+    source = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
+    threading.Thread(target=_read_calls, args=(source, calls), daemon=True).start()
+
+    engine = None
+    reply: tuple[bool, object]
+    while True:
+        function, args, kwargs = calls.get()
+        try:
+            if engine is None:
+                engine, result = function(*args, **kwargs), None
+            else:
+                result = function(engine, *args, **kwargs)
+            reply = (True, result)
+        except Exception as error:
+            reply = (False, str(error) or type(error).__name__)
+        sys.stderr.flush()
+        pickle.dump(reply, replies)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main()
