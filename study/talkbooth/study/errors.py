@@ -3,3 +3,7 @@
 
 class StudyError(Exception):
     """A study folder, or a file given with it, cannot be used as it is."""
+
+
+class SoundDeviceError(Exception):
+    """A microphone or the speakers cannot be used."""

@@ -1,0 +1,261 @@
+"""Trying a study on this machine before anyone sits down. Every finding that is not ok says what to do."""
+
+import itertools
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from talkbooth.inference.errors import ModelError, NoSpeechError, ResponseError
+from talkbooth.inference.lineup import Lineup
+from talkbooth.inference.sound import SPEECH_RATE, Samples, Sound, join
+from talkbooth.inference.sound_files import read_sound
+from talkbooth.inference.store import Store, size_in_words
+from talkbooth.inference.system import Phrase, Request, Turn
+from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec
+from talkbooth.study import protocol
+from talkbooth.study.design.study import Study
+from talkbooth.study.errors import SoundDeviceError
+from talkbooth.study.record import ledger
+from talkbooth.study.record.events import Checked, Finding
+from talkbooth.study.rehearsal.clips import sample_questions
+from talkbooth.study.session.booth import Microphone, Speaker
+from talkbooth.study.systems import line_up
+
+# A question, two replies of a minute and a spoken reason, as 16-bit WAV.
+TRIAL_BYTES = 6_000_000
+SESSIONS_WANTED = 40
+LISTEN_S = 4.0
+SAMPLE_S = 4.0
+QUIETEST_SPEECH_DB = -45.0
+LEAST_ABOVE_NOISE_DB = 15.0
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """Something that the person running the check should do or expect just now."""
+
+    text: str
+
+
+def _ok(topic: str, text: str) -> Finding:
+    return Finding(topic=topic, level="ok", text=text)
+
+
+def _warning(topic: str, text: str) -> Finding:
+    return Finding(topic=topic, level="warning", text=text)
+
+
+def _failure(topic: str, text: object) -> Finding:
+    return Finding(topic=topic, level="failure", text=str(text))
+
+
+def check(
+    study: Study, store: Store, devices: tuple[Microphone, Speaker] | None, loaded: Lineup | None = None
+) -> Iterator[Finding | Instruction]:
+    """Findings as they are made, which are then saved in the study's log."""
+    findings = []
+    for each in _check(study, store, devices, loaded):
+        if isinstance(each, Finding):
+            findings.append(each)
+        yield each
+    try:
+        ledger.log(study.folder, Checked(findings=tuple(findings), versions=protocol.versions()))
+    except OSError as error:
+        yield _failure(
+            "disk", f"{study.folder} cannot be written: {error.strerror}. Free space or move the study."
+        )
+
+
+def _check(
+    study: Study, store: Store, devices: tuple[Microphone, Speaker] | None, loaded: Lineup | None
+) -> Iterator[Finding | Instruction]:
+    settings = study.settings
+    trials = sum(block.trials + block.attention_checks for block in settings.pair_blocks.values())
+    yield _ok("study file", f"{len(settings.systems)} systems, and {trials} trials for each participant.")
+    if settings.consent is None:
+        yield _warning(
+            "consent", "Nobody is asked for consent, and all audio is kept. Add a [consent] table."
+        )
+    yield from (_warning("blinding", text) for text in blinding_risks(study))
+    yield _disk(study, trials)
+    samples: list[Sound] = []
+    lineup = loaded
+    try:
+        lineup = lineup or line_up(study, store)
+        yield Instruction("Reading the model files…")
+        for name in lineup.models:
+            store.verify(name)
+        yield _ok("models", f"All {len(lineup.models)} match their checksums.")
+        yield _frozen(study, lineup)
+        yield from (_ok("memory", text) for text in lineup.memory_plan)
+        yield Instruction("Loading the models…")
+        lineup.warm_up()
+        yield _ok("engines", " ".join(["Each ran a real inference.", *lineup.device_report()]))
+        yield from (_warning("engines", text) for text in lineup.warnings)
+        yield from _replies(study, lineup, samples)
+    except ModelError as error:
+        yield _failure("models", error)
+    finally:
+        if lineup and not loaded:
+            lineup.close()
+    if devices is None:
+        yield _warning("sound", "The microphone and speakers were not tried. Check them before a session.")
+        return
+    if study.listens:
+        yield from _microphone(devices[0])
+    yield from _speakers(study, devices[0], devices[1], samples)
+
+
+def blinding_risks(study: Study) -> Iterator[str]:
+    roster, blinding = study.roster, study.settings.blinding
+    # A server's voice is the same from one system to the next only on the same server.
+    voices = {
+        (spec.url, spec.server_voice)
+        if isinstance(spec, ServerSpec) and roster.speaks_for_itself(spec)
+        else roster.roles(spec).get("voice", spec.name)
+        for spec in roster.specs
+    }
+    if roster.equalisers.speech and len(voices) > 1:
+        yield (
+            "The systems speak in different voices, which participants can tell apart. "
+            'Unless the study is about voices, use one voice, own_voice = false, or mode = "text".'
+        )
+    if blinding.timing == "natural":
+        yield 'With timing = "natural", participants can tell systems apart by their speed.'
+    if blinding.reveal:
+        yield "With reveal = true, participants learn each system's style, and later trials are not blind."
+    for key in ("clean_text", "trim_silence", "match_loudness"):
+        if not getattr(blinding, key):
+            yield f"With {key} = false, a difference that Talkbooth would hide can give a system away."
+
+
+def _disk(study: Study, trials: int) -> Finding:
+    free = shutil.disk_usage(study.folder).free
+    sessions = free // (trials * TRIAL_BYTES)
+    text = f"{size_in_words(free)} is free, which is enough for about {sessions:,} sessions."
+    if sessions >= SESSIONS_WANTED:
+        return _ok("disk", text)
+    return (_warning if sessions else _failure)("disk", f"{text} Free some space or move the study.")
+
+
+def _frozen(study: Study, lineup: Lineup) -> Finding:
+    current = protocol.in_force(study)
+    if current is None:
+        return _ok("protocol", "Not frozen yet. The first real session freezes it; pilots do not.")
+    if changes := protocol.changes(current.setup, protocol.setup_of(study, lineup.descriptions)):
+        return _failure("protocol", protocol.AmendmentNeededError(study, changes))
+    since = f"amendment {current.number}" if current.number else "it was frozen"
+    return _ok("protocol", f"Unchanged since {since} (fingerprint {current.setup.fingerprint[:12]}).")
+
+
+def _replies(study: Study, lineup: Lineup, samples: list[Sound]) -> Iterator[Finding]:
+    """Systems go by their place in the study file, since a moderator may be watching."""
+    for number, spec in enumerate(study.settings.systems, start=1):
+        request = Request((Turn("user", text=sample_questions()[0]),))
+        if isinstance(spec, RecordedSpec):
+            (item, _), first = next(iter(next(iter(study.items.values())).items()))
+            turn = Turn("user", text=first.text, sound=read_sound(first.audio) if first.audio else None)
+            request = Request((turn,), item=item)
+        lineup.prepare([spec.name])
+        pieces = lineup.system(spec.name).respond(request, threading.Event())
+        try:
+            phrases = list(itertools.islice((piece for piece in pieces if isinstance(piece, Phrase)), 2))
+        except (ResponseError, NoSpeechError) as error:
+            yield _failure(
+                "replies", f"System {number} did not answer. {error} Check its table in study.toml."
+            )
+            continue
+        finally:
+            pieces.close()
+        if sounds := [phrase.sound for phrase in phrases if phrase.sound]:
+            samples.append(join(sounds))
+        yield _ok("replies", f"System {number} answers.")
+
+
+def _microphone(microphone: Microphone) -> Iterator[Finding | Instruction]:
+    try:
+        microphone.open()
+        yield Instruction("Sit where the participant will, and say a sentence now.")
+        samples = _record(microphone, LISTEN_S)
+    except SoundDeviceError as error:
+        yield _failure("microphone", error)
+        return
+    finally:
+        microphone.close()
+    yield judge_microphone(samples)
+
+
+def judge_microphone(samples: Samples) -> Finding:
+    noise, speech = _levels_db(samples)
+    levels = f"Speech at {speech:.0f} dB and noise at {noise:.0f} dB of full scale."
+    if speech < -90:
+        return _failure("microphone", "It gives only silence. Unmute it, or name another under [machine].")
+    if np.mean(np.abs(samples) > 0.99) > 0.001:
+        return _warning("microphone", f"{levels} It clips. Turn its gain down.")
+    if speech < QUIETEST_SPEECH_DB:
+        return _warning("microphone", f"{levels} If you spoke, move closer or turn its gain up.")
+    if speech - noise < LEAST_ABOVE_NOISE_DB:
+        return _warning("microphone", f"{levels} Speech hardly stands out. Use a headset or a quieter room.")
+    return _ok("microphone", levels)
+
+
+def _speakers(
+    study: Study, microphone: Microphone, speaker: Speaker, samples: list[Sound]
+) -> Iterator[Finding | Instruction]:
+    if not study.plays_sound:
+        return
+    leaked = None
+    try:
+        speaker.open()
+        if samples:
+            yield Instruction("Playing a sample of each system's reply. Stay quiet, and set the volume.")
+            sound = join([Sound(each.samples[: round(SAMPLE_S * each.rate)], each.rate) for each in samples])
+            leaked = _play(speaker, microphone if study.listens else None, sound)
+        if speaker.fault:
+            raise SoundDeviceError(speaker.fault)
+    except SoundDeviceError as error:
+        yield _failure("speakers", error)
+        return
+    finally:
+        speaker.close()
+    if leaked and not study.settings.machine.loudspeakers:
+        yield _warning("speakers", "The microphone hears them. Use headphones, or set loudspeakers = true.")
+    else:
+        played = "The samples were played. If you heard nothing, name the device under [machine]."
+        yield _ok("speakers", played if samples else "The device opens.")
+
+
+def _play(speaker: Speaker, microphone: Microphone | None, sound: Sound) -> bool:
+    """Whether the microphone, if it works, picked the sound up."""
+    try:
+        if microphone:
+            microphone.open()
+    except SoundDeviceError:
+        microphone = None
+    speaker.play(sound)
+    if microphone is None:
+        time.sleep(sound.seconds + 0.5)
+        return False
+    try:
+        noise, loudest = _levels_db(_record(microphone, sound.seconds + 0.5))
+    finally:
+        microphone.close()
+    return loudest > QUIETEST_SPEECH_DB and loudest - noise > LEAST_ABOVE_NOISE_DB
+
+
+def _record(microphone: Microphone, seconds: float) -> Samples:
+    microphone.start(time.monotonic())
+    time.sleep(seconds)
+    return microphone.stop()
+
+
+def _levels_db(samples: Samples) -> tuple[float, float]:
+    """The level of the quietest and of the loudest moments."""
+    frame = SPEECH_RATE // 20
+    frames = np.pad(samples, (0, frame - len(samples) % frame)).reshape(-1, frame)
+    quiet, loud = np.percentile(10 * np.log10((frames**2).mean(axis=1) + 1e-10), [10, 95])
+    return float(quiet), float(loud)

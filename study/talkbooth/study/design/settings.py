@@ -1,0 +1,254 @@
+"""The keys of study.toml. This is a stored format, and docs/study-file.md is generated from it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
+
+from talkbooth.inference.systems.specs import (
+    AudioModelSpec,
+    CascadeSpec,
+    Name,
+    RecordedSpec,
+    Section,
+    ServerSpec,
+)
+
+FORMAT = 1
+
+
+class Prompt(Section):
+    """Words for the participant: a string, or `{ text = "...", audio = "prompts/one.wav" }`."""
+
+    text: Name = Field(description="What the screen shows.")
+    audio: Name | None = Field(None, description="A recording that is played with it, relative to the study.")
+
+
+Words = Annotated[Prompt, BeforeValidator(lambda value: {"text": value} if isinstance(value, str) else value)]
+
+
+class Questions(Section):
+    """How spoken questions are taken and transcribed."""
+
+    whisper: Name = Field(description="The Whisper for cascades, for the record and for spoken reasons.")
+    max_seconds: float = Field(120, ge=1, le=600, description="A take stops by itself at this length.")
+    quick_decoding: bool = Field(
+        False, description="Shortcut: greedy decoding in a shorter window. It can change a transcript."
+    )
+    transcribe_early: bool = Field(
+        False, description="Shortcut: transcribe while the person speaks. It can change a transcript."
+    )
+
+
+class Responses(Section):
+    """What the systems are told, and how their replies reach the participant."""
+
+    mode: Literal["both", "speech", "text"] = Field("both", description="Heard and read, heard, or read.")
+    prompt: str = Field(
+        "You are a helpful voice assistant. Answer briefly in plain spoken sentences.",
+        description="The system prompt. In a language other than English, `Answer in ….` is added.",
+    )
+    voice: Name | None = Field(None, description="The Piper voice of every system that has none of its own.")
+    max_words: int = Field(
+        250, ge=5, le=5000, description="A reply ends with the sentence that reaches this."
+    )
+
+
+class Blinding(Section):
+    """The equalisers. Each can erase a difference that a study is about, so each is a setting."""
+
+    timing: Literal["equal", "natural"] = Field(
+        "equal", description="`natural` runs each side alone and shows it with the delays that it had."
+    )
+    characters_per_second: float = Field(30, ge=5, le=1000, description="The pace of text-only replies.")
+    clean_text: bool = Field(
+        True, description="Remove Markdown, emoji, list numbers, thinking and stop tokens."
+    )
+    trim_silence: bool = Field(True, description="Give every phrase the same silence before and after.")
+    match_loudness: bool = Field(True, description="Bring every phrase to -23 LUFS.")
+    show_transcript: bool = Field(True, description="Show the question's text when both sides got that text.")
+    identity_questions: tuple[Name, ...] = Field(
+        (
+            "who are you",
+            "your name",
+            "who made you",
+            "who built you",
+            "who created you",
+            "who trained you",
+            "who developed you",
+            "model are you",
+        ),
+        description="A question with one of these flags its trial, which the ranking then leaves out.",
+    )
+    reveal: bool = Field(False, description="Name the two systems after each trial. This ends the blind.")
+    max_attempts: int = Field(3, ge=1, le=10, description="After this many failures a trial is skipped.")
+
+
+class Consent(Section):
+    """With this table, a session starts with consent. Without it, everything is kept and nobody is asked."""
+
+    information: Words = Field(description="The information sheet, shown before the choices.")
+    oral: bool = Field(False, description="Allow consent to be given aloud, before a named witness.")
+
+
+class Question(Section):
+    """A question for the participant, with choices or else a typed answer."""
+
+    id: Name = Field(description="Its name in the data.")
+    prompt: Words = Field(description="The question.")
+    choices: tuple[Name, ...] = Field(
+        (), max_length=9, description="Up to nine. With none, the answer is typed."
+    )
+    optional: bool = Field(False, description="It can be left unanswered.")
+
+    @model_validator(mode="after")
+    def _choices_differ(self) -> Self:
+        _refuse_repeats(self.choices, "the choice")
+        return self
+
+
+class EntryQuestion(Question):
+    """A screening or background question."""
+
+    accept: tuple[Name, ...] | None = Field(None, description="The choices with which one may take part.")
+    quota: dict[str, Annotated[int, Field(ge=0)]] = Field(
+        {}, description='The most participants for a choice, such as `{ "18 to 29" = 10 }`.'
+    )
+
+    @model_validator(mode="after")
+    def _rules_name_choices(self) -> Self:
+        for answer in (*(self.accept or ()), *self.quota):
+            if answer not in self.choices:
+                raise ValueError(f"{answer!r} is not one of its choices")
+        return self
+
+
+class Flow(Section):
+    """The fixed steps of a session."""
+
+    design: Literal["rotating", "one_pair"] = Field(
+        "rotating", description="Each participant meets every pair in turn, or one pair throughout."
+    )
+    sound_check: bool = Field(True, description="The participant records a sentence and hears it back.")
+    instructions: Words | None = Field(None, description="Shown before the first block.")
+    ask_recognition: bool = Field(True, description="Ask at the end whether they recognised a system.")
+    debrief: Words | None = Field(None, description="The last screen, above the withdrawal code.")
+
+
+class PairBlock(Section):
+    """Trials in which two systems answer and the participant votes."""
+
+    kind: Literal["pair"] = "pair"
+    trials: int = Field(ge=1, le=1000, description="Per participant.")
+    instructions: Words | None = Field(None, description="Shown before the block.")
+    practice: bool = Field(False, description="Its votes are kept and never count.")
+    tasks: tuple[Words, ...] = Field(
+        (), description="Task cards, one shown per trial. With none, questions are free."
+    )
+    items: Name | None = Field(
+        None, description="A folder of recorded questions, used in place of the microphone."
+    )
+    attention_checks: int = Field(
+        0, ge=0, le=20, description="Extra trials with one reply on both sides, where a tie is right."
+    )
+    both_bad: bool = Field(False, description="Offer “Both are bad”.")
+    reasons: bool = Field(True, description="Ask why after each vote.")
+
+    @model_validator(mode="after")
+    def _one_source_of_questions(self) -> Self:
+        if self.tasks and self.items:
+            raise ValueError("has both `tasks` and `items`. Keep one")
+        return self
+
+
+class BreakBlock(Section):
+    """A rest."""
+
+    kind: Literal["break"]
+    seconds: int = Field(0, ge=0, le=3600, description="The least time before the participant can go on.")
+    instructions: Words | None = Field(None, description="In place of the usual words.")
+
+
+class Machine(Section):
+    """This computer. These can change at any time without an amendment."""
+
+    device: Literal["auto", "cuda", "cpu"] = Field("auto", description="`cuda` never falls back to the CPU.")
+    memory_gb: float | None = Field(
+        None, gt=0, description="The most memory for models. Default: what is free."
+    )
+    threads: int | None = Field(None, ge=1, le=256, description="Default: the physical cores, up to 16.")
+    timeout_s: float = Field(120, gt=0, description="An engine that is silent this long counts as hung.")
+    microphone: Name | None = Field(None, description="Part of the device's name. Default: the system's.")
+    speakers: Name | None = Field(None, description="Part of the device's name. Default: the system's.")
+    loudspeakers: bool = Field(
+        True, description="Keep playback out of takes. With headphones, false lets a take start during it."
+    )
+    full_screen: bool = Field(True, description="The participant's window fills its screen.")
+    tap_to_talk: bool = Field(False, description="Tap to start and to stop, where holding is the default.")
+
+
+def _kind(default: str) -> Discriminator:
+    def kind_of(value: Any) -> str:
+        return str(value.get("kind", default) if isinstance(value, dict) else getattr(value, "kind", default))
+
+    return Discriminator(kind_of)
+
+
+Block = Annotated[Annotated[PairBlock, Tag("pair")] | Annotated[BreakBlock, Tag("break")], _kind("pair")]
+SystemEntry = Annotated[
+    Annotated[CascadeSpec, Tag("cascade")]
+    | Annotated[AudioModelSpec, Tag("audio")]
+    | Annotated[RecordedSpec, Tag("recorded")]
+    | Annotated[ServerSpec, Tag("server")],
+    _kind("cascade"),
+]
+
+
+class Settings(Section):
+    """The keys that stand before the first table."""
+
+    format: Literal[1] = Field(description="The version of this file's format.")
+    title: Name = Field(description="For the investigator and the moderator. Participants do not see it.")
+    language: str = Field("en", pattern="^[a-z]{2,3}$", description="Whisper's code for the spoken language.")
+    seed: int = Field(0, description="Decides the schedule and each reply's sampling.")
+    questions: Questions
+    responses: Responses = Responses()
+    blinding: Blinding = Blinding()
+    consent: Consent | None = None
+    screening: tuple[EntryQuestion, ...] = ()
+    session: Flow = Flow()
+    blocks: tuple[Block, ...] = Field(min_length=1)
+    closing: tuple[Question, ...] = ()
+    systems: tuple[SystemEntry, ...] = Field(min_length=2, max_length=40)
+    machine: Machine = Machine()
+    texts: dict[str, Words] = Field({})
+
+    @property
+    def pair_blocks(self) -> dict[int, PairBlock]:
+        """By their number among all blocks, from 1."""
+        return {n: block for n, block in enumerate(self.blocks, start=1) if isinstance(block, PairBlock)}
+
+    @field_validator("systems")
+    @classmethod
+    def _names_differ(cls, systems: tuple[SystemEntry, ...]) -> tuple[SystemEntry, ...]:
+        _refuse_repeats((system.name for system in systems), "the name")
+        return systems
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        ids = [question.id for question in (*self.screening, *self.closing)]
+        _refuse_repeats([*ids, RECOGNITION], "the question id")
+        if all(block.practice for block in self.pair_blocks.values()):
+            raise ValueError("no block has trials that count. Add a [[blocks]] table with `trials`")
+        return self
+
+
+# The id of the built-in closing question.
+RECOGNITION = "recognised_a_system"
+
+
+def _refuse_repeats(names: Iterable[str], what: str) -> None:
+    for name, times in Counter(name.casefold() for name in names).items():
+        if times > 1:
+            raise ValueError(f"{what} {name!r} is used more than once")

@@ -1,0 +1,153 @@
+"""Who may start, which slot they get, and who is left out afterwards."""
+
+import itertools
+import re
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from talkbooth.study import protocol
+from talkbooth.study.design.schedule import schedule
+from talkbooth.study.design.study import Study
+from talkbooth.study.errors import StudyError
+from talkbooth.study.record import database, events, layout, ledger
+from talkbooth.study.record.journal import Journal
+from talkbooth.study.record.progress import Progress, all_sessions
+from talkbooth.study.record.session_record import SessionRecord
+
+# No two of these look or sound alike.
+CODE_ALPHABET = "ACDEFHJKLMNPRTUVWXY3479"
+
+
+def find(folder: Path, name: str) -> list[Progress]:
+    """The sessions with this participant id or withdrawal code."""
+    wanted = ledger.canonical(name)
+    return [
+        each
+        for each in all_sessions(folder)
+        if wanted in map(ledger.canonical, (each.started.participant, each.started.withdrawal_code))
+    ]
+
+
+def next_id(folder: Path, prefix: str = "P") -> str:
+    taken = {ledger.canonical(each.started.participant) for each in all_sessions(folder)}
+    ids = (f"{prefix}{number:03}" for number in itertools.count(1))
+    return next(i for i in ids if ledger.canonical(i) not in taken and not ledger.has_withdrawn(folder, i))
+
+
+@dataclass(frozen=True)
+class Overview:
+    completed: int
+    unfinished: tuple[Progress, ...]
+    next_id: str
+
+
+def overview(folder: Path) -> Overview:
+    people = [each for each in all_sessions(folder) if each.started.kind != "rehearsal"]
+    completed = sum(each.outcome == "completed" and each.started.kind == "real" for each in people)
+    return Overview(completed, tuple(each for each in people if not each.outcome), next_id(folder))
+
+
+def admit(
+    study: Study, setup: events.Setup, participant: str, kind: events.SessionKind, witness: str | None = None
+) -> SessionRecord:
+    """Open a participant's session: their unfinished one if there is one, or else a new one."""
+    participant, texts = participant.strip(), study.texts
+    if not re.fullmatch(r"[\w-]{1,32}", participant) or not ledger.canonical(participant):
+        raise StudyError(texts("id_invalid"))
+    with layout.deciding(study.folder):
+        if ledger.has_withdrawn(study.folder, participant):
+            raise StudyError(texts("id_withdrawn", participant=participant))
+        for earlier in find(study.folder, participant):
+            if earlier.outcome or (earlier.started.kind == "rehearsal") != (kind == "rehearsal"):
+                raise StudyError(texts("id_taken", participant=earlier.started.participant))
+            if changed := protocol.changes(earlier.started.setup, setup):
+                raise StudyError(texts("id_outdated", participant=participant, changes=", ".join(changed)))
+            return SessionRecord(study.folder, earlier.session, events.SessionResumed(setup=setup))
+        code = "-".join("".join(secrets.choice(CODE_ALPHABET) for _ in range(4)) for _ in range(2))
+        started = events.SessionStarted(
+            participant=participant,
+            kind=kind,
+            amendment=protocol.freeze(study, setup) if kind == "real" else None,
+            withdrawal_code=code,
+            witness=witness if study.settings.consent and study.settings.consent.oral else None,
+            setup=setup,
+        )
+        return SessionRecord(study.folder, layout.new_writer(), started)
+
+
+def admit_to_demo(study: Study, setup: events.Setup) -> SessionRecord:
+    """Resume or start a session with no questions asked. An edit to the demo's file is amended for its user."""
+    frozen = protocol.in_force(study)
+    state = overview(study.folder)
+    if frozen and protocol.changes(frozen.setup, setup):
+        for each in state.unfinished:
+            end_as_dropout(study.folder, each)
+        protocol.amend(study, setup, "The demo's study file was edited.")
+    elif state.unfinished:
+        return admit(study, setup, state.unfinished[-1].started.participant, "real")
+    return admit(study, setup, state.next_id, "real")
+
+
+def enrol(study: Study, record: SessionRecord) -> None:
+    """Give the lowest free slot and its schedule, or end the session if a quota is full.
+
+    A dropout, an exclusion and a withdrawal each free a slot and a place in the quotas.
+    """
+    own = record.progress
+    with layout.deciding(study.folder):
+        excluded = ledger.excluded_sessions(study.folder)
+        holders = [
+            each
+            for each in all_sessions(study.folder)
+            if each.started.kind == own.started.kind
+            and each.slot is not None
+            and each.outcome in (None, "completed")
+            and each.session not in excluded
+        ]
+        if own.started.kind == "real" and _quota_is_full(study, own, holders):
+            record.write(events.SessionFinished(outcome="quota_full"))
+            return
+        taken = {each.slot for each in holders}
+        slot = next(slot for slot in itertools.count() if slot not in taken)
+        record.write(events.Scheduled(slot=slot, schedule=schedule(study.settings, study.item_ids(), slot)))
+
+
+def _quota_is_full(study: Study, own: Progress, holders: Sequence[Progress]) -> bool:
+    for question in study.settings.screening:
+        answer = own.answers.get(question.id) or ""
+        alike = sum(each.answers.get(question.id) == answer for each in holders)
+        if answer in question.quota and alike >= question.quota[answer]:
+            return True
+    return False
+
+
+def end_as_dropout(folder: Path, progress: Progress) -> None:
+    """For a session that nobody has open. Its votes so far still count."""
+    journal = Journal(layout.session_journal(folder, progress.session), progress.session)
+    try:
+        if not any(isinstance(event.fact, events.SessionFinished) for event in journal.events):
+            journal.append(events.SessionFinished(outcome="dropped_out"))
+    finally:
+        journal.close()
+    database.update(folder)
+
+
+def exclude(
+    folder: Path, name: str, trial: int | None, reason: str, author: str | None, *, undo: bool
+) -> None:
+    """Leave a participant, or one of their trials, out of the results. Nothing is deleted."""
+    if not reason.strip():
+        raise StudyError("An exclusion needs a reason.")
+    sessions = find(folder, name)
+    if not sessions:
+        raise StudyError(f"{folder} has no participant {name!r}. `talkbooth sessions` lists them.")
+    if trial is not None and not any(1 <= trial <= len(each.schedule) for each in sessions):
+        raise StudyError(f"{name} has no trial {trial}.")
+    for each in sessions:
+        entry = events.Excluded(
+            session=each.session, trial=trial, excluded=not undo, author=ledger.author(author), reason=reason
+        )
+        ledger.log(folder, entry)
+    database.update(folder)

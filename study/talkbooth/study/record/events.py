@@ -1,0 +1,284 @@
+"""The facts that a journal holds. Their names and fields are a stored format: add, never rename."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Winner = Literal["model_a", "model_b", "tie", "both_bad"]
+Side = Literal["a", "b"]
+SessionKind = Literal["real", "pilot", "rehearsal"]
+ConsentChoice = Literal["take_part", "keep_audio", "quote", "share", "send_to_server"]
+Outcome = Literal["completed", "declined", "screened_out", "quota_full", "dropped_out"]
+SIDES: tuple[Side, Side] = ("a", "b")
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Fact(Part):
+    TYPE: ClassVar[str]
+
+
+class Assignment(Part):
+    """One trial of a schedule. One system on both sides makes it an attention check."""
+
+    trial: int
+    block: int
+    practice: bool = False
+    system_a: str
+    system_b: str
+    item: str | None = None
+    task: int | None = None
+    seed: int
+
+    @property
+    def systems(self) -> tuple[str, str]:
+        return self.system_a, self.system_b
+
+
+class Setup(Part):
+    """What a session ran with: the study's settings, each system in full, checksums and the software."""
+
+    fingerprint: str
+    settings: dict[str, Any]
+    systems: dict[str, dict[str, Any]]
+    files: dict[str, str]
+    versions: dict[str, str]
+
+
+class SessionStarted(Fact):
+    TYPE = "session_started"
+    participant: str
+    kind: SessionKind
+    # None unless the session is real.
+    amendment: int | None
+    withdrawal_code: str
+    # Present if consent is given aloud.
+    witness: str | None = None
+    setup: Setup
+
+
+class SessionResumed(Fact):
+    TYPE = "session_resumed"
+    setup: Setup
+
+
+class SessionFinished(Fact):
+    TYPE = "session_finished"
+    outcome: Outcome
+    reason: str | None = None
+
+
+class Consented(Fact):
+    TYPE = "consented"
+    choice: ConsentChoice
+    granted: bool
+    assisted: bool = False
+
+
+class Answered(Fact):
+    TYPE = "answered"
+    question: str
+    answer: str | None
+    assisted: bool = False
+
+
+class Scheduled(Fact):
+    TYPE = "scheduled"
+    slot: int
+    schedule: tuple[Assignment, ...]
+
+
+class PagePassed(Fact):
+    TYPE = "page_passed"
+    page: str
+
+
+class Paused(Fact):
+    TYPE = "paused"
+    cause: str
+    detail: str | None = None
+
+
+class Continued(Fact):
+    TYPE = "continued"
+
+
+class Noted(Fact):
+    TYPE = "noted"
+    text: str
+    trial: int | None
+
+
+class AttemptFact(Fact):
+    """Belongs to one try at a trial. A try ends in responses, in no speech or void."""
+
+    trial: int
+    attempt: int
+
+
+class Asked(AttemptFact):
+    TYPE = "asked"
+    audio: str | None
+    seconds: float | None
+    item: str | None = None
+    hit_limit: bool = False
+
+
+class NoSpeech(AttemptFact):
+    TYPE = "no_speech"
+
+
+class Failure(Part):
+    system: str
+    error: str
+
+
+class Voided(AttemptFact):
+    TYPE = "voided"
+    cause: Literal["failure", "interrupted", "redo", "stopped", "skipped"]
+    failures: tuple[Failure, ...] = ()
+    reason: str | None = None
+
+
+class PhraseTiming(Part):
+    text: str
+    seconds: float
+    ready_s: float
+
+
+class Response(Part):
+    """One side's reply. Times are true ones, in seconds from the end of the question."""
+
+    side: Side
+    system: str
+    fingerprint: str
+    seed: int
+    devices: dict[str, str]
+    heard: str | None
+    raw_text: str
+    text: str
+    audio: str | None
+    phrases: tuple[PhraseTiming, ...]
+    heard_s: float | None
+    first_text_s: float | None
+    ready_s: float
+    done_s: float
+    cut: bool
+    named_itself: bool
+
+
+class Responded(AttemptFact):
+    TYPE = "responded"
+    transcript: str | None
+    responses: tuple[Response, Response]
+    flag: str | None
+
+
+class Shown(Part):
+    """When the participant got one side, in seconds from the end of the question."""
+
+    side: Side
+    onset_s: float
+    end_s: float
+    stalls: int
+
+
+class Presented(AttemptFact):
+    TYPE = "presented"
+    shown: tuple[Shown, Shown]
+    underruns: int
+    # Stored responses shown again after a break in the session. Times then count from that moment.
+    again: bool
+
+
+class Replayed(AttemptFact):
+    TYPE = "replayed"
+    side: Side
+
+
+class Voted(AttemptFact):
+    TYPE = "voted"
+    winner: Winner
+    decision_s: float
+    assisted: bool = False
+
+
+class Reasoned(AttemptFact):
+    """Neither typed nor spoken, the reason was skipped."""
+
+    TYPE = "reasoned"
+    text: str | None = None
+    audio: str | None = None
+    spoken: bool = False
+    assisted: bool = False
+
+
+class ReasonTranscribed(AttemptFact):
+    TYPE = "reason_transcribed"
+    text: str | None
+
+
+class Skipped(Fact):
+    TYPE = "skipped"
+    trial: int
+    cause: Literal["failures", "moderator", "no_server_consent"]
+    reason: str | None = None
+
+
+class Amended(Fact):
+    """The protocol from here on. Number 0 is the study as it was frozen."""
+
+    TYPE = "amended"
+    number: int
+    author: str
+    reason: str
+    study_file: str
+    setup: Setup
+
+
+class Excluded(Fact):
+    """With `excluded` false, it takes back the exclusions before it."""
+
+    TYPE = "excluded"
+    session: str
+    trial: int | None
+    excluded: bool
+    author: str
+    reason: str
+
+
+class Unblinded(Fact):
+    TYPE = "unblinded"
+    author: str
+    votes: int
+
+
+class Withdrawn(Fact):
+    """A tombstone. It names sessions, and the participant only by a salted hash."""
+
+    TYPE = "withdrawn"
+    sessions: tuple[str, ...]
+    salt: str
+    hashes: tuple[str, ...]
+    author: str
+
+
+class Finding(Part):
+    topic: str
+    level: Literal["ok", "warning", "failure"]
+    text: str
+
+
+class Checked(Fact):
+    TYPE = "checked"
+    findings: tuple[Finding, ...]
+    versions: dict[str, str]
+
+
+def _descendants(base: type[Fact]) -> list[type[Fact]]:
+    return [found for child in base.__subclasses__() for found in (child, *_descendants(child))]
+
+
+FACTS = {fact.TYPE: fact for fact in _descendants(Fact) if "TYPE" in vars(fact)}

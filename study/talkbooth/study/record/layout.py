@@ -1,0 +1,46 @@
+"""Where things lie in a study folder."""
+
+import contextlib
+import secrets
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+import filelock
+
+from talkbooth.study.errors import StudyError
+
+SESSIONS = "sessions"
+LOG = "log"
+JOURNAL = "journal.jsonl"
+DATABASE = "study.duckdb"
+LOCK_WAIT_S = 60
+
+
+def new_writer() -> str:
+    """A name that sorts by time, is unique across machines, and says nothing about a person or a system."""
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+
+
+def session_journal(folder: Path, session: str) -> Path:
+    return folder / SESSIONS / session / JOURNAL
+
+
+def session_journals(folder: Path) -> list[Path]:
+    return sorted((folder / SESSIONS).glob(f"*/{JOURNAL}"))
+
+
+def log_journals(folder: Path) -> list[Path]:
+    return sorted(path for path in (folder / LOG).glob("*.jsonl") if not path.name.startswith("."))
+
+
+@contextlib.contextmanager
+def deciding(folder: Path) -> Iterator[None]:
+    """Hold this from reading the whole study until recording what follows, such as a slot or a number."""
+    try:
+        with filelock.FileLock(folder / ".study.lock", timeout=LOCK_WAIT_S):
+            yield
+    except filelock.Timeout:
+        raise StudyError(
+            f"Another Talkbooth is busy with {folder}. Try again when it has finished."
+        ) from None

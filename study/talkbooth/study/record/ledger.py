@@ -1,0 +1,62 @@
+"""The study's log: what was decided about it outside any session."""
+
+import getpass
+import hashlib
+import unicodedata
+from pathlib import Path
+from typing import TypeVar
+
+from talkbooth.study.record import layout
+from talkbooth.study.record.events import Excluded, Fact, Withdrawn
+from talkbooth.study.record.journal import Journal, lock_file, read_events
+
+F = TypeVar("F", bound=Fact)
+
+
+def log(folder: Path, fact: Fact) -> None:
+    """Each entry is a journal of its own, so writers never meet and erasing one rewrites no other."""
+    writer = layout.new_writer()
+    journal = Journal(folder / layout.LOG / f"{writer}.jsonl", writer)
+    try:
+        journal.append(fact)
+    finally:
+        journal.close()
+        lock_file(journal.path).unlink(missing_ok=True)
+
+
+def entries(folder: Path, kind: type[F]) -> list[F]:
+    """In the order in which they were made."""
+    events = [event for path in layout.log_journals(folder) for event in read_events(path, {kind})]
+    return [
+        event.fact for event in sorted(events, key=lambda event: event.time) if isinstance(event.fact, kind)
+    ]
+
+
+def withdrawn_sessions(folder: Path) -> set[str]:
+    return {session for tombstone in entries(folder, Withdrawn) for session in tombstone.sessions}
+
+
+def excluded_sessions(folder: Path) -> set[str]:
+    latest = {entry.session: entry.excluded for entry in entries(folder, Excluded) if entry.trial is None}
+    return {session for session, excluded in latest.items() if excluded}
+
+
+def has_withdrawn(folder: Path, name: str) -> bool:
+    """`name` is a participant's id or withdrawal code."""
+    return any(salted(name, tombstone.salt) in tombstone.hashes for tombstone in entries(folder, Withdrawn))
+
+
+def canonical(name: str) -> str:
+    """One spelling of an id or a code, so that P-001 cannot take part again as p001."""
+    return "".join(c for c in unicodedata.normalize("NFKC", name).casefold() if c not in "-_ ")
+
+
+def salted(name: str, salt: str) -> str:
+    return hashlib.sha256(f"{salt}:{canonical(name)}".encode()).hexdigest()
+
+
+def author(given: str | None = None) -> str:
+    try:
+        return given or getpass.getuser()
+    except (OSError, KeyError):
+        return "unknown"

@@ -1,0 +1,159 @@
+-- The views in `main` are public and described in docs/data.md: add columns, never remove or rename one.
+-- Everything in `internal` may change.
+
+CREATE OR REPLACE VIEW internal.exclusions AS
+SELECT data ->> 'session' AS session, (data ->> 'trial')::INTEGER AS trial,
+    arg_max((data ->> 'excluded')::BOOLEAN, time) AS excluded
+FROM internal.events WHERE type = 'excluded' GROUP BY ALL;
+
+CREATE OR REPLACE VIEW main.sessions AS
+WITH later AS (
+    SELECT writer,
+        any_value((data ->> 'slot')::INTEGER) FILTER (type = 'scheduled') AS slot,
+        any_value(data ->> 'outcome') FILTER (type = 'session_finished') AS outcome,
+        bool_or((data ->> 'granted')::BOOLEAN) FILTER ((data ->> 'choice') = 'keep_audio') AS keep_audio,
+        bool_or((data ->> 'granted')::BOOLEAN) FILTER ((data ->> 'choice') = 'quote') AS may_quote,
+        bool_or((data ->> 'granted')::BOOLEAN) FILTER ((data ->> 'choice') = 'share') AS may_share,
+        bool_or((data ->> 'granted')::BOOLEAN) FILTER ((data ->> 'choice') = 'send_to_server') AS may_send
+    FROM internal.events WHERE type IN ('scheduled', 'session_finished', 'consented') GROUP BY writer
+)
+SELECT s.writer AS session, s.data ->> 'participant' AS participant, s.data ->> 'kind' AS kind,
+    (s.data ->> 'kind') = 'rehearsal' AS simulated, (s.data ->> 'amendment')::INTEGER AS amendment,
+    later.slot, s.time AS started_at, later.outcome, coalesce(x.excluded, false) AS excluded,
+    later.keep_audio, later.may_quote, later.may_share, later.may_send, s.data ->> 'witness' AS witness,
+    s.data ->> 'withdrawal_code' AS withdrawal_code, s.data -> '$.setup.settings' AS settings,
+    s.data -> '$.setup.systems' AS systems, s.data -> '$.setup.versions' AS versions
+FROM internal.events s
+LEFT JOIN later USING (writer)
+LEFT JOIN internal.exclusions x ON x.session = s.writer AND x.trial IS NULL
+WHERE s.type = 'session_started';
+
+CREATE OR REPLACE VIEW internal.assignments AS
+SELECT writer AS session, unnest(from_json(data -> 'schedule', '[{
+    "trial": "INTEGER", "block": "INTEGER", "practice": "BOOLEAN", "system_a": "VARCHAR",
+    "system_b": "VARCHAR", "item": "VARCHAR", "task": "INTEGER"
+}]'), recursive := true)
+FROM internal.events WHERE type = 'scheduled';
+
+CREATE OR REPLACE VIEW main.attempts AS
+WITH tries AS (
+    SELECT writer AS session, trial, attempt,
+        any_value(time) FILTER (type = 'asked') AS asked_at,
+        any_value(data ->> 'audio') FILTER (type = 'asked') AS question_audio,
+        any_value((data ->> 'seconds')::DOUBLE) FILTER (type = 'asked') AS question_s,
+        any_value((data ->> 'hit_limit')::BOOLEAN) FILTER (type = 'asked') AS hit_limit,
+        any_value(data ->> 'transcript') FILTER (type = 'responded') AS transcript,
+        any_value(data ->> 'flag') FILTER (type = 'responded') AS flag,
+        any_value(data ->> 'cause') FILTER (type = 'voided') AS void_cause,
+        sum((data ->> 'underruns')::INTEGER) FILTER (type = 'presented')::INTEGER AS underruns,
+        count(*) FILTER (type = 'replayed') AS replays,
+        CASE
+            WHEN bool_or(type = 'voided') THEN 'void'
+            WHEN bool_or(type = 'no_speech') THEN 'no_speech'
+            WHEN bool_or(type = 'voted') THEN 'voted'
+            ELSE 'open'
+        END AS status
+    FROM internal.events WHERE attempt IS NOT NULL GROUP BY ALL
+)
+SELECT session, s.participant, trial, attempt, a.block, a.practice, a.item, a.task, a.system_a, a.system_b,
+    t.status, t.void_cause, t.asked_at, t.question_audio, t.question_s, t.hit_limit, t.transcript, t.flag,
+    t.underruns, t.replays, s.simulated
+FROM tries t JOIN internal.assignments a USING (session, trial) JOIN main.sessions s USING (session);
+
+CREATE OR REPLACE VIEW main.responses AS
+WITH replies AS (
+    SELECT writer AS session, trial, attempt, unnest(from_json(data -> 'responses', '[{
+        "side": "VARCHAR", "system": "VARCHAR", "fingerprint": "VARCHAR", "heard": "VARCHAR",
+        "text": "VARCHAR", "raw_text": "VARCHAR", "audio": "VARCHAR", "seed": "BIGINT", "devices": "JSON",
+        "heard_s": "DOUBLE", "first_text_s": "DOUBLE", "ready_s": "DOUBLE", "done_s": "DOUBLE",
+        "cut": "BOOLEAN", "named_itself": "BOOLEAN"
+    }]'), recursive := true)
+    FROM internal.events WHERE type = 'responded'
+), shown AS (
+    SELECT writer AS session, trial, attempt, (data ->> 'again')::BOOLEAN AS shown_again,
+        unnest(from_json(data -> 'shown', '[{
+            "side": "VARCHAR", "onset_s": "DOUBLE", "end_s": "DOUBLE", "stalls": "INTEGER"
+        }]'), recursive := true)
+    FROM internal.events WHERE type = 'presented'
+)
+SELECT r.*, onset_s AS shown_onset_s, end_s AS shown_end_s, stalls, shown_again, s.participant, s.simulated
+FROM replies r LEFT JOIN shown USING (session, trial, attempt, side) JOIN main.sessions s USING (session);
+
+-- A system whose weights, prompt or decoding changed competes under its name and its fingerprint.
+CREATE OR REPLACE VIEW internal.competitors AS
+WITH entered AS (
+    SELECT session, kind, each.key AS system, each.value ->> 'fingerprint' AS fingerprint
+    FROM main.sessions, json_each(systems) each WHERE slot IS NOT NULL
+)
+SELECT session, system,
+    CASE WHEN min(fingerprint) OVER versions = max(fingerprint) OVER versions THEN system
+        ELSE system || '@' || left(fingerprint, 8) END AS competitor
+FROM entered WINDOW versions AS (PARTITION BY kind, system);
+
+CREATE OR REPLACE VIEW main.votes AS
+WITH given AS (
+    SELECT writer AS session, trial, attempt,
+        any_value(data ->> 'winner') FILTER (type = 'voted') AS winner,
+        any_value(time) FILTER (type = 'voted') AS voted_at,
+        any_value((data ->> 'decision_s')::DOUBLE) FILTER (type = 'voted') AS decision_s,
+        bool_or((data ->> 'assisted')::BOOLEAN) AS assisted,
+        string_agg(data ->> 'text', ' ' ORDER BY seq) AS reason_text,
+        any_value(data ->> 'audio') AS reason_audio,
+        coalesce(bool_or((data ->> 'spoken')::BOOLEAN), false) AS reason_spoken
+    FROM internal.events WHERE type IN ('voted', 'reasoned', 'reason_transcribed') GROUP BY writer, trial, attempt
+)
+SELECT s.participant, a.competitor AS model_a, b.competitor AS model_b, g.winner, g.reason_text,
+    g.reason_audio, s.simulated,
+    CASE
+        WHEN s.kind = 'pilot' THEN 'pilot'
+        WHEN t.practice THEN 'practice'
+        WHEN t.system_a = t.system_b THEN 'attention_check'
+        WHEN t.status = 'void' THEN 'void'
+        WHEN s.excluded OR x.excluded THEN 'excluded'
+        ELSE t.flag
+    END AS left_out,
+    g.session, g.trial, g.attempt, t.block, t.item, t.task, t.transcript AS question, g.reason_spoken,
+    g.assisted, g.voted_at, g.decision_s, s.amendment
+FROM given g
+JOIN main.attempts t ON (t.session, t.trial, t.attempt) = (g.session, g.trial, g.attempt)
+JOIN main.sessions s ON s.session = g.session
+JOIN internal.competitors a ON a.session = g.session AND a.system = t.system_a
+JOIN internal.competitors b ON b.session = g.session AND b.system = t.system_b
+LEFT JOIN internal.exclusions x ON x.session = g.session AND x.trial = g.trial
+WHERE g.winner IS NOT NULL;
+
+-- Words may leave the lab only with consent to quote, and recordings never do through this view.
+CREATE OR REPLACE VIEW main.shareable_votes AS
+SELECT v.participant, v.model_a, v.model_b, v.winner, v.simulated, v.left_out, v.trial, v.block, v.item, v.task,
+    CASE WHEN s.may_quote THEN v.question END AS question,
+    CASE WHEN s.may_quote THEN v.reason_text END AS reason_text
+FROM main.votes v JOIN main.sessions s USING (session) WHERE s.may_share;
+
+CREATE OR REPLACE VIEW main.quotable_reasons AS
+SELECT v.model_a, v.model_b, v.winner, v.question, v.reason_text, v.simulated, v.left_out
+FROM main.votes v JOIN main.sessions s USING (session) WHERE s.may_quote AND v.reason_text IS NOT NULL;
+
+CREATE OR REPLACE VIEW main.failures AS
+WITH failed AS (
+    SELECT writer AS session, trial, attempt, data ->> 'cause' AS cause,
+        unnest(from_json(data -> 'failures', '[{"system": "VARCHAR", "error": "VARCHAR"}]'), recursive := true)
+    FROM internal.events WHERE type = 'voided'
+)
+SELECT f.*, s.participant, s.simulated FROM failed f JOIN main.sessions s USING (session);
+
+CREATE OR REPLACE VIEW main.answers AS
+SELECT s.session, s.participant, e.data ->> 'question' AS question, e.data ->> 'answer' AS answer,
+    (e.data ->> 'assisted')::BOOLEAN AS assisted, s.simulated
+FROM internal.events e JOIN main.sessions s ON s.session = e.writer WHERE e.type = 'answered';
+
+CREATE OR REPLACE VIEW main.notes AS
+SELECT s.session, s.participant, e.time, e.trial,
+    coalesce(e.data ->> 'cause', e.data ->> 'outcome', 'note') AS cause, e.type AS kind,
+    coalesce(e.data ->> 'text', e.data ->> 'reason', e.data ->> 'detail') AS text
+FROM internal.events e JOIN main.sessions s ON s.session = e.writer
+WHERE e.type IN ('noted', 'paused', 'skipped')
+    OR (e.type IN ('voided', 'session_finished') AND (e.data ->> 'reason') IS NOT NULL);
+
+CREATE OR REPLACE VIEW main.log AS
+SELECT time, type AS kind, data ->> 'author' AS author, data ->> 'reason' AS reason, data AS details
+FROM internal.events WHERE type IN ('amended', 'excluded', 'unblinded', 'withdrawn', 'checked');

@@ -1,0 +1,221 @@
+"""The session machine. The window, a rehearsal and the tests all drive this."""
+
+from datetime import datetime
+from typing import Literal
+
+from talkbooth.inference.errors import ModelError
+from talkbooth.inference.sound_files import SoundFileError
+from talkbooth.study.design.study import Study
+from talkbooth.study.errors import SoundDeviceError, StudyError
+from talkbooth.study.record import events
+from talkbooth.study.record.session_record import SessionRecord
+from talkbooth.study.session import path
+from talkbooth.study.session.booth import Booth
+from talkbooth.study.session.commands import Choose, Command, Moderate, Type
+from talkbooth.study.session.stage import Stage
+from talkbooth.study.session.steps.step import Step
+from talkbooth.study.session.steps.trial import TrialStep
+from talkbooth.study.session.views import ConsoleView, View
+
+Cause = Literal["moderator", "stopped", "microphone", "speakers", "engine", "files"]
+
+
+class Session:
+    """One thread calls `handle` and `tick`, and reads `view` after each.
+
+    The view moves past a step only when that step's facts are durable, so to be shown the next screen is to
+    be told that the last one is safe. A pause drops the step, and going on finds it again as a restart would.
+    """
+
+    def __init__(self, study: Study, record: SessionRecord, booth: Booth) -> None:
+        self.stage = Stage(study, record, booth)
+        self.step: Step | None = None
+        self.pause: events.Paused | None = None
+        self._microphone_open = False
+        self._notes: list[str] = []
+
+    @property
+    def finished(self) -> bool:
+        return self.stage.progress.outcome is not None
+
+    @property
+    def view(self) -> View:
+        if self.step and not self.stage.record.trouble:
+            return self.step.view()
+        texts, cause = self.stage.texts, self._cause()
+        if cause is None:
+            return View("wait", "wait", heading=texts("wait"))
+        return View(
+            f"paused {cause}", "paused", heading=texts("paused_heading"), body=texts(f"paused_{cause}")
+        )
+
+    @property
+    def console(self) -> ConsoleView:
+        stage, progress, cause = self.stage, self.stage.progress, self._cause()
+        trial = None if self.finished else path.current_trial(stage)
+        state = progress.trial(trial.trial) if trial else None
+        loading = stage.loading is not None and not stage.loading[1].done()
+        key = "console_engines_loading" if loading else "console_engines_ok"
+        advice = stage.texts(f"console_{cause}") if cause not in (None, "moderator", "stopped") else ""
+        # An engine's error can name a model, so only a device's is passed on.
+        if self.pause and cause in ("microphone", "speakers"):
+            advice = f"{self.pause.detail} {advice}"
+        return ConsoleView(
+            participant=progress.started.participant,
+            withdrawal_code=progress.started.withdrawal_code,
+            trials_done=trial.trial - 1
+            if trial
+            else sum(path.is_over(stage, each) for each in progress.schedule),
+            trials=len(progress.schedule),
+            engines=stage.texts(key, running=len(stage.booth.lineup.running), failures=progress.failures),
+            paused=self.pause is not None,
+            advice=advice,
+            can_redo=state is not None and state.asked is not None,
+            can_skip=state is not None and state.vote is None,
+            notes=tuple(self._notes),
+        )
+
+    def handle(self, command: Command) -> None:
+        if isinstance(command, Moderate):
+            self._moderate(command)
+        elif self.step and not self.stage.record.trouble:
+            outdated = isinstance(command, Choose | Type) and command.screen != self.step.view().screen
+            if not outdated:
+                self.step.handle(command)
+        self.tick()
+
+    def tick(self) -> None:
+        stage = self.stage
+        stage.record.flush()
+        stage.collect_transcripts()
+        try:
+            self._watch_devices()
+            self._advance()
+        except ModelError as error:
+            self._halt("engine", str(error))
+        except (SoundFileError, StudyError, OSError) as error:
+            self._halt("files", str(error))
+        if stage.record.trouble:
+            self._interrupt()
+
+    def close(self) -> None:
+        """Loses nothing, on any screen, unless the disk still cannot be written: see `record.trouble`."""
+        if self.step is None and any(self.stage.drafts.values()) and not self.stage.record.trouble:
+            # Text was typed before a pause, and its step knows where it belongs.
+            self.step = path.next_step(self.stage)
+        self._interrupt(closing=True)
+        self._close_microphone()
+        self.stage.close()
+        self.stage.record.close()
+
+    def _cause(self) -> str | None:
+        return "disk" if self.stage.record.trouble else self.pause.cause if self.pause else None
+
+    def _advance(self) -> None:
+        while not self.pause and not self.stage.record.trouble:
+            if self.step is None:
+                self.step = path.next_step(self.stage)
+            elif self.step.over:
+                self.step = self.step.successor
+            else:
+                self.step.tick()
+                if not self.step.over:
+                    return
+            self._switch_microphone()
+
+    def _switch_microphone(self) -> None:
+        """It opens with the first step that needs it, which comes after consent, and stays open to the end."""
+        if self.finished:
+            self._close_microphone()
+        elif self.step and self.step.needs_microphone and not self._microphone_open:
+            try:
+                self.stage.booth.microphone.open()
+                self._microphone_open = True
+            except SoundDeviceError as error:
+                self._halt("microphone", str(error))
+
+    def _close_microphone(self) -> None:
+        if self._microphone_open:
+            self.stage.booth.microphone.close()
+            self._microphone_open = False
+
+    def _watch_devices(self) -> None:
+        booth = self.stage.booth
+        if self.pause or self.finished:
+            return
+        if self._microphone_open and (fault := booth.microphone.fault):
+            self._halt("microphone", fault)
+        elif fault := booth.speaker.fault:
+            self._halt("speakers", fault)
+
+    def _halt(self, cause: Cause, detail: str | None = None) -> None:
+        self._interrupt()
+        # A pause is when people talk among themselves.
+        self._close_microphone()
+        self.pause = events.Paused(cause=cause, detail=detail)
+        self.stage.record.write(self.pause)
+
+    def _interrupt(self, *, closing: bool = False) -> None:
+        step, self.step = self.step, None
+        if step:
+            self.stage.say(None)
+        while step:
+            if not step.over:
+                step.interrupt(closing=closing)
+            step = step.successor
+
+    def _moderate(self, command: Moderate) -> None:
+        record, reason = self.stage.record, command.text.strip()
+        trial = path.current_trial(self.stage)
+        if command.action == "note" and reason:
+            record.write(events.Noted(text=reason, trial=trial.trial if trial else None))
+            self._notes.append(f"{datetime.now():%H:%M:%S}  {reason}")
+        if self.finished or record.trouble:
+            return
+        match command.action:
+            case "pause" if not self.pause:
+                self._halt("moderator")
+            case "resume" if self.pause:
+                self._resume()
+            case "stop" if not self.pause:
+                on_show = self.step.on_show() if isinstance(self.step, TrialStep) else ()
+                self._halt("stopped")
+                # A vote that was cast stands. Otherwise the reply must not be played again.
+                if trial and self.stage.progress.trial(trial.trial).vote is None:
+                    self._void(trial, "stopped", None, on_show)
+            case "redo" if trial and reason and self.console.can_redo:
+                self._interrupt()
+                self._void(trial, "redo", reason)
+            case "skip" if trial and reason and self.console.can_skip:
+                self._interrupt()
+                self._void(trial, "skipped", None)
+                record.write(events.Skipped(trial=trial.trial, cause="moderator", reason=reason))
+            case "end" if reason:
+                self._interrupt(closing=True)
+                self.pause = None
+                record.write(events.SessionFinished(outcome="dropped_out", reason=reason))
+
+    def _void(
+        self,
+        trial: events.Assignment,
+        cause: Literal["redo", "stopped", "skipped"],
+        reason: str | None,
+        failures: tuple[events.Failure, ...] = (),
+    ) -> None:
+        state = self.stage.progress.trial(trial.trial)
+        if state.asked:
+            voided = events.Voided(
+                trial=trial.trial, attempt=state.attempt, cause=cause, reason=reason, failures=failures
+            )
+            self.stage.record.write(voided)
+
+    def _resume(self) -> None:
+        speaker = self.stage.booth.speaker
+        try:
+            if speaker.fault:
+                speaker.open()
+        except SoundDeviceError as error:
+            self._halt("speakers", str(error))
+            return
+        self.pause = None
+        self.stage.record.write(events.Continued())

@@ -1,0 +1,107 @@
+"""What every step of a session shares."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from talkbooth.inference.errors import ModelError, NoSpeechError, ResponseError
+from talkbooth.inference.sound import Sound
+from talkbooth.inference.sound_files import SoundFileError, read_sound
+from talkbooth.study.design.settings import Prompt
+from talkbooth.study.design.study import Study
+from talkbooth.study.record import events
+from talkbooth.study.record.progress import Progress
+from talkbooth.study.record.session_record import SessionRecord
+from talkbooth.study.session.booth import Booth
+
+T = TypeVar("T")
+
+
+class Stage:
+    def __init__(self, study: Study, record: SessionRecord, booth: Booth) -> None:
+        self.study = study
+        self.record = record
+        self.booth = booth
+        self.texts = study.texts
+        self.notice = ""
+        """The key of a text for the next screen, such as why the participant is asked again."""
+        self.drafts: dict[str, str] = {}
+        """Typed text by screen, which outlives a pause."""
+        self.loading: tuple[tuple[str, ...], Future[None]] | None = None
+        self._jobs = ThreadPoolExecutor(4, "session job")
+        self._transcripts: dict[tuple[int, int], Future[str | None]] = {}
+        for reason in list(record.progress.untranscribed.values()):
+            self.transcribe_reason(reason, None)
+
+    @property
+    def progress(self) -> Progress:
+        return self.record.progress
+
+    @property
+    def keeps_audio(self) -> bool:
+        return self.study.settings.consent is None or self.progress.consent.get("keep_audio", False)
+
+    @property
+    def transcribing(self) -> bool:
+        return bool(self._transcripts)
+
+    def start(self, job: Callable[[], T]) -> Future[T]:
+        future = self._jobs.submit(job)
+        future.add_done_callback(lambda _: self.booth.wake.set())
+        return future
+
+    def load(self, systems: tuple[str, ...]) -> Future[None]:
+        """Make these systems ready in the background. Asking again for the same ones joins that job."""
+        if self.loading is None or self.loading[0] != systems or self.loading[1].done():
+            self.loading = systems, self.start(lambda: self.booth.lineup.prepare(systems))
+        return self.loading[1]
+
+    def recording_of(self, prompt: Prompt) -> Sound | None:
+        try:
+            return self.study.recording_of(prompt)
+        # It was there when the study was read. Its words are on the screen, so the session can go on.
+        except SoundFileError:
+            return None
+
+    def say(self, sound: Sound | None) -> None:
+        self.booth.speaker.stop()
+        if sound:
+            self.booth.speaker.play(sound)
+
+    def take_notice(self) -> str:
+        key, self.notice = self.notice, ""
+        return key
+
+    def transcribe_reason(self, reason: events.Reasoned, sound: Sound | None) -> None:
+        def transcribe() -> str | None:
+            lineup = self.booth.lineup
+            if sound is None and reason.audio is None:
+                return None
+            speech = sound or read_sound(self.study.folder / (reason.audio or ""))
+            try:
+                try:
+                    return lineup.transcribe(speech)
+                except ResponseError:
+                    lineup.prepare([])
+                    return lineup.transcribe(speech)
+            except NoSpeechError:
+                return None
+
+        self._transcripts[reason.trial, reason.attempt] = self.start(transcribe)
+
+    def collect_transcripts(self, *, wait: bool = False) -> None:
+        for (trial, attempt), future in list(self._transcripts.items()):
+            if wait or future.done():
+                del self._transcripts[trial, attempt]
+                try:
+                    self.record.write(
+                        events.ReasonTranscribed(trial=trial, attempt=attempt, text=future.result())
+                    )
+                except (ResponseError, ModelError, SoundFileError) as error:
+                    self.record.write(
+                        events.Noted(text=f"A reason was not transcribed: {error}", trial=trial)
+                    )
+
+    def close(self) -> None:
+        self.collect_transcripts(wait=True)
+        self._jobs.shutdown(wait=False, cancel_futures=True)

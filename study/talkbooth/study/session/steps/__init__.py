@@ -1,0 +1,1 @@
+"""The steps of a session. Each shows one screen and records what happens on it."""

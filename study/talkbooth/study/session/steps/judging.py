@@ -1,0 +1,179 @@
+"""The vote and its reason."""
+
+import dataclasses
+import typing
+from concurrent.futures import Future
+
+from talkbooth.inference.sound import Sound
+from talkbooth.study.record import events
+from talkbooth.study.session.answering import Reply
+from talkbooth.study.session.commands import CONTINUE, SKIP, Choose, Command, Press, Release, Replay, Type
+from talkbooth.study.session.presenter import Playback
+from talkbooth.study.session.stage import Stage
+from talkbooth.study.session.steps.trial import TrialStep
+from talkbooth.study.session.take import Take, talk_view
+from talkbooth.study.session.views import Choice, Panel, StepName, View
+
+# If the voice detector is busy for longer, a spoken reason is taken on trust.
+SPEECH_CHECK_S = 1.0
+
+
+class Review(TrialStep):
+    """Both responses in full, each of which can be played again."""
+
+    def __init__(
+        self, stage: Stage, assignment: events.Assignment, replies: tuple[Reply, Reply], key: str
+    ) -> None:
+        super().__init__(stage, assignment)
+        self._replies = replies
+        self.replay: tuple[events.Side, Playback] | None = None
+        self.recording = stage.recording_of(stage.texts.prompt(key))
+        stage.say(self.recording)
+
+    def review(self, step: StepName) -> View:
+        mode = self.settings.responses.mode
+        playing = self.replay[0] if self.replay else None
+        panels = tuple(
+            Panel(
+                "" if mode == "speech" else reply.text,
+                "playing" if side == playing else "done",
+                mode != "text",
+            )
+            for side, reply in zip(events.SIDES, self._replies, strict=True)
+        )
+        question = self.question_line(tuple(reply.heard for reply in self._replies))
+        return dataclasses.replace(
+            self.frame(step), question=question, panels=panels, has_recording=self.recording is not None
+        )
+
+    def handle(self, command: Command) -> None:
+        if not isinstance(command, Replay):
+            return
+        booth, side = self.stage.booth, command.side
+        stopping = self.replay is not None and self.replay[0] == side
+        self.replay = None
+        self.stage.say(None if side else self.recording)
+        if side and not stopping and self.settings.responses.mode != "text":
+            self.replay = side, Playback(self._replies[events.SIDES.index(side)], booth.speaker, booth.clock)
+            self.stage.record.write(
+                events.Replayed(trial=self.assignment.trial, attempt=self.attempt, side=side)
+            )
+
+    def tick(self) -> None:
+        if self.replay:
+            self.replay[1].tick()
+            if self.replay[1].end is not None:
+                self.replay = None
+
+    def on_show(self) -> tuple[events.Failure, ...]:
+        if not self.replay:
+            return ()
+        system = self.assignment.systems[events.SIDES.index(self.replay[0])]
+        return (events.Failure(system=system, error="Stopped by the moderator during a replay."),)
+
+
+class Vote(Review):
+    def __init__(self, stage: Stage, assignment: events.Assignment, replies: tuple[Reply, Reply]) -> None:
+        super().__init__(stage, assignment, replies, "vote")
+        self._opened = stage.booth.clock()
+
+    def view(self) -> View:
+        return dataclasses.replace(
+            self.review("vote"), prompt=self.stage.texts("vote"), choices=self.vote_choices()
+        )
+
+    def handle(self, command: Command) -> None:
+        super().handle(command)
+        if isinstance(command, Choose) and command.value in (choice.value for choice in self.vote_choices()):
+            voted = events.Voted(
+                trial=self.assignment.trial,
+                attempt=self.attempt,
+                winner=typing.cast(events.Winner, command.value),
+                decision_s=round(self.stage.booth.clock() - self._opened, 3),
+                assisted=command.assisted,
+            )
+            self.stage.record.write(voted)
+            self.over = True
+
+
+class Reason(Review):
+    def __init__(self, stage: Stage, assignment: events.Assignment, replies: tuple[Reply, Reply]) -> None:
+        super().__init__(stage, assignment, replies, "reason")
+        self.needs_microphone = stage.study.listens
+        self._screen = self.frame("reason").screen
+        self._take: Take | None = None
+        self._spoken: tuple[Take, Sound, Future[bool], float] | None = None
+        self._notice = ""
+
+    def view(self) -> View:
+        texts, vote = self.stage.texts, self.state.vote
+        chosen = next(choice.label for choice in self.vote_choices() if vote and choice.value == vote.winner)
+        return dataclasses.replace(
+            self.review("reason"),
+            prompt=texts("reason", choice=chosen),
+            notice=self._notice,
+            field=texts("reason_field" if self.needs_microphone else "answer_field"),
+            typed=self.stage.drafts.get(self._screen, ""),
+            choices=(Choice(CONTINUE, texts("continue")), Choice(SKIP, texts("skip"))),
+            enabled=not (self._take or self._spoken),
+            talk=talk_view(self.stage, self._take) if self.needs_microphone else None,
+        )
+
+    def handle(self, command: Command) -> None:
+        booth = self.stage.booth
+        match command:
+            case Type():
+                self.stage.drafts[self._screen] = command.text
+            case Release() if self._take:
+                take, sound, self._take = self._take, self._take.finish(), None
+                self._spoken = (
+                    take,
+                    sound,
+                    self.stage.start(lambda: booth.lineup.has_speech(sound)),
+                    booth.clock(),
+                )
+            case _ if self._take or self._spoken:
+                pass
+            case Press() if self.needs_microphone:
+                self.replay, self._notice = None, ""
+                self._take = Take(self.stage, "reason")
+            case Choose():
+                if command.value == SKIP:
+                    self.stage.drafts.pop(self._screen, None)
+                self._store(assisted=command.assisted)
+            case _:
+                super().handle(command)
+
+    def tick(self) -> None:
+        super().tick()
+        if self._take:
+            self._take.pump()
+            if self._take.full:
+                self.handle(Release())
+        elif self._spoken:
+            take, _, speech, since = self._spoken
+            if speech.done() and not speech.exception() and not speech.result():
+                take.discard()
+                self._spoken, self._notice = None, self.stage.texts("no_speech")
+            elif speech.done() or self.stage.booth.clock() > since + SPEECH_CHECK_S:
+                self._store()
+
+    def interrupt(self, *, closing: bool) -> None:
+        self.handle(Release())
+        if self._spoken or (closing and self.stage.drafts.get(self._screen, "").strip()):
+            self._store()
+
+    def _store(self, *, assisted: bool = False) -> None:
+        take, sound = self._spoken[:2] if self._spoken else (None, None)
+        reason = events.Reasoned(
+            trial=self.assignment.trial,
+            attempt=self.attempt,
+            text=self.stage.drafts.pop(self._screen, "").strip() or None,
+            audio=take.name if take else None,
+            spoken=take is not None,
+            assisted=assisted,
+        )
+        self.stage.record.write(reason, take.files(sound) if take and sound else None)
+        if sound:
+            self.stage.transcribe_reason(reason, sound)
+        self._spoken, self.over = None, True

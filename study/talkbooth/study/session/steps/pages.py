@@ -1,0 +1,135 @@
+"""Steps that are read and answered: pages, consent and questionnaires."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+
+from talkbooth.study.design.settings import Prompt, Question
+from talkbooth.study.record import events
+from talkbooth.study.session.commands import CONTINUE, SKIP, Choose, Command, Replay, Type
+from talkbooth.study.session.stage import Stage
+from talkbooth.study.session.steps.step import Step
+from talkbooth.study.session.views import Choice, View
+
+
+class Form(Step):
+    """A prompt, played if it has a recording, whose answer becomes one fact."""
+
+    def __init__(
+        self, stage: Stage, view: View, prompt: Prompt, fact: Callable[[Choose], events.Fact | None]
+    ) -> None:
+        super().__init__(stage)
+        self._recording = stage.recording_of(prompt)
+        self._view = dataclasses.replace(view, has_recording=self._recording is not None)
+        self._fact = fact
+        stage.say(self._recording)
+
+    def view(self) -> View:
+        return self._view
+
+    def handle(self, command: Command) -> None:
+        view = self.view()
+        match command:
+            case Replay():
+                self.stage.say(self._recording)
+            case Choose() if view.enabled and command.value in (choice.value for choice in view.choices):
+                self._answer(command)
+
+    def _answer(self, command: Choose) -> None:
+        if fact := self._fact(command):
+            self.stage.record.write(fact)
+            self.over = True
+
+
+class Page(Form):
+    """Something to read, for at least `seconds`."""
+
+    def __init__(self, stage: Stage, name: str, heading: str, prompt: Prompt, seconds: int = 0) -> None:
+        choices = (Choice(CONTINUE, stage.texts("continue")),)
+        view = View(f"page {name}", "page", heading=heading, body=prompt.text, choices=choices)
+        super().__init__(stage, view, prompt, lambda _: events.PagePassed(page=name))
+        self._until = stage.booth.clock() + seconds
+
+    def view(self) -> View:
+        left = math.ceil(self._until - self.stage.booth.clock())
+        if left <= 0:
+            return self._view
+        return dataclasses.replace(
+            self._view, enabled=False, prompt=self.stage.texts("break_wait", seconds=left)
+        )
+
+
+def yes_or_no(stage: Stage) -> tuple[Choice, ...]:
+    return Choice("yes", stage.texts("yes")), Choice("no", stage.texts("no"))
+
+
+def consent(stage: Stage, choice: events.ConsentChoice) -> Step:
+    prompt = stage.texts.prompt(f"consent_{choice}")
+    oral = stage.texts("consent_oral") if stage.progress.started.witness else ""
+    view = View(f"consent {choice}", "consent", heading=prompt.text, body=oral, choices=yes_or_no(stage))
+
+    def fact(command: Choose) -> events.Fact:
+        assisted = command.assisted or bool(oral)
+        return events.Consented(choice=choice, granted=command.value == "yes", assisted=assisted)
+
+    return Form(stage, view, prompt, fact)
+
+
+def question(stage: Stage, asked: Question, choices: Sequence[Choice] = ()) -> Step:
+    """`choices` stand in for the question's own where they are stored under other words than are shown."""
+    if not asked.choices and not choices:
+        return TypedQuestion(stage, asked)
+    choices = choices or [Choice(f"choice {label}", label) for label in asked.choices]
+    skip = [Choice(SKIP, stage.texts("skip"))] if asked.optional else []
+    view = View(f"question {asked.id}", "question", heading=asked.prompt.text, choices=(*choices, *skip))
+
+    def fact(command: Choose) -> events.Fact:
+        answer = None if command.value == SKIP else command.value.removeprefix("choice ")
+        return events.Answered(question=asked.id, answer=answer, assisted=command.assisted)
+
+    return Form(stage, view, asked.prompt, fact)
+
+
+class TypedQuestion(Form):
+    def __init__(self, stage: Stage, asked: Question) -> None:
+        texts = stage.texts
+        choices = (Choice(CONTINUE, texts("continue")), *([Choice(SKIP, texts("skip"))] * asked.optional))
+        screen = f"question {asked.id}"
+        view = View(
+            screen, "question", heading=asked.prompt.text, field=texts("answer_field"), choices=choices
+        )
+        super().__init__(stage, view, asked.prompt, self._answered)
+        self._asked = asked
+
+    def view(self) -> View:
+        return dataclasses.replace(self._view, typed=self.stage.drafts.get(self._view.screen, ""))
+
+    def handle(self, command: Command) -> None:
+        if isinstance(command, Type):
+            self.stage.drafts[self._view.screen] = command.text
+        super().handle(command)
+
+    def interrupt(self, *, closing: bool) -> None:
+        if closing and self.view().typed.strip():
+            self._answer(Choose(self._view.screen, CONTINUE))
+
+    def _answered(self, command: Choose) -> events.Fact | None:
+        text = self.view().typed.strip() if command.value == CONTINUE else ""
+        if not text and not self._asked.optional:
+            return None
+        return events.Answered(question=self._asked.id, answer=text or None, assisted=command.assisted)
+
+
+def farewell(stage: Stage) -> Step:
+    texts, settings = stage.texts, stage.study.settings
+    took_part = stage.progress.slot is not None
+    if took_part and settings.session.debrief:
+        prompt = settings.session.debrief
+    else:
+        prompt = texts.prompt("finished" if stage.progress.outcome == "completed" else "not_needed")
+    view = View("farewell", "finished", heading=texts("finished_heading"), body=prompt.text)
+    if settings.consent or settings.session.debrief:
+        view = dataclasses.replace(
+            view, prompt=texts("withdrawal"), code=stage.progress.started.withdrawal_code
+        )
+    return Form(stage, view, prompt, lambda _: None)

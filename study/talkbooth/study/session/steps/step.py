@@ -1,0 +1,32 @@
+"""What the session needs of a step."""
+
+from abc import ABC, abstractmethod
+
+from talkbooth.study.session.commands import Command
+from talkbooth.study.session.stage import Stage
+from talkbooth.study.session.views import View
+
+
+class Step(ABC):
+    """A step sets `over` once it has recorded its result. The path then says what comes next."""
+
+    over = False
+    successor: "Step | None" = None
+    """The next step, where this one hands on something that no event holds."""
+    needs_microphone = False
+
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+
+    @abstractmethod
+    def view(self) -> View: ...
+
+    def handle(self, command: Command) -> None:
+        return
+
+    def tick(self) -> None:
+        return
+
+    def interrupt(self, *, closing: bool) -> None:
+        """Stop short, for a pause or because the window is closing, and record what would be lost."""
+        return

@@ -1,0 +1,81 @@
+"""What the participant's and the moderator's screens are given. No field here can hold a system's name."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+StepName = Literal[
+    "consent",
+    "question",
+    "page",
+    "sound_check",
+    "wait",
+    "ask",
+    "listen",
+    "vote",
+    "reason",
+    "paused",
+    "finished",
+]
+
+
+@dataclass(frozen=True)
+class Choice:
+    value: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One anonymous response."""
+
+    text: str = ""
+    status: Literal["waiting", "next", "playing", "done"] = "waiting"
+    can_replay: bool = False
+
+
+@dataclass(frozen=True)
+class Talk:
+    recording: bool
+    limit_s: int
+    left_s: int
+
+
+@dataclass(frozen=True)
+class View:
+    """One screen, from top to bottom. Every string is plain text in the study's language."""
+
+    screen: str
+    """The same for as long as the participant has the same thing to do."""
+    step: StepName
+    progress: str = ""
+    done: float | None = None
+    """The share of the trials that is over."""
+    heading: str = ""
+    body: str = ""
+    code: str = ""
+    question: str = ""
+    panels: tuple[Panel, ...] = ()
+    prompt: str = ""
+    notice: str = ""
+    field: str | None = None
+    """The placeholder of a text field, if there is one."""
+    typed: str = ""
+    choices: tuple[Choice, ...] = ()
+    enabled: bool = True
+    """Whether the choices can be taken yet."""
+    talk: Talk | None = None
+    has_recording: bool = False
+
+
+@dataclass(frozen=True)
+class ConsoleView:
+    participant: str
+    withdrawal_code: str
+    trials_done: int
+    trials: int
+    engines: str
+    paused: bool
+    advice: str
+    can_redo: bool
+    can_skip: bool
+    notes: tuple[str, ...]

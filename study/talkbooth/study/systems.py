@@ -1,0 +1,22 @@
+"""Getting a study's systems ready for this machine."""
+
+from talkbooth.inference.errors import ModelError
+from talkbooth.inference.lineup import Limits, Lineup
+from talkbooth.inference.store import Store
+from talkbooth.study.design.study import Study
+
+
+def line_up(study: Study, store: Store) -> Lineup:
+    """The study's systems, not yet loaded."""
+    if missing := [name for _, name in study.roster.wanted() if not store.has(name)]:
+        try:
+            study.roster.resolve(store)
+        except ModelError as error:
+            hint = f'\nTo fetch all that the study lacks: talkbooth models add "{study.folder}"' * (
+                len(missing) > 1
+            )
+            raise ModelError(f"{error}{hint}") from error
+    machine = study.settings.machine
+    return Lineup(
+        study.roster, store, Limits(machine.device, machine.memory_gb, machine.threads, machine.timeout_s)
+    )
