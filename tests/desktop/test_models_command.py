@@ -98,8 +98,9 @@ def test_verify_checks_every_model_before_it_fails(stored):
 
 def test_remove_asks_first(store, stored):
     assert "Delete first from" in run("remove", "first", typed="\n").stderr
-    with pytest.raises(ModelError, match="--yes"):
-        run("remove", "first")
+    unanswered = CliRunner().invoke(models.app, ["remove", "first"])
+    assert unanswered.exit_code == 2
+    assert "--yes" in unanswered.stderr
     assert store.list() == stored
     run("remove", "first", typed="y\n")
     assert store.names() == ["second"]

@@ -1,1 +1,58 @@
-"""The `talkbooth` command."""
+"""The `talkbooth` command. Each command imports what it needs itself, so that `--help` stays quick."""
+
+import io
+import logging
+import sys
+from collections.abc import Callable
+
+import typer
+
+from talkbooth.desktop.cli import check, models, people, rank, rehearse, run, studies
+from talkbooth.desktop.cli.terminal import err
+from talkbooth.desktop.errors import in_words
+
+app = typer.Typer(
+    help="Blind spoken comparisons of voice assistants, run and ranked on this machine. Start with: talkbooth demo",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+COMMANDS: tuple[Callable[..., None], ...] = (
+    run.demo,
+    studies.new,
+    check.check,
+    rehearse.rehearse,
+    run.run,
+    rank.rank,
+    rehearse.speed,
+    people.sessions,
+    people.exclude,
+    people.withdraw,
+    studies.amend,
+    studies.texts,
+)
+for command in COMMANDS:
+    app.command()(command)
+app.add_typer(models.app, name="models")
+
+
+@app.callback(invoke_without_command=True)
+def _without_a_command(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A console that lacks a character of someone's text must not end the command.
+            stream.reconfigure(errors="backslashreplace")
+    logging.basicConfig(format="%(message)s")
+    try:
+        app(prog_name="talkbooth")
+    except Exception as error:
+        words = in_words(error)
+        if words is None:
+            raise
+        err.print(words)
+        sys.exit(2)

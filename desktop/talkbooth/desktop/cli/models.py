@@ -1,14 +1,14 @@
 """`talkbooth models`: the local model store."""
 
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from talkbooth.desktop.cli.terminal import err, out, print_json
+from talkbooth.desktop.cli.terminal import confirm, err, out, print_json, print_table
 from talkbooth.inference.errors import ModelError
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def list_models(
         return
 
     out.print(f"{'On this machine' if models else 'No models yet'}, in {store.folder}")
-    _table(
+    print_table(
         ("Name", "Kind", "Size", "Weights", "Licence", "Source"),
         [
             (m.name, m.kind, size_in_words(m.size), m.quantization or "", m.licence or "unknown", m.source)
@@ -84,7 +84,7 @@ def list_models(
         if entry.name not in stored:
             size = size_in_words(entry.download_size) if entry.download_size else "untested"
             rows.append((entry.name, entry.kind, size, entry.licence, entry.description))
-    _table(("Name", "Kind", "Download", "Licence", "About"), rows)
+    print_table(("Name", "Kind", "Download", "Licence", "About"), rows)
 
 
 @app.command()
@@ -92,7 +92,7 @@ def add(
     sources: Annotated[
         list[str],
         typer.Argument(
-            metavar="SOURCE...", help="A catalogue name, a hub id (owner/name), a file or a folder."
+            metavar="SOURCE...", help="A catalogue name, a hub id (owner/name), a file, a folder, or a study."
         ),
     ],
     name: Annotated[str | None, typer.Option(help="The name that studies will use.")] = None,
@@ -115,6 +115,12 @@ def add(
         raise ModelError("--name, --file, --revision and --projector describe one model. Add one at a time.")
     store = Store()
     for source in sources:
+        if (Path(source) / "study.toml").is_file():
+            from talkbooth.study.design.study import load_study
+
+            fetch(store, (model for _, model in load_study(Path(source)).roster.wanted()))
+            out.print(f"All the models of {source} are on this machine.")
+            continue
         with _shown() as progress:
             model = store.add(
                 source,
@@ -165,14 +171,9 @@ def remove(
     names = list(dict.fromkeys(names))
     for name in names:
         store.require_present(name)
-    if not yes:
-        err.print(f"Delete {', '.join(names)} from {store.folder}? [y/N] ", end="")
-        if not (answer := sys.stdin.readline()):
-            err.print()
-            raise ModelError("Nobody answered, so nothing was removed. Use --yes to remove without asking.")
-        if answer.strip().lower() not in ("y", "yes"):
-            out.print("Nothing was removed.")
-            return
+    if not (yes or confirm(f"Delete {', '.join(names)} from {store.folder}?")):
+        out.print("Nothing was removed.")
+        return
     for name in names:
         store.remove(name)
         out.print(f"Removed {name}.")
@@ -188,14 +189,6 @@ def _summary(model: "StoredModel") -> str:
         f"licence {model.licence or 'unknown'}",
     )
     return f"{model.name} is ready ({', '.join(filter(None, facts))})."
-
-
-def _table(headings: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> None:
-    """Plain columns: a rich table would shorten names, which must be typed in full, to fit the window."""
-    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
-    for row in [headings, *rows] if rows else []:
-        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
-        out.print(f"  {line.rstrip()}", style="bold" if row is headings else None)
 
 
 def _describe(progress: "Progress") -> str:

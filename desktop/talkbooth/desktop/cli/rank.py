@@ -9,7 +9,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from talkbooth.desktop.cli.terminal import err, out, print_json
+from talkbooth.desktop.cli.terminal import err, out, print_json, printable
 from talkbooth.study.errors import StudyError
 
 if TYPE_CHECKING:
@@ -73,12 +73,12 @@ def rank(
         ranking, simulated = rank_study(folder, rehearsal=rehearsal), rehearsal
     else:
         votes = read_votes(source, choices, rehearsal=rehearsal)
-        err.print(_printable(f"Columns taken: {votes.taken}."))
+        err.print(printable(f"Columns taken: {votes.taken}."))
         ranking, simulated = votes.rank(), votes.simulated
 
     if as_json:
         for warning in ranking.warnings:
-            err.print(f"Warning: {_printable(warning)}")
+            err.print(f"Warning: {printable(warning)}")
         print_json({"simulated": simulated, **dataclasses.asdict(ranking)})
     else:
         print_ranking(ranking, simulated=simulated)
@@ -118,7 +118,7 @@ def _table(models: "list[ModelScore]") -> Table:
         table.add_column(heading, justify="right", overflow="fold", no_wrap=out.width >= 70)
     for model in models:
         table.add_row(
-            Text(_printable(model.name) + (" *" if model.provisional else "")),
+            Text(printable(model.name) + (" *" if model.provisional else "")),
             f"{model.score:z.2f}",
             f"{model.low:z.2f} to {model.high:z5.2f}",
             *(f"{votes:,}" for votes in (model.wins, model.ties, model.losses)),
@@ -128,12 +128,7 @@ def _table(models: "list[ModelScore]") -> Table:
 
 def _paragraph(text: str, style: str | None = None) -> None:
     # Wrapped at words for a reader, and left whole for a program that searches it.
-    out.print(_printable(text), style=style, soft_wrap=not out.is_terminal)
-
-
-def _printable(text: str) -> str:
-    """Spell out control characters, which a terminal would otherwise obey."""
-    return "".join(repr(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" else c for c in text)
+    out.print(printable(text), style=style, soft_wrap=not out.is_terminal)
 
 
 def _some(count: int, noun: str) -> str:

@@ -1,0 +1,3 @@
+from talkbooth.desktop.cli import main
+
+main()

@@ -1,0 +1,11 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Write one JSON document.")]
+Author = Annotated[str | None, typer.Option(help="Who decided this. By default, your login name.")]
+Reason = Annotated[str, typer.Option(help="Why, for the study's log.")]

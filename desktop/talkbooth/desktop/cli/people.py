@@ -1,0 +1,80 @@
+"""Listing, excluding and erasing participants."""
+
+import dataclasses
+from typing import Annotated
+
+import typer
+
+from talkbooth.desktop.cli.arguments import AsJson, Author, Reason, StudyFolder
+from talkbooth.desktop.cli.terminal import confirm, out, print_json, print_table
+
+Participant = Annotated[str, typer.Argument(help="A participant's id or withdrawal code.")]
+
+
+def sessions(folder: StudyFolder, as_json: AsJson = False) -> None:
+    """List who has taken part. This shows no standings."""
+    from talkbooth.study.results import list_sessions
+
+    rows = list_sessions(folder)
+    if as_json:
+        print_json({"sessions": [dataclasses.asdict(row) for row in rows]})
+    elif not rows:
+        out.print(f'There are no sessions yet. Start one with: talkbooth run "{folder}"')
+    else:
+        print_table(
+            ("Participant", "Kind", "Started (UTC)", "Votes", "Outcome", "Amendment"),
+            [
+                (
+                    row.participant,
+                    "simulated" if row.kind == "rehearsal" else row.kind,
+                    row.started_at,
+                    str(row.votes),
+                    (row.outcome or "unfinished").replace("_", " ") + ", excluded" * row.excluded,
+                    "" if row.amendment is None else str(row.amendment),
+                )
+                for row in rows
+            ],
+        )
+
+
+def exclude(
+    folder: StudyFolder,
+    participant: Participant,
+    reason: Reason,
+    trial: Annotated[int | None, typer.Option(help="Only this trial, by its number in the data.")] = None,
+    author: Author = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take the exclusion back.")] = False,
+) -> None:
+    """Leave a participant's votes out of the ranking. Nothing is deleted."""
+    from talkbooth.study import participants
+    from talkbooth.study.opening import open_folder
+
+    participants.exclude(open_folder(folder), participant, trial, reason, author, undo=undo)
+    what = f"Trial {trial} of {participant}" if trial else participant
+    out.print(f"{what} is {'no longer ' * undo}excluded.")
+
+
+def withdraw(
+    folder: StudyFolder,
+    participant: Participant,
+    author: Author = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Erase a participant's audio, text and votes for good, and print a receipt."""
+    from talkbooth.study import withdrawal
+    from talkbooth.study.opening import open_folder
+
+    folder = open_folder(folder)
+    name = withdrawal.sessions_to_erase(folder, participant)[0].started.participant
+    if not (yes or confirm(f"Erase all the data of {name} from {folder}? This cannot be undone.")):
+        out.print("Nothing was erased.")
+        return
+    receipt = withdrawal.withdraw(folder, participant, author)
+    if as_json:
+        print_json({"participant": name, **dataclasses.asdict(receipt)})
+        return
+    out.print(f"Receipt for the withdrawal of {name}, {receipt.time}", style="bold")
+    for heading, lines in (("Erased", receipt.erased), ("Beyond Talkbooth's reach", receipt.beyond_reach)):
+        out.print("\n".join([f"\n{heading}:", *(f"- {line}" for line in lines)]))
+    out.print("\nThe study's log keeps the time, the session's number, and the id only as a salted hash.")

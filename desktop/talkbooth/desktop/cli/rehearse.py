@@ -1,0 +1,178 @@
+"""`talkbooth rehearse` and `talkbooth speed`: sessions with real models and nobody in the chair."""
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
+from talkbooth.desktop.cli.terminal import counter, err, out, print_json, print_table, printable
+
+if TYPE_CHECKING:
+    from talkbooth.inference.lineup import Lineup
+    from talkbooth.study.design.study import Study
+    from talkbooth.study.rehearsal.clips import Clip
+    from talkbooth.study.rehearsal.rehearse import Attempt
+
+Audio = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Spoken questions, taken in name order. By default, synthetic speech."),
+]
+STAGES = {
+    "heard_s": "Transcript",
+    "first_text_a_s": "A's first word",
+    "first_sound_a_s": "A's first phrase",
+    "first_text_b_s": "B's first word",
+    "first_sound_b_s": "B's first phrase",
+    "onset_s": "A starts",
+    "total_s": "A can play through",
+}
+
+
+def rehearse(
+    folder: StudyFolder,
+    audio: Audio = None,
+    participants: Annotated[int, typer.Option(min=1, help="How many simulated people.")] = 1,
+    trials: Annotated[
+        int | None, typer.Option(min=1, max=1000, help="For each of them. By default, as in the study.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the whole study with real models, no window, and simulated votes."""
+    from talkbooth.inference.store import Store
+    from talkbooth.study.opening import open_study
+    from talkbooth.study.rehearsal import rehearse as rehearsal
+    from talkbooth.study.systems import line_up
+
+    study = open_study(folder)
+    study = study.with_trials(trials) if trials else study
+    each = sum(block.trials + block.attention_checks for block in study.settings.pair_blocks.values())
+    with line_up(study, Store()) as lineup:
+        clips = _clips(study, audio) if study.listens else []
+        _warm_up(lineup)
+        attempts = rehearsal.rehearse(
+            study, lineup, clips, participants, on_vote=counter("Trial", each * participants)
+        )
+    _warn_of_failures(attempts)
+    if as_json:
+        synthetic = audio is None and study.listens
+        print_json({"simulated": True, "synthetic_speech": synthetic, "trials": [*map(_as_json, attempts)]})
+        return
+    out.print("A rehearsal, with simulated votes", style="bold")
+    for attempt in attempts:
+        out.print(
+            printable(f"{attempt.participant}, trial {attempt.trial}, {attempt.clip}: {attempt.status}")
+        )
+        lines = [("Question", attempt.transcript), *((each.system, each.text) for each in attempt.responses)]
+        for speaker, text in lines:
+            if text:
+                out.print(printable(f"  {speaker}: {text}"))
+    out.print(f'\nRank the simulated votes with: talkbooth rank "{folder}" --rehearsal')
+
+
+def speed(
+    folder: StudyFolder,
+    audio: Audio = None,
+    trials: Annotated[
+        int | None, typer.Option(min=1, max=1000, help="By default, one for each clip.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure how long a participant waits on this machine, stage by stage. Nothing is stored."""
+    from talkbooth.inference.store import Store
+    from talkbooth.study.opening import open_study
+    from talkbooth.study.rehearsal.speed import for_timing, measure
+    from talkbooth.study.systems import line_up
+
+    study = open_study(folder)
+    clips = _clips(study, audio)
+    trials = trials or len(clips)
+    study = for_timing(study, trials)
+    with line_up(study, Store()) as lineup:
+        _warm_up(lineup)
+        result = measure(study, lineup, clips, counter("Question", trials))
+        devices = {spec.name: lineup.devices(spec.name) for spec in study.settings.systems}
+        device, models = lineup.device_summary(), _model_paths(lineup)
+    _warn_of_failures(list(result.unanswered))
+    stages = {stage: (result.percentile(stage, 50), result.percentile(stage, 95)) for stage in STAGES}
+    stalls = sum(timing.stalls for timing in result.timings)
+    if as_json:
+        print_json(
+            {
+                "median_s": stages["total_s"][0],
+                "p95_s": stages["total_s"][1],
+                "device": device,
+                "devices": devices,
+                "models": models,
+                "stalls": stalls,
+                "synthetic_speech": audio is None,
+                "stages": {
+                    stage: {"median_s": median, "p95_s": p95} for stage, (median, p95) in stages.items()
+                },
+                "trials": [dataclasses.asdict(timing) for timing in result.timings],
+            }
+        )
+        return
+    out.print(
+        f"Seconds from the button's release, over {len(result.timings)} questions, on {device}", style="bold"
+    )
+    rows = [
+        (STAGES[stage], f"{median:.2f}", f"{p95:.2f}") for stage, (median, p95) in stages.items() if median
+    ]
+    print_table(("Stage", "Median", "95th percentile"), rows)
+    out.print(f"Gaps in playback: {stalls}")
+
+
+def _clips(study: "Study", audio: Path | None) -> "list[Clip]":
+    from talkbooth.inference.store import Store
+    from talkbooth.study.rehearsal.clips import read_clips, synthesise_clips
+
+    if audio:
+        return read_clips(audio)
+    err.print("The questions are synthetic speech, in English. Use --audio DIR for your own recordings.")
+    return synthesise_clips(study, Store())
+
+
+def _warm_up(lineup: "Lineup") -> None:
+    err.print("Loading the models…")
+    lineup.warm_up()
+    report_devices(lineup)
+
+
+def report_devices(lineup: "Lineup") -> None:
+    for line in (
+        *lineup.device_report(),
+        *lineup.memory_plan,
+        *(f"Warning: {text}" for text in lineup.warnings),
+    ):
+        err.print(line)
+
+
+def _warn_of_failures(attempts: "list[Attempt]") -> None:
+    for error in dict.fromkeys(error for attempt in attempts for error in attempt.errors):
+        err.print(printable(f"Warning: a trial was void. {error}"))
+    if unheard := sorted({attempt.clip for attempt in attempts if attempt.status == "no_speech"}):
+        err.print(printable(f"Warning: no speech was heard in {', '.join(unheard)}."))
+
+
+def _as_json(attempt: "Attempt") -> dict[str, object]:
+    keys = {"side", "system", "text", "raw_text", "audio", "heard", "devices", "cut"}
+    return {
+        "participant": attempt.participant,
+        "trial": attempt.trial,
+        "clip": attempt.clip,
+        "status": attempt.status,
+        "transcript": attempt.transcript,
+        "responses": [response.model_dump(include=keys) for response in attempt.responses],
+        "errors": attempt.errors,
+    }
+
+
+def _model_paths(lineup: "Lineup") -> dict[str, object]:
+    roles = [lineup.roster.roles(spec) for spec in lineup.roster.specs]
+    chat, voices = (
+        [str(lineup.models[each[k]].path) for each in roles if k in each] for k in ("chat", "voice")
+    )
+    whisper = str(lineup.models[lineup.roster.whisper].path)
+    return {"whisper": whisper, "gguf": chat[:2], "voice": voices[0] if voices else None}

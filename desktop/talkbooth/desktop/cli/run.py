@@ -1,0 +1,91 @@
+"""`talkbooth run` and `talkbooth demo`: sessions in the window."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from talkbooth.desktop.cli.arguments import StudyFolder
+from talkbooth.desktop.cli.terminal import err, out
+from talkbooth.desktop.errors import ScreenError
+from talkbooth.study.errors import SoundDeviceError
+
+if TYPE_CHECKING:
+    from talkbooth.desktop.sound.devices import SoundDevices
+    from talkbooth.inference.lineup import Lineup
+    from talkbooth.study.design.study import Study
+
+
+def run(
+    folder: StudyFolder,
+    participant: Annotated[str | None, typer.Option(help="Fill in this participant's id.")] = None,
+    pilot: Annotated[bool, typer.Option("--pilot", help="Tick Pilot: the session never counts.")] = False,
+) -> None:
+    """Run sessions, one after another, or resume one."""
+    from talkbooth.inference.store import Store
+    from talkbooth.study.opening import open_study
+    from talkbooth.study.systems import line_up
+
+    study = open_study(folder)
+    with line_up(study, Store()) as lineup:
+        _open_window(study, lineup, _equipment(study), participant=participant, pilot=pilot, demo=False)
+
+
+def demo(
+    folder: Annotated[
+        Path | None, typer.Option("--study", help="Where to keep it. By default, beside the models.")
+    ] = None,
+) -> None:
+    """Fetch small models, make a sample study, and open a session."""
+    from talkbooth.desktop.cli.models import fetch
+    from talkbooth.desktop.cli.rank import print_ranking
+    from talkbooth.desktop.cli.rehearse import rehearse
+    from talkbooth.inference.store import Store
+    from talkbooth.study.opening import create_study, open_study
+    from talkbooth.study.results import rank_study
+    from talkbooth.study.systems import line_up
+
+    store = Store()
+    folder = folder or store.home / "demo"
+    if not (folder / "study.toml").exists():
+        create_study(folder, "demo")
+    study = open_study(folder)
+    err.print("The demo's models are tiny, so that they run on a laptop. Expect odd and wrong answers.")
+    err.print(f"Its study is in {folder}")
+    fetch(store, (name for _, name in study.roster.wanted()))
+    try:
+        devices = _equipment(study)
+    except (ScreenError, SoundDeviceError) as error:
+        err.print(f"{error}\nSo the demo rehearses instead, with simulated votes.")
+        rehearse(folder)
+        out.print()
+        print_ranking(rank_study(folder, rehearsal=True), simulated=True)
+        return
+    with line_up(study, store) as lineup:
+        _open_window(study, lineup, devices, participant=None, pilot=False, demo=True)
+    err.print("To make a study of your own: talkbooth new my-study --template arena")
+
+
+def _equipment(study: "Study") -> "SoundDevices":
+    from talkbooth.desktop.screen import require_screen
+    from talkbooth.desktop.sound.devices import SoundDevices
+
+    require_screen()
+    devices = SoundDevices(study.settings.machine)
+    devices.require(microphone=study.listens, speakers=study.plays_sound)
+    return devices
+
+
+def _open_window(
+    study: "Study",
+    lineup: "Lineup",
+    devices: "SoundDevices",
+    *,
+    participant: str | None,
+    pilot: bool,
+    demo: bool,
+) -> None:
+    from talkbooth.desktop.window.application import show
+    from talkbooth.desktop.window.main_window import Launch
+
+    show(Launch(study, lineup, devices.microphone, devices.speaker, participant, pilot, demo))

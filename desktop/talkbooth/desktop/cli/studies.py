@@ -1,0 +1,51 @@
+"""Making and changing a study."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from talkbooth.desktop.cli.arguments import Author, Reason, StudyFolder
+from talkbooth.desktop.cli.terminal import err, out
+
+
+def new(
+    folder: StudyFolder,
+    template: Annotated[str, typer.Option(help="demo, arena or talk-arena.")] = "demo",
+) -> None:
+    """Write a commented study.toml."""
+    from talkbooth.study.opening import create_study
+
+    create_study(folder, template)
+    out.print(f"Wrote {folder / 'study.toml'}. Edit it, then:")
+    for command in ("models add", "check", "run"):
+        out.print(f'  talkbooth {command} "{folder}"')
+
+
+def amend(folder: StudyFolder, reason: Reason, author: Author = None) -> None:
+    """Record a change to a frozen study as a numbered amendment."""
+    from talkbooth.inference.store import Store
+    from talkbooth.study import protocol
+    from talkbooth.study.opening import open_study
+    from talkbooth.study.record.progress import all_sessions
+
+    study = open_study(folder)
+    models = study.roster.resolve(Store())
+    systems = {spec.name: study.roster.describe(spec, models) for spec in study.settings.systems}
+    number, changes = protocol.amend(study, protocol.setup_of(study, systems), reason, author)
+    out.print(f"Amendment {number} is recorded. It changes: {', '.join(changes)}.")
+    if "systems" in changes:
+        out.print("A system whose weights, prompt or decoding changed is ranked as a new one from here on.")
+    if unfinished := [each.started.participant for each in all_sessions(study.folder) if not each.outcome]:
+        err.print(
+            f"Warning: these sessions began earlier and cannot be resumed under it: {', '.join(unfinished)}."
+        )
+
+
+def texts() -> None:
+    """Print every text of a session, to translate and paste into study.toml."""
+    from talkbooth.study.design.texts import english_source
+
+    sys.stdout.flush()
+    # TOML is UTF-8, whatever the console uses.
+    sys.stdout.buffer.write(english_source().encode())

@@ -1,0 +1,1 @@
+"""The windows. They show views and send commands; the session decides everything."""

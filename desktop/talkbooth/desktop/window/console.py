@@ -1,0 +1,172 @@
+"""The moderator's console. It is as blind as the participant's screen."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFormLayout, QFrame
+
+from talkbooth.desktop.window.widgets.choices import Choices
+from talkbooth.desktop.window.widgets.meter import Meter
+from talkbooth.desktop.window.widgets.plain import (
+    ask,
+    boxed,
+    button,
+    checkbox,
+    column,
+    label,
+    line_edit,
+    literal,
+    row,
+    scrolling,
+    show_text,
+)
+from talkbooth.study.design.texts import Texts
+from talkbooth.study.session.booth import Microphone
+from talkbooth.study.session.commands import CONTINUE, Choose, Moderate, Type
+from talkbooth.study.session.views import ConsoleView, View
+
+NOTES_SHOWN = 4
+
+
+class Console(QFrame):
+    commanded = Signal(object)
+    tap_toggled = Signal(bool)
+    dismissed = Signal()
+    next_wanted = Signal()
+
+    def __init__(self, texts: Texts, microphone: Microphone) -> None:
+        super().__init__()
+        self.setObjectName("console")
+        self.setWindowTitle(texts("console"))
+        self._texts = texts
+        self._view = View("", "wait")
+        self._paused = False
+        self._pin = ""
+
+        self.pin = line_edit(texts("console_pin"), secret=True)
+        self.pin.returnPressed.connect(self._unlock)
+        self._wrong = label(role="notice")
+        self._lock = boxed(column(label(texts("console_pin")), self.pin, self._wrong, None))
+
+        self._facts = {key: label() for key in ("participant", "progress", "step", "engines", "code")}
+        facts = QFormLayout(verticalSpacing=3)
+        for key, value in self._facts.items():
+            facts.addRow(label(texts(f"console_{key}"), "soft", wrap=False), value)
+        facts.addRow(label(texts("level"), "soft", wrap=False), Meter(microphone, texts("level")))
+        self._advice = label(role="notice")
+        self.stop = button(texts("console_stop"), lambda: self.commanded.emit(Moderate("stop")), "danger")
+        self.pause = button(texts("console_pause"), self._toggle_pause)
+        self.reason = line_edit(texts("console_reason"))
+        self.reason.setPlaceholderText(texts("console_reason"))
+        self._missing = label(role="notice")
+        self.redo, self.skip, self.end = (
+            button(texts("console_redo"), self._with_reason("redo")),
+            button(texts("console_skip"), self._with_reason("skip")),
+            button(texts("console_end"), self._with_reason("end")),
+        )
+        self.note = line_edit(texts("console_note"))
+        self.note.setPlaceholderText(texts("console_note"))
+        self.note.returnPressed.connect(self.keep_note)
+        self._notes = label(role="soft")
+        self.answer = line_edit(texts("answer_field"))
+        self.answer.returnPressed.connect(lambda: self._assist(CONTINUE))
+        self.choices = Choices(texts, narrow=True)
+        self.choices.chosen.connect(self._assist)
+        self._assisting = boxed(
+            column(label(texts("console_assist"), "soft"), self.answer, self.choices, spacing=6)
+        )
+        self.tap = checkbox(texts("console_tap"), checked=False)
+        self.tap.toggled.connect(self.tap_toggled)
+        self.next = button(texts("console_next"), self.next_wanted.emit, "primary")
+        self._running = boxed(
+            column(
+                row(self.stop, self.pause, spacing=6),
+                self.reason,
+                self._missing,
+                row(self.redo, self.skip, self.end, spacing=6),
+                self._assisting,
+                self.tap,
+                spacing=8,
+            )
+        )
+        notes = row(self.note, button(texts("console_add_note"), self.keep_note), spacing=6)
+        self._controls = scrolling(
+            column(facts, self._advice, self.next, self._running, notes, self._notes, None)
+        )
+        self.back = button(texts("console_close"), self.dismissed.emit)
+        layout = column(label(texts("console"), "heading"), self._lock, self._controls, self.back)
+        layout.setContentsMargins(16, 12, 16, 12)
+        self.setLayout(layout)
+        self._missing.hide()
+        self.lock("")
+
+    def lock(self, pin: str) -> None:
+        """Show nothing until this PIN is typed. With none, open at once."""
+        self._pin = pin
+        self.pin.clear()
+        self._wrong.hide()
+        self._lock.setVisible(bool(pin))
+        self._controls.setVisible(not pin)
+
+    def take_focus(self) -> None:
+        (self.pin if self._pin else self.next if self._view.step == "finished" else self.pause).setFocus()
+
+    def show_views(self, view: View, console: ConsoleView) -> None:
+        texts, finished = self._texts, view.step == "finished"
+        if view.screen != self._view.screen:
+            self.answer.clear()
+        self._view, self._paused = view, console.paused
+        doing = view.heading if view.step in ("consent", "question", "page") else ""
+        for key, text in (
+            ("participant", console.participant),
+            ("progress", f"{console.trials_done} / {console.trials}" if console.trials else "–"),
+            ("step", texts(f"step_{view.step}") + (f": {doing}" if doing else "")),
+            ("engines", console.engines),
+            ("code", console.withdrawal_code),
+        ):
+            self._facts[key].setText(text)
+        show_text(self._advice, console.advice)
+        show_text(self._notes, "\n".join(reversed(console.notes[-NOTES_SHOWN:])))
+        pause = texts("console_resume" if console.paused else "console_pause")
+        self.pause.setText(literal(pause))
+        self.pause.setAccessibleName(pause)
+        self.redo.setEnabled(console.can_redo)
+        self.skip.setEnabled(console.can_skip)
+        self._running.setVisible(not finished)
+        self.next.setVisible(finished)
+        self._assisting.setVisible(bool(view.choices))
+        self.answer.setVisible(view.field is not None)
+        self.choices.show_choices(view.choices, enabled=view.enabled)
+
+    def _unlock(self) -> None:
+        if self.pin.text() == self._pin:
+            self.lock("")
+            self.take_focus()
+        else:
+            self.pin.clear()
+            show_text(self._wrong, self._texts("console_pin_wrong"))
+
+    def _toggle_pause(self) -> None:
+        self.commanded.emit(Moderate("resume" if self._paused else "pause"))
+
+    def _with_reason(self, action: Literal["redo", "skip", "end"]) -> Callable[[], None]:
+        def act() -> None:
+            reason = self.reason.text().strip()
+            show_text(self._missing, "" if reason else self._texts("console_reason_missing"))
+            if not reason:
+                self.reason.setFocus()
+            elif action != "end" or ask(self, self._texts, self._texts("console_end_confirm")):
+                self.commanded.emit(Moderate(action, reason))
+                self.reason.clear()
+
+        return act
+
+    def keep_note(self) -> None:
+        self.commanded.emit(Moderate("note", self.note.text()))
+        self.note.clear()
+
+    def _assist(self, value: str) -> None:
+        if self.answer.text().strip():
+            self.commanded.emit(Type(self._view.screen, self.answer.text()))
+        self.commanded.emit(Choose(self._view.screen, value, assisted=True))

@@ -1,0 +1,253 @@
+"""The window of `run` and `demo`: it moves between the start page, sessions, the check and the ranking."""
+
+import logging
+from dataclasses import dataclass
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QCloseEvent, QGuiApplication, QResizeEvent, QScreen
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+
+from talkbooth.desktop.errors import in_words
+from talkbooth.desktop.window.background import Background
+from talkbooth.desktop.window.participant_page import ParticipantPage
+from talkbooth.desktop.window.report_pages import CheckPage, RankingPage
+from talkbooth.desktop.window.session_page import SessionPage
+from talkbooth.desktop.window.start_page import Arrival, StartPage
+from talkbooth.desktop.window.theme import apply_theme, scale_of
+from talkbooth.desktop.window.widgets.plain import ask, show_text
+from talkbooth.inference.lineup import Lineup
+from talkbooth.inference.store import Store
+from talkbooth.study import check, participants, protocol
+from talkbooth.study.design.study import Study
+from talkbooth.study.record.events import SessionKind
+from talkbooth.study.record.progress import Progress
+from talkbooth.study.record.session_record import SessionRecord
+from talkbooth.study.results import rank_study
+from talkbooth.study.session.booth import Booth, Microphone, Speaker
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Launch:
+    study: Study
+    lineup: Lineup
+    microphone: Microphone
+    speaker: Speaker
+    participant: str | None = None
+    pilot: bool = False
+    demo: bool = False
+    """One session, with no moderator, that ends in the ranking."""
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, launch: Launch) -> None:
+        super().__init__()
+        self.error: Exception | None = None
+        """What ended the program early."""
+        self.session: SessionPage | None = None
+        self._launch = launch
+        self._study = study = launch.study
+        self._setup = protocol.setup_of(study, launch.lineup.descriptions)
+        self._background = Background(self)
+        self._record: SessionRecord | None = None
+        self._suggested = launch.participant
+        self.setWindowTitle("Talkbooth")
+        self.setMinimumSize(640, 360)
+        self._pages = QStackedWidget()
+        self.setCentralWidget(self._pages)
+        self.start = StartPage(study, needs_pin=self._console_screen() is None, pilot=launch.pilot)
+        self.check = CheckPage(study.texts)
+        self.ranking = RankingPage("Close" if launch.demo else study.texts("back"))
+        self._waiting = ParticipantPage(study.texts, launch.microphone)
+        for page in (self.start, self.check, self.ranking, self._waiting):
+            self._pages.addWidget(page)
+        self.start.arrived.connect(self._admit)
+        self.start.dropped.connect(self._drop)
+        self.start.amended.connect(self._amend)
+        self.start.check_wanted.connect(self._run_check)
+        self.start.ranking_wanted.connect(self._ask_for_ranking)
+        self.check.left.connect(self._show_start)
+        self.ranking.left.connect(self.close if launch.demo else self._show_start)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
+        if launch.demo:
+            self._show(self._waiting)
+        else:
+            self._show_start()
+        self._background.run(launch.lineup.warm_up, self._loaded, self._fail)
+
+    @property
+    def page(self) -> QWidget | None:
+        return self._pages.currentWidget()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._restyle()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        texts = self._study.texts
+        if self._record and self._record.trouble and not ask(self, texts, texts("close_unsaved")):
+            event.ignore()
+            return
+        self.hide()
+        if self.session:
+            self.session.end()
+            self.session = self._record = None
+        # This also ends any loading, which the background is waiting for.
+        self._launch.lineup.close()
+        self._background.close()
+        if self._record:
+            self._record.close()
+        self._launch.speaker.close()
+
+    def _restyle(self) -> None:
+        apply_theme(self, scale_of(self))
+
+    def _show(self, page: QWidget) -> None:
+        self._pages.setCurrentWidget(page)
+
+    def _console_screen(self) -> QScreen | None:
+        """A second screen, unless it only mirrors this one."""
+        here = self.screen().geometry()
+        others = (screen for screen in QGuiApplication.screens() if not screen.geometry().intersects(here))
+        return None if self._launch.demo else next(others, None)
+
+    def _fail(self, error: Exception) -> None:
+        self.error = error
+        self.close()
+
+    def _complain(self, error: Exception) -> None:
+        words = in_words(error)
+        if words is None or self._launch.demo:
+            self._fail(error)
+            return
+        self._show(self.start)
+        self.start.set_ready(bool(self._launch.lineup.device_report()))
+        if isinstance(error, protocol.AmendmentNeededError):
+            self.start.show_problem(
+                self._study.texts("amend_prompt", changes=", ".join(error.changes)), amendable=True
+            )
+        else:
+            self.start.show_problem(words)
+
+    def _loaded(self, _: None) -> None:
+        lineup = self._launch.lineup
+        for line in (*lineup.device_report(), *lineup.memory_plan, *lineup.warnings):
+            logger.warning("%s", line)
+        self.start.status.setText(f"{self._study.texts('start_ready')} ({lineup.device_summary().upper()})")
+        self.start.set_ready(True)
+        if self._launch.demo:
+            self._admit(Arrival("", tap_to_talk=self._study.settings.machine.tap_to_talk))
+
+    def _show_start(self) -> None:
+        def show(overview: participants.Overview) -> None:
+            self.start.show_overview(overview)
+            if self._suggested:
+                self.start.participant.setText(self._suggested)
+            self._suggested = None
+
+        self._show(self.start)
+        self.start.show_problem("")
+        self.start.participant.setFocus()
+        self._background.run(lambda: participants.overview(self._study.folder), show, self._complain)
+
+    def _drop(self, progress: Progress) -> None:
+        folder = self._study.folder
+        self._background.run(
+            lambda: participants.end_as_dropout(folder, progress),
+            lambda _: self._show_start(),
+            self._complain,
+        )
+
+    def _amend(self, reason: str) -> None:
+        self._background.run(
+            lambda: protocol.amend(self._study, self._setup, reason),
+            lambda _: self.start.show_problem(""),
+            self._complain,
+        )
+
+    def _admit(self, arrival: Arrival) -> None:
+        study, launch = self._study, self._launch
+
+        def admit() -> SessionRecord:
+            if study.plays_sound:
+                launch.speaker.open()
+            if launch.demo:
+                self._record = participants.admit_to_demo(study, self._setup)
+            else:
+                kind: SessionKind = "pilot" if arrival.pilot else "real"
+                self._record = participants.admit(
+                    study, self._setup, arrival.participant, kind, arrival.witness
+                )
+            return self._record
+
+        self.start.set_ready(False)
+        self._background.run(admit, lambda record: self._begin(record, arrival), self._complain)
+
+    def _begin(self, record: SessionRecord, arrival: Arrival) -> None:
+        launch = self._launch
+        booth = Booth(launch.lineup, launch.microphone, launch.speaker)
+        session = self.session = SessionPage(self._study, record, booth, arrival, self._console_screen())
+        session.conductor.failed.connect(self._fail, Qt.ConnectionType.QueuedConnection)
+        session.console.next_wanted.connect(self._next_participant)
+        if launch.demo:
+            session.finished.connect(self._show_ranking)
+        self._pages.addWidget(session)
+        self._show(session)
+        if self._study.settings.machine.full_screen:
+            self.showFullScreen()
+        session.participant.take_focus()
+        session.conductor.start()
+
+    def _end_session(self) -> None:
+        if self.session:
+            self.session.end()
+            self._pages.removeWidget(self.session)
+            self.session.deleteLater()
+        self.session = self._record = None
+        self._launch.speaker.close()
+
+    def _next_participant(self) -> None:
+        self._end_session()
+        self.start.witness.clear()
+        self.start.tap.setChecked(self._study.settings.machine.tap_to_talk)
+        self.start.set_ready(True)
+        if self.isFullScreen():
+            self.showNormal()
+        self._show_start()
+
+    def _ask_for_ranking(self) -> None:
+        if ask(self, self._study.texts, self._study.texts("unblind_confirm")):
+            self._show_ranking()
+
+    def _show_ranking(self) -> None:
+        self.ranking.reset(self._study.texts("wait"))
+        self._show(self.ranking)
+        self.ranking.area.setFocus()
+        self._background.run(
+            lambda: rank_study(self._study.folder), self.ranking.show_ranking, self._complain
+        )
+
+    def _run_check(self) -> None:
+        launch, page, background = self._launch, self.check, self._background
+
+        def work() -> bool:
+            levels = set()
+            for each in check.check(self._study, Store(), (launch.microphone, launch.speaker), launch.lineup):
+                if background.closed:
+                    break
+                if isinstance(each, check.Instruction):
+                    background.post(lambda text: show_text(page.status, text), each.text)
+                else:
+                    levels.add(each.level)
+                    background.post(page.add, each)
+            return "failure" not in levels
+
+        def done(ready: bool) -> None:
+            show_text(page.status, self._study.texts("check_ready" if ready else "check_not_ready"))
+            page.back.setEnabled(True)
+            page.back.setFocus()
+
+        page.reset(self._study.texts("wait"))
+        page.back.setEnabled(False)
+        self._show(page)
+        background.run(work, done, self._complain)

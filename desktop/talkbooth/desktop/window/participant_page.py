@@ -1,0 +1,243 @@
+"""The participant's screen: it draws a view, and turns keys and clicks into commands."""
+
+import time
+
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QApplication, QFrame, QPlainTextEdit, QProgressBar, QPushButton
+
+from talkbooth.desktop.window.theme import apply_theme, restyle, scale_of
+from talkbooth.desktop.window.widgets.choices import Choices
+from talkbooth.desktop.window.widgets.meter import Meter
+from talkbooth.desktop.window.widgets.plain import (
+    boxed,
+    button,
+    centred,
+    column,
+    label,
+    literal,
+    row,
+    scrolling,
+    show_text,
+)
+from talkbooth.desktop.window.widgets.response_card import ResponseCard
+from talkbooth.study.design.texts import Texts
+from talkbooth.study.record.events import SIDES
+from talkbooth.study.session.booth import Microphone
+from talkbooth.study.session.commands import CONTINUE, SKIP, Choose, Press, Release, Replay, Type
+from talkbooth.study.session.views import View
+
+# A choice made this soon after a screen appears is the second half of a double press.
+SETTLE_S = 0.3
+# Short words are centred. Longer ones are easier to read from a straight margin.
+CENTRED_UP_TO = 140
+WARN_AT_S = 15
+SCROLL_KEYS = {Qt.Key.Key_Down: 60, Qt.Key.Key_Up: -60, Qt.Key.Key_PageDown: 240, Qt.Key.Key_PageUp: -240}
+
+
+class ParticipantPage(QFrame):
+    commanded = Signal(object)
+
+    def __init__(self, texts: Texts, microphone: Microphone) -> None:
+        super().__init__()
+        self.setObjectName("page")
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setMinimumSize(320, 240)
+        self.tap_to_talk = False
+        self.view = View("", "wait")
+        self._texts = texts
+        self._since = 0.0
+        self._holding = False
+
+        self._progress = label(role="soft", wrap=False)
+        self._bar = QProgressBar(maximum=1000, textVisible=False)
+        self._bar.setMaximumWidth(260)
+        self._heading, self._body = label(role="title", centred=True), label(role="body")
+        self._code = label(role="code", centred=True)
+        self._code_prompt = label(role="soft", centred=True)
+        words = column(None, self._heading, self._body, self._code_prompt, self._code, None, spacing=20)
+        self._reading = scrolling(centred(boxed(words)))
+        self._question = label()
+        self._question.setMinimumWidth(1)
+        self.cards = [ResponseCard(side, texts) for side in SIDES]
+        cards = row(*self.cards, spacing=16)
+        for index, card in enumerate(self.cards):
+            cards.setStretch(index, 1)
+            card.replayed.connect(lambda side: self.commanded.emit(Replay(side)))
+        self._pair = boxed(cards)
+        self._prompt = label(role="heading", centred=True)
+        self._notice = label(role="notice", centred=True)
+        self.field = QPlainTextEdit(tabChangesFocus=True)
+        self.field.textChanged.connect(self._typed)
+        self.choices = Choices(texts)
+        self.choices.chosen.connect(self._choose)
+        self._again = button(texts("hear_again"), lambda: self.commanded.emit(Replay()), "small")
+        self.talk = QPushButton()
+        self.talk.setObjectName("talk")
+        self.talk.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.talk.pressed.connect(self._press)
+        self.talk.released.connect(self._release)
+        self._limit = label(role="soft", centred=True)
+        self._speaking = boxed(row(self.talk, Meter(microphone, texts("level")), spacing=16))
+        self._answers = row(None, self._speaking, self.choices, None, spacing=28)
+
+        self._layout = column(
+            row(self._progress, None, self._again, self._bar, spacing=16),
+            self._reading,
+            self._question,
+            self._pair,
+            self._prompt,
+            self._notice,
+            self.field,
+            self._answers,
+            self._limit,
+        )
+        self._layout.setStretchFactor(self._reading, 1)
+        self._layout.setStretchFactor(self._pair, 1)
+        self.setLayout(self._layout)
+        for widget in (self, *self.findChildren(QPushButton), self.field):
+            widget.installEventFilter(self)
+        self.show_view(View("wait", "wait", heading=texts("wait")))
+
+    def show_view(self, view: View) -> None:
+        before, self.view = self.view, view
+        self._progress.setText(view.progress)
+        self._bar.setVisible(view.done is not None)
+        self._bar.setValue(round(1000 * (view.done or 0)))
+        self._bar.setAccessibleName(view.progress)
+        self._reading.setVisible(not view.panels)
+        self._pair.setVisible(bool(view.panels))
+        for widget, text in (
+            (self._heading, view.heading),
+            (self._body, view.body),
+            (self._code, view.code),
+            (self._code_prompt, view.prompt if view.code else ""),
+            (self._prompt, "" if view.code else view.prompt),
+            (self._notice, view.notice),
+        ):
+            show_text(widget, text)
+        short = len(view.body) <= CENTRED_UP_TO
+        self._body.setAlignment(Qt.AlignmentFlag.AlignHCenter if short else Qt.AlignmentFlag.AlignLeading)
+        # It keeps its line while empty, so that the cards do not jump when the responses begin.
+        self._question.setText(_shortened(view.question) or " ")
+        self._question.setVisible(bool(view.panels))
+        for card, panel in zip(self.cards, view.panels, strict=False):
+            card.show_panel(panel, streaming=view.step == "listen")
+        self._again.setVisible(view.has_recording)
+        self.choices.show_choices(view.choices, enabled=view.enabled)
+        self._answers.setStretchFactor(self.choices, 12 if self.choices.wraps else 0)
+        self._show_talk(view)
+        if view.screen != before.screen:
+            self._enter(view)
+        if (view.screen, view.notice) != (before.screen, before.notice):
+            spoken = " ".join(filter(None, (view.notice, view.heading, view.body, view.prompt, view.code)))
+            QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, spoken))
+
+    def take_focus(self) -> None:
+        (self if self.view.field is None else self.field).setFocus()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        # Its own size counts, and not the window's, which it may share with the console.
+        apply_theme(self, scale_of(self))
+        side, top = self.width() // 30, self.height() // 34
+        self._layout.setContentsMargins(side, top, side, top)
+        self._layout.setSpacing(self.height() // 56)
+        self.field.setFixedHeight(max(44, self.height() // 10))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.type() in (QEvent.Type.KeyPress, QEvent.Type.KeyRelease):
+            return self._key(event, watched)
+        if event.type() == QEvent.Type.WindowDeactivate and not self.talk.isDown():
+            # The key's release would go to another window.
+            self._release()
+        return False
+
+    def _enter(self, view: View) -> None:
+        self._since = time.monotonic()
+        self.field.blockSignals(True)
+        self.field.setPlainText(view.typed)
+        self.field.moveCursor(self.field.textCursor().MoveOperation.End)
+        self.field.blockSignals(False)
+        self.field.setPlaceholderText(view.field or "")
+        self.field.setAccessibleName(view.field or "")
+        self.field.setVisible(view.field is not None)
+        self._reading.verticalScrollBar().setValue(0)
+        for choice in self.choices.buttons:
+            choice.installEventFilter(self)
+        focused = QApplication.focusWidget()
+        # The moderator may be typing a note.
+        if focused is None or focused is self or self.isAncestorOf(focused) or not focused.isVisible():
+            self.take_focus()
+
+    def _show_talk(self, view: View) -> None:
+        talk, texts = view.talk, self._texts
+        self._speaking.setVisible(talk is not None)
+        limit = ""
+        if talk:
+            keys = (
+                ("tap_to_speak", "tap_to_stop") if self.tap_to_talk else ("hold_to_speak", "release_to_stop")
+            )
+            self.talk.setText(literal(texts(keys[talk.recording])))
+            self.talk.setAccessibleName(texts(keys[talk.recording]))
+            restyle(self.talk, "recording", talk.recording)
+            if talk.recording and talk.left_s <= WARN_AT_S:
+                limit = texts("take_left", seconds=talk.left_s)
+            elif view.step == "ask":
+                limit = texts("take_limit", seconds=talk.limit_s)
+        show_text(self._limit, limit)
+
+    def _typed(self) -> None:
+        self.commanded.emit(Type(self.view.screen, self.field.toPlainText()))
+
+    def _choose(self, value: str) -> None:
+        offered = self.view.enabled and any(choice.value == value for choice in self.view.choices)
+        if offered and time.monotonic() - self._since >= SETTLE_S:
+            self.commanded.emit(Choose(self.view.screen, value))
+
+    def _press(self) -> None:
+        if self.view.talk and not self._holding:
+            self._holding = True
+            self.commanded.emit(Release() if self.tap_to_talk and self.view.talk.recording else Press())
+
+    def _release(self) -> None:
+        if self._holding and not self.tap_to_talk:
+            self.commanded.emit(Release())
+        self._holding = False
+
+    def _key(self, event: QKeyEvent, focus: QObject) -> bool:
+        """True if the key was used here. Otherwise it goes on to the widget that has the focus."""
+        key, down, view = event.key(), event.type() == QEvent.Type.KeyPress, self.view
+        typing = focus is self.field and bool(self.field.toPlainText())
+        if key == Qt.Key.Key_Space:
+            speaks = self._holding or (view.talk is not None and (view.talk.recording or not typing))
+            if speaks and down:
+                self._press()
+            elif speaks and not event.isAutoRepeat():
+                self._release()
+            return speaks
+        if not down or event.modifiers() & (
+            Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
+        ):
+            return False
+        if key in SCROLL_KEYS and not typing:
+            for area in (self._reading, *(card.area for card in self.cards)):
+                area.verticalScrollBar().setValue(area.verticalScrollBar().value() + SCROLL_KEYS[Qt.Key(key)])
+            return True
+        if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            if isinstance(focus, QPushButton) or event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+                return event.isAutoRepeat()
+            value = CONTINUE
+        elif key == Qt.Key.Key_Escape and not typing:
+            value = SKIP
+        elif focus is not self.field and 0 <= key - Qt.Key.Key_1 < min(9, len(view.choices)):
+            value = view.choices[key - Qt.Key.Key_1].value
+        else:
+            return False
+        if not event.isAutoRepeat():
+            self._choose(value)
+        return True
+
+
+def _shortened(question: str, most: int = 300) -> str:
+    """Two minutes of speech would push the responses off the screen."""
+    return question if len(question) <= most else f"{question[: most // 2]} … {question[-most // 2 :]}"

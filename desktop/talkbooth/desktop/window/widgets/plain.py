@@ -1,0 +1,136 @@
+"""Widgets in which text stays text. Left alone, Qt reads <b> as markup and & as a shortcut."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QLineEdit,
+    QMessageBox,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from talkbooth.study.design.texts import Texts
+
+
+def label(text: str = "", role: str = "", *, centred: bool = False, wrap: bool = True) -> QLabel:
+    widget = QLabel()
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setObjectName(role)
+    widget.setWordWrap(wrap)
+    widget.setText(text)
+    if centred:
+        widget.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return widget
+
+
+def show_text(widget: QLabel, text: str) -> None:
+    """A label with nothing to say takes no room."""
+    widget.setText(text)
+    widget.setVisible(bool(text))
+
+
+def literal(text: str) -> str:
+    return text.replace("&", "&&")
+
+
+def button(text: str, action: Callable[[], object], role: str = "") -> QPushButton:
+    widget = QPushButton(literal(text))
+    widget.setObjectName(role)
+    widget.setAccessibleName(text)
+    # So that Enter presses it once it has the focus.
+    widget.setAutoDefault(True)
+    widget.clicked.connect(lambda: action())
+    return widget
+
+
+def checkbox(text: str, *, checked: bool) -> QCheckBox:
+    widget = QCheckBox(literal(text))
+    widget.setAccessibleName(text)
+    widget.setChecked(checked)
+    return widget
+
+
+def line_edit(name: str, *, secret: bool = False) -> QLineEdit:
+    widget = QLineEdit()
+    widget.setAccessibleName(name)
+    if secret:
+        widget.setEchoMode(QLineEdit.EchoMode.Password)
+    return widget
+
+
+def row(*parts: QWidget | QLayout | None, spacing: int = 10) -> QHBoxLayout:
+    """None is a stretch."""
+    layout = QHBoxLayout()
+    _fill(layout, parts, spacing)
+    return layout
+
+
+def column(*parts: QWidget | QLayout | None, spacing: int = 10) -> QVBoxLayout:
+    layout = QVBoxLayout()
+    _fill(layout, parts, spacing)
+    return layout
+
+
+def _fill(
+    layout: QHBoxLayout | QVBoxLayout, parts: tuple[QWidget | QLayout | None, ...], spacing: int
+) -> None:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+
+
+def boxed(layout: QLayout, role: str = "", margin: int = 0) -> QFrame:
+    frame = QFrame()
+    frame.setObjectName(role)
+    frame.setLayout(layout)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    return frame
+
+
+def scrolling(layout: QLayout) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidgetResizable(True)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidget(boxed(layout))
+    return area
+
+
+def centred(widget: QWidget) -> QHBoxLayout:
+    """A column of a width that is easy to read."""
+    layout = row(None, widget, None, spacing=0)
+    layout.setStretch(1, 5)
+    return layout
+
+
+def clear(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+
+
+def ask(parent: QWidget, texts: Texts, question: str) -> bool:
+    box = QMessageBox(parent)
+    box.setWindowTitle("Talkbooth")
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(question)
+    yes = box.addButton(literal(texts("yes")), QMessageBox.ButtonRole.YesRole)
+    box.setDefaultButton(box.addButton(literal(texts("cancel")), QMessageBox.ButtonRole.RejectRole))
+    box.exec()
+    box.deleteLater()
+    return box.clickedButton() is yes

@@ -1,0 +1,53 @@
+"""One anonymous response."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame
+
+from talkbooth.desktop.window.theme import restyle
+from talkbooth.desktop.window.widgets.plain import button, column, label, row, scrolling
+from talkbooth.desktop.window.widgets.shapes import Shape, look_of
+from talkbooth.study.design.texts import Texts
+from talkbooth.study.record.events import Side
+from talkbooth.study.session.views import Panel
+
+
+class ResponseCard(QFrame):
+    replayed = Signal(str)
+
+    def __init__(self, side: Side, texts: Texts) -> None:
+        super().__init__()
+        self._side = side
+        self._texts = texts
+        self._following = False
+        letter = texts(f"side_{side}")
+        title = texts("response", side=letter)
+        self.setObjectName("card")
+        self.setAccessibleName(title)
+        self._status = label(role="soft", wrap=False)
+        self.text = label(role="reply")
+        self.text.setAlignment(Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignLeading)
+        # A word too long to wrap must not widen the card.
+        self.text.setMinimumWidth(1)
+        self.replay = button(texts("replay"), lambda: self.replayed.emit(side), "small")
+        self.replay.setAccessibleName(texts("replay_side", side=letter))
+        self.area = scrolling(column(self.text))
+        self.area.verticalScrollBar().rangeChanged.connect(self._follow)
+        heading = label(title, "heading", wrap=False)
+        # The header keeps one height, so that the text does not jump when the button appears.
+        heading.setContentsMargins(0, 4, 0, 4)
+        layout = column(
+            row(Shape(look_of(f"model_{side}", 0)), heading, None, self._status, self.replay), self.area
+        )
+        layout.setContentsMargins(18, 12, 18, 12)
+        self.setLayout(layout)
+
+    def show_panel(self, panel: Panel, *, streaming: bool) -> None:
+        self._following = streaming
+        self.text.setText(panel.text)
+        self._status.setText("" if panel.status == "done" else self._texts(f"status_{panel.status}"))
+        self.replay.setVisible(panel.can_replay)
+        restyle(self, "playing", self._side if panel.status == "playing" else "")
+
+    def _follow(self, _least: int, most: int) -> None:
+        if self._following:
+            self.area.verticalScrollBar().setValue(most)
