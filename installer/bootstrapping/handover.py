@@ -32,7 +32,8 @@ def wait_for(command: Sequence[str], env: Mapping[str, str], cwd: Path | None = 
             reminder.daemon = True
             reminder.start()
 
-    signal.signal(signal.SIGINT, interrupt)
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, pass_on)
     code = process.wait()
     return 128 - code if code < 0 else code

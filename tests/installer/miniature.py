@@ -1,4 +1,4 @@
-"""A checkout whose packages are a few lines each, so that the real bootstrap and pip get through in seconds.
+"""A checkout whose packages are a few lines each, so that the real bootstrap gets through in a moment.
 
 Nothing outside the test's folder is touched: packages come from a loopback server, and PATH holds only the
 programs that the test put there.
@@ -33,6 +33,13 @@ PINS = {
 
 PYPROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
 
+# A test run that was started in the background ignores Ctrl-C, and its children would inherit that.
+INTERRUPTIBLE = """
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+os.execv(sys.executable, [sys.executable, *sys.argv[1:]])
+"""
+
 # Stands in for both talkbooth and pytest.
 PROGRAM = """
 import json, os, sys, time
@@ -42,8 +49,7 @@ def main():
     try:
         print(json.dumps({"program": sys.argv[0], "arguments": arguments, "cwd": os.getcwd(),
                           "prefix": sys.prefix}), flush=True)
-        while "--wait" in arguments:
-            time.sleep(0.05)
+        time.sleep(120 if "--wait" in arguments else 0)
     except KeyboardInterrupt:
         return 77
     return int(arguments[-1]) if "--exit" in arguments else 0
@@ -191,7 +197,7 @@ class Miniature:
         self.clone("my checkout")
 
     def clone(self, name):
-        """Makes a new checkout the current one. Its .venv borrows pip, since ensurepip takes seconds."""
+        """Makes a new checkout the current one. Its .venv is empty but for a stand-in for pip."""
         self.root = self.home / name
         shutil.copytree(INSTALLER, self.root / "installer")
         for pin_set, pins in PINS.items():
@@ -199,6 +205,10 @@ class Miniature:
         (self.root / "pyproject.toml").write_text(PYPROJECT)
         (self.root / "backend.py").write_text(inspect.getsource(write_wheel) + PROJECT_HOOK)
         venv.create(self.root / ".venv", symlinks=True)
+        shutil.copy(Path(__file__).with_name("quick_pip.py"), self.site / "pip.py")
+
+    def use_real_pip(self):
+        (self.site / "pip.py").unlink()
         (self.site / "pip").symlink_to(Path(importlib.util.find_spec("pip").origin).parent)
 
     @property
@@ -216,7 +226,7 @@ class Miniature:
 
     def start(self, *arguments, cwd=None, **variables):
         return subprocess.Popen(
-            [sys.executable, self.root / "installer/bootstrap.py", *arguments],
+            [sys.executable, "-Sc", INTERRUPTIBLE, self.root / "installer/bootstrap.py", *arguments],
             cwd=cwd or self.root,
             env=self.variables | variables,
             stdin=subprocess.DEVNULL,

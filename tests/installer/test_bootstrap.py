@@ -13,8 +13,7 @@ from tests.installer.miniature import INSTALLER, write_program
 
 
 def test_first_run_announces_itself_and_later_runs_are_silent_and_offline(checkout, server):
-    checkout.server.publish_prebuilt("cpu")
-    shutil.rmtree(checkout.root / ".venv")
+    shutil.rmtree(checkout.root / ".venv")  # From nothing, and so with the real pip.
 
     started, said = checkout.run("demo")
 
@@ -22,6 +21,7 @@ def test_first_run_announces_itself_and_later_runs_are_silent_and_offline(checko
     first_line, last_line = said.splitlines()[0], said.splitlines()[-1]
     assert " min " in first_line and "GB to download" in first_line
     assert last_line.endswith("installer/bootstrap.py new my-study --template arena")
+    assert checkout.evaluate("llama_cpp", "ORIGIN") == "built"
     assert not (checkout.site / "pytest.py").exists()
 
     server.requests.clear()

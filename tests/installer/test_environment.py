@@ -43,7 +43,7 @@ def test_an_unusable_environment_is_made_anew_but_keeps_its_wheel(
     (environment.wheels / "slow-to-build.whl").touch()
     (checkout.site / "old_package.py").touch()
     damage(environment.folder)
-    monkeypatch.setattr(venv, "_has_pip", lambda environment: True)
+    monkeypatch.setattr(venv, "_seed_pip", lambda steps, environment: None)
 
     venv.prepare(Steps(checkout.home / "log"), environment)
 

@@ -65,6 +65,7 @@ def test_a_compiler_is_asked_for_only_when_there_is_no_prebuilt_wheel(checkout, 
 def test_a_slow_or_broken_index_is_given_up(checkout, server, monkeypatch, index):
     wheel = server.publish("llama_cpp_python", LLAMA_VERSION, {}, index="truncated")
     wheel.write_bytes(wheel.read_bytes()[:100])
+    checkout.use_real_pip()
     monkeypatch.setattr(os, "environ", checkout.variables)
     if index == "trickle":
         monkeypatch.setattr(llama_wheels, "ANSWER_LIMIT_S", 1.5)
