@@ -113,9 +113,8 @@ class Model:
     def _as_text(self, content: str | Sound) -> str:
         if isinstance(content, Sound):
             return MARKER
-        if MARKER in content or self._tokenize(content, special=True) != self._tokenize(
-            content, special=False
-        ):
+        has_controls = self._tokenize(content, special=True) != self._tokenize(content, special=False)
+        if MARKER in content or has_controls:
             # A zero-width space keeps a person's words from being read as control tokens.
             return re.sub(r"([<\[])", "\\1\u200b", content)
         return content

@@ -16,7 +16,7 @@ from llama_cpp import mtmd_cpp as mtmd
 from talkbooth.inference.engines.llama.prompt import Clip
 from talkbooth.inference.sound import Sound, resample
 
-MARKER = mtmd.mtmd_default_marker().decode()
+MARKER: str = mtmd.mtmd_default_marker().decode()
 
 
 class Projector:
