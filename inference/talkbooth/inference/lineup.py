@@ -103,7 +103,7 @@ class Lineup:
         for name in names:
             try:
                 if name in self._local:
-                    self._local[name].read_ahead("")
+                    self._local[name].read_ahead("", False)
             except ResponseError as error:
                 raise ModelError(f"The system {name!r} cannot start. {error}") from error
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from talkbooth.inference.engines.llama.prompt import shared_start
 from talkbooth.inference.hardware.cuda import preload_libraries
 from talkbooth.inference.sound import SPEECH_RATE, Sound, silence
 
@@ -48,15 +49,24 @@ class ChatEngine:
             self.step(name)
         return self._model.device
 
-    def prefill(self, context: str, messages: Sequence[Message]) -> None:
-        """Read a prompt ahead of time. Whatever start it shares with the real one is then free."""
+    def prefill(self, context: str, messages: Sequence[Message], *, whole: bool, most: int) -> bool:
+        """Read up to `most` more tokens of a prompt ahead of time, and say whether that was all of it.
+
+        Whatever start it shares with the real prompt is then free. Unless the last message is `whole`, the
+        template's words after it are left unread, since more of the message will come first.
+        """
         with self._model.prompt(messages) as prompt:
-            self._contexts[context].read(prompt)
+            units = prompt.units
+            if not whole:
+                longer = [*messages[:-1], Message("user", f"{messages[-1].content} …")]
+                with self._model.prompt(longer) as other:
+                    units = units[: shared_start(units, other.units)]
+            return self._contexts[context].read(units, most)
 
     def begin(self, context: str, messages: Sequence[Message], sampling: Sampling) -> str:
         """Read the prompt. Returns any text with which the chat template itself opens the reply."""
         with self._model.prompt(messages) as prompt:
-            self._contexts[context].read(prompt)
+            self._contexts[context].read(prompt.units)
             self._contexts[context].start(sampling)
             return prompt.opening
 

@@ -12,6 +12,9 @@ from talkbooth.inference.workers.worker import Worker
 
 Hear = Callable[[Sound], Heard]
 
+# Few enough that the end of the question never waits long for them.
+READ_AHEAD_TOKENS = 4
+
 
 def as_messages(prompt: str, turns: Sequence[Turn], hear: Hear | None) -> tuple[list[Message], Heard | None]:
     """The conversation for a model, and what was heard of its last turn.
@@ -55,14 +58,16 @@ class LocalSystem:
     def capabilities(self) -> Capabilities:
         return Capabilities(live=True, audio_in=self._hear is None, grammar=True)
 
-    def read_ahead(self, draft: str) -> None:
-        """Read the prompt and the question so far, unless a reply is under way."""
-        if self._busy.acquire(blocking=False):
-            try:
-                messages, _ = as_messages(self._prompt, [Turn("user", text=draft)], None)
-                self._worker().call(ChatEngine.prefill, self._spec.name, messages)
-            finally:
-                self._busy.release()
+    def read_ahead(self, draft: str, whole: bool) -> bool:
+        """Read a little more of the prompt and the question so far. True once there is no more to read."""
+        if not self._busy.acquire(blocking=False):
+            return True
+        try:
+            messages, _ = as_messages(self._prompt, [Turn("user", text=draft)], None)
+            most = READ_AHEAD_TOKENS if draft else self._spec.context
+            return self._worker().call(ChatEngine.prefill, self._spec.name, messages, whole=whole, most=most)
+        finally:
+            self._busy.release()
 
     def respond(self, request: Request, cancel: threading.Event) -> Generator[Piece, None, None]:
         spec = self._spec

@@ -28,6 +28,9 @@ ENVIRONMENT = {
     "GGML_NO_BACKTRACE": "1",
     # The engines bring their own threads; numpy's would only spin beside them.
     "OPENBLAS_NUM_THREADS": "1",
+    # By default an OpenMP thread spins for a long time at every barrier. Once another program takes a core, it
+    # spins in the way of the thread that it waits for, and decoding gets tens of times slower.
+    "GOMP_SPINCOUNT": "500",
     "TOKENIZERS_PARALLELISM": "false",
 }
 

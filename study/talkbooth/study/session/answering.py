@@ -11,7 +11,9 @@ from talkbooth.inference.system import Cut, Heard, Phrase, Piece, Request, Syste
 from talkbooth.study.session.booth import Clock
 
 # A side is safe when what it has in hand outlasts the making of a phrase this long, with this much to spare.
-NEXT_PHRASE_S = 5.5
+NEXT_PHRASE_S = 4.5
+# One that barely keeps up gains little lead before the longer phrases come, so it must start with more.
+LEAD_S = 3.0
 MARGIN = 1.2
 
 
@@ -122,7 +124,7 @@ class Answering:
         if self._pacing.one_processor and not self._pacing.speech:
             # Text streams on both sides at once.
             cost = MARGIN * sum(side.cost for side in self._sides if not side.finished)
-        return reply.cost > 0 and cost < 1 and reply.seconds >= cost * NEXT_PHRASE_S
+        return reply.cost > 0 and cost < 1 and reply.seconds >= cost * max(NEXT_PHRASE_S, LEAD_S / (1 - cost))
 
     def _run(self, work: Sequence[tuple[System, Request]], transcribe: Callable[[], str | None]) -> None:
         try:

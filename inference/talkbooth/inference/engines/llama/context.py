@@ -8,7 +8,7 @@ import llama_cpp as llama
 
 from talkbooth.inference.engines.chat import Ending, Sampling
 from talkbooth.inference.engines.llama.model import Model
-from talkbooth.inference.engines.llama.prompt import Clip, Prompt, positions
+from talkbooth.inference.engines.llama.prompt import Clip, positions, shared_start
 
 BATCH = 512
 # The least room that a prompt must leave for a reply, in tokens.
@@ -37,26 +37,25 @@ class Context:
         self._room = 0
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
 
-    def read(self, prompt: Prompt) -> None:
-        """Bring the context to the end of the prompt, keeping the start that it has read already."""
-        units, needed = prompt.units, positions(prompt.units)
+    def read(self, units: list[int | Clip], most: int | None = None) -> bool:
+        """Read a prompt, or `most` more of its units, keeping the start that was read before. True at its end."""
+        needed = positions(units)
         if needed + ROOM > self._size:
             raise ValueError(
                 f"the conversation takes {needed} tokens, which leaves no room for a reply "
                 f"in a context of {self._size}. Raise `context` for this system."
             )
-        same = next((i for i, (a, b) in enumerate(zip(self._read, units, strict=False)) if a != b), None)
-        if same is None and len(self._read) == len(units):
-            return
+        if units == self._read or not units:
+            return True
         # At least one token is read, since sampling needs its logits.
-        keep = min(len(self._read), len(units) - 1) if same is None else same
+        keep = min(shared_start(self._read, units), len(units) - 1)
         memory: Any = llama.llama_get_memory(self._handle)
         # A recurrent model cannot step back.
         if not llama.llama_memory_seq_rm(memory, 0, positions(units[:keep]), -1):
             llama.llama_memory_clear(memory, True)
             keep = 0
         del self._read[keep:]
-        for _, run in itertools.groupby(units[keep:], key=type):
+        for _, run in itertools.groupby(units[keep:][:most], key=type):
             tokens = []
             for unit in run:
                 if isinstance(unit, Clip):
@@ -66,6 +65,7 @@ class Context:
                     tokens.append(unit)
             for start in range(0, len(tokens), BATCH):
                 self._decode(tokens[start : start + BATCH])
+        return len(self._read) == len(units)
 
     def start(self, sampling: Sampling) -> None:
         vocab = self._model.vocab

@@ -23,3 +23,9 @@ class Prompt:
 
 def positions(units: list[int | Clip]) -> int:
     return sum(unit.positions if isinstance(unit, Clip) else 1 for unit in units)
+
+
+def shared_start(one: list[int | Clip], other: list[int | Clip]) -> int:
+    """How many units two prompts have in common before they part."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
