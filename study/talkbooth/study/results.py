@@ -36,7 +36,7 @@ def rank_study(folder: Path, *, rehearsal: bool = False) -> Ranking:
     rows = [row for row in rows if row[5] == rehearsal]
     counted = [row for row in rows if row[4] is None]
     if counted and not rehearsal:
-        _log_unblinding(folder, len(counted))
+        warnings += _log_unblinding(folder, len(counted))
     a, b, winners, sessions = ([row[column] for row in counted] for column in range(4))
     ranking = rank(a, b, winners, participant=sessions)
 
@@ -45,17 +45,15 @@ def rank_study(folder: Path, *, rehearsal: bool = False) -> Ranking:
     elif others:
         warnings.append(f"Simulated votes left out: {others}. Rank them with --rehearsal.")
     for cause, count in sorted(Counter(row[4] for row in rows if row[4]).items()):
-        warnings.append(f"Votes left out, {LEFT_OUT[cause]}: {count}.")
+        warnings.append(f"Votes left out, {LEFT_OUT.get(cause, cause)}: {count}.")
     if failed := sum(row[4] == "attention_check" and row[2] in ("model_a", "model_b") for row in rows):
         warnings.append(f"Attention checks failed: {failed}. Nobody is excluded for this automatically.")
     warnings += [f"{what} of {system}: {count}." for what, system, count in troubles]
     stems = Counter(name.rpartition("@")[0] for name in {*a, *b} if "@" in name)
     for name in sorted(stem for stem, versions in stems.items() if versions > 1):
         warnings.append(f"{name} changed during the study, so each version is ranked as its own system.")
-    if (
-        max(Counter(item for item, _ in {(row[6], row[3]) for row in counted if row[6]}).values(), default=0)
-        > 1
-    ):
+    judged = {(row[6], row[3]) for row in counted if row[6]}
+    if len(judged) > len({item for item, _ in judged}):
         warnings.append(
             "Several people judged the same items. The intervals hold for these items, "
             "and are too narrow for a claim about questions in general."
@@ -72,17 +70,19 @@ WHERE simulated = $simulated AND kind != 'pilot' GROUP BY ALL ORDER BY ALL
 """
 
 
-def _log_unblinding(folder: Path, votes: int) -> None:
-    entry = Unblinded(author=ledger.author(), votes=votes)
+def _log_unblinding(folder: Path, votes: int) -> list[str]:
+    """Warnings. Where nothing can be written, only standings that were seen before are shown."""
     try:
-        # Looking again at the same votes shows nothing new.
-        if ledger.entries(folder, Unblinded)[-1:] != [entry]:
-            ledger.log(folder, entry)
+        ledger.log(folder, Unblinded(author=ledger.author(), votes=votes))
     except OSError as error:
+        if any(entry.votes == votes for entry in ledger.entries(folder, Unblinded)):
+            return [f"This look at the standings is not logged, as {folder} cannot be written."]
         raise StudyError(
             f"Ranking is logged as unblinding, and {folder} cannot be written: {error.strerror}. "
-            "Free some space, or rank a copy of the folder."
+            "Make it writable, or rank a copy of the folder."
         ) from error
+    database.update(folder, verify=False)
+    return []
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,7 +99,7 @@ class SessionRow:
 def list_sessions(folder: Path) -> list[SessionRow]:
     query = """
         SELECT s.participant, kind, strftime(started_at, '%Y-%m-%d %H:%M'), coalesce(n, 0), outcome, excluded, amendment
-        FROM sessions s LEFT JOIN (SELECT session, count(*) AS n FROM votes GROUP BY ALL) USING (session)
+        FROM sessions s LEFT JOIN (SELECT session, count(DISTINCT trial) AS n FROM votes GROUP BY ALL) USING (session)
         ORDER BY started_at
     """
     with database.reading(open_folder(folder)) as db:

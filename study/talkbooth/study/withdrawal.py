@@ -11,23 +11,11 @@ from talkbooth.study.design.study_file import FILE_NAME
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import database, durable, events, layout, ledger
 from talkbooth.study.record.journal import read_events, sole_writer
-from talkbooth.study.record.progress import Progress
+from talkbooth.study.record.progress import Progress, all_sessions
 
 # Whatever is made from the study's data belongs in these, since they are emptied at each withdrawal.
 DERIVED = ("reports", "exports")
-DATA_SUFFIXES = {
-    ".csv",
-    ".tsv",
-    ".xlsx",
-    ".parquet",
-    ".json",
-    ".jsonl",
-    ".html",
-    ".pdf",
-    ".zip",
-    ".duckdb",
-    ".rds",
-}
+MOST_LISTED = 30
 
 
 @dataclass(frozen=True)
@@ -45,22 +33,30 @@ def sessions_to_erase(folder: Path, name: str) -> list[Progress]:
         return sessions
     if ledger.has_withdrawn(folder, name):
         raise StudyError(f"{name} has withdrawn already, and nothing of theirs is left in {folder}.")
-    raise StudyError(
-        f"{folder} has no participant or withdrawal code {name!r}. `talkbooth sessions` lists them."
-    )
+    unknown = f"{folder} has no participant or withdrawal code {name!r}. `talkbooth sessions` lists them."
+    raise StudyError("\n".join([unknown, *_nameless(folder)]))
+
+
+def derived_files(folder: Path) -> list[str]:
+    """What any withdrawal deletes besides the participant's own data."""
+    paths = (path for each in _derived_folders(folder) for path in _files_in(each))
+    return [_shown(folder, path) for path in paths if not path.is_symlink()]
 
 
 def withdraw(folder: Path, name: str, author: str | None = None) -> Receipt:
     with layout.deciding(folder):
         sessions = sessions_to_erase(folder, name)
         ids = tuple(each.session for each in sessions)
-        for session in ids:
-            with sole_writer(layout.session_journal(folder, session)):
+        for home in _homes(folder, set(ids)):
+            with sole_writer(home / layout.JOURNAL):
                 pass
+        # A study that a newer release has written to may hold their data where this one would not look.
+        database.update(folder)
         homes = _homes(folder, set(ids))
         recordings = sum(len(list(home.glob("*.wav"))) for home in homes)
-        votes = sum(len(read_events(layout.session_journal(folder, each), {events.Voted})) for each in ids)
-        derived = [path for name in DERIVED for path in _files_in(folder / name)]
+        journals = [home / layout.JOURNAL for home in homes if (home / layout.JOURNAL).exists()]
+        votes = len({event.id for path in journals for event in read_events(path, {events.Voted})})
+        derived, links = derived_files(folder), _links(folder)
         salt = secrets.token_hex(16)
         names = {
             text for each in sessions for text in (each.started.participant, each.started.withdrawal_code)
@@ -77,9 +73,9 @@ def withdraw(folder: Path, name: str, author: str | None = None) -> Receipt:
             f"Votes: {votes}, with their questions, responses and reasons, and all answers and notes.",
             f"Sound files: {recordings}.",
             f"{layout.DATABASE}, which was then made again without them.",
-            *(path.relative_to(folder).as_posix() for path in derived),
+            *derived,
         ),
-        beyond_reach=tuple(_beyond_reach(folder, sessions)),
+        beyond_reach=(*_beyond_reach(folder, sessions), *links, *_nameless(folder)),
     )
 
 
@@ -95,7 +91,12 @@ def _homes(folder: Path, sessions: set[str]) -> list[Path]:
     if not sessions or not (folder / layout.SESSIONS).is_dir():
         return []
     homes = (path for path in (folder / layout.SESSIONS).iterdir() if path.is_dir())
-    return [path for path in homes if any(session in path.name for session in sessions)]
+    return [
+        path
+        for path in homes
+        if any(session in path.name for session in sessions)
+        or layout.session_of(path / layout.JOURNAL) in sessions
+    ]
 
 
 def _erase(folder: Path) -> None:
@@ -104,15 +105,19 @@ def _erase(folder: Path) -> None:
     try:
         with database.exclusive(folder):
             for path in layout.log_journals(folder):
-                facts = [event.fact for event in read_events(path, {events.Excluded})]
-                if any(isinstance(fact, events.Excluded) and fact.session in withdrawn for fact in facts):
+                # By its bytes, so that an entry which is damaged goes too.
+                data = path.read_bytes()
+                if any(f'"session":"{session}"'.encode() in data for session in withdrawn):
                     path.unlink()
             # DELETE would leave the rows in the file.
-            for path in [*database.database_files(folder), *(folder / name for name in DERIVED)]:
+            for path in [*database.database_files(folder), *_derived_folders(folder)]:
                 _remove(path)
             durable.sync_folder(folder / layout.LOG)
             durable.sync_folder(folder)
             for home in _homes(folder, withdrawn):
+                # The journal goes last, since only it says whose a renamed folder is.
+                for path in sorted(home.iterdir(), key=lambda path: path.name == layout.JOURNAL):
+                    _remove(path)
                 _remove(home)
             durable.sync_folder(folder / layout.SESSIONS)
     except OSError as error:
@@ -134,6 +139,35 @@ def _files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
+def _shown(folder: Path, path: Path) -> str:
+    return path.relative_to(folder).as_posix()
+
+
+def _derived_folders(folder: Path) -> list[Path]:
+    """What a link leads to may hold other things, and is not ours to delete."""
+    return [folder / name for name in DERIVED if not (folder / name).is_symlink()]
+
+
+def _links(folder: Path) -> list[str]:
+    paths = [folder / name for name in DERIVED]
+    paths += [path for each in _derived_folders(folder) for path in each.rglob("*")]
+    return [
+        f"{path.resolve()}, to which {_shown(folder, path)} was a link. Check it yourself."
+        for path in paths
+        if path.is_symlink()
+    ]
+
+
+def _nameless(folder: Path) -> list[str]:
+    known = {each.session for each in all_sessions(folder)}
+    return [
+        f"{_shown(folder, path)} has lost its first line, which says whose it is. If it is theirs, "
+        f"delete its folder and every {layout.DATABASE} file."
+        for path in layout.session_journals(folder)
+        if layout.session_of(path) not in known and read_events(path)
+    ]
+
+
 def _beyond_reach(folder: Path, sessions: list[Progress]) -> list[str]:
     settings = [each.started.setup.settings for each in sessions]
     lines = [
@@ -145,15 +179,19 @@ def _beyond_reach(folder: Path, sessions: list[Progress]) -> list[str]:
         if each.consent.get("send_to_server", not each.started.setup.settings["consent"]):
             urls = {system["url"] for system in each.started.setup.settings["systems"] if "url" in system}
             lines += [f"Questions that were sent to {url}." for url in sorted(urls)]
-    inputs = {
-        part.get(key) for s in settings for part in s["blocks"] + s["systems"] for key in ("items", "folder")
-    }
-    ours = [
-        folder / name for name in (layout.SESSIONS, layout.LOG, layout.DATABASE, FILE_NAME, *inputs) if name
+    inputs = {system.get("folder") for each in settings for system in each["systems"]}
+    inputs |= {name for each in sessions for name in each.started.setup.files}
+    ours = [folder / name for name in (layout.LOG, layout.DATABASE, FILE_NAME, *inputs) if name]
+    homes = {path.parent for path in layout.session_journals(folder)}
+    foreign = [
+        _shown(folder, path)
+        for path in _files_in(folder)
+        if path.suffix != ".lock"
+        and path.parent not in homes
+        and not any(path.is_relative_to(own) for own in ours)
     ]
-    for path in _files_in(folder):
-        if path.suffix.lower() in DATA_SUFFIXES and not any(path.is_relative_to(own) for own in ours):
-            lines.append(
-                f"{path.relative_to(folder).as_posix()}, which Talkbooth did not write. Check it yourself."
-            )
+    lines += [f"{name}, which Talkbooth did not write. Check it yourself." for name in foreign[:MOST_LISTED]]
+    if rest := foreign[MOST_LISTED:]:
+        places = ", ".join(sorted({name.partition("/")[0] for name in rest}))
+        lines.append(f"{len(rest)} more files that Talkbooth did not write: {places}.")
     return lines

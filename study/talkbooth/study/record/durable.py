@@ -1,5 +1,6 @@
 """Writing files so that a power cut leaves either the old state or the new one."""
 
+import errno
 import os
 import sys
 from pathlib import Path
@@ -18,12 +19,18 @@ def sync_file(descriptor: int) -> None:
 
 def sync_folder(folder: Path) -> None:
     """Make a folder's entries durable. Windows has no such call; NTFS journals them."""
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        return
+    try:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             sync_file(descriptor)
         finally:
             os.close(descriptor)
+    except OSError as error:
+        # Some network drives have no such call either, and the folder above a study may not be readable.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EACCES):
+            raise
 
 
 def make_folder(folder: Path) -> None:

@@ -1,4 +1,7 @@
-"""The facts that a journal holds. Their names and fields are a stored format: add, never rename."""
+"""The facts that a journal holds. Their names and fields are a stored format: add, never rename.
+
+A new field needs a default. If an older release would count wrongly by ignoring it, raise the journal's format.
+"""
 
 from typing import Any, ClassVar, Literal
 
@@ -239,7 +242,7 @@ class Amended(Fact):
 
 
 class Excluded(Fact):
-    """With `excluded` false, it takes back the exclusions before it."""
+    """With `excluded` false, it takes back the exclusion of that same session or trial."""
 
     TYPE = "excluded"
     session: str
@@ -247,6 +250,8 @@ class Excluded(Fact):
     excluded: bool
     author: str
     reason: str
+    # The log counts a session's exclusions, so that the last one wins even if the clock was set back.
+    number: int = 0
 
 
 class Unblinded(Fact):

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
@@ -10,16 +11,16 @@ from pathlib import Path
 
 import duckdb
 
-from talkbooth.study.errors import StudyError
 from talkbooth.study.record import layout, ledger
-from talkbooth.study.record.journal import split_lines
+from talkbooth.study.record.journal import split_lines, too_new
 
 FORMAT = 1
 BATCH_BYTES = 8_000_000
 
+# Every release must be able to read `internal.format.version`.
 _TABLES = """
 CREATE SCHEMA IF NOT EXISTS internal;
-CREATE OR REPLACE TABLE internal.format (version INTEGER, layout VARCHAR);
+CREATE OR REPLACE TABLE internal.format (version INTEGER, layout VARCHAR, rows UBIGINT);
 CREATE OR REPLACE TABLE internal.events (
     id VARCHAR, writer VARCHAR, seq INTEGER, time TIMESTAMP, type VARCHAR, trial INTEGER, attempt INTEGER,
     data JSON
@@ -27,15 +28,24 @@ CREATE OR REPLACE TABLE internal.events (
 CREATE OR REPLACE TABLE internal.journals (path VARCHAR, size BIGINT, crc BIGINT, count INTEGER, seq INTEGER);
 CREATE OR REPLACE TABLE internal.damage (message VARCHAR);
 """
+# A view that someone replaces loses this comment.
+_STAMP = "Made by Talkbooth, which puts it back if it is changed."
+# Hashed twice, or else the same edit to two rows would cancel out.
+_HASH = "hash(hash(id, writer, seq, time, type, trial, attempt, data))"
 # A session folder that was copied within the study holds the same events, which count once.
-_INSERT = """
+_INSERT = f"""
 INSERT INTO internal.events
 SELECT DISTINCT ON (e.id) e.id, e.writer, e.seq, e.time, e.type, e.data ->> 'trial', e.data ->> 'attempt', e.data
-FROM (SELECT unnest(from_json(?, '[{
+FROM (SELECT unnest(from_json(?, '[{{
     "id": "VARCHAR", "writer": "VARCHAR", "seq": "INTEGER", "time": "TIMESTAMP", "type": "VARCHAR", "data": "JSON"
-}]')) AS e)
+}}]')) AS e)
 WHERE e.id NOT IN (SELECT id FROM internal.events)
+RETURNING {_HASH}
 """
+
+
+class HoldsWithdrawnError(Exception):
+    """The database is from before a withdrawal, as one restored from a backup may be."""
 
 
 @dataclass(frozen=True)
@@ -48,16 +58,27 @@ class _Mark:
     seq: int = 0
 
 
-def catch_up(db: duckdb.DuckDBPyConnection, folder: Path) -> None:
-    """All or nothing. If a journal has gone or changed in its past, everything is taken in afresh."""
+def catch_up(db: duckdb.DuckDBPyConnection, folder: Path, *, verify: bool = True) -> None:
+    """All or nothing. If a journal has gone or changed in its past, everything is taken in afresh.
+
+    With `verify`, every journal and every row is read, so that damage to the database and edits by other
+    programs show here and not in someone's query. Without it, only journals that have grown are read.
+    """
     withdrawn = ledger.withdrawn_sessions(folder)
-    sessions = [path for path in layout.session_journals(folder) if path.parent.name not in withdrawn]
+    sessions = [path for path in layout.session_journals(folder) if layout.session_of(path) not in withdrawn]
     paths = {path.relative_to(folder).as_posix(): path for path in [*sessions, *layout.log_journals(folder)]}
     db.begin()
-    marks = _marks(db)
-    if marks is None or not all(name in paths and _holds(paths[name], mark) for name, mark in marks.items()):
+    marks = _marks(db, folder)
+    if marks and any(session in name for session in withdrawn for name in marks):
+        raise HoldsWithdrawnError
+    if (
+        marks is None
+        or (verify and not _is_as_left(db))
+        or not all(name in paths and _holds(paths[name], mark, verify) for name, mark in marks.items())
+    ):
         db.execute(_TABLES + _views())
-        db.execute("INSERT INTO internal.format VALUES (?, ?)", [FORMAT, _layout()])
+        db.execute("".join(f"COMMENT ON VIEW {name} IS '{_STAMP}';" for name in _view_names()))
+        db.execute("INSERT INTO internal.format VALUES (?, ?, 0)", [FORMAT, _layout()])
         marks = {}
     batch: list[bytes] = []
     size = 0
@@ -72,7 +93,19 @@ def catch_up(db: duckdb.DuckDBPyConnection, folder: Path) -> None:
 
 
 def damage(db: duckdb.DuckDBPyConnection) -> list[str]:
-    return [message for (message,) in db.execute("SELECT message FROM internal.damage").fetchall()]
+    """What is wrong with the journals, in sentences."""
+    messages = [message for (message,) in db.execute("SELECT message FROM internal.damage").fetchall()]
+    if messages:
+        lost = db.execute(
+            "SELECT writer, count(*) FROM internal.events e WHERE type = 'voted' AND NOT EXISTS ("
+            "FROM votes v WHERE (v.session, v.trial, v.attempt) = (e.writer, e.trial, e.attempt)"
+            ") GROUP BY ALL ORDER BY ALL"
+        ).fetchall()
+        messages += [
+            f"Votes left out, as session {session} has lost the line that says what they were about: {count}."
+            for session, count in lost
+        ]
+    return messages
 
 
 def _new_lines(
@@ -99,23 +132,36 @@ def _new_lines(
 
 def _insert(db: duckdb.DuckDBPyConnection, lines: list[bytes]) -> None:
     if lines:
-        db.execute(_INSERT, [f"[{b','.join(lines).decode()}]"])
+        rows = 0
+        for (row,) in db.execute(_INSERT, [f"[{b','.join(lines).decode()}]"]).fetchall():
+            rows ^= row
+        db.execute("UPDATE internal.format SET rows = xor(rows, ?::UBIGINT)", [rows])
 
 
-def _marks(db: duckdb.DuckDBPyConnection) -> dict[str, _Mark] | None:
+def _marks(db: duckdb.DuckDBPyConnection, folder: Path) -> dict[str, _Mark] | None:
     """None if the database is new, or was laid out by another release."""
     tables = db.execute("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'internal'").fetchall()
-    if not {("format",), ("events",), ("journals",), ("damage",)} <= set(tables):
+    if ("format",) not in tables:
         return None
-    version, made_with = db.execute("SELECT version, layout FROM internal.format").fetchone() or (0, "")
+    version, *rest = db.execute("SELECT * FROM internal.format").fetchone() or (0,)
     if version > FORMAT:
-        raise StudyError(f"{layout.DATABASE} was written by a newer Talkbooth. Update Talkbooth to open it.")
-    if made_with != _layout():
+        raise too_new(folder / layout.DATABASE)
+    if rest[:1] != [_layout()] or not {("events",), ("journals",), ("damage",)} <= set(tables):
         return None
     return {path: _Mark(*rest) for path, *rest in db.execute("SELECT * FROM internal.journals").fetchall()}
 
 
-def _holds(path: Path, mark: _Mark) -> bool:
+def _is_as_left(db: duckdb.DuckDBPyConnection) -> bool:
+    """Tables and views that a researcher has added make no difference."""
+    views = "(SELECT count(*) FROM duckdb_views() WHERE comment = ?)"
+    rows = f"(SELECT coalesce(bit_xor({_HASH}), 0) FROM internal.events)"
+    found = db.execute(f"SELECT {views}, rows = {rows} FROM internal.format", [_STAMP]).fetchone()
+    return found == (len(_view_names()), True)
+
+
+def _holds(path: Path, mark: _Mark, verify: bool) -> bool:
+    if not verify and path.stat().st_size == mark.size:
+        return True
     with path.open("rb") as file:
         data = file.read(mark.size)
     return len(data) == mark.size and zlib.crc32(data) == mark.crc
@@ -124,6 +170,10 @@ def _holds(path: Path, mark: _Mark) -> bool:
 @functools.cache
 def _views() -> str:
     return files("talkbooth.study.record").joinpath("views.sql").read_text(encoding="utf-8")
+
+
+def _view_names() -> list[str]:
+    return re.findall(r"REPLACE VIEW (\S+)", _views())
 
 
 def _layout() -> str:

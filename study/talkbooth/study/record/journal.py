@@ -1,5 +1,6 @@
 """A journal: one writer's events as JSON Lines, each synced before anything relies on it."""
 
+import codecs
 import contextlib
 import json
 import os
@@ -12,15 +13,22 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import filelock
+from pydantic import ValidationError
 
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import durable
 from talkbooth.study.record.events import FACTS, Fact
 
 FORMAT = 1
-_SEALED = re.compile(
-    rb'(\{"format":(\d+),"id":"[^"]*","writer":"[^"]*","seq":(\d+),.*),"crc":"([0-9a-f]{8})"\}\r?'
+# Every format starts a line with its number and ends it with the checksum, so a newer one is never taken for damage.
+_SEALED = re.compile(rb'(\{"format":(\d+),.*),"crc":"([0-9a-f]{8})"\}\r?')
+_ENVELOPE = re.compile(
+    rb'\{"format":\d+,"id":"[^"]*","writer":"[^"]*","seq":(\d+),"time":"[^"]*","type":"(\w+)"'
 )
+
+
+def too_new(path: Path) -> StudyError:
+    return StudyError(f"{path} was written by a newer Talkbooth. Update Talkbooth to open it.")
 
 
 @dataclass(frozen=True)
@@ -41,24 +49,28 @@ def split_lines(data: bytes, path: Path, *, count: int = 0, seq: int = 0) -> Lin
     lines: list[bytes] = []
     damage: list[str] = []
     after_damage = False
-    for index, line in enumerate([*whole, tail]):
+    for index, raw in enumerate([*whole, tail]):
+        # An editor may have saved the file with a byte order mark.
+        line = raw.removeprefix(codecs.BOM_UTF8)
         match = _SEALED.fullmatch(line)
-        intact = match is not None and zlib.crc32(match[1]) == int(match[4], 16)
+        intact = match is not None and zlib.crc32(match[1]) == int(match[3], 16)
         if index == len(whole) and not intact:
             return Lines(lines, damage, len(data) - len(tail), count, seq)
         count += bool(line)
         if not line.strip():
             continue
+        envelope = _ENVELOPE.match(line)
         if match is None or not intact:
             damage.append(f"{path}, line {count}, is damaged and was left out.")
-        elif int(match[2]) > FORMAT:
-            raise StudyError(f"{path} was written by a newer Talkbooth. Update Talkbooth to open it.")
-        elif int(match[3]) <= seq:
+        # An event that this release does not know could change what the others mean.
+        elif int(match[2]) > FORMAT or envelope is None or envelope[2].decode() not in FACTS:
+            raise too_new(path)
+        elif int(envelope[1]) <= seq:
             damage.append(f"{path}, line {count}, repeats an earlier event and was left out.")
         else:
-            if int(match[3]) != seq + 1 and not after_damage:
+            if int(envelope[1]) != seq + 1 and not after_damage:
                 damage.append(f"{path} lacks events before line {count}.")
-            seq = int(match[3])
+            seq = int(envelope[1])
             lines.append(line)
         after_damage = not intact
     return Lines(lines, damage, len(data), count, seq)
@@ -74,9 +86,10 @@ class Event:
 
 def parse(line: bytes, path: Path) -> Event:
     envelope = json.loads(line)
-    if envelope["type"] not in FACTS:
-        raise StudyError(f"{path} was written by a newer Talkbooth. Update Talkbooth to open it.")
-    fact = FACTS[envelope["type"]].model_validate(envelope["data"])
+    try:
+        fact = FACTS[envelope["type"]].model_validate(envelope["data"])
+    except ValidationError as error:
+        raise too_new(path) from error
     return Event(envelope["id"], envelope["seq"], datetime.fromisoformat(envelope["time"]), fact)
 
 
@@ -125,8 +138,6 @@ class Journal:
             self._size = found.size
             self._lead = b"\n" if data[: found.size][-1:] not in (b"", b"\n") else b""
             self._untidy = found.size != len(data)
-            # A writer that was killed may have left lines that are readable and not yet durable.
-            durable.sync_file(self._file.fileno())
             self._resources = stack.pop_all()
 
     def append(self, fact: Fact) -> Event:

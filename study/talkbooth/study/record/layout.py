@@ -1,6 +1,7 @@
 """Where things lie in a study folder."""
 
 import contextlib
+import re
 import secrets
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -28,6 +29,15 @@ def session_journal(folder: Path, session: str) -> Path:
 
 def session_journals(folder: Path) -> list[Path]:
     return sorted((folder / SESSIONS).glob(f"*/{JOURNAL}"))
+
+
+def session_of(journal: Path) -> str:
+    """The session that wrote a journal, even if someone has renamed or copied its folder."""
+    if not re.fullmatch(r"\d{8}-\d{6}-[0-9a-f]{8}", journal.parent.name):
+        with contextlib.suppress(FileNotFoundError), journal.open("rb") as file:
+            if match := re.search(rb'"writer":"([\w-]+)"', file.read(200)):
+                return match[1].decode()
+    return journal.parent.name
 
 
 def log_journals(folder: Path) -> list[Path]:

@@ -15,6 +15,9 @@ F = TypeVar("F", bound=Fact)
 
 def log(folder: Path, fact: Fact) -> None:
     """Each entry is a journal of its own, so writers never meet and erasing one rewrites no other."""
+    if isinstance(fact, Excluded):
+        earlier = [entry.number for entry in entries(folder, Excluded) if entry.session == fact.session]
+        fact = fact.model_copy(update={"number": max(earlier, default=0) + 1})
     writer = layout.new_writer()
     journal = Journal(folder / layout.LOG / f"{writer}.jsonl", writer)
     try:
@@ -37,7 +40,8 @@ def withdrawn_sessions(folder: Path) -> set[str]:
 
 
 def excluded_sessions(folder: Path) -> set[str]:
-    latest = {entry.session: entry.excluded for entry in entries(folder, Excluded) if entry.trial is None}
+    in_order = sorted(entries(folder, Excluded), key=lambda entry: entry.number)
+    latest = {entry.session: entry.excluded for entry in in_order if entry.trial is None}
     return {session for session, excluded in latest.items() if excluded}
 
 

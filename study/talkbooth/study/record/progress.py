@@ -97,9 +97,11 @@ def all_sessions(folder: Path) -> list[Progress]:
         events.SessionFinished,
     }
     withdrawn = ledger.withdrawn_sessions(folder)
-    found = (
-        fold(path.parent.name, [event.fact for event in read_events(path, kinds)])
-        for path in layout.session_journals(folder)
-        if path.parent.name not in withdrawn
-    )
-    return [progress for progress in found if progress]
+    found: dict[str, Progress] = {}
+    for path in layout.session_journals(folder):
+        session = layout.session_of(path)
+        # Of a session's folder and a copy beside it, the original counts.
+        if session not in withdrawn and (session not in found or session == path.parent.name):
+            progress = fold(session, [event.fact for event in read_events(path, kinds)])
+            found |= {session: progress} if progress else {}
+    return [found[session] for session in sorted(found)]

@@ -22,12 +22,16 @@ class SessionRecord:
         self, folder: Path, session: str, opening: events.SessionStarted | events.SessionResumed
     ) -> None:
         self._folder = folder
-        self._journal = Journal(layout.session_journal(folder, session), session)
+        path = layout.session_journal(folder, session)
+        if isinstance(opening, events.SessionResumed) and not path.exists():
+            raise StudyError(f"{path.parent} has gone. If it was renamed, give it that name back.")
+        self._journal = Journal(path, session)
         with contextlib.ExitStack() as undo:
             undo.callback(self._journal.close)
             if self._journal.damage:
                 advice = (
-                    "Its other events still count, but it cannot be resumed. Restore the file from a backup."
+                    "The session cannot be resumed. Restore the file from a backup, or end the session: "
+                    "its whole votes still count."
                 )
                 raise StudyError("\n".join([*self._journal.damage, advice]))
             progress = fold(session, [*(event.fact for event in self._journal.events), opening])

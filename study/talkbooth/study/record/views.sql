@@ -1,9 +1,9 @@
 -- The views in `main` are public and described in docs/data.md: add columns, never remove or rename one.
--- Everything in `internal` may change.
+-- Everything in `internal` may change. Use only what DuckDB 1.2 knows, since its clients run these too.
 
 CREATE OR REPLACE VIEW internal.exclusions AS
 SELECT data ->> 'session' AS session, (data ->> 'trial')::INTEGER AS trial,
-    arg_max((data ->> 'excluded')::BOOLEAN, time) AS excluded
+    arg_max((data ->> 'excluded')::BOOLEAN, ((data ->> 'number')::INTEGER, time)) AS excluded
 FROM internal.events WHERE type = 'excluded' GROUP BY ALL;
 
 CREATE OR REPLACE VIEW main.sessions AS
@@ -11,10 +11,10 @@ WITH later AS (
     SELECT writer,
         any_value((data ->> 'slot')::INTEGER) FILTER (type = 'scheduled') AS slot,
         any_value(data ->> 'outcome') FILTER (type = 'session_finished') AS outcome,
-        bool_or((data ->> 'granted')::BOOLEAN) FILTER ((data ->> 'choice') = 'keep_audio') AS keep_audio,
-        bool_or((data ->> 'granted')::BOOLEAN) FILTER ((data ->> 'choice') = 'quote') AS may_quote,
-        bool_or((data ->> 'granted')::BOOLEAN) FILTER ((data ->> 'choice') = 'share') AS may_share,
-        bool_or((data ->> 'granted')::BOOLEAN) FILTER ((data ->> 'choice') = 'send_to_server') AS may_send
+        arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'keep_audio') AS keep_audio,
+        arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'quote') AS may_quote,
+        arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'share') AS may_share,
+        arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'send_to_server') AS may_send
     FROM internal.events WHERE type IN ('scheduled', 'session_finished', 'consented') GROUP BY writer
 )
 SELECT s.writer AS session, s.data ->> 'participant' AS participant, s.data ->> 'kind' AS kind,
@@ -82,8 +82,8 @@ FROM replies r LEFT JOIN shown USING (session, trial, attempt, side) JOIN main.s
 -- A system whose weights, prompt or decoding changed competes under its name and its fingerprint.
 CREATE OR REPLACE VIEW internal.competitors AS
 WITH entered AS (
-    SELECT session, kind, each.key AS system, each.value ->> 'fingerprint' AS fingerprint
-    FROM main.sessions, json_each(systems) each WHERE slot IS NOT NULL
+    SELECT session, kind, unnest(json_keys(systems)) AS system, unnest(systems ->> '$.*.fingerprint') AS fingerprint
+    FROM main.sessions WHERE slot IS NOT NULL
 )
 SELECT session, system,
     CASE WHEN min(fingerprint) OVER versions = max(fingerprint) OVER versions THEN system
