@@ -19,6 +19,7 @@ from talkbooth.inference.speech.listener import Listener
 from talkbooth.inference.speech.transcriber import Transcriber
 from talkbooth.inference.store import Store, StoredModel
 from talkbooth.inference.system import System
+from talkbooth.inference.systems.guarded import Guarded
 from talkbooth.inference.systems.local import LocalSystem
 from talkbooth.inference.systems.recorded import RecordedSystem
 from talkbooth.inference.systems.roster import Roster
@@ -210,7 +211,7 @@ class Lineup:
             worker = functools.partial(self._pool.worker, spec.model)
             system = self._local[spec.name] = LocalSystem(spec, roster.prompt_of(spec), worker, hear)
         voice = functools.partial(self._speak, roles["voice"]) if "voice" in roles else None
-        return Delivered(system, voice, roster.equalisers)
+        return Delivered(Guarded(system, self.has_speech), voice, roster.equalisers)
 
     def _speak(self, voice: str, text: str) -> Sound:
         worker: Worker[VoiceEngine] = self._pool.worker(voice)

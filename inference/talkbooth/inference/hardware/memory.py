@@ -12,7 +12,8 @@ GB = 1_000_000_000
 PROCESS = {"cpu": 80 * MB, "metal": 80 * MB, "cuda": 500 * MB}
 # llama.cpp's scratch space for one context. On a CPU most of it is never touched.
 SCRATCH = {"cpu": 40 * MB, "metal": 300 * MB, "cuda": 300 * MB}
-VOICE_SCRATCH = 200 * MB
+# ONNX Runtime keeps the room that the longest phrase took: 280 MB for 40 words in a medium voice.
+VOICE_SCRATCH = 350 * MB
 WHISPER_SCRATCH = 250 * MB
 
 

@@ -51,7 +51,7 @@ class Delivered:
         said = False
         with contextlib.closing(self._system.respond(request, cancel)) as pieces:
             own_sound = self._equalisers.speech and self._system.capabilities.audio_out
-            for piece in self._from_sound(pieces) if own_sound else self._from_text(pieces):
+            for piece in self._from_sound(pieces) if own_sound else self._from_text(pieces, cancel):
                 if cancel.is_set():
                     return
                 if isinstance(piece, Phrase):
@@ -69,10 +69,12 @@ class Delivered:
             else:
                 yield piece
 
-    def _from_text(self, pieces: Iterator[Piece]) -> Iterator[Piece]:
+    def _from_text(self, pieces: Iterator[Piece], cancel: threading.Event) -> Iterator[Piece]:
         phraser, limit = Phraser(), self._equalisers.max_words
         full = False
         for word in self._words(pieces):
+            if cancel.is_set():
+                return
             if isinstance(word, Cut):
                 # Half a sentence is better dropped, unless it is all there is.
                 yield from map(self._say, [] if phraser.words_out else phraser.finish())
@@ -88,13 +90,15 @@ class Delivered:
                     yield self._say(text)
                     over = phraser.words_out - limit
                     full |= over >= GRACE_WORDS or (over >= 0 and ends_sentence(text))
-        yield from map(self._say, phraser.finish())
+        if not cancel.is_set():
+            yield from map(self._say, phraser.finish())
 
     def _words(self, pieces: Iterator[Piece]) -> Iterator[Piece | str]:
         normaliser = Normaliser(clean=self._equalisers.clean_text)
         for piece in pieces:
             if isinstance(piece, Cut):
-                yield from normaliser.finish()
+                # Not `finish`, which would put a full stop after half a list item.
+                yield from normaliser.feed("\n")
             if not isinstance(piece, Phrase):
                 yield piece
             if isinstance(piece, Text):

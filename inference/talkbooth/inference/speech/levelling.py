@@ -23,10 +23,14 @@ def loudness(sound: Sound) -> float:
 
 
 def match_loudness(sound: Sound) -> Sound:
-    measured = loudness(sound)
+    if not sound.samples.any():
+        return sound
+    # The measure leaves out all that is under -70 LUFS, which can be most of a faint recording.
+    raised = Sound(sound.samples / np.abs(sound.samples).max(), sound.rate)
+    measured = loudness(raised)
     if not np.isfinite(measured):
         return sound
-    samples = sound.samples * 10 ** ((LOUDNESS_LUFS - measured) / 20)
+    samples = raised.samples * 10 ** ((LOUDNESS_LUFS - measured) / 20)
     over = np.abs(samples) > _KNEE
     rounded = _KNEE + (1 - _KNEE) * np.tanh((np.abs(samples[over]) - _KNEE) / (1 - _KNEE))
     samples[over] = np.sign(samples[over]) * rounded

@@ -9,15 +9,21 @@ _ADDRESS = re.compile(r"://|\]\(")
 _THINKING = re.compile(r"(</?think(?:ing)?>|\[/?THINK\])")
 _TOKENS = re.compile(
     r"<[|｜][^<>]*[|｜]>|</?s>|<(?:bos|eos|pad|unk|(?:start|end)_of_turn)>|\[/?INST\]"
-    r"|</?(?:b|i|u|p|br|em|strong|code|ul|ol|li)/?>"
+    r"|</?(?:b|i|u|em|strong|code|ul|ol)>"
 )
+_BREAK = re.compile(r"</?(?:p|br|li)/?>")
 _EMOJI = re.compile(
-    "(?:[\U0001f000-\U0001faff\u2600-\u27bf\u2b00-\u2bff\u231a\u231b\u23e9-\u23fa\ufe0f\u20e3"
+    # The gap leaves the musical signs, as in F♯.
+    "(?:[\U0001f000-\U0001faff\u2600-\u2668\u2670-\u27bf\u2b00-\u2bff\u231a\u231b\u23e9-\u23fa\ufe0f\u20e3"
     "\U000e0020-\U000e007f]\u200d?)+"
 )
-_MARKUP = re.compile(r"\]\([^)]*\)|!?\[|\]|`|~~|(?<!\d)\*+|\*+(?!\d)|(?<!\w)_+|_+(?!\w)|[\x00-\x1f\ufffd]")
+_MARKUP = re.compile(
+    # Arithmetic and subscripts only look like Markdown: 2*x, 2**8, row[0].
+    r"(?P<kept>(?<=[0-9A-Za-z])(?:\*(?=[0-9A-Za-z(])|\[\w+\](?!\())|(?<=\d)\*\*(?=\d))"
+    r"|\]\((?:[^()]|\([^()]*\))*\)|!?\[|\]|`|~~|\*+|(?<!\w)_+|_+(?!\w)|[\x00-\x1f\ufffd]"
+)
 _LINE_MARK = re.compile(r"#+|>+|[-*+•·–]|[-*_=]{3,}|```\w*")
-_TABLE_RULE = re.compile(r"[|:]*-{2,}[-|:]*")
+_TABLE_RULE = re.compile(r"[|:]*-+[-|:]*")
 _LIST_NUMBER = re.compile(r"(\d{1,2})[.)]")
 
 
@@ -35,6 +41,7 @@ class Normaliser:
         self._spaced = False
         self._line_start = True
         self._line_marked = False
+        self._in_table = False
         self._list_numbers = {0}
 
     def feed(self, chunk: str) -> list[str]:
@@ -71,7 +78,11 @@ class Normaliser:
         if "\n" in space and not self._thinking:
             words += self._end_line(blank=space.count("\n") > 1)
         self._spaced |= bool(space)
-        word = self._plain(self._outside_thinking(word), ended_by)
+        first = self._line_start
+        word = self._plain(self._outside_thinking(word), ended_by, alone=bool(space))
+        if first and self._line_marked:
+            # Whatever stood on the line above a list or a heading is over.
+            words += self._end_sentence()
         if word:
             glued = not self._last or not self._spaced or word in ",.!?;:"
             words.append(word if glued else " " + word)
@@ -80,9 +91,12 @@ class Normaliser:
 
     def _end_line(self, *, blank: bool) -> list[str]:
         # Headings, list items and paragraphs become sentences. A line that was merely wrapped does not.
-        ends_sentence = (blank or self._line_marked) and self._last[-1:].isalnum()
-        self._line_start, self._line_marked = True, False
-        if not ends_sentence:
+        ends_sentence = blank or self._line_marked
+        self._line_start, self._line_marked, self._in_table = True, False, False
+        return self._end_sentence() if ends_sentence else []
+
+    def _end_sentence(self) -> list[str]:
+        if not self._last[-1:].isalnum():
             return []
         self._last = "."
         return ["."]
@@ -96,14 +110,19 @@ class Normaliser:
                 kept += part
         return kept
 
-    def _plain(self, word: str, ended_by: str) -> str:
+    def _plain(self, word: str, ended_by: str, *, alone: bool) -> str:
         word = _EMOJI.sub("", _TOKENS.sub("", word))
-        if word == "|" or _TABLE_RULE.fullmatch(word) or (self._line_start and _LINE_MARK.fullmatch(word)):
-            self._line_marked |= self._line_start
+        if self._line_start and word.startswith("|"):
+            self._in_table = self._line_marked = True
+        if self._line_start and _LINE_MARK.fullmatch(word):
+            self._line_marked = True
             return ""
-        if word == "*":
+        if (self._in_table or self._line_start) and _TABLE_RULE.fullmatch(word):
+            return ""
+        if word == "*" and alone:
             return word
-        word = _MARKUP.sub("", word)
+        word = _BREAK.sub(" ", word.replace("|", " ") if self._in_table or word == "|" else word)
+        word = " ".join(_MARKUP.sub(lambda found: found["kept"] or "", word).split())
         number = _LIST_NUMBER.fullmatch(word)
         # A list counts up from 1 and has words after the number. "42." alone is an answer.
         if self._line_start and number and ended_by == " " and int(number[1]) - 1 in self._list_numbers:

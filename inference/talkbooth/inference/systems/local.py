@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Generator, Sequence
 
 from talkbooth.inference.engines.chat import ChatEngine, Message, Sampling
-from talkbooth.inference.errors import ResponseError
 from talkbooth.inference.sound import Sound
 from talkbooth.inference.system import Capabilities, Cut, Heard, Piece, Request, Text, Turn
 from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec
@@ -21,8 +20,6 @@ def as_messages(prompt: str, turns: Sequence[Turn], hear: Hear | None) -> tuple[
 
     A spoken question goes through `hear`, or stays sound if there is none. Replies always go in as text.
     """
-    if not turns or turns[-1].role != "user":
-        raise ResponseError("The conversation does not end with the user's turn.")
     messages = [Message("system", prompt)] if prompt else []
     heard = None
     for turn in turns:

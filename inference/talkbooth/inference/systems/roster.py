@@ -125,8 +125,8 @@ class Roster:
             config.get("language", {}).get("code") or config.get("espeak", {}).get("voice") or self.language
         )
         spoken = code.replace("-", "_").split("_")[0].lower()
-        # eSpeak and Whisper name these two differently.
-        spoken = {"cmn": "zh", "nb": "no"}.get(spoken, spoken)
+        # eSpeak and Whisper name these differently.
+        spoken = {"cmn": "zh", "nb": "no", "jv": "jw"}.get(spoken, spoken)
         if spoken != self.language:
             raise ModelError(
                 f"The voice {voice.name} speaks {language_name(spoken)}, and the study is in "

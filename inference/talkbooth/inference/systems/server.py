@@ -6,9 +6,11 @@ import email.utils
 import ipaddress
 import json
 import os
+import re
+import socket
 import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,7 +19,7 @@ import numpy as np
 
 from talkbooth.inference.engines.chat import Message
 from talkbooth.inference.errors import ModelError, ResponseError
-from talkbooth.inference.sound import SPEECH_RATE, Sound, resample
+from talkbooth.inference.sound import SPEECH_RATE, Sound, join, resample
 from talkbooth.inference.sound_files import SoundFileError, decode, wav_bytes
 from talkbooth.inference.system import Capabilities, Cut, Phrase, Piece, Request, Text
 from talkbooth.inference.systems.local import Hear, as_messages
@@ -27,6 +29,8 @@ TRIES = 3
 BUSY = (429, 502, 503)
 # What OpenAI's "pcm16" means: mono, little-endian, at this rate.
 PCM_RATE = 24_000
+# A word of an error that shares this many characters in a row with the key is taken out.
+KEY_PART = 6
 
 
 class ServerSystem:
@@ -51,8 +55,6 @@ class ServerSystem:
         )
 
     def respond(self, request: Request, cancel: threading.Event) -> Generator[Piece, None, None]:
-        if request.grammar and not self._spec.grammar:
-            raise ResponseError(f"The server at {self._spec.url} is not set up for grammars.")
         messages, heard = as_messages(self._prompt, request.turns, self._hear)
         if heard:
             yield heard
@@ -60,19 +62,26 @@ class ServerSystem:
             with self._post(self._body(messages, request), cancel) as response:
                 if response:
                     yield from self._pieces(response, cancel)
+            return
+        except ResponseError as error:
+            cause = str(error)
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
+            cause = f"cannot be reached: {error}"
         except httpx2.TimeoutException:
-            raise self._failure(f"sent nothing for {self._spec.timeout_s:g} s.") from None
-        except httpx2.ConnectError as error:
-            raise self._failure(f"cannot be reached: {error}") from None
+            cause = f"sent nothing for {self._spec.timeout_s:g} s."
         except httpx2.HTTPError as error:
-            raise self._failure(f"broke off its reply: {error}") from None
+            cause = f"broke off its reply: {error}"
         except (ValueError, LookupError, TypeError, AttributeError, SoundFileError) as error:
-            raise self._failure(f"sent something that is not a chat completion: {error!r}") from None
+            cause = f"sent something that is not a chat completion: {error}"
+        # Out here the first error, which can hold the key, is not chained to this one.
+        if not cancel.is_set():
+            raise ResponseError(f"The server at {self._spec.url} {self._without_key(cause[:1000])[:400]}")
 
-    def _failure(self, cause: str) -> ResponseError:
-        # Servers quote a key that they refuse, and this message goes into the journal.
-        safe = cause.replace(self._key, "[key]") if self._key else cause
-        return ResponseError(f"The server at {self._spec.url} {safe[:400]}")
+    def _without_key(self, text: str) -> str:
+        """Servers quote a key that they refuse, whole or in part, and errors go into the journal."""
+        key = self._key
+        parts = {key[start : start + KEY_PART] for start in range(max(1, len(key) - KEY_PART + 1))} - {""}
+        return re.sub(r"\S+", lambda word: "[key]" if any(p in word[0] for p in parts) else word[0], text)
 
     def _body(self, messages: list[Message], request: Request) -> dict[str, Any]:
         body: dict[str, Any] = {
@@ -95,25 +104,21 @@ class ServerSystem:
         """The accepted request's response, or None if it was cancelled. Redirects are not followed."""
         spec = self._spec
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        with httpx2.Client(
-            timeout=spec.timeout_s, headers=headers, trust_env=not _nearby(spec.url)
-        ) as client:
+        url = f"{spec.url}/chat/completions"
+        with (
+            _hanging_up_on(cancel) as trace,
+            httpx2.Client(timeout=spec.timeout_s, headers=headers, trust_env=not _nearby(url)) as client,
+        ):
             for attempt in range(1, TRIES + 1):
                 if cancel.is_set():
                     break
-                with client.stream("POST", f"{spec.url}/chat/completions", json=body) as response:
+                with client.stream("POST", url, json=body, extensions={"trace": trace}) as response:
                     if response.is_success:
                         yield response
                         return
                     pause = _pause_asked(response, default=0.5 * attempt)
                     if response.status_code not in BUSY or attempt == TRIES or pause > spec.timeout_s:
-                        # A refusal of the key may quote a part of it, which no search would find.
-                        words = (
-                            "" if response.status_code == 401 else response.read().decode(errors="replace")
-                        )
-                        raise self._failure(
-                            f"answered {response.status_code} {response.reason_phrase}. {words}"
-                        )
+                        raise ResponseError(_refusal(response))
                 cancel.wait(pause)
         yield None
 
@@ -124,7 +129,7 @@ class ServerSystem:
             if cancel.is_set():
                 return
             if document.get("error"):
-                raise self._failure(f"reported an error: {document['error']}")
+                raise ResponseError(f"reported an error: {document['error']}")
             for choice in document.get("choices") or []:
                 part = choice.get("delta") or choice.get("message") or {}
                 audio = part.get("audio") or {}
@@ -134,20 +139,62 @@ class ServerSystem:
                     text += more
                     yield Text(more)
                 ending = choice.get("finish_reason") or ending
-                last_news = time.monotonic()
+                if any(part.values()):
+                    last_news = time.monotonic()
             if document.get("done"):
-                ending = ending or "stop"
+                # llama_cpp.server sends a bare [DONE] when another request interrupts this one, so text
+                # needs its finish reason. Sound is taken without.
+                ending = ending or ("stop" if sound else None)
+                break
             # Keep-alive lines hold the connection open, but they are no answer.
             if time.monotonic() - last_news > self._spec.timeout_s:
                 raise httpx2.ReadTimeout("")
-        if ending is None:
-            raise self._failure("broke off its reply before the end.")
+        if ending in (None, "error", "abort"):
+            raise ResponseError("broke off its reply before the end.")
         if self._speaks:
             if not sound:
-                raise self._failure("sent no sound, though `server_voice` asks for it.")
+                raise ResponseError("sent no sound, though `server_voice` asks for it.")
             yield Phrase(text, _sound(sound))
-        if ending == "length":
+        if ending in ("length", "content_filter"):
             yield Cut()
+
+
+@contextlib.contextmanager
+def _hanging_up_on(cancel: threading.Event) -> Iterator[Callable[[str, dict[str, Any]], None]]:
+    """A trace hook for requests. Their connections are cut on `cancel`, which ends a wait for the server."""
+    sockets: list[socket.socket] = []
+    over = threading.Event()
+
+    def trace(event: str, details: dict[str, Any]) -> None:
+        if event.endswith("connect_tcp.complete"):
+            # A copy, since TLS takes the socket itself over.
+            sockets.append(details["return_value"].get_extra_info("socket").dup())
+
+    def watch() -> None:
+        while not over.wait(0.05):
+            for each in sockets if cancel.is_set() else ():
+                with contextlib.suppress(OSError):
+                    each.shutdown(socket.SHUT_RDWR)
+
+    watcher = threading.Thread(target=watch, name="server watch", daemon=True)
+    watcher.start()
+    try:
+        yield trace
+    finally:
+        over.set()
+        watcher.join()
+        for each in sockets:
+            each.close()
+
+
+def _refusal(response: httpx2.Response) -> str:
+    status = f"answered {response.status_code} {response.reason_phrase}."
+    if response.status_code == 401:
+        # Its own words may quote a few characters of the key, which no search would find.
+        return f"{status} Check `key_variable`, and the key that it holds."
+    if response.is_redirect:
+        return f"{status} Questions go only to the address that the study names, so correct `url`."
+    return f"{status} {next(response.iter_text(), '')}"
 
 
 def _documents(response: httpx2.Response) -> Iterator[dict[str, Any]]:
@@ -155,9 +202,13 @@ def _documents(response: httpx2.Response) -> Iterator[dict[str, Any]]:
         # A server that does not stream sends the whole reply at once.
         yield json.loads(response.read())
         return
-    for line in response.iter_lines():
-        data = line.removeprefix("data:").strip() if line.startswith("data:") else ""
-        yield {"done": True} if data == "[DONE]" else json.loads(data or "{}")
+    # As bytes, since text would also be split at the Unicode line separators that a reply can hold.
+    rest = b""
+    for chunk in response.iter_bytes():
+        *lines, rest = re.split(rb"[\r\n]", rest + chunk)
+        for line in lines or [b""]:
+            data = line.removeprefix(b"data:").strip() if line.startswith(b"data:") else b""
+            yield {"done": True} if data == b"[DONE]" else json.loads(data or b"{}")
 
 
 def _content(message: Message) -> object:
@@ -170,8 +221,7 @@ def _content(message: Message) -> object:
 def _sound(chunks: list[bytes]) -> Sound:
     if chunks[0].startswith(b"RIFF"):
         whole_files = all(chunk.startswith(b"RIFF") for chunk in chunks)
-        sounds = [decode(chunk) for chunk in (chunks if whole_files else [b"".join(chunks)])]
-        return Sound(np.concatenate([sound.samples for sound in sounds]), sounds[0].rate)
+        return join([decode(chunk) for chunk in (chunks if whole_files else [b"".join(chunks)])])
     return Sound(np.frombuffer(b"".join(chunks), "<i2").astype(np.float32) / np.float32(32768), PCM_RATE)
 
 

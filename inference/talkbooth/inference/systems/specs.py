@@ -77,7 +77,9 @@ class ServerSpec(_Generating):
         parts = urlsplit(url.strip())
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("should start with http:// or https:// and name a host")
-        if parts.username or parts.password or parts.query:
+        if not url.strip().isprintable() or " " in url.strip():
+            raise ValueError("should hold no spaces")
+        if parts.username or parts.password or parts.query or parts.fragment:
             raise ValueError(
                 "is stored with each session, so it may hold no password or key. Use key_variable"
             )

@@ -1,36 +1,46 @@
 """Item sets and recorded replies: a folder with one table, and the sound files that it names."""
 
 import hashlib
+import logging
+import re
 import unicodedata
 from pathlib import Path
 
-from talkbooth.inference.sound_files import SoundFileError, read_sound
+from talkbooth.inference.sound_files import SUFFIXES, SoundFileError, read_sound
 from talkbooth.inference.systems.recorded import Recording, Recordings
 from talkbooth.study.errors import StudyError
-from talkbooth.study.tables import Row, read_table
+from talkbooth.study.tables import Row, Table, read_table
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".json", ".xlsx", ".parquet")
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet")
 PREFERRED_TABLES = ("metadata", "items", "replies")
 ID = ("item", "item_id", "id")
 TURN = ("turn",)
-AUDIO = ("audio", "file_name", "filename", "audio_file", "audio_path", "file", "path")
+AUDIO = ("audio", "file_name", "filename", "audio_file", "audio_file_name", "audio_path", "file", "path")
 TEXT = ("text", "transcript", "transcription", "sentence")
 QUESTION_TEXT = ("question", *TEXT)
 REPLY_TEXT = ("reply", "response", "answer", *TEXT)
 MOST_PROBLEMS = 20
+LONGEST_PATH = 1000
 
 
 def read_recordings(folder: Path, text_columns: tuple[str, ...]) -> Recordings:
     """Every row, with its sound proven readable. All that is wrong is reported at once, by row."""
     path = _table_in(folder)
     table = read_table(path, expect=(*ID, *TURN, *AUDIO, *text_columns))
+    for note in table.notes:
+        logging.getLogger(__name__).warning(note)
+    _check_columns(table, text_columns)
     recordings: dict[tuple[str, int], Recording] = {}
+    first_rows: dict[tuple[str, int], int] = {}
     problems = []
     for row in table:
         try:
-            key, recording = _read_row(folder, row, text_columns)
-            if recordings.setdefault(key, recording) is not recording:
-                raise StudyError(f"turn {key[1]} of item {key[0]!r} stands twice. Keep one row.")
+            key = _key_of(row)
+            if (first := first_rows.setdefault(key, row.number)) != row.number:
+                raise StudyError(
+                    f"turn {key[1]} of item {key[0]!r} also stands in {table.unit} {first}. Keep one row."
+                )
+            recordings[key] = _recording_in(folder, row, text_columns)
         except (StudyError, SoundFileError) as error:
             problems.append(f"{row.where}: {error}")
     if len(problems) > MOST_PROBLEMS:
@@ -43,16 +53,18 @@ def read_recordings(folder: Path, text_columns: tuple[str, ...]) -> Recordings:
 def find_file(folder: Path, name: str) -> Path:
     """A file that a table or study names, whichever system's slashes, letter case and accents it was typed in."""
     path = folder / name.replace("\\", "/")
-    if path.exists():
-        return path
     found = folder
-    for part in Path(name.replace("\\", "/")).parts:
-        near = (
-            [each for each in found.iterdir() if _loose(each.name) == _loose(part)] if found.is_dir() else []
-        )
-        if len(near) != 1:
+    try:
+        if path.exists():
             return path
-        found = near[0]
+        for part in Path(name.replace("\\", "/")).parts:
+            near = [each for each in found.iterdir() if _loose(each.name) == _loose(part)]
+            if part != ".." and len(near) != 1:
+                return path
+            found = near[0] if near else found / part
+    except OSError:
+        # Whoever reads the file says what is wrong with it.
+        return path
     return found
 
 
@@ -77,24 +89,49 @@ def _table_in(folder: Path) -> Path:
     return tables[0]
 
 
-def _read_row(folder: Path, row: Row, text_columns: tuple[str, ...]) -> tuple[tuple[str, int], Recording]:
-    def cell(names: tuple[str, ...]) -> str:
-        return next((row[name] for name in names if name in row), "")
+def _check_columns(table: Table, text_columns: tuple[str, ...]) -> None:
+    """Faults of the header, which would otherwise be missed or be repeated for every row."""
+    columns = set(table.columns)
+    found = f"Its columns are: {', '.join(table.headers)}."
+    if columns.isdisjoint(AUDIO):
+        for name in sorted(columns - {*ID, *text_columns}):
+            if any(cell.lower().endswith(SUFFIXES) for cell in table.column(name)):
+                raise StudyError(
+                    f"{table.path}: the column {table.header(name)!r} names sound files. Rename it to `audio`."
+                )
+        if columns.isdisjoint(text_columns):
+            raise StudyError(f"{table.path} needs a column `{text_columns[0]}` or `audio`. {found}")
+        if columns.isdisjoint(ID):
+            raise StudyError(f"{table.path} needs a column `item`, with an id for each row. {found}")
 
-    text, file = cell(text_columns), cell(AUDIO)
+
+def _cell(row: Row, names: tuple[str, ...]) -> str:
+    return next((row[name] for name in names if name in row), "")
+
+
+def _key_of(row: Row) -> tuple[str, int]:
+    has_ids = any(name in row for name in ID)
+    item = _cell(row, ID) if has_ids else Path(_cell(row, AUDIO).replace("\\", "/")).stem
+    if not item:
+        raise StudyError(f"the item has no id. Fill the column `{'item' if has_ids else 'audio'}`.")
+    turn = re.fullmatch(r"(\d{1,6})(?:[.,]0+)?", _cell(row, TURN) or "1")
+    if not turn or int(turn[1]) < 1:
+        raise StudyError(f"the turn is {_cell(row, TURN)!r}. Turns are whole numbers, counted from 1.")
+    return unicodedata.normalize("NFC", item), int(turn[1])
+
+
+def _recording_in(folder: Path, row: Row, text_columns: tuple[str, ...]) -> Recording:
+    # Saving the table on another system must not change a checksum.
+    text = unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", _cell(row, text_columns)))
+    file = _cell(row, AUDIO)
     if not text and not file:
         raise StudyError(f"there is neither text nor a sound file. Fill `{text_columns[0]}` or `audio`.")
-    has_ids = any(name in row for name in ID)
-    item = unicodedata.normalize("NFC", cell(ID) if has_ids else Path(file.replace("\\", "/")).stem)
-    if not item:
-        raise StudyError("the item has no id. Fill the column `item`.")
-    turn = (cell(TURN) or "1").removesuffix(".0").removesuffix(",0")
-    if not turn.isdecimal() or int(turn) < 1:
-        raise StudyError(f"the turn is {turn!r}. Turns are whole numbers, counted from 1.")
-    digest = hashlib.sha256(text.encode() + b"\0")
+    if len(file) > LONGEST_PATH or "\0" in file:
+        raise StudyError("the column for sound should hold a file's name. Save each recording as a file.")
+    digest = hashlib.sha256(text.encode(errors="replace") + b"\0")
     audio = find_file(folder, file) if file else None
     if audio:
         if not read_sound(audio).samples.any():
             raise StudyError(f"{audio} is silent.")
         digest.update(audio.read_bytes())
-    return (item, int(turn)), Recording(text or None, audio, digest.hexdigest())
+    return Recording(text or None, audio, digest.hexdigest())

@@ -1,0 +1,63 @@
+"""Short ways to line systems up, ask them and read what comes back."""
+
+import threading
+import time
+
+from talkbooth.inference import Phrase, Request, Sound, Text, Turn
+from talkbooth.inference.lineup import Limits, Lineup
+from talkbooth.inference.speech.delivery import Equalisers
+from talkbooth.inference.systems.roster import Roster
+from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec
+
+PATIENCE_S = 60
+
+
+def cascade(name, model="mini-llama-1", **settings):
+    return CascadeSpec(name=name, model=model, **{"temperature": 0, "context": 1024} | settings)
+
+
+def audio_model(name, model="mini-audio", **settings):
+    return AudioModelSpec(kind="audio", name=name, model=model, **{"temperature": 0} | settings)
+
+
+def roster(*specs, max_words=12, **settings):
+    """Miniature models and written replies, unless a voice or another Whisper is named."""
+    equalisers = Equalisers(speech="voice" in settings, max_words=max_words)
+    usual = {"whisper": "mini-whisper", "voice": None, "prompt": "Be brief.", "equalisers": equalisers}
+    return Roster(specs, **usual | settings)
+
+
+def line_up(store, roster, hardware=None, **limits):
+    return Lineup(roster, store, Limits(**{"device": "cpu", "threads": 1} | limits), hardware)
+
+
+def request(*said, **details):
+    """Text or sound for each turn. The user and the assistant alternate."""
+    turns = [
+        Turn("assistant" if number % 2 else "user", **{"sound" if isinstance(each, Sound) else "text": each})
+        for number, each in enumerate(said)
+    ]
+    return Request(tuple(turns), **details)
+
+
+def ask(system, *said, **details):
+    return list(system.respond(request(*said, **details), threading.Event()))
+
+
+def only(kind, pieces):
+    return [piece for piece in pieces if isinstance(piece, kind)]
+
+
+def written(pieces):
+    return "".join(piece.text for piece in only(Text, pieces))
+
+
+def shown(pieces):
+    return "".join(piece.text for piece in only(Phrase, pieces))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)

@@ -1,0 +1,83 @@
+"""llama.cpp's real audio path, with a projector and a model of random weights."""
+
+import numpy as np
+import pytest
+
+from talkbooth.inference import Cut, Heard, NoSpeechError, ResponseError, Sound
+from talkbooth.inference.errors import ModelError
+from talkbooth.inference.sound import SPEECH_RATE, join, silence
+from tests.inference import miniatures
+from tests.inference.miniatures import vowels
+from tests.inference.replies import ask, audio_model, cascade, line_up, only, roster, shown, written
+
+
+@pytest.fixture(scope="module")
+def lineup(mini_store):
+    systems = (
+        audio_model("ears"),
+        audio_model("fresh"),
+        audio_model("cramped", context=512),
+        cascade("reader", "mini-audio"),
+    )
+    with line_up(mini_store, roster(*systems, max_words=30)) as lineup:
+        lineup.warm_up()
+        yield lineup
+
+
+def test_the_reply_follows_the_waveform(lineup):
+    first, other, again = (written(ask(lineup.system("ears"), vowels(seed))) for seed in (1, 2, 1))
+    assert first == again != other
+
+
+def test_sound_past_the_first_thirty_seconds_is_heard(lineup):
+    opening = join([vowels(1), silence(29, SPEECH_RATE)])
+    one, other = (written(ask(lineup.system("ears"), join([opening, vowels(seed)]))) for seed in (2, 3))
+    assert one != other
+
+
+def test_the_sound_of_an_earlier_turn_is_heard(lineup):
+    one, other = (written(ask(lineup.system("ears"), vowels(seed), "Yes.", vowels(3))) for seed in (1, 2))
+    assert one != other
+
+
+def test_an_earlier_participants_sound_leaves_no_trace(lineup):
+    ask(lineup.system("ears"), vowels(4), "Yes.", vowels(5))
+    assert written(ask(lineup.system("ears"), vowels(6))) == written(ask(lineup.system("fresh"), vowels(6)))
+
+
+def test_one_worker_serves_a_model_as_listener_and_as_reader(lineup):
+    assert only(Heard, ask(lineup.system("ears"), vowels())) == []
+    assert only(Heard, ask(lineup.system("reader"), vowels()))[0].text == miniatures.TRANSCRIPT
+    assert lineup.running.keys() == {"mini-whisper", "mini-audio"}
+
+
+def test_a_noise_is_no_question_unless_it_is_an_item(lineup):
+    hum = Sound(0.3 * np.sin(np.arange(44_100, dtype=np.float32) / 20), 44_100)
+    with pytest.raises(NoSpeechError):
+        ask(lineup.system("ears"), hum)
+    assert shown(ask(lineup.system("ears"), hum, item="what-is-this-sound"))
+
+
+def test_the_marker_for_sound_in_a_persons_text_stays_text(lineup):
+    assert shown(ask(lineup.system("ears"), "What is <__media__>?", "A marker.", vowels()))
+
+
+def test_a_conversation_too_long_for_the_context_names_the_setting(lineup):
+    with pytest.raises(ResponseError, match=r"takes \d+ tokens.*context of 512.*Raise `context`"):
+        ask(lineup.system("cramped"), vowels(1), "Yes.", vowels(2))
+    assert only(Cut, ask(lineup.system("cramped"), vowels(1)))
+
+
+def test_a_projector_made_for_another_model_is_named_as_the_cause(mini_store, tmp_path):
+    wide = miniatures.projector(tmp_path / "mmproj-wide.gguf", model_width=2 * miniatures.WIDTH)
+    mini_store.add(miniatures.llama(tmp_path / "chat.gguf"), projector=wide, name="mismatched")
+    with (
+        line_up(mini_store, roster(audio_model("ears", "mismatched"))) as lineup,
+        pytest.raises(ModelError, match=r"mmproj-wide\.gguf .*made for another model"),
+    ):
+        lineup.warm_up()
+
+
+def test_a_model_without_a_projector_is_refused_before_it_loads(mini_store):
+    with pytest.raises(ModelError, match=r"mini-llama-1 has no audio projector.*--projector"):
+        line_up(mini_store, roster(audio_model("ears", "mini-llama-1")))
