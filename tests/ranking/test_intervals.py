@@ -3,7 +3,8 @@ import pytest
 from pytest import approx
 from scipy import special, stats
 
-from talkbooth.ranking import _variance, rank
+from talkbooth.ranking import rank
+from talkbooth.ranking._model import sandwich
 from tests.benchmarks.coverage import Design, coverage, simulate
 from tests.ranking.votes import ranked, ranked_by
 
@@ -106,10 +107,10 @@ def test_a_lopsided_count_is_never_a_finding_unless_the_mid_p_sign_test_agrees()
 @pytest.mark.parametrize("shortcut", [{"_CROWD": 200}, {"_EXACT_WORK": 0}, {"_BATCH": 500}])
 def test_the_shortcuts_for_large_studies_barely_change_an_interval(monkeypatch, shortcut):
     a, b, winner, who = simulate(Design(600, 8, 1, uneven=True), np.random.default_rng(0))
-    monkeypatch.setattr(_variance, "_CROWD", 10**9)
+    monkeypatch.setattr(sandwich, "_CROWD", 10**9)
     exact = rank(a, b, winner, participant=who)
     for name, value in shortcut.items():
-        monkeypatch.setattr(_variance, name, value)
+        monkeypatch.setattr(sandwich, name, value)
     for quick, full in zip(rank(a, b, winner, participant=who).models, exact.models, strict=True):
         assert 0.995 < (quick.high - quick.low) / (full.high - full.low) < 1.015
 

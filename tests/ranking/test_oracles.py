@@ -10,7 +10,7 @@ from scipy import optimize, special
 from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM
 
-from talkbooth.ranking import _fit, _tally, _variance, rank
+from talkbooth.ranking import rank
 from talkbooth.study.vote_files import read_votes
 from tests.benchmarks.coverage import Design, simulate
 from tests.ranking.votes import by_name, gap, ranked
@@ -27,8 +27,7 @@ def in_name_order(ranking, field):
 
 
 def cr1(a, b, winner, who):
-    tally = _tally.count_votes(a, b, winner, who, None).tally
-    return dict(zip(tally.names, _variance.cr1(tally, _fit.fit(tally)), strict=False))
+    return dict(sorted(field(rank(a, b, winner, participant=who), "se_cr1").items()))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

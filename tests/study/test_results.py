@@ -154,7 +154,8 @@ def test_a_system_that_changed_is_never_pooled_with_its_earlier_self(folder):
     assert any(warning.startswith("x changed") for warning in ranking.warnings)
 
 
-def test_items_shared_between_people_bring_a_warning(folder):
-    for name, expected in (("P3", False), ("P4", True)):
-        write_session(folder, name, item="tea")
-        assert any("same items" in warning for warning in rank_study(folder).warnings) == expected
+def test_too_few_shared_items_bring_a_warning(tmp_path):
+    write_session(tmp_path, "P1", ["model_a"], item="tea")
+    assert not any("same items" in warning for warning in rank_study(tmp_path).warnings)
+    write_session(tmp_path, "P2", ["model_a"], item="tea")
+    assert any("same items" in warning for warning in rank_study(tmp_path).warnings)

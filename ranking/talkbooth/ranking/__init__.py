@@ -1,9 +1,36 @@
 """Rank models from pairwise votes, with intervals that allow for each participant's taste.
 
-The names in `__all__` are public. Results may gain fields and `rank` may gain keyword options.
+The names in `__all__` are public. Results may gain fields and functions may gain keyword options.
 """
 
+from talkbooth.ranking._cycles import transitivity
+from talkbooth.ranking._elo import elo
 from talkbooth.ranking._rank import rank
-from talkbooth.ranking._results import Difference, ModelScore, Ranking, RankingError
+from talkbooth.ranking._results import (
+    Bootstrap,
+    Cycle,
+    Difference,
+    Effect,
+    EloRating,
+    ModelScore,
+    Pair,
+    Ranking,
+    RankingError,
+    Transitivity,
+)
 
-__all__ = ["Difference", "ModelScore", "Ranking", "RankingError", "rank"]
+__all__ = [
+    "Bootstrap",
+    "Cycle",
+    "Difference",
+    "Effect",
+    "EloRating",
+    "ModelScore",
+    "Pair",
+    "Ranking",
+    "RankingError",
+    "Transitivity",
+    "elo",
+    "rank",
+    "transitivity",
+]

@@ -1,89 +1,164 @@
 """From columns of votes to a Ranking."""
 
-from collections.abc import Iterable
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri, softmax, stdtrit
 
-from talkbooth.ranking import _variance, _wording
-from talkbooth.ranking._fit import Fit, fit, groups
-from talkbooth.ranking._results import Difference, ModelScore, Ranking, RankingError
-from talkbooth.ranking._tally import Floats, Tally, count_votes
+from talkbooth.ranking import _wording
+from talkbooth.ranking._columns import Column, count_votes
+from talkbooth.ranking._model.bootstrap import resampled
+from talkbooth.ranking._model.fit import Fit, distinct_controls, fit
+from talkbooth.ranking._model.variance import Errors, errors
+from talkbooth.ranking._results import Bootstrap, Difference, Effect, ModelScore, Pair, Ranking, RankingError
+from talkbooth.ranking._tally import ENOUGH, Flags, Floats, Ints, Tally, how_many
 
 _ALPHA = 0.05
-# With fewer participants than this, how much people differ cannot usefully be estimated.
-_ENOUGH_PEOPLE = 5
 # Below this the t multiplier passes 3, and the reader is told why an interval is so wide.
 _FEW_DF = 3.0
+_FEWEST_ROUNDS, _MOST_ROUNDS = 100, 100_000
+_POINTS = 400 / math.log(10)
+# The largest score whose e^score a float holds.
+_LARGEST = 709.0
+
+
+@dataclass(frozen=True)
+class _Group:
+    number: int
+    tally: Tally
+    fit: Fit
+    errors: Errors
+    degenerate: Flags
+
+    @property
+    def best_first(self) -> Ints:
+        # Scores equal but for rounding keep the order of their names.
+        return np.argsort(-self.fit.parameters[: len(self.tally.names)].round(9), kind="stable")
+
+    @property
+    def reach(self) -> Floats:
+        """Half the width of each parameter's 95% interval."""
+        size = len(self.fit.parameters)
+        return self.errors.se[:size] * _multiplier(self.errors.df[:size], _ALPHA)
 
 
 def rank(
-    model_a: Iterable[object],
-    model_b: Iterable[object],
-    winner: Iterable[object],
+    model_a: Column,
+    model_b: Column,
+    winner: Column,
     *,
-    participant: Iterable[object] | None = None,
-    count: Iterable[object] | None = None,
+    participant: Column | None = None,
+    item: Column | None = None,
+    count: Column | None = None,
+    controls: Mapping[str, Column] | None = None,
+    bootstrap: int = 0,
+    seed: int = 0,
 ) -> Ranking:
     """Rank models by Bradley-Terry maximum likelihood, a tie being half a win for each.
 
     The arguments are columns of equal length (lists, arrays or Series), matched by position. `winner` holds
     "model_a", "model_b", "tie" or "both_bad". `participant` says who voted, so that intervals allow for
-    people's tastes. `count` says how many identical votes a row stands for.
+    people's tastes. `item` names the question where several people got the same one, and is None elsewhere.
+    `count` says how many identical votes a row stands for.
+
+    `controls` are named columns that say how much more of something side A had than side B, such as the log
+    of the ratio of lengths; a column of ones stands for the side itself. Scores are then those at zero of
+    each, and `effects` says what each is worth. `bootstrap` is a number of rounds in which to resample
+    participants, from `seed`, in place of the sandwich.
 
     Raises RankingError for columns that are not like that. Votes that are merely few or one-sided give a
     Ranking whose verdict and warnings say so.
     """
-    counted = count_votes(model_a, model_b, winner, participant, count)
+    _check_bootstrap(bootstrap, seed, controls)
+    counted = count_votes(model_a, model_b, winner, participant, item, count, controls)
     tally = counted.tally
-    parts = [tally.among(members) for members in groups(tally)] if tally.names else []
-    comparisons = sum(len(part.names) * (len(part.names) - 1) // 2 for part in parts)
+    random = np.random.default_rng(seed)
+    groups = [
+        _estimate(number, tally.among(members), bootstrap, random)
+        for number, members in enumerate(tally.groups(), 1)
+    ]
+    parts = [group.tally for group in groups]
+    comparisons = sum(math.comb(len(part.names), 2) for part in parts)
 
     models: list[ModelScore] = []
     differences: list[Difference] = []
     warnings = _wording.left_out(counted.self_votes, counted.unranked)
     if len(parts) > 1:
         warnings.append(_wording.never_met([part.names for part in parts]))
-    if parts and not counted.identified:
-        warnings.append(_wording.NO_PARTICIPANTS)
-    too_few = [part for part in parts if counted.identified and part.people < _ENOUGH_PEOPLE]
-    if too_few and tally.people < _ENOUGH_PEOPLE:
-        warnings.append(_wording.few_participants(tally.people, _ENOUGH_PEOPLE))
-    else:
-        warnings += [_wording.few_participants(part.people, _ENOUGH_PEOPLE, part.names) for part in too_few]
-
-    for group, part in enumerate(parts, 1):
-        fitted, errors = _estimate(part)
-        scored = _scores(part, fitted, errors, group)
+    warnings += _wording.fallbacks(tally, parts)
+    for group in groups:
+        compared = _differences(group, comparisons)
+        scored = _scores(group, compared)
         models += scored
-        differences += _differences(part, fitted, errors, comparisons)
-        if fitted.provisional.any():
-            warnings.append(_wording.no_maximum(scored))
-        if thin := [name for name, df in zip(part.names, errors.df, strict=False) if df < _FEW_DF]:
-            warnings.append(_wording.rests_on_few(thin))
+        differences += compared
+        warnings += _cautions(
+            group, scored, [name for name in tally.controls if name not in group.tally.controls]
+        )
+    degenerate = int(np.any([group.degenerate for group in groups], axis=0).sum())
+    if degenerate:
+        warnings.append(_wording.degenerate(degenerate, bootstrap))
 
-    votes = int(tally.votes.sum())
-    participants = tally.people if counted.identified else None
+    votes = int(tally.pooled.votes.sum())
+    participants = None if tally.participant is None else how_many(tally.participant)
+    few = any(part.participant is not None and how_many(part.participant) < ENOUGH for part in parts)
     return Ranking(
         votes=votes,
         participants=participants,
+        items=None if tally.item is None else how_many(tally.item),
+        clustered_by=tuple(way for way in tally.clusters if all(way in part.clusters for part in parts)),
+        bootstrap=Bootstrap(rounds=int(bootstrap), degenerate=degenerate, seed=int(seed))
+        if bootstrap
+        else None,
         models=tuple(models),
         differences=tuple(differences),
-        verdict=_wording.verdict(models, differences, votes, participants, these_people_only=bool(too_few)),
+        pairs=tuple(pair for group in groups for pair in _pairs(group)),
+        effects=tuple(effect for group in groups for effect in _effects(group)),
+        verdict=_wording.verdict(models, differences, votes, participants, these_people_only=few),
         warnings=tuple(warnings),
     )
 
 
-def _estimate(part: Tally) -> tuple[Fit, _variance.Errors]:
-    method = _variance.clustered if part.people >= _ENOUGH_PEOPLE else _variance.independent
+def _check_bootstrap(rounds: object, seed: object, controls: object) -> None:
+    if not isinstance(rounds, Integral) or (rounds and not _FEWEST_ROUNDS <= int(rounds) <= _MOST_ROUNDS):
+        raise RankingError(
+            f"The bootstrap takes from {_FEWEST_ROUNDS} to {_MOST_ROUNDS:,} rounds, not {rounds!r}. "
+            "1,000 is usual."
+        )
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise RankingError(f"The seed is a whole number from 0 up, not {seed!r}.")
+    if rounds and controls is not None:
+        raise RankingError("The bootstrap is not offered together with controls. Leave out one of them.")
+
+
+def _estimate(number: int, part: Tally, rounds: int, random: np.random.Generator) -> _Group:
     try:
+        if part.controls:
+            part = dataclasses.replace(part, controls=distinct_controls(part))
         fitted = fit(part)
-        return fitted, method(part, fitted)
+        found, degenerate = errors(part, fitted), np.zeros(0, bool)
+        if rounds:
+            found, degenerate = resampled(part, fitted, found, rounds, random)
     except np.linalg.LinAlgError as error:
         raise RankingError(
             "The votes are too lopsided for the scores to be computed. "
             "Check the counts for values that are far too large."
         ) from error
+    return _Group(number, part, fitted, found, degenerate)
+
+
+def _cautions(group: _Group, scored: list[ModelScore], dropped: list[str]) -> list[str]:
+    part, warnings = group.tally, []
+    if dropped:
+        warnings.append(_wording.confounded(dropped, part.names))
+    if group.fit.provisional.any():
+        warnings.append(_wording.no_maximum(scored, controlled=bool(part.controls)))
+    if thin := [name for name, df in zip(part.names, group.errors.df, strict=False) if df < _FEW_DF]:
+        warnings.append(_wording.rests_on_few(thin, list(part.clusters)))
+    return warnings
 
 
 def _multiplier(df: Floats, alpha: float) -> Floats:
@@ -93,55 +168,101 @@ def _multiplier(df: Floats, alpha: float) -> Floats:
     return multiplier
 
 
-def _best_first(fitted: Fit) -> list[int]:
-    # Scores equal but for rounding keep the order of their names.
-    return [int(model) for model in np.argsort(-fitted.scores.round(9), kind="stable")]
-
-
-def _scores(part: Tally, fitted: Fit, errors: _variance.Errors, group: int) -> list[ModelScore]:
-    size = len(part.names)
-    reach = errors.se[:size] * _multiplier(errors.df[:size], _ALPHA)
-    wins, losses = part.by_model(part.wins, part.losses), part.by_model(part.losses, part.wins)
-    ties = part.by_model(part.ties, part.ties)
+def _scores(group: _Group, differences: list[Difference]) -> list[ModelScore]:
+    pairs, found = group.tally.pooled, group.errors
+    size = len(pairs.names)
+    scores, reach = group.fit.parameters[:size], group.reach[:size]
+    low, high, shares = scores - reach, scores + reach, softmax(scores)
+    wins, losses = pairs.by_model(pairs.wins, pairs.losses), pairs.by_model(pairs.losses, pairs.wins)
+    ties = pairs.by_model(pairs.ties, pairs.ties)
+    best, worst = dict.fromkeys(pairs.names, 1), dict.fromkeys(pairs.names, size)
+    for difference in differences:
+        worst[difference.first] -= difference.separated
+        best[difference.second] += difference.separated
     return [
         ModelScore(
-            name=part.names[i],
-            score=float(fitted.scores[i]),
-            se=float(errors.se[i]),
-            low=float(fitted.scores[i] - reach[i]),
-            high=float(fitted.scores[i] + reach[i]),
-            group=group,
-            provisional=bool(fitted.provisional[i]),
+            name=pairs.names[i],
+            score=float(scores[i]),
+            se=float(found.se[i]),
+            low=float(low[i]),
+            high=float(high[i]),
+            group=group.number,
+            provisional=bool(group.fit.provisional[i]),
             wins=int(wins[i]),
             ties=int(ties[i]),
             losses=int(losses[i]),
+            strength=math.exp(min(scores[i], _LARGEST)),
+            share=float(shares[i]),
+            rating=float(1000 + _POINTS * scores[i]),
+            rating_low=float(1000 + _POINTS * low[i]),
+            rating_high=float(1000 + _POINTS * high[i]),
+            best_rank=best[pairs.names[i]],
+            worst_rank=worst[pairs.names[i]],
+            se_cr1=None if found.cr1 is None else float(found.cr1[i]),
         )
-        for i in _best_first(fitted)
+        for i in group.best_first.tolist()
     ]
 
 
-def _differences(part: Tally, fitted: Fit, errors: _variance.Errors, comparisons: int) -> list[Difference]:
+def _differences(group: _Group, comparisons: int) -> list[Difference]:
     """Every pair's difference, with Bonferroni intervals over all the ranking's `comparisons`."""
-    size = len(part.names)
-    above, below = np.triu_indices(size, 1)
+    names, parameters, order = group.tally.names, group.fit.parameters, group.best_first
+    size = len(parameters)
     contrast = np.zeros((size, size), np.intp)
-    contrast[above, below] = contrast[below, above] = size + np.arange(len(above))
-    order = np.array(_best_first(fitted))
-    first, second = order[above], order[below]
-    se, df = errors.se[contrast[first, second]], errors.df[contrast[first, second]]
-    gap = fitted.scores[first] - fitted.scores[second]
+    contrast[np.triu_indices(size, 1)] = size + np.arange(math.comb(size, 2))
+    first, second = (order[places] for places in np.triu_indices(len(names), 1))
+    chosen = (contrast + contrast.T)[first, second]
+    se, df = group.errors.se[chosen], group.errors.df[chosen]
+    gap = parameters[first] - parameters[second]
     reach = se * _multiplier(df, _ALPHA / comparisons)
     columns = (column.tolist() for column in (first, second, gap, se, df, reach))
     return [
         Difference(
-            first=part.names[i],
-            second=part.names[j],
+            first=names[i],
+            second=names[j],
             estimate=estimate,
             se=error,
-            df=None if freedom == np.inf else freedom,
+            df=None if freedom == math.inf else freedom,
             low=estimate - margin,
             high=estimate + margin,
             separated=estimate > margin,
         )
         for i, j, estimate, error, freedom, margin in zip(*columns, strict=True)
     ]
+
+
+def _pairs(group: _Group) -> list[Pair]:
+    pairs, order = group.tally.pooled, group.best_first
+    wins, ties = np.zeros((2, len(order), len(order)), np.int64)
+    wins[pairs.first, pairs.second], wins[pairs.second, pairs.first] = pairs.wins, pairs.losses
+    ties[pairs.first, pairs.second] = ties[pairs.second, pairs.first] = pairs.ties
+    first, second = (order[places] for places in np.triu_indices(len(order), 1))
+    columns = (
+        x.tolist() for x in (first, second, wins[first, second], ties[first, second], wins[second, first])
+    )
+    return [
+        Pair(first=pairs.names[i], second=pairs.names[j], wins=won, ties=tied, losses=lost)
+        for i, j, won, tied, lost in zip(*columns, strict=True)
+        if won or tied or lost
+    ]
+
+
+def _effects(group: _Group) -> list[Effect]:
+    part, found, effects = group.tally, group.errors, []
+    for place, (name, values) in enumerate(part.controls.items(), len(part.names)):
+        estimate, reach = float(group.fit.parameters[place]), float(group.reach[place])
+        effects.append(
+            Effect(
+                name=name,
+                group=group.number,
+                estimate=estimate,
+                se=float(found.se[place]),
+                df=float(found.df[place]) if np.isfinite(found.df[place]) else None,
+                low=estimate - reach,
+                high=estimate + reach,
+                provisional=bool(group.fit.provisional[place]),
+                wins=int(part.wins[values > 0].sum() + part.losses[values < 0].sum()),
+                losses=int(part.losses[values > 0].sum() + part.wins[values < 0].sum()),
+            )
+        )
+    return effects

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 
-from talkbooth.ranking._results import Difference, ModelScore
+from talkbooth.ranking._results import Cycle, Difference, ModelScore
+from talkbooth.ranking._tally import ENOUGH, Tally, how_many
 
 _MOST_NAMED = 6
 
-NO_PARTICIPANTS = (
-    "The votes do not say who cast them, so the intervals take every vote as independent. "
-    "If people voted more than once, the intervals may be too narrow."
-)
+NO_LOOP = "The pairs that met form no loop, so these votes could not show a cycle."
 
 
 def left_out(self_votes: int, unranked: Sequence[str]) -> list[str]:
@@ -30,30 +28,91 @@ def never_met(groups: Sequence[Sequence[str]]) -> str:
     )
 
 
-def few_participants(people: int, enough: int, names: Sequence[str] = ()) -> str:
-    votes = f"The votes on {_listed(names)}" if names else "The votes"
+def fallbacks(tally: Tally, parts: Sequence[Tally]) -> list[str]:
+    """What the intervals could not allow for: said once if it holds for all the votes, else for each group."""
+    warnings: list[str] = []
+    for lacking in (_few_participants, _few_items) if parts else ():
+        whole = lacking(tally, "The votes")
+        found = [whole] if whole else [lacking(part, f"The votes on {_listed(part.names)}") for part in parts]
+        warnings += filter(None, found)
+    return warnings
+
+
+def _few_participants(part: Tally, votes: str) -> str | None:
+    if "participant" in part.clusters:
+        return None
+    method = "allow only for items" if part.clusters else "take every vote as independent"
+    if part.participant is None:
+        return (
+            f"{votes} do not say who cast them, so the intervals {method}. "
+            "If people voted more than once, the intervals may be too narrow."
+        )
+    people = how_many(part.participant)
     source, whom = ("one participant", "that person") if people == 1 else (f"{people} participants", "them")
     return (
-        f"{votes} come from {source}, so the result describes {whom} only, and the intervals take every vote "
-        f"as independent. Saying anything about other people takes at least {enough} participants."
+        f"{votes} come from {source}, so the result describes {whom} only, and the intervals {method}. "
+        f"Saying anything about other people takes at least {ENOUGH} participants."
     )
 
 
-def rests_on_few(names: Sequence[str]) -> str:
+def _few_items(part: Tally, votes: str) -> str | None:
+    if part.item is None or not part.shares_items or "item" in part.clusters:
+        return None
     return (
-        f"The scoring of {_listed(names)} depends heavily on very few participants, "
-        "and the intervals are widened to match. Votes from more people would narrow them."
+        f"{votes} are about {_some(how_many(part.item), 'item')}, so the result describes the same items only. "
+        f"Saying anything about other questions takes at least {ENOUGH} items."
     )
 
 
-def no_maximum(models: Sequence[ModelScore]) -> str:
+def rests_on_few(names: Sequence[str], ways: Sequence[str]) -> str:
+    return (
+        f"The scoring of {_listed(names)} depends heavily on very few {' or '.join(way + 's' for way in ways)}, "
+        "and the intervals are widened to match. Votes from more of them would narrow the intervals."
+    )
+
+
+def confounded(controls: Sequence[str], names: Sequence[str]) -> str:
+    return (
+        f"No effect of {_listed(controls, 'or')} can be measured for {_listed(names)}: it never varies, "
+        "or follows entirely from which models met and the other controls. It is not controlled for."
+    )
+
+
+def degenerate(rounds: int, of: int) -> str:
+    return (
+        f"{rounds:,} of {of:,} bootstrap rounds were degenerate: a model was absent, or some gap had no limit. "
+        "They were kept, with a bias-reduced fit."
+    )
+
+
+def cycles(found: Sequence[Cycle], *, by_participant: bool) -> str:
+    if not found:
+        return "No cycle: one order agrees with the majority in every pair that met."
+    surest = found[0]
+    named = " > ".join([*surest.models, surest.models[0]])
+    if not surest.significant:
+        return f"The majorities form a cycle ({named}), but it could be chance (p = {surest.p_value:.2g})."
+    p_value = "p < 0.001" if surest.p_value < 0.001 else f"p = {surest.p_value:.2g}"
+    caveat = "" if by_participant else " The test could not allow for people's tastes."
+    return (
+        f"Preferences are not transitive: {named} ({p_value}). "
+        f"One score per model hides this, so read the pairs themselves.{caveat}"
+    )
+
+
+def no_maximum(models: Sequence[ModelScore], *, controlled: bool) -> str:
     provisional = [model for model in models if model.provisional]
     unbeaten = [model.name for model in provisional if not model.losses and not model.ties]
     winless = [model.name for model in provisional if not model.wins and not model.ties]
     causes = [
         f"{_listed(names)} never {verb}" for names, verb in ((unbeaten, "lost"), (winless, "won")) if names
     ]
-    cause = "; ".join(causes) or "one set of models won every vote against the rest"
+    other = (
+        "some votes are foretold exactly"
+        if controlled
+        else "one set of models won every vote against the rest"
+    )
+    cause = "; ".join(causes) or other
     return (
         f"The votes put no limit on some gaps ({cause}), so the likelihood has no finite maximum. "
         f"A bias-reduced fit stands in for {_listed([model.name for model in provisional])}: "
@@ -87,8 +146,8 @@ def verdict(
         which = _listed(sorted(model.name for model in models)) if len(models) == 2 else "these models"
         source = f" from {_some(participants, 'participant')}" if participants else ""
         return (
-            f"There are too few votes to tell {which} apart. With {_some(votes, 'vote')}{source}, "
-            "any gap seen so far could be chance."
+            f"There are too few votes to tell {which} apart. They cannot be separated: "
+            f"with {_some(votes, 'vote')}{source}, any gap seen so far could be chance."
         )
 
     scope = ""

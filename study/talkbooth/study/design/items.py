@@ -9,7 +9,7 @@ from pathlib import Path
 from talkbooth.inference.sound_files import SUFFIXES, SoundFileError, read_sound
 from talkbooth.inference.systems.recorded import Recording, Recordings
 from talkbooth.study.errors import StudyError
-from talkbooth.study.tables import Row, Table, read_table
+from talkbooth.study.tables import Row, Table, read_table, split_tags
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet")
 PREFERRED_TABLES = ("metadata", "items", "replies")
@@ -19,6 +19,7 @@ AUDIO = ("audio", "file_name", "filename", "audio_file", "audio_file_name", "aud
 TEXT = ("text", "transcript", "transcription", "sentence")
 QUESTION_TEXT = ("question", *TEXT)
 REPLY_TEXT = ("reply", "response", "answer", *TEXT)
+TAGS = ("tags", "tag", "category")
 MOST_PROBLEMS = 20
 LONGEST_PATH = 1000
 
@@ -48,6 +49,12 @@ def read_recordings(folder: Path, text_columns: tuple[str, ...]) -> Recordings:
     if problems or not recordings:
         raise StudyError("\n".join(problems) or f"{path} has no rows.")
     return recordings
+
+
+def read_tags(folder: Path) -> dict[str, tuple[str, ...]]:
+    """Each item's tags. They are in no checksum, since no participant or system gets them."""
+    table = read_table(_table_in(folder), expect=(*ID, *TURN, *AUDIO, *QUESTION_TEXT, *TAGS))
+    return {item: split_tags(_cell(row, TAGS)) for row in table for item, turn in [_key_of(row)] if turn == 1}
 
 
 def find_file(folder: Path, name: str) -> Path:

@@ -22,7 +22,8 @@ SELECT s.writer AS session, s.data ->> 'participant' AS participant, s.data ->> 
     later.slot, s.time AS started_at, later.outcome, coalesce(x.excluded, false) AS excluded,
     later.keep_audio, later.may_quote, later.may_share, later.may_send, s.data ->> 'witness' AS witness,
     s.data ->> 'withdrawal_code' AS withdrawal_code, s.data -> '$.setup.settings' AS settings,
-    s.data -> '$.setup.systems' AS systems, s.data -> '$.setup.versions' AS versions
+    s.data -> '$.setup.systems' AS systems, s.data -> '$.setup.versions' AS versions,
+    s.data ->> '$.setup.settings.machine.site' AS site
 FROM internal.events s
 LEFT JOIN later USING (writer)
 LEFT JOIN internal.exclusions x ON x.session = s.writer AND x.trial IS NULL

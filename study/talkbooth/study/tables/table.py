@@ -77,6 +77,14 @@ def normalise(header: str) -> str:
     return re.sub(r"[\s_.-]+", "_", text.casefold()).strip("_")
 
 
+def split_tags(cell: str) -> tuple[str, ...]:
+    """The tags in a cell, in lower case. They may be a list in brackets, or stand between , ; or |."""
+    text = unicodedata.normalize("NFKC", cell).lower()
+    if text.startswith("[") and text.endswith("]"):
+        text = re.sub(r"""(^|,)\s*["']|["']\s*(?=,|$)""", r"\1", text[1:-1])
+    return tuple(dict.fromkeys(filter(None, (" ".join(tag.split()) for tag in re.split("[,;|]", text)))))
+
+
 def cell_text(value: object) -> str:
     """A typed cell as a person would have written it."""
     match value:

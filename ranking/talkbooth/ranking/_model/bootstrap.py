@@ -1,0 +1,126 @@
+"""Errors from resampling participants, with all rounds of a batch fitted at once on their counts."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import expit
+
+from talkbooth.ranking._model.design import Design
+from talkbooth.ranking._model.fit import Fit
+from talkbooth.ranking._model.sandwich import contrasts
+from talkbooth.ranking._model.variance import Errors
+from talkbooth.ranking._results import RankingError
+from talkbooth.ranking._tally import Flags, Floats, Ints, Tally, how_many
+
+# The most numbers held in one array.
+_BATCH = 1_000_000
+_MAX_STEPS = 200
+# With more degenerate rounds than this, a whole tail of the 95% interval is missing from the rounds.
+_TAIL = 0.025
+
+# From a number of rounds to what each pair's first model won and lost in each of them.
+_Draw = Callable[[int], Floats]
+
+
+def resampled(
+    tally: Tally, fitted: Fit, analytic: Errors, rounds: int, random: np.random.Generator
+) -> tuple[Errors, Flags]:
+    """`analytic` with the rounds' spread for its errors, and which rounds were degenerate."""
+    pairs, size = tally.pooled, len(tally.names)
+    ways = list(tally.clusters.values())
+    draw = _clusters(tally, ways, random) if ways else _votes(pairs, random)
+    held = len(tally.first) if len(ways) == 2 else how_many(ways[0]) if ways else 0
+    per_batch = max(1, _BATCH // max(size**2, held))
+    padding = _leverages(pairs, fitted.parameters) / 2
+    scores, degenerate = [], []
+    for start in range(0, rounds, per_batch):
+        won, lost = np.split(draw(min(per_batch, rounds - start)), 2, axis=1)
+        broken = ~_has_maximum(pairs, won, lost)
+        # Dropping these rounds would drop the most extreme ones. They get the full fit's share of Firth's prior.
+        extra = broken[:, None] * padding
+        scores.append(_fit_rounds(pairs, won + extra, lost + extra, fitted.parameters))
+        degenerate.append(broken)
+    flags = np.concatenate(degenerate)
+    fewest = min(map(how_many, ways), default=0)
+    variance = contrasts(np.cov(np.concatenate(scores).T)) * (fewest / (fewest - 1) if ways else 1)
+    least = analytic.se if flags.mean() > _TAIL else analytic.least
+    return dataclasses.replace(analytic, se=np.maximum(np.sqrt(np.maximum(variance, 0)), least)), flags
+
+
+def _votes(pairs: Tally, random: np.random.Generator) -> _Draw:
+    cells = np.concatenate([pairs.wins, pairs.ties, pairs.losses])
+
+    def draw(rounds: int) -> Floats:
+        drawn = random.multinomial(int(cells.sum()), cells / cells.sum(), rounds)
+        wins, ties, losses = np.split(drawn, 3, axis=1)
+        return np.hstack([wins + ties / 2, losses + ties / 2])
+
+    return draw
+
+
+def _clusters(tally: Tally, ways: list[Ints], random: np.random.Generator) -> _Draw:
+    """With two ways, each is resampled on its own, and a vote counts the product of the two times."""
+    pair, won = tally.by_pair()
+    count = len(tally.pooled.first)
+    unit = ways[0] if len(ways) == 1 else np.arange(len(pair))
+    where = (np.concatenate([pair, pair + count]), np.tile(unit, 2))
+    table = csr_array((np.concatenate([won, tally.votes - won]), where), (2 * count, how_many(unit)))
+
+    def times(clusters: int, rounds: int) -> Floats:
+        picks = random.integers(clusters, size=(clusters, rounds)) * rounds + np.arange(rounds)
+        return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(np.float64)
+
+    def draw(rounds: int) -> Floats:
+        each = [times(how_many(way), rounds) for way in ways]
+        return np.asarray(table @ (each[0] if len(ways) == 1 else each[0][ways[0]] * each[1][ways[1]])).T
+
+    return draw
+
+
+def _leverages(pairs: Tally, scores: Floats) -> Floats:
+    design = Design.of(pairs)
+    gap = design.log_odds(scores)
+    weight = pairs.votes * expit(gap) * expit(-gap)
+    root = design.inverse_root(weight)
+    return np.asarray(weight * design.variances(root @ root.T))
+
+
+def _has_maximum(pairs: Tally, won: Floats, lost: Floats) -> Flags:
+    """For each round, whether a chain of wins leads from the first model to all others, and back."""
+    size = len(pairs.names)
+    beat = np.tile(np.eye(size, dtype=np.float32), (len(won), 1, 1))
+    beat[:, pairs.first, pairs.second] = won > 0
+    beat[:, pairs.second, pairs.first] = lost > 0
+    whole = np.ones(len(won), bool)
+    for graph in (beat, beat.transpose(0, 2, 1)):
+        reached = graph[:, :1]
+        while not np.array_equal(further := np.sign(reached @ graph), reached):
+            reached = further
+        whole &= reached.all(axis=(1, 2))
+    return whole
+
+
+def _fit_rounds(pairs: Tally, won: Floats, lost: Floats, start: Floats) -> Floats:
+    size, first, second = len(start), pairs.first, pairs.second
+    each = np.arange(size)
+    scores = np.tile(start, (len(won), 1))
+    active = np.arange(len(won))
+    for _ in range(_MAX_STEPS):
+        gap = scores[active][:, first] - scores[active][:, second]
+        p, q = expit(gap), expit(-gap)
+        pull, matrix = np.zeros((2, len(active), size, size))
+        pull[:, first, second] = won[active] * q - lost[active] * p
+        matrix[:, first, second] = matrix[:, second, first] = -(won + lost)[active] * p * q
+        matrix[:, each, each] = -matrix.sum(axis=2)
+        gradient = pull.sum(axis=2) - pull.sum(axis=1)
+        step = np.zeros((len(active), size))
+        step[:, 1:] = np.linalg.solve(matrix[:, 1:, 1:], gradient[:, 1:, None])[:, :, 0]
+        longest = np.abs(step[:, first] - step[:, second]).max(axis=1)
+        # A step that changes no gap by more than one always gains, so no round needs a line search.
+        scores[active] += step / np.maximum(longest, 1)[:, None]
+        active = active[longest > 1e-4]
+        if not len(active):
+            return np.asarray(scores - scores.mean(axis=1, keepdims=True))
+    raise RankingError("A bootstrap round did not converge. Rank these votes without the bootstrap.")

@@ -1,0 +1,152 @@
+"""Other views of the same votes: Elo, biases, cycles, parts of the data and other counting rules."""
+
+import dataclasses
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from talkbooth.ranking import EloRating, Ranking, Transitivity, elo, transitivity
+from talkbooth.study.analysis.findings import Part, Sensitivity, Split
+from talkbooth.study.analysis.votes import Votes
+from talkbooth.study.errors import StudyError
+
+ELO_NOTE = (
+    "Elo (K = 4, start 1000) depends on the order of the votes and has no interval. "
+    "Use it only to compare with work that reports it."
+)
+EFFECT_UNITS = {
+    "position": "being response A",
+    "length": "being twice as long",
+    "latency": "being ready one second later",
+}
+RULES = {
+    "failures_as_losses": "failed and stopped replies count as losses",
+    "flagged_put_back": "flagged trials are put back",
+    "inattentive_left_out": "people who failed an attention check are left out",
+}
+MOST_PARTS = 200
+
+
+def elo_ratings(votes: Votes) -> tuple[EloRating, ...]:
+    """Empty if the votes come as counts, which have no order."""
+    if votes.count and max(votes.count) > 1:
+        return ()
+    cast = votes.rows([row for row, count in enumerate(votes.count) if count]) if votes.count else votes
+    return elo(cast.model_a, cast.model_b, cast.winner)
+
+
+def cycles(votes: Votes) -> Transitivity:
+    return transitivity(
+        votes.model_a,
+        votes.model_b,
+        votes.winner,
+        participant=votes.participant,
+        item=votes.item,
+        count=votes.count,
+    )
+
+
+def controlled(votes: Votes) -> Ranking:
+    """The ranking with position, length and latency held equal, as far as they are known."""
+    size, warnings = len(votes.winner), []
+    gaps: dict[str, list[float]] = {"position": [1.0] * size} if votes.sided else {}
+    if not votes.sided:
+        warnings.append("The votes do not say which model came first, so position is not controlled for.")
+    for name, gap in (("length", _doublings), ("latency", _seconds)):
+        sides = zip(*votes.measures.get(name, ((), ())), strict=True)
+        found = [math.nan if a is None or b is None else gap(a, b) for a, b in sides]
+        if known := sum(not math.isnan(value) for value in found):
+            if 2 * known > size:
+                gaps[name] = found
+                continue
+            warnings.append(
+                f"The {name} is known for only {known:,} of {size:,} rows, so it is not controlled for."
+            )
+        elif size:
+            warnings.append(f"The votes do not give each response's {name}, so it is not controlled for.")
+    whole = [row for row in range(size) if not any(math.isnan(values[row]) for values in gaps.values())]
+    if len(whole) < size:
+        warnings.append(
+            f"Left out here, as a length or latency is missing: {size - len(whole):,} of {size:,} rows."
+        )
+    controls = {name: [values[row] for row in whole] for name, values in gaps.items()}
+    ranking = votes.rows(whole).ranking(controls=controls)
+    return dataclasses.replace(ranking, warnings=(*warnings, *ranking.warnings))
+
+
+def split(votes: Votes, by: str) -> Split:
+    """A ranking for each value. A vote with several tags counts under each."""
+    rows = defaultdict(list)
+    for row, values in enumerate(votes.labels[by]):
+        for value in values or ("",):
+            rows[value].append(row)
+    if len(rows) > MOST_PARTS:
+        raise StudyError(
+            f"{votes.path}: {by!r} has {len(rows):,} different values, and --by takes at most {MOST_PARTS}. "
+            "Choose something that sorts the votes into a few groups."
+        )
+    return Split(
+        by, tuple(Part(value, votes.rows(rows[value]).ranking()) for value in sorted(rows, key=_natural))
+    )
+
+
+def sensitivity(votes: Votes) -> tuple[Sensitivity, ...]:
+    """Each rule against the usual one. Both sides use the default intervals, so that only the rule differs."""
+    usual = votes.ranking() if votes.variants else None
+    return tuple(_compared(votes, name, usual) for name in RULES if usual and name in votes.variants)
+
+
+def _compared(votes: Votes, name: str, usual: Ranking) -> Sensitivity:
+    variant = votes.variants[name]
+    ranking = variant.columns.ranking() if variant.trials else usual
+    before, after = (
+        {(pair.first, pair.second) for pair in each.differences if pair.estimate > 1e-9}
+        for each in (usual, ranking)
+    )
+    swapped = [pair for pair in ranking.differences if (pair.second, pair.first) in before]
+    swapped = [pair for pair in swapped if (pair.first, pair.second) in after]
+    findings_changed = _findings(usual) != _findings(ranking)
+    if not variant.trials:
+        outcome = "nothing changes, as there are none"
+    elif swapped:
+        more = f", and {len(swapped) - 1} more of the pairs swap" if len(swapped) > 1 else ""
+        outcome = f"the order changes: {swapped[0].first} passes {swapped[0].second}{more}"
+    elif findings_changed:
+        outcome = "no two models swap places, but the pairs that can be told apart are not the same"
+    else:
+        outcome = "no two models swap places"
+    trials = f" ({variant.trials:,} trial{'s' * (variant.trials > 1)})" if variant.trials else ""
+    return Sensitivity(
+        name=name,
+        description=RULES[name],
+        trials=variant.trials,
+        ranking=ranking,
+        order_changed=bool(swapped),
+        findings_changed=findings_changed,
+        summary=f"If {RULES[name]}{trials}, {outcome}.",
+    )
+
+
+def with_changes(ranking: Ranking, checks: Sequence[Sensitivity]) -> Ranking:
+    """The ranking with a warning for each rule that would change it."""
+    changes = (check.summary for check in checks if check.order_changed or check.findings_changed)
+    return dataclasses.replace(ranking, warnings=(*ranking.warnings, *changes))
+
+
+def _findings(ranking: Ranking) -> set[tuple[str, str]]:
+    return {(pair.first, pair.second) for pair in ranking.differences if pair.separated}
+
+
+def _doublings(a: float, b: float) -> float:
+    # An empty reply counts as one unit long, so that its ratio exists.
+    return math.log2((a or 1) / (b or 1))
+
+
+def _seconds(a: float, b: float) -> float:
+    return a - b
+
+
+def _natural(value: str) -> tuple[bool, str]:
+    """Block 2 before block 10, and the votes with no value last."""
+    return not value, re.sub(r"\d+", lambda digits: digits[0].zfill(20), value.casefold())

@@ -1,0 +1,110 @@
+"""Votes as columns, in one shape whether they came from a study or a file."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from talkbooth.ranking import Ranking, RankingError, rank
+from talkbooth.study.analysis.findings import Attention, LeftOut, Trouble
+from talkbooth.study.errors import StudyError
+
+LEFT_OUT = {
+    "pilot": "from pilot sessions",
+    "practice": "from practice",
+    "attention_check": "from attention checks",
+    "void": "from trials that the moderator voided",
+    "excluded": "excluded by the investigator",
+    "named_itself": "where a system named itself",
+    "identity_question": "where the question asked who was answering",
+}
+# Trials that were left out by rule because the blind may have slipped.
+FLAGS = ("named_itself", "identity_question")
+
+T = TypeVar("T")
+# A value for side A and for side B of each vote. None where it is unknown.
+Sides = tuple[Sequence[float | None], Sequence[float | None]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """The arguments of `talkbooth.ranking.rank`."""
+
+    model_a: Sequence[str]
+    model_b: Sequence[str]
+    winner: Sequence[str]
+    participant: Sequence[str] | None = None
+    item: Sequence[str | None] | None = None
+    count: Sequence[int] | None = None
+
+    def rows(self, chosen: Sequence[int]) -> "Columns":
+        def pick(column: Sequence[T]) -> list[T]:
+            return list(map(column.__getitem__, chosen))
+
+        return Columns(
+            model_a=pick(self.model_a),
+            model_b=pick(self.model_b),
+            winner=pick(self.winner),
+            participant=self.participant and pick(self.participant),
+            item=self.item and pick(self.item),
+            count=self.count and pick(self.count),
+        )
+
+    def ranking(
+        self, *, controls: Mapping[str, Sequence[float]] | None = None, bootstrap: int = 0, seed: int = 0
+    ) -> Ranking:
+        return rank(
+            self.model_a,
+            self.model_b,
+            self.winner,
+            participant=self.participant,
+            item=self.item,
+            count=self.count,
+            controls=controls,
+            bootstrap=bootstrap,
+            seed=seed,
+        )
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The votes under another rule, and how many trials that rule touches."""
+
+    columns: Columns
+    trials: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Votes(Columns):
+    """The votes that count, in the order cast, with what else is known of them.
+
+    `sided` is false where model A is not the one that came first. `labels` give each vote's values for a split.
+    `taken` says which of a file's columns were used.
+    """
+
+    path: Path
+    simulated: bool
+    warnings: tuple[str, ...]
+    taken: str = ""
+    sided: bool = True
+    measures: Mapping[str, Sides] = field(default_factory=dict)
+    labels: Mapping[str, Sequence[tuple[str, ...]]] = field(default_factory=dict)
+    variants: Mapping[str, Variant] = field(default_factory=dict)
+    attention: tuple[Attention, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
+    troubles: tuple[Trouble, ...] = ()
+
+    def rank(self, *, bootstrap: int = 0, seed: int = 0) -> Ranking:
+        """The ranking, with the source's warnings before its own."""
+        try:
+            ranking = self.ranking(bootstrap=bootstrap, seed=seed)
+        except RankingError as error:
+            raise StudyError(f"{self.path}: {error}") from error
+        return dataclasses.replace(ranking, warnings=self.warnings + ranking.warnings)
+
+
+def account_for(causes: Mapping[str, int]) -> tuple[tuple[LeftOut, ...], list[str]]:
+    """The votes left out for each cause, and a warning for each."""
+    rows = tuple(LeftOut(cause, LEFT_OUT.get(cause, cause), votes) for cause, votes in sorted(causes.items()))
+    return rows, [f"Votes left out, {row.description}: {row.votes:,}." for row in rows]
