@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-import types
 
 import pytest
 import typer
@@ -11,6 +10,7 @@ from typer.testing import CliRunner
 from talkbooth.desktop.cli.rank import print_ranking, rank
 from talkbooth.study.errors import StudyError
 from tests.ranking.votes import ranked, ranked_by
+from tests.study.record.samples import write_session
 
 VOTES = "model_a,model_b,winner\n" + "x,y,model_a\n" * 3 + "x,y,model_b\n"
 
@@ -46,7 +46,7 @@ def test_json_is_one_document_and_all_else_goes_to_standard_error(votes):
 
 def test_the_table_has_a_row_per_model_then_the_verdict_and_warnings(votes):
     text = " ".join(run(votes()).stdout.split())
-    assert "x 0.55 -0.58 to 1.68 3 0 1 y -0.55 -1.68 to 0.58 1 0 3" in text
+    assert "x 0.55 -0.58 to 1.68 1-2 3 0 1 y -0.55 -1.68 to 0.58 1-2 1 0 3" in text
     assert text.index("Ranking from 4 votes") < text.index("too few votes") < text.index("Warning:")
     assert "simulated" not in text.lower()
 
@@ -83,7 +83,7 @@ def test_names_are_printed_as_text_and_never_obeyed(votes):
 def test_a_long_name_costs_no_digits(capsys):
     print_ranking(ranked("n" * 150 + "-B 3000:1000"), simulated=False)
     text = capsys.readouterr().out
-    assert "0.51 to 0.59 3,000 0 1,000" in " ".join(text.split())
+    assert "0.51 to 0.59 1 3,000 0 1,000" in " ".join(text.split())
     assert "…" not in text
 
 
@@ -96,17 +96,11 @@ def test_groups_and_provisional_scores_are_marked(capsys):
 
 @pytest.mark.parametrize("rehearsal", [False, True])
 @pytest.mark.parametrize("name", ["", "study.toml"])
-def test_a_folder_or_its_study_file_is_ranked_as_a_study(tmp_path, monkeypatch, name, rehearsal):
-    asked = []
-
-    def rank_study(folder, *, rehearsal):
-        asked.append((folder, rehearsal))
-        return ranked("A-B 2:1")
-
-    monkeypatch.setitem(sys.modules, "talkbooth.study.results", types.SimpleNamespace(rank_study=rank_study))
+def test_a_folder_or_its_study_file_is_ranked_as_a_study(tmp_path, name, rehearsal):
+    write_session(tmp_path, "P1", ["model_a"] * 3)
+    write_session(tmp_path, "SIM1", ["model_a"] * 2, kind="rehearsal")
     document = json.loads(run(tmp_path / name, "--json", *["--rehearsal"] * rehearsal).stdout)
-    assert asked == [(tmp_path, rehearsal)]
-    assert (document["votes"], document["simulated"]) == (3, rehearsal)
+    assert (document["votes"], document["simulated"]) == (2 if rehearsal else 3, rehearsal)
 
 
 def test_column_flags_are_refused_for_a_study(tmp_path):

@@ -104,7 +104,7 @@ def test_a_lopsided_count_is_never_a_finding_unless_the_mid_p_sign_test_agrees()
     assert found > 10
 
 
-@pytest.mark.parametrize("shortcut", [{"_CROWD": 200}, {"_EXACT_WORK": 0}, {"_BATCH": 500}])
+@pytest.mark.parametrize("shortcut", [{"_CROWD": 100}, {"_EXACT_WORK": 0}, {"_BATCH": 500}])
 def test_the_shortcuts_for_large_studies_barely_change_an_interval(monkeypatch, shortcut):
     a, b, winner, who = simulate(Design(600, 8, 1, uneven=True), np.random.default_rng(0))
     monkeypatch.setattr(sandwich, "_CROWD", 10**9)

@@ -105,8 +105,12 @@ def test_mt_bench_matches_r(shared_data):
     assert (ranking.votes, ranking.participants) == (3355, 65)
     assert field(ranking, "score") == approx(beta, abs=1e-9)
     assert field(rank(votes.model_a, votes.model_b, votes.winner), "se") == approx(fisher, abs=1e-6)
-    assert cr1(votes.model_a, votes.model_b, votes.winner, votes.participant) == approx(clustered, abs=1e-6)
-    assert field(ranking, "se") == approx(clustered, rel=0.01)
+    assert field(ranking, "se_cr1") == approx(clustered, abs=1e-6)
+    by_judge = rank(votes.model_a, votes.model_b, votes.winner, participant=votes.participant)
+    assert field(by_judge, "se") == approx(clustered, rel=0.01)
+    # The 80 questions went to many judges, and matter more than the judges do.
+    assert (ranking.items, ranking.clustered_by) == (80, ("participant", "item"))
+    assert all(model.se > 1.2 * clustered[model.name] for model in ranking.models)
 
 
 def test_chatbot_arena_matches_r(shared_data):

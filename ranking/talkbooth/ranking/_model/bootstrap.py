@@ -12,10 +12,10 @@ from talkbooth.ranking._model.fit import Fit
 from talkbooth.ranking._model.sandwich import contrasts
 from talkbooth.ranking._model.variance import Errors
 from talkbooth.ranking._results import RankingError
-from talkbooth.ranking._tally import Flags, Floats, Ints, Tally, how_many
+from talkbooth.ranking._tally import Flags, Floats, Ints, Tally, crossed, how_many
 
 # The most numbers held in one array.
-_BATCH = 1_000_000
+_BATCH = 200_000
 _MAX_STEPS = 200
 # With more degenerate rounds than this, a whole tail of the 95% interval is missing from the rounds.
 _TAIL = 0.025
@@ -28,25 +28,36 @@ def resampled(
     tally: Tally, fitted: Fit, analytic: Errors, rounds: int, random: np.random.Generator
 ) -> tuple[Errors, Flags]:
     """`analytic` with the rounds' spread for its errors, and which rounds were degenerate."""
-    pairs, size = tally.pooled, len(tally.names)
     ways = list(tally.clusters.values())
-    draw = _clusters(tally, ways, random) if ways else _votes(pairs, random)
-    held = len(tally.first) if len(ways) == 2 else how_many(ways[0]) if ways else 0
-    per_batch = max(1, _BATCH // max(size**2, held))
+    # With two ways, each is resampled alone, and they are combined as the sandwiches are.
+    both = [crossed(*ways)] if len(ways) == 2 else []
+    units: list[Ints | None] = [*ways, *both] if ways else [None]
+    variances, flags = zip(*(_spread(tally, fitted, way, rounds, random) for way in units), strict=True)
+    variance, degenerate = np.max(variances[:2], axis=0), np.any(flags[:2], axis=0)
+    if both:
+        variance = np.maximum(variance, variances[0] + variances[1] - variances[2])
+    least = analytic.se if degenerate.mean() > _TAIL else analytic.least
+    return dataclasses.replace(analytic, se=np.maximum(np.sqrt(np.maximum(variance, 0)), least)), degenerate
+
+
+def _spread(
+    tally: Tally, fitted: Fit, cluster: Ints | None, rounds: int, random: np.random.Generator
+) -> tuple[Floats, Flags]:
+    """Each contrast's variance over rounds that resample the clusters, or else the votes."""
+    pairs, clusters = tally.pooled, 0 if cluster is None else how_many(cluster)
+    draw = _votes(pairs, random) if cluster is None else _clusters(tally, cluster, random)
+    per_batch = max(1, _BATCH // max(len(tally.names) ** 2, clusters))
     padding = _leverages(pairs, fitted.parameters) / 2
     scores, degenerate = [], []
     for start in range(0, rounds, per_batch):
         won, lost = np.split(draw(min(per_batch, rounds - start)), 2, axis=1)
         broken = ~_has_maximum(pairs, won, lost)
-        # Dropping these rounds would drop the most extreme ones. They get the full fit's share of Firth's prior.
+        # Dropping these rounds would drop the most extreme ones. They get the full fit's Firth prior.
         extra = broken[:, None] * padding
         scores.append(_fit_rounds(pairs, won + extra, lost + extra, fitted.parameters))
         degenerate.append(broken)
-    flags = np.concatenate(degenerate)
-    fewest = min(map(how_many, ways), default=0)
-    variance = contrasts(np.cov(np.concatenate(scores).T)) * (fewest / (fewest - 1) if ways else 1)
-    least = analytic.se if flags.mean() > _TAIL else analytic.least
-    return dataclasses.replace(analytic, se=np.maximum(np.sqrt(np.maximum(variance, 0)), least)), flags
+    variance = contrasts(np.cov(np.concatenate(scores).T))
+    return variance * (clusters / (clusters - 1) if clusters else 1), np.concatenate(degenerate)
 
 
 def _votes(pairs: Tally, random: np.random.Generator) -> _Draw:
@@ -60,21 +71,15 @@ def _votes(pairs: Tally, random: np.random.Generator) -> _Draw:
     return draw
 
 
-def _clusters(tally: Tally, ways: list[Ints], random: np.random.Generator) -> _Draw:
-    """With two ways, each is resampled on its own, and a vote counts the product of the two times."""
-    pair, won = tally.by_pair()
-    count = len(tally.pooled.first)
-    unit = ways[0] if len(ways) == 1 else np.arange(len(pair))
-    where = (np.concatenate([pair, pair + count]), np.tile(unit, 2))
-    table = csr_array((np.concatenate([won, tally.votes - won]), where), (2 * count, how_many(unit)))
-
-    def times(clusters: int, rounds: int) -> Floats:
-        picks = random.integers(clusters, size=(clusters, rounds)) * rounds + np.arange(rounds)
-        return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(np.float64)
+def _clusters(tally: Tally, cluster: Ints, random: np.random.Generator) -> _Draw:
+    (pair, won), pairs, clusters = tally.by_pair(), len(tally.pooled.first), how_many(cluster)
+    where = (np.concatenate([pair, pair + pairs]), np.tile(cluster, 2))
+    table = csr_array((np.concatenate([won, tally.votes - won]), where), (2 * pairs, clusters))
 
     def draw(rounds: int) -> Floats:
-        each = [times(how_many(way), rounds) for way in ways]
-        return np.asarray(table @ (each[0] if len(ways) == 1 else each[0][ways[0]] * each[1][ways[1]])).T
+        picks = random.integers(clusters, size=(clusters, rounds)) * rounds + np.arange(rounds)
+        times = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape)
+        return np.asarray(table @ times.astype(np.float64)).T
 
     return draw
 

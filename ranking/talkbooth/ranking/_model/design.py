@@ -46,7 +46,8 @@ class Design:
         """X'residual for each cluster's rows."""
         start = np.zeros_like(self.first) if cluster is None else cluster * self.size
         cells = clusters * self.size
-        sums = total(start + self.first, residual, cells) - total(start + self.second, residual, cells)
+        sums = total(start + self.first, residual, cells)
+        np.subtract.at(sums, start + self.second, residual)
         for place, values in enumerate(self.controls, self.models):
             sums += total(start + place, residual * values, cells)
         return sums.reshape(clusters, self.size)

@@ -7,7 +7,7 @@ variance of a contrast is the sum of its squared moves.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -18,7 +18,7 @@ from talkbooth.ranking._model.design import Design
 from talkbooth.ranking._tally import Flags, Floats, Ints, Tally, how_many, total
 
 # Among more than _CROWD clusters, those with less leverage than _LIGHT skip the CR2 adjustment.
-_CROWD = 200
+_CROWD = 100
 _LIGHT = 0.02
 # The most multiplications spent on exact degrees of freedom, and the most numbers held in one batch.
 _EXACT_WORK = 2e8
@@ -71,11 +71,11 @@ def cr1(model: Linearised, cluster: Ints, rows: Flags | None = None) -> Floats:
         dense = design.gradients(residual, cluster, clusters)
         meat = dense.T @ dense
     else:
-        places = [np.full(len(cluster), place) for place in range(design.models, design.size)]
-        parts = [residual, -residual, *(residual * values for values in design.controls)]
-        where = (np.tile(cluster, len(parts)), np.concatenate([design.first, design.second, *places]))
-        sparse = csr_array((np.concatenate(parts), where), (clusters, design.size))
-        meat = (sparse.T @ sparse).toarray()
+        # A row that is alone in its cluster needs no table at all.
+        alone = (np.bincount(cluster) == 1)[cluster]
+        rest = np.flatnonzero(~alone)
+        meat = design.information(residual**2 * alone)[0]
+        meat += _sparse_meat(design.rows(rest), residual[rest], cluster[rest], clusters)
     return contrasts(model.covariance @ meat @ model.covariance) * clusters / (clusters - 1)
 
 
@@ -108,7 +108,15 @@ def cr2(model: Linearised, cluster: Ints, plain: Floats | None = None) -> tuple[
     return variance + unseen, np.clip(fisher**2 / (spread + unseen**2), 1, clusters - 1)
 
 
-@cache
+def _sparse_meat(design: Design, residual: Floats, cluster: Ints, clusters: int) -> Floats:
+    places = [np.full(len(cluster), place) for place in range(design.models, design.size)]
+    parts = [residual, -residual, *(residual * values for values in design.controls)]
+    where = (np.tile(cluster, len(parts)), np.concatenate([design.first, design.second, *places]))
+    gradients = csr_array((np.concatenate(parts), where), (clusters, design.size))
+    return np.asarray((gradients.T @ gradients).toarray())
+
+
+@lru_cache(maxsize=8)
 def _above_diagonal(size: int) -> tuple[Ints, Ints, Ints]:
     first, second = np.triu_indices(size, 1)
     return first, second, first * size + second

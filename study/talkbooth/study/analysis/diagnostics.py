@@ -50,9 +50,12 @@ def cycles(votes: Votes) -> Transitivity:
 def controlled(votes: Votes) -> Ranking:
     """The ranking with position, length and latency held equal, as far as they are known."""
     size, warnings = len(votes.winner), []
-    gaps: dict[str, list[float]] = {"position": [1.0] * size} if votes.sided else {}
-    if not votes.sided:
-        warnings.append("The votes do not say which model came first, so position is not controlled for.")
+    # A file that lists each pair one way round says nothing of the order in which they were heard.
+    met = set(zip(votes.model_a, votes.model_b, strict=True))
+    sided = votes.sided and any(a != b and (b, a) in met for a, b in met)
+    gaps: dict[str, list[float]] = {"position": [1.0] * size} if sided else {}
+    if size and not sided:
+        warnings.append("No pair is known to have come in both orders, so position is not controlled for.")
     for name, gap in (("length", _doublings), ("latency", _seconds)):
         sides = zip(*votes.measures.get(name, ((), ())), strict=True)
         found = [math.nan if a is None or b is None else gap(a, b) for a, b in sides]

@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 from talkbooth.study.errors import StudyError
@@ -59,9 +60,11 @@ def read_parquet(path: Path, data: bytes, expect: frozenset[str]) -> Table:
                 refuse_too_many(
                     path, database.execute(f"SELECT count(*) FROM {source}", [str(copy)]).fetchall()[0][0]
                 )
-                result = database.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {source}", [str(copy)])
-                header, rows = [column[0] for column in result.description], result.fetchall()
+                result = database.execute(
+                    f"SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM {source}", [str(copy)]
+                )
+                header = [column[0] for column in result.description]
+                rows = chain.from_iterable(iter(lambda: result.fetchmany(500), []))
+                return assemble(path, header, enumerate(rows, 1), "row", expect)
         except duckdb.Error as error:
             raise StudyError(f"{path} is not a whole Parquet file. Export or copy it again.") from error
-    body = ((number, [cell or "" for cell in cells]) for number, cells in enumerate(rows, 1))
-    return assemble(path, header, body, "row", expect)

@@ -12,7 +12,9 @@ from talkbooth.study.tables.encoding import decode
 from talkbooth.study.tables.records import read_json
 from talkbooth.study.tables.table import Table, normalise
 
-MAX_BYTES = 250_000_000
+MAX_BYTES = 1_000_000_000
+# JSON and workbooks take many times their size to parse.
+MAX_PARSED_BYTES = 250_000_000
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
 
@@ -29,24 +31,32 @@ def read_table(path: Path, *, expect: Iterable[str] = ()) -> Table:
     if data.startswith(b"PAR1"):
         return read_parquet(path, data, wanted)
     if data.startswith(_WORKBOOK_MARKS):
+        _refuse_too_large(path, len(data), MAX_PARSED_BYTES, "a workbook")
         return read_workbook(path, data, wanted)
-    text, notes = decode(path, data)
-    if not text.strip():
+    size, (text, notes) = len(data), decode(path, data)
+    del data
+    if not text or text.isspace():
         raise StudyError(f"{path} is empty. It needs a row of column names, then the rows.")
     is_json = path.suffix.lower() in {".json", ".jsonl", ".ndjson"} or _JSON_START.match(text)
+    if is_json:
+        _refuse_too_large(path, size, MAX_PARSED_BYTES, "JSON")
     table = (read_json if is_json else read_delimited)(path, text, wanted)
     return dataclasses.replace(table, notes=notes)
+
+
+def _refuse_too_large(path: Path, size: int, limit: int, kind: str) -> None:
+    if size > limit:
+        raise StudyError(
+            f"{path} is {size / 1e6:,.0f} MB, and the limit for {kind} is {limit / 1e6:,.0f} MB. "
+            "Keep only the columns that are needed, and save it as CSV or Parquet."
+        )
 
 
 def _read(path: Path) -> bytes:
     try:
         if path.is_dir():
             raise StudyError(f"{path} is a folder. Give the table's own file.")
-        if (size := path.stat().st_size) > MAX_BYTES:
-            raise StudyError(
-                f"{path} is {size / 1e6:,.0f} MB, and the limit for a table is {MAX_BYTES / 1e6:.0f} MB. "
-                "Keep only the columns that are needed."
-            )
+        _refuse_too_large(path, path.stat().st_size, MAX_BYTES, "a table")
         return path.read_bytes()
     except FileNotFoundError as error:
         raise StudyError(f"{path} does not exist. Check the name and the folder.") from error

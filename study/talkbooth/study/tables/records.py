@@ -2,12 +2,14 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from talkbooth.study.errors import StudyError
-from talkbooth.study.tables.table import Table, assemble, cell_text, normalise, refuse_too_many
+from talkbooth.study.tables.table import Table, assemble, cell_text, normalise
 
 _SPACE = re.compile(r"[\s\ufeff]*")
 _MAX_CELLS = 50_000_000
@@ -16,43 +18,52 @@ _MAX_CELLS = 50_000_000
 def read_json(path: Path, text: str, expect: frozenset[str]) -> Table:
     """Read one document that holds records, or a series of documents that each are one."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    numbered, unit = list(_documents(path, text)), "line"
-    if len(numbered) == 1:
-        found = _records(path, numbered[0][1], expect)
-        if found is not None:
-            numbered, unit = list(enumerate(found, 1)), "record"
-    refuse_too_many(path, len(numbered))
+    documents = _documents(path, text)
+    opening = list(islice(documents, 2))
+    found = _records(path, opening[0][1], expect) if len(opening) == 1 else None
+    numbered, unit = (chain(opening, documents), "line") if found is None else (enumerate(found, 1), "record")
 
-    spellings: dict[str, str] = {}
+    headers: dict[str, str] = {}
+    shapes: dict[tuple[str, ...], tuple[str, ...]] = {}
+    rows = []
     for number, record in numbered:
         if not isinstance(record, dict):
             raise StudyError(
                 f'{path}, {unit} {number}: expected an object with named fields, as in {{"name": "value"}}.'
             )
-        spellings |= {key: normalise(key) for key in record if key not in spellings}
-    headers: dict[str, str] = {}
-    for key, column in spellings.items():
-        headers.setdefault(column, key)
-    if len(headers) * len(numbered) > _MAX_CELLS:
-        raise StudyError(
-            f"{path} has too many different fields for a table. Keep only those that are needed."
-        )
-
-    def cells(number: int, record: dict[str, Any]) -> list[str]:
-        row = {spellings[key]: cell_text(value) for key, value in record.items()}
-        if len(row) < len(record):
-            raise StudyError(f"{path}, {unit} {number}: two fields have the same name. Rename or delete one.")
-        # JSON can spell half of an emoji, which nothing downstream could print or store.
-        return [_whole(row.get(column, "")) for column in headers]
-
-    if not numbered:
+        keys = tuple(record)
+        if keys not in shapes:
+            shapes[keys] = tuple(map(normalise, keys))
+            if len(set(shapes[keys])) < len(keys):
+                raise StudyError(
+                    f"{path}, {unit} {number}: two fields have the same name. Rename or delete one."
+                )
+            for column, key in zip(shapes[keys], keys, strict=True):
+                headers.setdefault(column, key)
+        rows.append((number, shapes[keys], tuple(map(_cell, record.values()))))
+        if len(headers) * len(rows) > _MAX_CELLS:
+            raise StudyError(
+                f"{path} has too many different fields for a table. Keep only those that are needed."
+            )
+    if not rows:
         return Table(path, (), (), [], [], unit)
-    body = ((number, cells(number, record)) for number, record in numbered)
+    columns = tuple(headers)
+
+    def in_order(shape: tuple[str, ...], cells: tuple[str, ...]) -> list[str]:
+        named = dict(zip(shape, cells, strict=True))
+        return [named.get(column, "") for column in columns]
+
+    body = ((number, cells if shape == columns else in_order(shape, cells)) for number, shape, cells in rows)
     return assemble(path, list(headers.values()), body, unit, expect)
 
 
-def _whole(text: str) -> str:
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+def _cell(value: object) -> str:
+    text = value if type(value) is str else cell_text(value)
+    if text.isascii():
+        # Equal names share their memory. Longer text is seldom repeated.
+        return sys.intern(text) if len(text) < 100 else text
+    # JSON can spell half of an emoji, which nothing downstream could print or store.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _documents(path: Path, text: str) -> Iterator[tuple[int, Any]]:

@@ -1,20 +1,26 @@
 """A table of text whose rows know where in the file they came from."""
 
+import dataclasses
 import datetime
 import json
 import re
 import unicodedata
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from talkbooth.study.errors import StudyError
 
-MAX_ROWS = 2_000_000
+MAX_ROWS = 10_000_000
+# Rows are turned into columns this many at a time, which is few enough not to wake the garbage collector.
+_CHUNK = 200
+_MOST_REMEMBERED = 300_000
 
 # A row's number in its file, and its cells.
-Numbered = tuple[int, list[str]]
+Numbered = tuple[int, Sequence[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,28 +45,32 @@ class Row(Mapping[str, str]):
 class Table:
     """Iterating gives a Row for each row that is not blank. An empty or absent cell is "".
 
-    `columns` are the normalised `headers`. `unit` is what `numbers` count: lines, rows or records. `notes`
-    are sentences about choices made in reading, which the user should see.
+    `columns` are the normalised `headers`, and `cells` has a list for each. `unit` is what `numbers` count:
+    lines, rows or records. `notes` are sentences about choices made in reading, which the user should see.
     """
 
     path: Path
     columns: tuple[str, ...]
     headers: tuple[str, ...]
-    rows: Sequence[Sequence[str]]
+    cells: Sequence[list[str]]
     numbers: Sequence[int]
     unit: str
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.numbers)
 
     def __iter__(self) -> Iterator[Row]:
-        for index, cells in enumerate(self.rows):
+        for index, cells in enumerate(zip(*self.cells, strict=True)):
             yield Row(dict(zip(self.columns, cells, strict=True)), self.numbers[index], self.where(index))
 
     def column(self, name: str) -> list[str]:
-        position = self.columns.index(name)
-        return [cells[position] for cells in self.rows]
+        """The table's own list, which is not to be changed."""
+        return self.cells[self.columns.index(name)]
+
+    def only(self, rows: Sequence[int]) -> "Table":
+        cells = [[column[row] for row in rows] for column in self.cells]
+        return dataclasses.replace(self, cells=cells, numbers=array("q", (self.numbers[row] for row in rows)))
 
     def header(self, name: str) -> str:
         """A column's name as the file spells it."""
@@ -125,31 +135,53 @@ def assemble(
             found,
         )
 
-    width, rows, numbers = len(headers), [], []
-    for number, raw in body:
-        cells = [cell.strip() for cell in raw]
-        # Joining two files leaves the second one's header among the rows.
-        if not any(cells) or (width > 1 and cells[1:] == headers[1:] and normalise(cells[0]) == columns[0]):
-            continue
-        if len(cells) != width:
-            if any(cells[width:]):
-                raise StudyError(
-                    f"{path}, {unit} {number}: there are {len(cells)} cells under {width} column names. "
-                    "Put double quotes around text that holds the separator, or name the extra column."
-                )
-            cells = cells[:width] + [""] * (width - len(cells))
-        rows.append(tuple(cells))
-        numbers.append(number)
-        refuse_too_many(path, len(rows))
+    width, numbers, rest = len(headers), array("q"), iter(body)
+    cells: list[list[str]] = [[] for _ in headers]
+    trimmers = [_Trimmed().__getitem__ for _ in headers]
 
-    keep = [i for i in range(width) if columns[i] or any(cells[i] for cells in rows)]
-    if len(keep) < width:
-        rows = [tuple(cells[i] for i in keep) for cells in rows]
+    def is_data(number: int, raw: Sequence[str]) -> bool:
+        row = [cell.strip() for cell in raw]
+        # Joining two files leaves the second one's header among the rows.
+        if not any(row) or (width > 1 and row[1:] == headers[1:] and normalise(row[0]) == columns[0]):
+            return False
+        if any(row[width:]):
+            raise StudyError(
+                f"{path}, {unit} {number}: there are {len(row)} cells under {width} column names. "
+                "Put double quotes around text that holds the separator, or name the extra column."
+            )
+        return True
+
+    def turned(rows: Iterable[Sequence[str]]) -> list[list[str]]:
+        return [list(map(trim, raw)) for trim, raw in zip(trimmers, zip(*rows, strict=True), strict=False)]
+
+    while chunk := list(islice(rest, _CHUNK)):
+        places, rows = zip(*chunk, strict=True)
+        parts = turned(rows) if width and set(map(len, rows)) == {width} else []
+        # If any column is free of blanks and of its own name, no row here is blank or a second header.
+        if all("" in part or name in part for name, part in zip(headers[1:], parts[1:], strict=False)):
+            kept = [(number, [*raw, *[""] * width][:width]) for number, raw in chunk if is_data(number, raw)]
+            places, parts = tuple(number for number, _ in kept), turned(row for _, row in kept)
+        numbers.extend(places)
+        for column, part in zip(cells, parts, strict=False):
+            column += part
+        refuse_too_many(path, len(numbers))
+
+    keep = [i for i in range(width) if columns[i] or any(cells[i])]
     repeated = {name for name, times in Counter(columns).items() if times > 1}
     if clashes := sorted(repeated & expect):
         raise StudyError(f"{path} has more than one column named {clashes[0]!r}. Rename or delete one.")
     names = [columns[i] if columns[i] and columns[i] not in repeated else f"column_{i + 1}" for i in keep]
-    return Table(path, tuple(names), tuple(headers[i] for i in keep), rows, numbers, unit)
+    return Table(path, tuple(names), tuple(headers[i] for i in keep), [cells[i] for i in keep], numbers, unit)
+
+
+class _Trimmed(dict[str, str]):
+    """Cells without the space around them, sharing one string between equal cells to save memory."""
+
+    def __missing__(self, cell: str) -> str:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        trimmed = self[cell] = cell.strip()
+        return trimmed
 
 
 class MissingColumnsError(StudyError):

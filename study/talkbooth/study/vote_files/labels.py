@@ -1,7 +1,10 @@
 """Reading a winner column, whose labels may be sides, codes or the models' own names."""
 
+import operator
 import re
 import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
 
 from talkbooth.study.errors import StudyError
 from talkbooth.study.tables import Table
@@ -29,6 +32,7 @@ _SAY_WHICH = "say what it means, as in --a-wins 1 --b-wins 0 --tie 0.5"
 _Vote = tuple[str, str, str]
 
 
+@lru_cache(maxsize=2048)
 def name_key(name: str) -> str:
     """The same for spellings that differ only in case, spacing, a final full stop or Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
@@ -36,13 +40,20 @@ def name_key(name: str) -> str:
 
 def read_winners(table: Table, layout: Layout, column: str, choices: Choices) -> list[str]:
     """Each row's outcome as `rank` spells it. A label that is unknown or could mean two things is refused."""
-    votes = list(zip(*map(table.column, (column, layout.model_a, layout.model_b)), strict=True))
-    distinct = list(dict.fromkeys(votes))
-    words = {label: _word(label) for label, _, _ in distinct}
+
+    def votes() -> Iterator[_Vote]:
+        return zip(
+            table.column(column), table.column(layout.model_a), table.column(layout.model_b), strict=True
+        )
+
+    distinct = list(dict.fromkeys(votes()))
+    words = {label: _word(label) for label in set(table.column(column))}
 
     def refusal(vote: _Vote, problem: str) -> StudyError:
         label = repr(vote[0][:60]) if vote[0] else "empty"
-        return StudyError(f"{table.where(votes.index(vote))}: {table.header(column)!r} is {label}{problem}.")
+        return StudyError(
+            f"{table.where(operator.indexOf(votes(), vote))}: {table.header(column)!r} is {label}{problem}."
+        )
 
     codes = _known_codes(table, column, choices)
     ties = _TIES | ({} if choices.tie is None else {_word(choices.tie): "tie"})
@@ -89,7 +100,7 @@ def read_winners(table: Table, layout: Layout, column: str, choices: Choices) ->
                     "as in --a-wins A --b-wins B",
                 )
     outcomes |= readings[0] if readings else by_side | by_name
-    return [outcomes[vote] for vote in votes]
+    return list(map(outcomes.__getitem__, votes()))
 
 
 def _word(label: str) -> str:

@@ -40,6 +40,17 @@ _PARTICIPANTS = (
     "subject_id",
     "username",
 )
+_ITEMS = (
+    "item",
+    *(
+        f"{noun}_id"
+        for noun in ("item", "question", "prompt", "data", "sample", "stimulus", "utterance", "task")
+    ),
+    "stimulus",
+    "scene",
+)
+# Taken, in this order, only in a file with none of the above.
+_ITEM_TEXTS = ("prompt", "question", "task")
 _COUNTS = ("count", "counts", "n_votes", "num_votes")
 _MAYBE_COUNTS = ("n", "votes", "weight", "frequency", "freq")
 _TIES = ("ties", "tie", "draws", "n_ties", "winner_tie")
@@ -60,16 +71,24 @@ class Choices:
     winner: str | None = None
     participant: str | None = None
     no_participant: bool = False
+    item: str | None = None
+    no_item: bool = False
     count: str | None = None
     a_wins: str | None = None
     b_wins: str | None = None
     tie: str | None = None
     by_name: bool = False
+    length: tuple[str, str] | None = None
+    latency: tuple[str, str] | None = None
+
+    def named(self) -> list[str]:
+        """The columns that flags give a role."""
+        given = (self.model_a, self.model_b, self.winner, self.participant, self.item, self.count)
+        return [normalise(column) for column in given if column]
 
     def expected(self) -> list[str]:
         """The column names that mark a row as the header."""
-        given = (self.model_a, self.model_b, self.winner, self.participant, self.count)
-        return [*_KNOWN, *_COUNTS, *_TIES, "simulated", *filter(None, given)]
+        return [*_KNOWN, *_COUNTS, *_TIES, "simulated", "left_out", *self.named()]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,14 +100,20 @@ class Layout:
     winner: str | None
     tallies: tuple[tuple[str, str], ...]
     participant: str | None
+    item: str | None
     count: str | None
     warnings: tuple[str, ...]
+
+    @property
+    def in_usual_order(self) -> bool:
+        """Whether model A is the one that other columns would call a, 1 or left."""
+        return (self.model_a, self.model_b) in _SIDES
 
     def describe(self, table: Table) -> str:
         words = {"model_a": "A's wins", "model_b": "B's wins", "tie": "ties", "both_bad": "both bad"}
         roles = [("model A", self.model_a), ("model B", self.model_b), ("winner", self.winner)]
         roles += [(words[outcome], column) for outcome, column in self.tallies]
-        roles += [("participant", self.participant), ("count", self.count)]
+        roles += [("participant", self.participant), ("item", self.item), ("count", self.count)]
         return ", ".join(f"{role} = {table.header(column)!r}" for role, column in roles if column)
 
 
@@ -96,11 +121,7 @@ def find_layout(table: Table, choices: Choices) -> Layout:
     """Raises StudyError, naming the flag to use, where a column is missing or two could be meant."""
     _check_flags(choices)
     model_a, model_b = _sides(table, choices)
-    taken = [
-        model_a,
-        model_b,
-        *(normalise(x) for x in (choices.winner, choices.participant, choices.count) if x),
-    ]
+    taken = [model_a, model_b, *choices.named()]
     tallies = () if choices.winner else _tallies(table, model_a, model_b)
     winner = _pick(table, choices.winner, (*_WINNERS, _PAPERS_WINNER), "--winner", taken)
     if (model_a, model_b) == _WINNER_FIRST and not choices.winner:
@@ -113,7 +134,7 @@ def find_layout(table: Table, choices: Choices) -> Layout:
     if not tallies and not winner:
         raise StudyError(
             f"{table.path} has no column that says who won. "
-            f"Its columns are: {_listed(table, table.columns)}. "
+            f"Its columns are: {listed(table, table.columns)}. "
             "Name it winner, or say which it is with --winner."
         )
     if tallies and (choices.count or choices.a_wins or choices.tie or choices.by_name):
@@ -122,6 +143,10 @@ def find_layout(table: Table, choices: Choices) -> Layout:
     participant = None
     if not choices.no_participant:
         participant = _pick(table, choices.participant, _PARTICIPANTS, "--participant", taken)
+    item = None
+    if not choices.no_item:
+        item = _pick(table, choices.item, _ITEMS, "--item", taken)
+        item = item or next((x for x in _ITEM_TEXTS if x in table.columns and x not in taken), None)
     count = None if tallies else _pick(table, choices.count, _COUNTS, "--count", taken)
     warnings = [
         f"Each row was taken as one vote. If {table.header(column)!r} counts votes, add --count {column}."
@@ -139,6 +164,7 @@ def find_layout(table: Table, choices: Choices) -> Layout:
         winner=winner,
         tallies=tallies,
         participant=participant,
+        item=item,
         count=count,
         warnings=tuple(warnings),
     )
@@ -153,19 +179,22 @@ def _check_flags(choices: Choices) -> None:
         raise StudyError("Give either --by-name, or --a-wins and --b-wins.")
     if choices.participant and choices.no_participant:
         raise StudyError("Give either --participant or --no-participant.")
-    given = (choices.model_a, choices.model_b, choices.winner, choices.participant, choices.count)
-    columns = [normalise(column) for column in given if column]
+    if choices.item and choices.no_item:
+        raise StudyError("Give either --item or --no-item.")
+    columns = choices.named()
     if len(set(columns)) < len(columns) and not choices.by_name:
         raise StudyError("Two flags name the same column. Give each its own.")
 
 
 def _sides(table: Table, choices: Choices) -> tuple[str, str]:
     if choices.model_a is not None and choices.model_b is not None:
-        return _named(table, choices.model_a, "--model-a"), _named(table, choices.model_b, "--model-b")
+        return named_column(table, choices.model_a, "--model-a"), named_column(
+            table, choices.model_b, "--model-b"
+        )
     present = set(table.columns)
     found = [sides for sides in _SIDES if present.issuperset(sides)]
     if len(found) > 1:
-        places = " or in ".join(_listed(table, sides) for sides in found)
+        places = " or in ".join(listed(table, sides) for sides in found)
         raise StudyError(
             f"{table.path}: the models could be in {places}. Choose with --model-a and --model-b."
         )
@@ -175,7 +204,7 @@ def _sides(table: Table, choices: Choices) -> tuple[str, str]:
         return _WINNER_FIRST
     raise StudyError(
         f"{table.path} has no columns for the two models and the winner. "
-        f"Its columns are: {_listed(table, table.columns)}. {HOW_TO_NAME}"
+        f"Its columns are: {listed(table, table.columns)}. {HOW_TO_NAME}"
     )
 
 
@@ -200,7 +229,7 @@ def _tallies(table: Table, model_a: str, model_b: str) -> tuple[tuple[str, str],
     if len(found) > 1 or len(ties) > 1 or len(both_bad) > 1 or doubtful:
         columns = [*(column for pair in found for column in pair), *ties, *both_bad, *doubtful]
         raise StudyError(
-            f"{table.path}: it is not clear which of {_listed(table, columns)} to add up. Keep one column "
+            f"{table.path}: it is not clear which of {listed(table, columns)} to add up. Keep one column "
             "each named wins_a, wins_b and ties, and both_bad if those votes are not already among the ties."
         )
     wins = (("model_a", found[0][0]), ("model_b", found[0][1]))
@@ -210,23 +239,23 @@ def _tallies(table: Table, model_a: str, model_b: str) -> tuple[tuple[str, str],
 def _pick(table: Table, chosen: str | None, usual: Sequence[str], flag: str, taken: list[str]) -> str | None:
     """The column chosen, or the one with a usual name. The first usual name is ours, and beats the others."""
     if chosen is not None:
-        return _named(table, chosen, flag)
+        return named_column(table, chosen, flag)
     found = [column for column in usual if column in table.columns and column not in taken]
     if len(found) > 1 and found[0] != usual[0]:
         raise StudyError(
-            f"{table.path}: the {usual[0]} could be any of {_listed(table, found)}. Choose with {flag}."
+            f"{table.path}: the {usual[0]} could be any of {listed(table, found)}. Choose with {flag}."
         )
     return found[0] if found else None
 
 
-def _named(table: Table, chosen: str, flag: str) -> str:
+def named_column(table: Table, chosen: str, flag: str) -> str:
     if normalise(chosen) not in table.columns:
         raise StudyError(
-            f"{table.path} has no column {chosen!r} for {flag}. It has: {_listed(table, table.columns)}."
+            f"{table.path} has no column {chosen!r} for {flag}. It has: {listed(table, table.columns)}."
         )
     return normalise(chosen)
 
 
-def _listed(table: Table, columns: Sequence[str]) -> str:
+def listed(table: Table, columns: Sequence[str]) -> str:
     shown = ", ".join(repr(table.header(column)[:40]) for column in columns[:20])
     return (shown or "none") + (" and more" if len(columns) > 20 else "")

@@ -1,54 +1,96 @@
 """From a vote file to the columns that `talkbooth.ranking.rank` takes."""
 
-import dataclasses
+import operator
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from itertools import chain, compress
 from pathlib import Path
+from typing import TypeVar
 
-from talkbooth.ranking import Ranking, RankingError, rank
+from talkbooth.ranking import RankingError, rank
+from talkbooth.study.analysis.findings import Attention
+from talkbooth.study.analysis.votes import FLAGS, Columns, Variant, Votes, account_for
 from talkbooth.study.errors import StudyError
-from talkbooth.study.tables import MissingColumnsError, Table, read_table
+from talkbooth.study.tables import MissingColumnsError, Table, normalise, read_table, split_tags
 from talkbooth.study.vote_files.labels import name_key, read_winners
-from talkbooth.study.vote_files.layout import HOW_TO_NAME, Choices, Layout, find_layout
+from talkbooth.study.vote_files.layout import HOW_TO_NAME, Choices, Layout, find_layout, named_column
+from talkbooth.study.vote_files.measures import NOTHING, read_measures
+
+T = TypeVar("T")
 
 # "1.000" and "1,000" are one vote or a thousand by the writer's country, so neither matches.
 _WHOLE = re.compile(r"\d{1,9}([.,]0{1,2})?|\d{1,3}( \d{3}){1,2}|\d(\.\d+)?[eE]\+?0*[0-8]", re.ASCII)
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Votes:
-    """A file's votes. `taken` says which columns were used, and `simulated` that the votes are not real."""
-
-    path: Path
-    model_a: list[str]
-    model_b: list[str]
-    winner: list[str]
-    participant: list[str] | None
-    count: list[int] | None
-    simulated: bool
-    taken: str
-    warnings: tuple[str, ...]
-
-    def rank(self) -> Ranking:
-        """The ranking, with the file's warnings before its own."""
-        try:
-            ranking = rank(
-                self.model_a, self.model_b, self.winner, participant=self.participant, count=self.count
-            )
-        except RankingError as error:
-            raise StudyError(f"{self.path}: {error}") from error
-        return dataclasses.replace(ranking, warnings=self.warnings + ranking.warnings)
-
-
-def read_votes(path: Path, choices: Choices | None = None, *, rehearsal: bool = False) -> Votes:
+def read_votes(
+    path: Path,
+    choices: Choices | None = None,
+    *,
+    rehearsal: bool = False,
+    by: Sequence[str] = (),
+    measures: bool = False,
+) -> Votes:
     """Read a vote file in any known layout. `rehearsal` takes the rows marked simulated, if any, instead.
 
-    Raises StudyError with the row and the fix for anything that would otherwise have to be guessed.
+    The columns in `by`, and lengths and latencies, are read only if asked for. Raises StudyError with the row
+    and the fix for anything that would otherwise have to be guessed.
     """
     choices = choices or Choices()
+    table = _read(path, choices)
+    layout = find_layout(table, choices)
+    warnings = [*table.notes, *layout.warnings]
+
+    marks = _simulated(table)
+    simulated = rehearsal and any(marks)
+    if others := marks.count(not simulated):
+        table = table.only([index for index, mark in enumerate(marks) if mark == simulated])
+        kind, flag = ("real", "without") if simulated else ("simulated", "with")
+        warnings.append(f"Rows of {kind} votes left out: {others:,}. Rank them {flag} --rehearsal.")
+
+    everything = counted = _columns(table, layout, choices, warnings)
+    # For each vote that counts, its row of the table. A row of counts gives a vote for each outcome.
+    rows: Sequence[int] = range(len(table))
+    if layout.tallies:
+        rows = [row for row in rows for _ in layout.tallies]
+    causes: list[str] = []
+    if "left_out" in table.columns:
+        cells = _each(table.column("left_out"), _cause)
+        causes = [cells[row] for row in rows]
+        kept = [vote for vote, cause in enumerate(causes) if not cause]
+        counted, rows = everything.rows(kept), [rows[vote] for vote in kept]
+    left: Counter[str] = Counter()
+    for vote in compress(range(len(causes)), causes):
+        left[causes[vote]] += everything.count[vote] if everything.count else 1
+    left_out, reasons = account_for(left)
+
+    def per_vote(cells: Sequence[T]) -> Sequence[T]:
+        return cells if isinstance(rows, range) else [cells[row] for row in rows]
+
+    labels = {
+        table.header(column): per_vote(_labels(table, column, warnings))
+        for column in (named_column(table, name, "--by") for name in by)
+    }
+    found, sources = read_measures(table, layout, choices) if measures else ({}, [])
+    attention = _attention(everything, causes)
+    return Votes(
+        **vars(counted),
+        path=path,
+        simulated=simulated,
+        warnings=(*warnings, *reasons),
+        taken=", ".join([layout.describe(table), *sources]),
+        sided=layout.winner != layout.model_a,
+        measures={name: (per_vote(a), per_vote(b)) for name, (a, b) in found.items()},
+        labels=labels,
+        variants=_variants(everything, counted, causes, attention),
+        attention=attention,
+        left_out=left_out,
+    )
+
+
+def _read(path: Path, choices: Choices) -> Table:
     try:
         table = read_table(path, expect=choices.expected())
     except MissingColumnsError as error:
@@ -58,46 +100,99 @@ def read_votes(path: Path, choices: Choices | None = None, *, rehearsal: bool = 
         ) from error
     if not table.columns:
         raise StudyError(f"{path} holds no records. Check that it is the file of votes.")
-    layout = find_layout(table, choices)
-    warnings = [*table.notes, *layout.warnings]
+    return table
 
-    marks = _simulated(table)
-    simulated = rehearsal and any(marks)
-    if others := marks.count(not simulated):
-        keep = [index for index, mark in enumerate(marks) if mark == simulated]
-        rows, numbers = [table.rows[i] for i in keep], [table.numbers[i] for i in keep]
-        table = dataclasses.replace(table, rows=rows, numbers=numbers)
-        kind, flag = ("real", "without") if simulated else ("simulated", "with")
-        warnings.append(f"Rows of {kind} votes left out: {others:,}. Rank them {flag} --rehearsal.")
 
+def _columns(table: Table, layout: Layout, choices: Choices, warnings: list[str]) -> Columns:
     fix = "Fill in the model's name, or delete the row."
-    both = _filled(table, layout.model_a, fix) + _filled(table, layout.model_b, fix)
-    both = _one_spelling(both, "model", warnings)
-    model_a, model_b = both[: len(table)], both[len(table) :]
+    sides = [_filled(table, column, fix) for column in (layout.model_a, layout.model_b)]
+    model_a, model_b = _one_spelling(sides, "model", warnings)
+    try:
+        # The names alone show whether there are too many models, before the slower reading of the winners.
+        names = list({*model_a, *model_b})
+        rank(names, names, ["tie"] * len(names))
+    except RankingError as error:
+        raise StudyError(f"{table.path}: {error}") from error
     participant = None
     if layout.participant and any(table.column(layout.participant)):
         fix = "Fill in who voted, or rank without participants by adding --no-participant."
-        participant = _one_spelling(_filled(table, layout.participant, fix), "participant", warnings)
+        (participant,) = _one_spelling([_filled(table, layout.participant, fix)], "participant", warnings)
+    item = _each(table.column(layout.item), _item) if layout.item else None
 
     if layout.winner:
         winner = read_winners(table, layout, layout.winner, choices)
         count = _counts(table, layout.count) if layout.count else None
-    else:
-        winner = [outcome for outcome, _ in layout.tallies for _ in range(len(table))]
-        count = _tallies(table, layout)
-        times = len(layout.tallies)
-        model_a, model_b, participant = model_a * times, model_b * times, participant and participant * times
-    return Votes(
-        path=path,
-        model_a=model_a,
-        model_b=model_b,
-        winner=winner,
-        participant=participant,
-        count=count,
-        simulated=simulated,
-        taken=layout.describe(table),
-        warnings=tuple(warnings),
+        return Columns(
+            model_a=model_a, model_b=model_b, winner=winner, participant=participant, item=item, count=count
+        )
+
+    def repeated(cells: list[T]) -> list[T]:
+        return [cell for cell in cells for _ in layout.tallies]
+
+    return Columns(
+        model_a=repeated(model_a),
+        model_b=repeated(model_b),
+        winner=[outcome for outcome, _ in layout.tallies] * len(table),
+        participant=participant and repeated(participant),
+        item=item and repeated(item),
+        count=_tallies(table, layout),
     )
+
+
+def _each(cells: list[str], read: Callable[[str], T]) -> list[T]:
+    """Every cell read, with the work done once for equal cells."""
+    values = {cell: read(cell) for cell in dict.fromkeys(cells)}
+    return list(map(values.__getitem__, cells))
+
+
+def _item(cell: str) -> str | None:
+    return None if cell.casefold() in NOTHING else name_key(cell)
+
+
+def _cause(cell: str) -> str:
+    if cell.casefold() in _FLAGS:
+        return "marked so in the file" if _FLAGS[cell.casefold()] else ""
+    return "" if cell.casefold() in NOTHING else normalise(cell[:60])
+
+
+def _labels(table: Table, column: str, warnings: list[str]) -> list[tuple[str, ...]]:
+    if column == "tags":
+        return _each(table.column(column), split_tags)
+    (cells,) = _one_spelling([table.column(column)], repr(table.header(column)), warnings)
+    return _each(cells, lambda cell: (cell,) if cell else ())
+
+
+def _attention(votes: Columns, causes: list[str]) -> tuple[Attention, ...]:
+    """A model against itself is an attention check."""
+    checks: Counter[str] = Counter()
+    failed: Counter[str] = Counter()
+    for row in compress(range(len(votes.winner)), map(operator.eq, votes.model_a, votes.model_b)):
+        if not causes or causes[row] in ("", "attention_check"):
+            who, times = (
+                votes.participant[row] if votes.participant else "",
+                votes.count[row] if votes.count else 1,
+            )
+            checks[who] += times
+            failed[who] += times * (votes.winner[row] in ("model_a", "model_b"))
+    return tuple(Attention(who or None, checks[who], failed[who], False) for who in sorted(+checks))
+
+
+def _variants(
+    everything: Columns, counted: Columns, causes: list[str], attention: Sequence[Attention]
+) -> dict[str, Variant]:
+    def size(votes: Columns) -> int:
+        between = map(operator.ne, votes.model_a, votes.model_b)
+        return sum(compress(votes.count, between) if votes.count else between)
+
+    others = {}
+    if any(cause in FLAGS for cause in causes):
+        others["flagged_put_back"] = everything.rows(
+            [x for x, why in enumerate(causes) if not why or why in FLAGS]
+        )
+    if counted.participant and (inattentive := {each.participant for each in attention if each.failed}):
+        attentive = [row for row, who in enumerate(counted.participant) if who not in inattentive]
+        others["inattentive_left_out"] = counted.rows(attentive)
+    return {name: Variant(votes, abs(size(votes) - size(counted))) for name, votes in others.items()}
 
 
 def _simulated(table: Table) -> list[bool]:
@@ -109,7 +204,7 @@ def _simulated(table: Table) -> list[bool]:
             raise StudyError(
                 f"{table.where(cells.index(cell))}: 'simulated' is {cell[:60]!r}. Use true or false."
             )
-    return [_FLAGS[cell.casefold()] for cell in cells]
+    return _each(cells, lambda cell: _FLAGS[cell.casefold()])
 
 
 def _filled(table: Table, column: str, fix: str) -> list[str]:
@@ -119,20 +214,20 @@ def _filled(table: Table, column: str, fix: str) -> list[str]:
     return cells
 
 
-def _one_spelling(names: list[str], noun: str, warnings: list[str]) -> list[str]:
+def _one_spelling(columns: list[list[str]], noun: str, warnings: list[str]) -> list[list[str]]:
     """Give names that share a `name_key` their commonest spelling, and add a warning."""
     usual: dict[str, str] = {}
-    ordered = sorted(Counter(names).items(), key=lambda item: (-item[1], item[0]))
+    ordered = sorted(Counter(chain.from_iterable(columns)).items(), key=lambda item: (-item[1], item[0]))
     spelling = {name: usual.setdefault(name_key(name), name) for name, _ in ordered}
     changed = [f"{name!r} as {same!r}" for name, same in spelling.items() if name != same]
     if not changed:
-        return names
+        return columns
     more = ", and others" if len(changed) > 3 else ""
     warnings.append(
         f"Names that differ only in case, spacing or a full stop were taken as one {noun}: "
         f"{', '.join(changed[:3])}{more}."
     )
-    return [spelling[name] for name in names]
+    return [[spelling[name] for name in names] for names in columns]
 
 
 def _counts(table: Table, column: str) -> list[int]:
@@ -152,7 +247,7 @@ def _counts(table: Table, column: str) -> list[int]:
 
 
 def _tallies(table: Table, layout: Layout) -> list[int]:
-    """The counts of each outcome in turn, checked against the file's own totals."""
+    """The counts of each outcome, row by row, checked against the file's own totals."""
     columns = [_counts(table, column) for _, column in layout.tallies]
     if "total" in table.columns:
         for index, (stated, *parts) in enumerate(zip(_counts(table, "total"), *columns, strict=True)):
@@ -162,4 +257,4 @@ def _tallies(table: Table, layout: Layout) -> list[int]:
                     f"{table.where(index)}: {added} is {sum(parts)}, but the total is {stated}. "
                     "Correct the row, or put the missing votes in a column named ties."
                 )
-    return [count for column in columns for count in column]
+    return [count for row in zip(*columns, strict=True) for count in row]

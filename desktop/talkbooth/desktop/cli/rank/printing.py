@@ -1,0 +1,270 @@
+"""A ranking and the checks on it, as tables and sentences on standard output."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from talkbooth.desktop.cli.terminal import out, print_table, printable
+
+if TYPE_CHECKING:
+    from talkbooth.ranking import EloRating, ModelScore, Ranking, Transitivity
+    from talkbooth.study.analysis import Attention, Sensitivity, Split
+
+_LEGEND = (
+    "Scores are log-odds: a lead of 1 means winning 73% of votes, with a tie as half. "
+    "Each interval is for one model{method}. Ranks and the verdict allow for comparing every pair."
+)
+# With more models than this, pairs are listed instead.
+_LARGEST_MATRIX = 20
+# Laying out a table costs rich about a millisecond a row.
+_LONGEST_TABLE = 1000
+
+
+def print_ranking(ranking: "Ranking", *, simulated: bool) -> None:
+    """A table for each group, then the verdict and the warnings."""
+    if simulated:
+        out.print(
+            "SIMULATED votes from a rehearsal. They say nothing about what people prefer.", style="bold"
+        )
+    if ranking.models:
+        out.print(f"Ranking from {_source(ranking, 'simulated vote' if simulated else 'vote')}", style="bold")
+        _scores(ranking)
+        method = f", clustered by {' and '.join(ranking.clustered_by)}" if ranking.clustered_by else ""
+        if ranking.bootstrap:
+            method += f", from {ranking.bootstrap.rounds:,} bootstrap rounds"
+        _paragraph(_LEGEND.format(method=method), "dim")
+    _paragraph(ranking.verdict, "bold", gap=bool(ranking.models))
+    _warnings(ranking.warnings)
+
+
+def print_scales(ranking: "Ranking") -> None:
+    _heading("Other scales")
+    for models in _groups(ranking):
+        rows = (
+            (
+                _name(model),
+                f"{model.strength:.3g}",
+                f"{model.share:.1%}",
+                f"{model.rating:.0f}",
+                f"{model.rating_low:.0f} to {model.rating_high:4.0f}",
+            )
+            for model in models
+        )
+        _table(("Model", "e^score", "Share", "Rating", "95% interval"), rows)
+    _paragraph("A rating of 1000 is average, and 400 points more means ten times the odds of winning.", "dim")
+
+
+def print_differences(ranking: "Ranking") -> None:
+    _heading("Differences")
+    rows = (
+        (
+            pair.first,
+            pair.second,
+            f"{pair.estimate:z.2f}",
+            _interval(pair.low, pair.high),
+            "yes" if pair.separated else "no",
+        )
+        for pair in ranking.differences
+    )
+    _table(("Model", "Less", "Gap", "Interval", "Separated"), rows, names=2)
+    _paragraph("The intervals hold all at once with 95% confidence (Bonferroni).", "dim")
+
+
+def print_matrix(ranking: "Ranking") -> None:
+    _heading("Wins, ties and losses")
+    cells = {(x.first, x.second): f"{x.wins}-{x.ties}-{x.losses}" for x in ranking.pairs}
+    cells |= {(x.second, x.first): f"{x.losses}-{x.ties}-{x.wins}" for x in ranking.pairs}
+    for models in _groups(ranking):
+        names = [model.name for model in models]
+        if len(names) <= _LARGEST_MATRIX:
+            cell_width = max(map(len, cells.values())) + 2
+            fitting = max(1, (out.width - min(max(map(len, names)), 24) - 4) // cell_width)
+            for start in range(0, len(names), fitting):
+                columns = names[start : start + fitting]
+                rows = (
+                    (f"{place} {row}", *(cells.get((row, column), "") for column in columns))
+                    for place, row in enumerate(names, 1)
+                )
+                _table(("Model", *(f"v {start + place + 1}" for place in range(len(columns)))), rows)
+        else:
+            pairs = (x for x in ranking.pairs if x.first in names)
+            counts = ((x.first, x.second, *(f"{n:,}" for n in (x.wins, x.ties, x.losses))) for x in pairs)
+            _table(("Model", "Against", "Wins", "Ties", "Losses"), counts, names=2)
+    _paragraph("Counts are those of the model that begins the row.", "dim")
+
+
+def print_elo(ratings: "Sequence[EloRating]", note: str) -> None:
+    _heading("Elo")
+    groups = sorted({each.group for each in ratings})
+    for group in groups:
+        if len(groups) > 1:
+            _heading(f"Group {group}")
+        _table(
+            ("Model", "Elo"), ((each.name, f"{each.rating:.1f}") for each in ratings if each.group == group)
+        )
+    _paragraph(note if ratings else "Elo needs single votes in the order that they were cast.", "dim")
+
+
+def print_controlled(ranking: "Ranking", units: dict[str, str], said: Sequence[str]) -> None:
+    """`said` are warnings that have been printed already."""
+    _heading("Position, length and latency")
+    several = len({model.group for model in ranking.models}) > 1
+    rows = [
+        (
+            f"Group {effect.group}: " * several + units[effect.name] + " *" * effect.provisional,
+            f"{effect.estimate:z.2f}",
+            _interval(effect.low, effect.high),
+            f"{effect.wins:,} of {effect.wins + effect.losses:,}",
+        )
+        for effect in ranking.effects
+    ]
+    if rows:
+        _table(("Effect of", "Log-odds", "95% interval", "Won"), rows)
+        _paragraph(
+            "Won counts the decided votes that went to response A, the longer one and the later one. "
+            "An effect is an association: a longer reply may also be a better one.",
+            "dim",
+        )
+        _heading("Ranking with these held equal")
+        _scores(ranking)
+        _paragraph(ranking.verdict)
+    _warnings(warning for warning in ranking.warnings if warning not in said)
+
+
+def print_cycles(test: "Transitivity") -> None:
+    _heading("Transitivity")
+    rows = (
+        (
+            " > ".join([*cycle.models, cycle.models[0]]),
+            ", ".join(f"{share:.0%}" for share in cycle.shares),
+            "< 0.001" if cycle.p_value < 0.001 else f"{cycle.p_value:.3f}",
+        )
+        for cycle in test.cycles
+    )
+    _table(("Cycle", "Shares of the vote", "p"), rows, names=2)
+    _paragraph(test.verdict)
+
+
+def print_split(split: "Split", said: Sequence[str]) -> None:
+    for part in split.parts:
+        _heading(f"By {split.by}: {part.value or '(none)'}, from {_source(part.ranking, 'vote')}")
+        _scores(part.ranking)
+        _paragraph(part.ranking.verdict)
+        _warnings(warning for warning in part.ranking.warnings if warning not in said)
+    if len(split.parts) > 1:
+        _paragraph(
+            "Each part is ranked alone. A gap found in one and not in another may still be chance.", "dim"
+        )
+
+
+def print_attention(people: "Sequence[Attention]") -> None:
+    _heading("Attention checks")
+    rows = (
+        (
+            (each.participant or "(unknown)") + " (excluded)" * each.excluded,
+            str(each.checks),
+            str(each.failed),
+        )
+        for each in people
+        if each.failed
+    )
+    _table(("Participant", "Checks", "Failed"), rows)
+    checks, failed = sum(each.checks for each in people), sum(each.failed for each in people)
+    summary = (
+        f"Failed: {failed:,} of {checks:,}. A check has the same system on both sides, so a tie is right."
+    )
+    _paragraph(summary if checks else "There were no attention checks.")
+
+
+def print_sensitivity(checks: "Sequence[Sensitivity]") -> None:
+    _heading("Other ways to count")
+    for check in checks:
+        _paragraph(check.summary)
+        if check.order_changed or check.findings_changed:
+            _scores(check.ranking)
+    if not checks:
+        _paragraph("The votes record no failed replies, flagged trials or failed attention checks.")
+
+
+def _source(ranking: "Ranking", noun: str) -> str:
+    def some(count: int, noun: str) -> str:
+        return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+    people = f" by {some(ranking.participants, 'participant')}" if ranking.participants else ""
+    return some(ranking.votes, noun) + people
+
+
+def _groups(ranking: "Ranking") -> "Iterable[list[ModelScore]]":
+    """Each group's models, under a heading if there are several."""
+    groups = sorted({model.group for model in ranking.models})
+    for group in groups:
+        if len(groups) > 1:
+            _heading(f"Group {group}")
+        yield [model for model in ranking.models if model.group == group]
+
+
+def _scores(ranking: "Ranking") -> None:
+    for models in _groups(ranking):
+        rows = (
+            (
+                _name(model),
+                f"{model.score:z.2f}",
+                _interval(model.low, model.high),
+                "-".join(map(str, sorted({model.best_rank, model.worst_rank}))),
+                *(f"{votes:,}" for votes in (model.wins, model.ties, model.losses)),
+            )
+            for model in models
+        )
+        _table(("Model", "Score", "95% interval", "Rank", "Wins", "Ties", "Losses"), rows)
+    if any(model.provisional for model in ranking.models):
+        _paragraph("* Provisional.")
+
+
+def _name(model: "ModelScore") -> str:
+    return model.name + " *" * model.provisional
+
+
+def _interval(low: float, high: float) -> str:
+    return f"{low:z.2f} to {high:z5.2f}"
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) -> None:
+    """The first `names` columns hold users' text and may wrap. Figures are never cut."""
+    body = [tuple(map(printable, row)) for row in rows]
+    if not body:
+        return
+    out.print()
+    if len(body) > _LONGEST_TABLE:
+        print_table(tuple(headings), body)
+        return
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for place, heading in enumerate(headings):
+        figure = place >= names
+        table.add_column(
+            heading,
+            justify="right" if figure else "left",
+            overflow="fold",
+            no_wrap=figure and out.width >= 70,
+        )
+    for row in body:
+        table.add_row(*map(Text, row))
+    out.print(table)
+
+
+def _heading(text: str) -> None:
+    _paragraph(text, "bold")
+
+
+def _warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        _paragraph(f"Warning: {warning}")
+
+
+def _paragraph(text: str, style: str | None = None, *, gap: bool = True) -> None:
+    if gap:
+        out.print()
+    # Wrapped at words for a reader, and left whole for a program that searches it.
+    out.print(printable(text), style=style, soft_wrap=not out.is_terminal)
