@@ -47,7 +47,9 @@ def nothing_is_left_running():
     threads = set(threading.enumerate())
     yield
     # tqdm, which the hub client uses, keeps one thread for good.
-    left = [thread for thread in set(threading.enumerate()) - threads if "tqdm" not in type(thread).__module__]
+    left = [
+        thread for thread in set(threading.enumerate()) - threads if "tqdm" not in type(thread).__module__
+    ]
     for thread in left:
         thread.join(5)
     workers = []

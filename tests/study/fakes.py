@@ -24,6 +24,7 @@ import numpy as np
 
 from talkbooth.inference.errors import ModelError, NoSpeechError, ResponseError
 from talkbooth.inference.sound import SPEECH_RATE, Sound, silence
+from talkbooth.inference.sound_files import wav_bytes
 from talkbooth.inference.speech.delivery import OUTPUT_RATE, Delivered
 from talkbooth.inference.system import Capabilities, Heard, Text
 from talkbooth.inference.systems.recorded import RecordedSystem
@@ -486,6 +487,23 @@ def texts_in(value):
     elif isinstance(value, tuple | list):
         for each in value:
             yield from texts_in(each)
+
+
+def without_mirror(monkeypatch):
+    """Sessions leave study.duckdb alone, which saves most of their time. Reading it still catches up."""
+    idle = SimpleNamespace(poke=lambda: None, close=lambda: None)
+    monkeypatch.setattr("talkbooth.study.record.session_record.Mirror", lambda folder: idle)
+
+
+def write_items(folder, texts, *, column="text", seconds=None):
+    """An item set or recorded replies, from texts by item id. With `seconds`, each has a sound too."""
+    folder.mkdir(parents=True)
+    rows = []
+    for item, text in texts.items():
+        rows.append({"item": item, column: text, **({"audio": f"{item}.wav"} if seconds else {})})
+        if seconds:
+            (folder / f"{item}.wav").write_bytes(wav_bytes(tone(seconds)))
+    (folder / "metadata.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
 
 
 def run_session(study, participant="P001", kind="real", **answers):

@@ -18,6 +18,7 @@ from talkbooth.inference.system import Phrase, Request, Turn
 from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec
 from talkbooth.study import protocol
 from talkbooth.study.design.study import Study
+from talkbooth.study.design.texts import english
 from talkbooth.study.errors import SoundDeviceError
 from talkbooth.study.record import ledger
 from talkbooth.study.record.events import Checked, Finding
@@ -30,6 +31,7 @@ TRIAL_BYTES = 6_000_000
 SESSIONS_WANTED = 40
 LISTEN_S = 4.0
 SAMPLE_S = 4.0
+SILENCE_DB = -90.0
 QUIETEST_SPEECH_DB = -45.0
 LEAST_ABOVE_NOISE_DB = 15.0
 
@@ -81,6 +83,12 @@ def _check(
             "consent", "Nobody is asked for consent, and all audio is kept. Add a [consent] table."
         )
     yield from (_warning("blinding", text) for text in blinding_risks(study))
+    if settings.language != "en" and (english_texts := sorted(english().keys() - settings.texts.keys())):
+        yield _warning(
+            "language",
+            f"{len(english_texts)} texts are still in English, such as {english_texts[0]}. "
+            "`talkbooth texts` prints them all, to translate under [texts].",
+        )
     yield _disk(study, trials)
     samples: list[Sound] = []
     lineup = loaded
@@ -128,6 +136,8 @@ def blinding_risks(study: Study) -> Iterator[str]:
         yield 'With timing = "natural", participants can tell systems apart by their speed.'
     if blinding.reveal:
         yield "With reveal = true, participants learn each system's style, and later trials are not blind."
+    if study.settings.language != "en" and "identity_questions" not in blinding.model_fields_set:
+        yield "Only English questions such as “who are you” flag a trial. Translate identity_questions."
     for key in ("clean_text", "trim_silence", "match_loudness"):
         if not getattr(blinding, key):
             yield f"With {key} = false, a difference that Talkbooth would hide can give a system away."
@@ -181,6 +191,8 @@ def _microphone(microphone: Microphone) -> Iterator[Finding | Instruction]:
         microphone.open()
         yield Instruction("Sit where the participant will, and say a sentence now.")
         samples = _record(microphone, LISTEN_S)
+        if microphone.fault:
+            raise SoundDeviceError(f"{microphone.fault} Check its plug, and run the check again.")
     except SoundDeviceError as error:
         yield _failure("microphone", error)
         return
@@ -192,7 +204,7 @@ def _microphone(microphone: Microphone) -> Iterator[Finding | Instruction]:
 def judge_microphone(samples: Samples) -> Finding:
     noise, speech = _levels_db(samples)
     levels = f"Speech at {speech:.0f} dB and noise at {noise:.0f} dB of full scale."
-    if speech < -90:
+    if speech < SILENCE_DB:
         return _failure("microphone", "It gives only silence. Unmute it, or name another under [machine].")
     if np.mean(np.abs(samples) > 0.99) > 0.001:
         return _warning("microphone", f"{levels} It clips. Turn its gain down.")
@@ -256,6 +268,7 @@ def _record(microphone: Microphone, seconds: float) -> Samples:
 def _levels_db(samples: Samples) -> tuple[float, float]:
     """The level of the quietest and of the loudest moments."""
     frame = SPEECH_RATE // 20
-    frames = np.pad(samples, (0, frame - len(samples) % frame)).reshape(-1, frame)
-    quiet, loud = np.percentile(10 * np.log10((frames**2).mean(axis=1) + 1e-10), [10, 95])
+    frames = np.resize(samples, (max(1, len(samples) // frame), frame))
+    # The variance, since a cheap input can rest far from zero.
+    quiet, loud = np.percentile(10 * np.log10(frames.var(axis=1) + 1e-10), [10, 95])
     return float(quiet), float(loud)

@@ -62,16 +62,20 @@ def admit(
         for earlier in find(study.folder, participant):
             if earlier.outcome or (earlier.started.kind == "rehearsal") != (kind == "rehearsal"):
                 raise StudyError(texts("id_taken", participant=earlier.started.participant))
+            # Resumed under the wrong kind, a real person's votes would never count, or a pilot's would.
+            if earlier.started.kind != kind:
+                raise StudyError(texts("id_other_kind", participant=earlier.started.participant))
             if changed := protocol.changes(earlier.started.setup, setup):
                 raise StudyError(texts("id_outdated", participant=participant, changes=", ".join(changed)))
             return SessionRecord(study.folder, earlier.session, events.SessionResumed(setup=setup))
         code = "-".join("".join(secrets.choice(CODE_ALPHABET) for _ in range(4)) for _ in range(2))
+        oral = study.settings.consent and study.settings.consent.oral
         started = events.SessionStarted(
             participant=participant,
             kind=kind,
             amendment=protocol.freeze(study, setup) if kind == "real" else None,
             withdrawal_code=code,
-            witness=witness if study.settings.consent and study.settings.consent.oral else None,
+            witness=witness.strip() if oral and witness and witness.strip() else None,
             setup=setup,
         )
         return SessionRecord(study.folder, layout.new_writer(), started)
@@ -86,7 +90,8 @@ def admit_to_demo(study: Study, setup: events.Setup) -> SessionRecord:
             end_as_dropout(study.folder, each)
         protocol.amend(study, setup, "The demo's study file was edited.")
     elif state.unfinished:
-        return admit(study, setup, state.unfinished[-1].started.participant, "real")
+        last = state.unfinished[-1].started
+        return admit(study, setup, last.participant, last.kind)
     return admit(study, setup, state.next_id, "real")
 
 
@@ -145,6 +150,16 @@ def exclude(
         raise StudyError(f"{folder} has no participant {name!r}. `talkbooth sessions` lists them.")
     if trial is not None and not any(1 <= trial <= len(each.schedule) for each in sessions):
         raise StudyError(f"{name} has no trial {trial}.")
+    latest = sorted(ledger.entries(folder, events.Excluded), key=lambda entry: entry.number)
+    standing = {entry.session: entry.excluded for entry in latest if entry.trial == trial}
+    # Otherwise the investigator would be told that a vote counts which another exclusion still holds out.
+    if undo and not any(standing.get(each.session) for each in sessions):
+        what = (
+            f"Trial {trial} of {name} is not excluded by itself"
+            if trial
+            else f"{name} is not excluded as a whole"
+        )
+        raise StudyError(f"{what}. Undo an exclusion with the same --trial that it was made with.")
     for each in sessions:
         entry = events.Excluded(
             session=each.session, trial=trial, excluded=not undo, author=ledger.author(author), reason=reason

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from talkbooth.desktop.cli.terminal import confirm, err, out, print_json, print_table
-from talkbooth.inference.errors import ModelError
 
 if TYPE_CHECKING:
     from talkbooth.inference.store import Progress, Store, StoredModel
@@ -37,6 +36,7 @@ def list_models(
     json: Annotated[bool, typer.Option("--json", help="Write one JSON document.")] = False,
 ) -> None:
     """Show the models on this machine, and those in the catalogue."""
+    from talkbooth.inference.errors import ModelError
     from talkbooth.inference.store import Store, catalogue, size_in_words
 
     store = Store()
@@ -109,6 +109,7 @@ def add(
     ] = None,
 ) -> None:
     """Download, copy or convert models. Run it again to continue a download or to repair a model."""
+    from talkbooth.inference.errors import ModelError
     from talkbooth.inference.store import Store
 
     if len(sources) > 1 and any((name, file, revision, projector)):
@@ -140,6 +141,7 @@ def verify(
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="By default, all.")] = None,
 ) -> None:
     """Check every byte of the stored models against their checksums."""
+    from talkbooth.inference.errors import ModelError
     from talkbooth.inference.store import Store
 
     store = Store()

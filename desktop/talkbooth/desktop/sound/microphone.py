@@ -60,7 +60,7 @@ class DeviceMicrophone:
         return self._drain(last=False)
 
     def stop(self) -> Samples:
-        until = time.monotonic() + TAIL_S
+        until = time.monotonic() + TAIL_S / 2
         with self._arrived:
             self._arrived.wait_for(lambda: self._latest >= until, timeout=3 * TAIL_S)
         rest = self._drain(last=True)

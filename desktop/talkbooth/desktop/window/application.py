@@ -30,10 +30,7 @@ def show(launch: Launch) -> None:
     heartbeat.start()
     logging.getLogger("wakepy").setLevel(logging.ERROR)
     with wakepy.keep.presenting(on_fail="pass") as awake:
-        if not awake.active and not launch.demo:
-            logging.getLogger(__name__).warning(
-                "This desktop cannot be kept awake. Turn off sleep in its settings."
-            )
+        window.start.awake.setVisible(not awake.active)
         application.exec()
     if window.error:
         raise window.error

@@ -2,7 +2,7 @@
 
 import time
 
-from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame, QPlainTextEdit, QProgressBar, QPushButton
 
@@ -29,6 +29,8 @@ from talkbooth.study.session.views import View
 
 # A choice made this soon after a screen appears is the second half of a double press.
 SETTLE_S = 0.3
+# X11 repeats a held key as a release and a press, and on a busy machine Qt takes some for a real release.
+KEY_UP_MS = 40
 # Short words are centred. Longer ones are easier to read from a straight margin.
 CENTRED_UP_TO = 140
 WARN_AT_S = 15
@@ -48,6 +50,8 @@ class ParticipantPage(QFrame):
         self._texts = texts
         self._since = 0.0
         self._holding = False
+        self._key_up = QTimer(self, singleShot=True, interval=KEY_UP_MS)
+        self._key_up.timeout.connect(self._release)
 
         self._progress = label(role="soft", wrap=False)
         self._bar = QProgressBar(maximum=1000, textVisible=False)
@@ -91,8 +95,9 @@ class ParticipantPage(QFrame):
             self.field,
             self._answers,
             self._limit,
+            None,
         )
-        self._layout.setStretchFactor(self._reading, 1)
+        self._layout.setStretchFactor(self._reading, 4)
         self._layout.setStretchFactor(self._pair, 1)
         self.setLayout(self._layout)
         for widget in (self, *self.findChildren(QPushButton), self.field):
@@ -118,6 +123,8 @@ class ParticipantPage(QFrame):
             show_text(widget, text)
         short = len(view.body) <= CENTRED_UP_TO
         self._body.setAlignment(Qt.AlignmentFlag.AlignHCenter if short else Qt.AlignmentFlag.AlignLeading)
+        # A short prompt draws its answers up towards it.
+        self._layout.setStretch(self._layout.count() - 1, int(short and not view.panels))
         # It keeps its line while empty, so that the cards do not jump when the responses begin.
         self._question.setText(_shortened(view.question) or " ")
         self._question.setVisible(bool(view.panels))
@@ -207,13 +214,15 @@ class ParticipantPage(QFrame):
     def _key(self, event: QKeyEvent, focus: QObject) -> bool:
         """True if the key was used here. Otherwise it goes on to the widget that has the focus."""
         key, down, view = event.key(), event.type() == QEvent.Type.KeyPress, self.view
-        typing = focus is self.field and bool(self.field.toPlainText())
+        written = bool(self.field.toPlainText())
+        typing = focus is self.field and written
         if key == Qt.Key.Key_Space:
             speaks = self._holding or (view.talk is not None and (view.talk.recording or not typing))
             if speaks and down:
+                self._key_up.stop()
                 self._press()
             elif speaks and not event.isAutoRepeat():
-                self._release()
+                self._key_up.start()
             return speaks
         if not down or event.modifiers() & (
             Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
@@ -227,7 +236,7 @@ class ParticipantPage(QFrame):
             if isinstance(focus, QPushButton) or event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
                 return event.isAutoRepeat()
             value = CONTINUE
-        elif key == Qt.Key.Key_Escape and not typing:
+        elif key == Qt.Key.Key_Escape and not written:
             value = SKIP
         elif focus is not self.field and 0 <= key - Qt.Key.Key_1 < min(9, len(view.choices)):
             value = view.choices[key - Qt.Key.Key_1].value

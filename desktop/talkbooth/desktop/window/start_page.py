@@ -60,7 +60,7 @@ class StartPage(QFrame):
             fields.setStretch(index, 1)
         self.pilot = checkbox(texts("start_pilot"), checked=pilot)
         self.tap = checkbox(texts("start_tap"), checked=settings.machine.tap_to_talk)
-        self.start = button(texts("start"), lambda: self._arrive(self.participant.text()), "primary")
+        self.start = button(texts("start"), self._start_new, "primary")
         self.problem = label(role="notice")
         self.status = label(texts("start_loading"), "soft")
         self.amendment = line_edit(texts("start_amend"))
@@ -84,6 +84,9 @@ class StartPage(QFrame):
             None,
             spacing=14,
         )
+        self.awake = label(texts("start_sleep"), "notice")
+        self.awake.hide()
+        page.insertWidget(page.count() - 1, self.awake)
         self.setLayout(column(scrolling(centred(boxed(page, margin=12)))))
         self.show_problem("")
         self.set_ready(False)
@@ -107,7 +110,10 @@ class StartPage(QFrame):
                 if ask(self, texts, texts("start_drop_confirm", participant=name)):
                     self.dropped.emit(each)
 
-            resume = button(texts("start_resume", participant=name), functools.partial(self._arrive, name))
+            resume = button(
+                texts("start_resume", participant=name),
+                functools.partial(self._arrive, name, each.started.kind == "pilot"),
+            )
             self._unfinished.addWidget(boxed(row(resume, button(texts("start_drop"), drop, "small"), None)))
 
     def show_problem(self, text: str, *, amendable: bool = False) -> None:
@@ -117,13 +123,13 @@ class StartPage(QFrame):
             self.amendment.setFocus()
 
     def _field(self, edit: QLineEdit, hint: str) -> QFrame:
-        edit.returnPressed.connect(self.start_if_ready)
+        edit.returnPressed.connect(self._start_new)
         return boxed(column(label(edit.accessibleName()), edit, label(hint, "soft"), None, spacing=4))
 
-    def start_if_ready(self) -> None:
-        self._arrive(self.participant.text())
+    def _start_new(self) -> None:
+        self._arrive(self.participant.text(), self.pilot.isChecked())
 
-    def _arrive(self, participant: str) -> None:
+    def _arrive(self, participant: str, pilot: bool) -> None:
         if not self._ready:
             return
         if self._needs_pin and len(self.pin.text()) < SHORTEST_PIN:
@@ -131,6 +137,4 @@ class StartPage(QFrame):
             self.pin.setFocus()
             return
         witness = self.witness.text().strip() or None
-        self.arrived.emit(
-            Arrival(participant, self.pilot.isChecked(), witness, self.pin.text(), self.tap.isChecked())
-        )
+        self.arrived.emit(Arrival(participant, pilot, witness, self.pin.text(), self.tap.isChecked()))

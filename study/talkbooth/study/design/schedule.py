@@ -1,18 +1,26 @@
-"""Which systems meet in each trial, on which sides, and over which item or task.
+"""Which systems meet in each trial, on which sides, in what order, and over which item or task.
 
-Participants take numbered slots. A slot's schedule depends only on the study and on that number.
+Participants take numbered slots. A slot's schedule depends only on the study and on that number, and
+makes up for whatever the slots before it left uneven, so a study is balanced wherever it stops.
 """
 
 import hashlib
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import itertools
+import operator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from talkbooth.study.design.settings import Settings
+import numpy as np
+from numpy.typing import NDArray
+
+from talkbooth.study.design.settings import PairBlock, Settings
 from talkbooth.study.record.events import Assignment
 
 Pair = tuple[str, str]
 T = TypeVar("T")
+# How many steps in one count a step in the next more important one outweighs.
+_PRIORITY = 1000.0
 
 
 def derive_seed(*parts: object) -> int:
@@ -22,35 +30,35 @@ def derive_seed(*parts: object) -> int:
 
 def schedule(settings: Settings, items: Mapping[int, Sequence[str]], slot: int) -> tuple[Assignment, ...]:
     """The trials of one slot. `items` has the ids of each block that takes its questions from a set."""
-    ring = _ring([system.name for system in settings.systems], settings.seed)
-    trials: list[Assignment] = []
-    for number, block in settings.pair_blocks.items():
-        pairs = _pairs(settings, ring, number, slot)
+    return next(itertools.islice(schedules(settings, items), slot, None))
+
+
+def schedules(settings: Settings, items: Mapping[int, Sequence[str]]) -> Iterator[tuple[Assignment, ...]]:
+    """The trials of every slot in turn, without end."""
+    blocks, plans = settings.pair_blocks, {}
+    for (number, block), shares in zip(
+        blocks.items(), itertools.tee(_shares(settings), len(blocks)), strict=True
+    ):
         ids = items.get(number) or [str(card) for card in range(1, len(block.tasks) + 1)]
-        topics: list[str | None] = [None] * block.trials
-        if ids:
-            ids = _shuffled(ids, settings.seed, "topics", number)
-            topics = [*_spread(ids, [_pairs(settings, ring, number, each) for each in range(slot + 1)])]
-        plan = list(zip(pairs, topics, strict=True))
-        for check in range(block.attention_checks):
-            system = pairs[check % len(pairs)][0]
-            spare = [topic for topic in ids if topic not in topics] or ids
-            plan.append(((system, system), spare[check % len(spare)] if spare else None))
-        for (a, b), topic in _shuffled(plan, settings.seed, slot, number):
-            trial = len(trials) + 1
-            trials.append(
-                Assignment(
-                    trial=trial,
-                    block=number,
-                    practice=block.practice,
-                    system_a=a,
-                    system_b=b,
-                    item=topic if block.items else None,
-                    task=int(topic) if topic and block.tasks else None,
-                    seed=derive_seed(settings.seed, slot, trial),
+        plans[number] = _plans(block, map(operator.itemgetter(number), shares), ids, (settings.seed, number))
+    for slot in itertools.count():
+        trials: list[Assignment] = []
+        for number, block in blocks.items():
+            for (a, b), topic in next(plans[number]):
+                trial = len(trials) + 1
+                trials.append(
+                    Assignment(
+                        trial=trial,
+                        block=number,
+                        practice=block.practice,
+                        system_a=a,
+                        system_b=b,
+                        item=topic if block.items else None,
+                        task=int(topic) if topic and block.tasks else None,
+                        seed=derive_seed(settings.seed, slot, trial),
+                    )
                 )
-            )
-    return tuple(trials)
+        yield tuple(trials)
 
 
 def _shuffled(values: Sequence[T], *seed: object) -> list[T]:
@@ -62,48 +70,119 @@ def _ring(names: Sequence[str], seed: int) -> list[Pair]:
 
     Any stretch of this ring has each pair, and each pair's two orders, equally often to within one.
     """
-    players: list[str | None] = [*_shuffled(sorted(names), seed, "systems")]
-    seats = {name: seat for seat, name in enumerate(players)}
-    players += [None] * (len(players) % 2)
+    seats: list[str | None] = [None] * (len(names) % 2)
+    seats += _shuffled(sorted(names), seed, "systems")
     once = []
-    for _ in range(len(players) - 1):
-        for a, b in zip(players[: len(players) // 2], reversed(players), strict=False):
+    for round_ in range(len(seats) - 1):
+        for table in range(len(seats) // 2):
+            a, b = seats[table], seats[-1 - table]
             if a is not None and b is not None:
-                # Each system leads those in the half circle after it, so each is A about equally often.
-                ahead = (seats[b] - seats[a]) % len(names)
-                once.append((a, b) if 2 * ahead <= len(names) else (b, a))
-        players.insert(1, players.pop())
+                # All but the first seat move on by one, so each system changes sides from round to round.
+                once.append((b, a) if (table or round_) % 2 else (a, b))
+        seats.insert(1, seats.pop())
     return once + [(b, a) for a, b in once]
 
 
-def _pairs(settings: Settings, ring: list[Pair], number: int, slot: int) -> list[Pair]:
-    """A block's stretch of the ring. Each slot goes on where the one before it stopped."""
-    blocks = settings.pair_blocks
-    trials = blocks[number].trials
-    before = sum(block.trials for n, block in blocks.items() if n < number and not block.practice)
+def _stretch(settings: Settings, ring: list[Pair], slot: int, trials: int) -> list[Pair]:
+    """Each slot goes on around the ring where the one before it stopped."""
     if settings.session.design == "one_pair":
         pair = ring[slot % len(ring)]
-        return [pair[::-1] if (before + step) % 2 else pair for step in range(trials)]
-    return [ring[(slot * trials + before + step) % len(ring)] for step in range(trials)]
+        return [pair[::-1] if step % 2 else pair for step in range(trials)]
+    return [ring[(slot * trials + step) % len(ring)] for step in range(trials)]
 
 
-def _spread(ids: Sequence[str], slots: Sequence[Sequence[Pair]]) -> list[str]:
-    """The last slot's items or tasks: the least used so far, and then the least used with each pair and order."""
-    from scipy.optimize import linear_sum_assignment
+def _shares(settings: Settings) -> Iterator[dict[int, list[Pair]]]:
+    """The pairs of each block, for every slot in turn.
 
-    used: Counter[object] = Counter()
-    chosen: list[str] = []
-    for pairs in slots:
-        chosen = []
+    The blocks that count share one stretch. It is cut where each block gets what it has had least.
+    """
+    ring = _ring([system.name for system in settings.systems], settings.seed)
+    blocks = settings.pair_blocks
+    counted = [number for number, block in blocks.items() if not block.practice for _ in range(block.trials)]
+    used: Counter[Hashable] = Counter()
+
+    def repeats(cut: list[tuple[int, Pair]]) -> tuple[int, int]:
+        """What this cut would add to the sums of the squared counts, of pairs and then of their orders."""
+        counts = Counter((number, frozenset(pair)) for number, pair in cut), Counter(cut)
+        pairs, orders = (sum(n * (n + 2 * used[key]) for key, n in each.items()) for each in counts)
+        return pairs, orders
+
+    for slot in itertools.count():
+        stretch = _stretch(settings, ring, slot, len(counted))
+        starts = range(min(len(stretch), len(ring)) if len(set(counted)) > 1 else 1)
+        cut = min(
+            (list(zip(counted, stretch[at:] + stretch[:at], strict=True)) for at in starts), key=repeats
+        )
+        used.update([*cut, *((number, frozenset(pair)) for number, pair in cut)])
+        yield {
+            number: _stretch(settings, ring, slot, block.trials)
+            if block.practice
+            else [pair for each, pair in cut if each == number]
+            for number, block in blocks.items()
+        }
+
+
+def _plans(
+    block: PairBlock, slots: Iterable[Sequence[Pair]], ids: Sequence[str], seed: tuple[int, int]
+) -> Iterator[list[tuple[Pair, str | None]]]:
+    """Each slot's trials of one block, in order."""
+    positions, topics = _Matcher(block.trials), _Matcher(len(ids))
+    plan: list[tuple[Pair, str | None]]
+    for slot, pairs in enumerate(slots):
+        if not block.trials:
+            yield []
+            continue
+        places = positions.match([(frozenset(pair), pair) for pair in pairs], derive_seed(*seed, slot))
+        plan = [(pair, None) for _, pair in sorted(zip(places, pairs, strict=True))]
         # No item comes twice to one person before all have come once.
-        for start in range(0, len(pairs), len(ids)):
-            batch = pairs[start : start + len(ids)]
-            costs = [
-                [1e8 * used[item] + 1e4 * used[item, frozenset(pair)] + used[item, pair] for item in ids]
-                for pair in batch
-            ]
-            for pair, column in zip(batch, linear_sum_assignment(costs)[1], strict=True):
-                item = ids[column]
-                used.update([item, (item, frozenset(pair)), (item, pair)])
-                chosen.append(item)
-    return chosen
+        for start in range(0, len(plan), len(ids)) if ids else ():
+            batch = list(enumerate(pair for pair, _ in plan))[start : start + len(ids)]
+            wants = [("any", frozenset(pair), pair, place) for place, pair in batch]
+            chosen = topics.match(wants, derive_seed(*seed, slot, start))
+            for (place, pair), column in zip(batch, chosen, strict=True):
+                plan[place] = pair, ids[column]
+        yield _with_checks(block, plan, ids, seed, slot)
+
+
+def _with_checks(
+    block: PairBlock,
+    plan: list[tuple[Pair, str | None]],
+    ids: Sequence[str],
+    seed: tuple[int, int],
+    slot: int,
+) -> list[tuple[Pair, str | None]]:
+    """A block's attention checks fall anywhere among its trials."""
+    if not block.attention_checks:
+        return plan
+    taken = {topic for _, topic in plan}
+    spare = itertools.cycle(_shuffled([each for each in ids if each not in taken] or ids, *seed, slot))
+    # From the participant's own pairs, so that a check needs no system that they would not meet anyway.
+    systems = itertools.cycle([pair[0] for pair, _ in plan])
+    for check in range(block.attention_checks):
+        system = next(systems)
+        place = derive_seed(*seed, slot, "check", check) % (len(plan) + 1)
+        plan.insert(place, ((system, system), next(spare, None)))
+    return plan
+
+
+class _Matcher:
+    """Hands out columns, such as positions or items, so that each kind of trial gets each about as often."""
+
+    def __init__(self, columns: int) -> None:
+        self._columns = columns
+        self._used: defaultdict[Hashable, NDArray[np.float64]] = defaultdict(lambda: np.zeros(columns))
+
+    def match(self, trials: Sequence[Sequence[Hashable]], seed: int) -> list[int]:
+        """A different column for each trial, which is given as its kinds, the most important first."""
+        from scipy.optimize import linear_sum_assignment
+
+        # Ties fall to the seed and never to the solver. NumPy keeps this generator's stream fixed for good.
+        costs = np.random.RandomState(seed).random_sample((len(trials), self._columns)) / len(trials)
+        for row, kinds in zip(costs, trials, strict=True):
+            for rank, kind in enumerate(reversed(kinds)):
+                row += _PRIORITY**rank * (self._used[kind] - self._used[kind].min())
+        columns = [int(column) for column in linear_sum_assignment(costs)[1]]
+        for kinds, column in zip(trials, columns, strict=True):
+            for kind in kinds:
+                self._used[kind][column] += 1
+        return columns

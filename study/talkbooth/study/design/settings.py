@@ -111,7 +111,9 @@ class Question(Section):
 class EntryQuestion(Question):
     """A screening or background question."""
 
-    accept: tuple[Name, ...] | None = Field(None, description="The choices with which one may take part.")
+    accept: tuple[Name, ...] | None = Field(
+        None, min_length=1, description="The choices with which one may take part."
+    )
     quota: dict[str, Annotated[int, Field(ge=0)]] = Field(
         {}, description='The most participants for a choice, such as `{ "18 to 29" = 10 }`.'
     )
@@ -173,6 +175,9 @@ class BreakBlock(Section):
 class Machine(Section):
     """This computer. These can change at any time without an amendment."""
 
+    site: Name | None = Field(
+        None, description="Where it stands. Stored with each session, for `rank --by site`."
+    )
     device: Literal["auto", "cuda", "cpu"] = Field("auto", description="`cuda` never falls back to the CPU.")
     memory_gb: float | None = Field(
         None, gt=0, description="The most memory for models. Default: what is free."
@@ -182,7 +187,8 @@ class Machine(Section):
     microphone: Name | None = Field(None, description="Part of the device's name. Default: the system's.")
     speakers: Name | None = Field(None, description="Part of the device's name. Default: the system's.")
     loudspeakers: bool = Field(
-        True, description="Keep playback out of takes. With headphones, false lets a take start during it."
+        True,
+        description="Keep playback and its echo out of takes. With headphones, false starts a take sooner.",
     )
     full_screen: bool = Field(True, description="The participant's window fills its screen.")
     tap_to_talk: bool = Field(False, description="Tap to start and to stop, where holding is the default.")
@@ -222,7 +228,9 @@ class Settings(Section):
     closing: tuple[Question, ...] = ()
     systems: tuple[SystemEntry, ...] = Field(min_length=2, max_length=40)
     machine: Machine = Machine()
-    texts: dict[str, Words] = Field({})
+    texts: dict[str, Words] = Field(
+        {}, description="Translations, by the names that `talkbooth texts` lists."
+    )
 
     @property
     def pair_blocks(self) -> dict[int, PairBlock]:

@@ -132,8 +132,8 @@ class Answering:
             self.transcript = transcribe()
         except NoSpeechError:
             self.no_speech = True
-        except ResponseError as error:
-            self.error = str(error)
+        except Exception as error:
+            self.error = _in_words(error)
         else:
             threads = [
                 threading.Thread(target=self._answer, args=(reply, *job), name="reply", daemon=True)
@@ -170,7 +170,7 @@ class Answering:
             self.no_speech = True
         # Whatever goes wrong in a system costs one trial, and never the session.
         except Exception as error:
-            reply.error = str(error) if isinstance(error, ResponseError) else repr(error)
+            reply.error = _in_words(error)
         if not reply.finished:
             self._cancel.set()
         with self._turns:
@@ -218,3 +218,7 @@ class Answering:
             return min(busy, key=lambda reply: reply.seconds)
         self._begun = self._begun or self.ready
         return next((reply for reply in busy if not self._begun and not self._is_safe(reply)), busy[0])
+
+
+def _in_words(error: Exception) -> str:
+    return str(error) if isinstance(error, ResponseError) else repr(error)

@@ -119,6 +119,7 @@ def _trial(stage: Stage, block: PairBlock, assignment: events.Assignment) -> Ite
         yield Reason(stage, assignment, replies or (Reply(done_s=0), Reply(done_s=0)))
     if replies is None:
         # A reply is never made twice for one take, since it would not come out the same.
+        stage.notice = "failed"
         yield events.Voided(trial=assignment.trial, attempt=state.attempt, cause="interrupted")
     elif not state.presented:
         yield Listen(stage, assignment, replies)

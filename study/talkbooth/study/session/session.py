@@ -13,6 +13,8 @@ from talkbooth.study.session import path
 from talkbooth.study.session.booth import Booth
 from talkbooth.study.session.commands import Choose, Command, Moderate, Type
 from talkbooth.study.session.stage import Stage
+from talkbooth.study.session.steps.pages import Form
+from talkbooth.study.session.steps.sound_check import SoundCheck
 from talkbooth.study.session.steps.step import Step
 from talkbooth.study.session.steps.trial import TrialStep
 from talkbooth.study.session.views import ConsoleView, View
@@ -57,8 +59,8 @@ class Session:
         loading = stage.loading is not None and not stage.loading[1].done()
         key = "console_engines_loading" if loading else "console_engines_ok"
         advice = stage.texts(f"console_{cause}") if cause not in (None, "moderator", "stopped") else ""
-        # An engine's error can name a model, so only a device's is passed on.
-        if self.pause and cause in ("microphone", "speakers"):
+        # An engine's error can name a model, so only a device's is passed on. It is in English.
+        if self.pause and cause in ("microphone", "speakers") and stage.study.settings.language == "en":
             advice = f"{self.pause.detail} {advice}"
         return ConsoleView(
             participant=progress.started.participant,
@@ -71,7 +73,10 @@ class Session:
             paused=self.pause is not None,
             advice=advice,
             can_redo=state is not None and state.asked is not None,
-            can_skip=state is not None and state.vote is None,
+            # On a page, the participant is not in any trial that the moderator could mean.
+            can_skip=state is not None
+            and state.vote is None
+            and not isinstance(self.step, Form | SoundCheck),
             notes=tuple(self._notes),
         )
 
@@ -100,13 +105,18 @@ class Session:
 
     def close(self) -> None:
         """Loses nothing, on any screen, unless the disk still cannot be written: see `record.trouble`."""
+        self._wind_up()
+        self._close_microphone()
+        self.stage.close()
+        self.stage.record.close()
+
+    def _wind_up(self) -> None:
+        # The disk may have room again since the last tick.
+        self.stage.record.flush()
         if self.step is None and any(self.stage.drafts.values()) and not self.stage.record.trouble:
             # Text was typed before a pause, and its step knows where it belongs.
             self.step = path.next_step(self.stage)
         self._interrupt(closing=True)
-        self._close_microphone()
-        self.stage.close()
-        self.stage.record.close()
 
     def _cause(self) -> str | None:
         return "disk" if self.stage.record.trouble else self.pause.cause if self.pause else None
@@ -154,11 +164,13 @@ class Session:
         self._close_microphone()
         self.pause = events.Paused(cause=cause, detail=detail)
         self.stage.record.write(self.pause)
+        if cause != "speakers":
+            self.stage.say(self.stage.recording_for(f"paused_{cause}"))
 
     def _interrupt(self, *, closing: bool = False) -> None:
         step, self.step = self.step, None
         if step:
-            self.stage.say(None)
+            self.stage.say()
         while step:
             if not step.over:
                 step.interrupt(closing=closing)
@@ -177,12 +189,14 @@ class Session:
                 self._halt("moderator")
             case "resume" if self.pause:
                 self._resume()
-            case "stop" if not self.pause:
+            case "stop":
                 on_show = self.step.on_show() if isinstance(self.step, TrialStep) else ()
-                self._halt("stopped")
-                # A vote that was cast stands. Otherwise the reply must not be played again.
+                self._interrupt()
+                # A vote that was cast stands. Otherwise the reply must not be played again, even after a crash.
                 if trial and self.stage.progress.trial(trial.trial).vote is None:
                     self._void(trial, "stopped", None, on_show)
+                if not self.pause:
+                    self._halt("stopped")
             case "redo" if trial and reason and self.console.can_redo:
                 self._interrupt()
                 self._void(trial, "redo", reason)
@@ -191,7 +205,7 @@ class Session:
                 self._void(trial, "skipped", None)
                 record.write(events.Skipped(trial=trial.trial, cause="moderator", reason=reason))
             case "end" if reason:
-                self._interrupt(closing=True)
+                self._wind_up()
                 self.pause = None
                 record.write(events.SessionFinished(outcome="dropped_out", reason=reason))
 
@@ -208,6 +222,7 @@ class Session:
                 trial=trial.trial, attempt=state.attempt, cause=cause, reason=reason, failures=failures
             )
             self.stage.record.write(voided)
+            self.stage.drafts.clear()
 
     def _resume(self) -> None:
         speaker = self.stage.booth.speaker

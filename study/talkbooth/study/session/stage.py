@@ -29,6 +29,8 @@ class Stage:
         """Typed text by screen, which outlives a pause."""
         self.loading: tuple[tuple[str, ...], Future[None]] | None = None
         self._jobs = ThreadPoolExecutor(4, "session job")
+        # A queue of their own, so that a backlog of reasons cannot hold up a job that a participant waits for.
+        self._scribe = ThreadPoolExecutor(1, "reason transcript")
         self._transcripts: dict[tuple[int, int], Future[str | None]] = {}
         for reason in list(record.progress.untranscribed.values()):
             self.transcribe_reason(reason, None)
@@ -45,8 +47,8 @@ class Stage:
     def transcribing(self) -> bool:
         return bool(self._transcripts)
 
-    def start(self, job: Callable[[], T]) -> Future[T]:
-        future = self._jobs.submit(job)
+    def start(self, job: Callable[[], T], queue: ThreadPoolExecutor | None = None) -> Future[T]:
+        future = (queue or self._jobs).submit(job)
         future.add_done_callback(lambda _: self.booth.wake.set())
         return future
 
@@ -63,9 +65,14 @@ class Stage:
         except SoundFileError:
             return None
 
-    def say(self, sound: Sound | None) -> None:
+    def recording_for(self, key: str) -> Sound | None:
+        """That of one of the session's own texts, or of none if the key is empty."""
+        return self.recording_of(self.texts.prompt(key)) if key else None
+
+    def say(self, *sounds: Sound | None) -> None:
+        """Stop whatever is playing, and play these in turn."""
         self.booth.speaker.stop()
-        if sound:
+        for sound in filter(None, sounds):
             self.booth.speaker.play(sound)
 
     def take_notice(self) -> str:
@@ -87,7 +94,7 @@ class Stage:
             except NoSpeechError:
                 return None
 
-        self._transcripts[reason.trial, reason.attempt] = self.start(transcribe)
+        self._transcripts[reason.trial, reason.attempt] = self.start(transcribe, self._scribe)
 
     def collect_transcripts(self, *, wait: bool = False) -> None:
         for (trial, attempt), future in list(self._transcripts.items()):
@@ -104,4 +111,5 @@ class Stage:
 
     def close(self) -> None:
         self.collect_transcripts(wait=True)
+        self._scribe.shutdown()
         self._jobs.shutdown(wait=False, cancel_futures=True)

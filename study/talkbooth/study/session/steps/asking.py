@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from talkbooth.inference.sound import SPEECH_RATE, resample
+from talkbooth.inference.sound import SPEECH_RATE, Sound, resample
 from talkbooth.inference.sound_files import read_sound
 from talkbooth.inference.speech.levelling import match_loudness
 from talkbooth.inference.system import Turn
@@ -24,7 +24,7 @@ class Ask(TrialStep):
         self._notice = stage.take_notice()
         self._recording = stage.recording_of(self._prompt)
         self._take: Take | None = None
-        stage.say(stage.recording_of(stage.texts.prompt(self._notice)) if self._notice else self._recording)
+        stage.say(stage.recording_for(self._notice), self._recording)
 
     def view(self) -> View:
         texts, task = self.stage.texts, self.assignment.task
@@ -90,13 +90,18 @@ class PlayItem(TrialStep):
         self._audible = match_loudness(self._sound) if self._sound else None
         self._heard = self._sound is None
         self._notice = stage.take_notice()
-        stage.say(self._audible)
+        self._heading = "item" if self._sound else "item_text"
+        self._play(stage.recording_for(self._notice), stage.recording_for(self._heading))
+
+    def _play(self, *before: Sound | None) -> None:
+        self._length_s = sum(sound.seconds for sound in (*before, self._audible) if sound)
+        self.stage.say(*before, self._audible)
 
     def view(self) -> View:
         texts = self.stage.texts
         return dataclasses.replace(
             self.frame("ask"),
-            heading=texts("item" if self._sound else "item_text"),
+            heading=texts(self._heading),
             body=self._text or "",
             notice=texts(self._notice) if self._notice else "",
             choices=(Choice(CONTINUE, texts("continue")),),
@@ -105,15 +110,15 @@ class PlayItem(TrialStep):
         )
 
     def tick(self) -> None:
-        if self._sound and self.stage.booth.speaker.played_s >= self._sound.seconds - 0.005:
+        if self.stage.booth.speaker.played_s >= self._length_s - 0.005:
             self._heard = True
 
     def handle(self, command: Command) -> None:
         match command:
             case Replay():
-                self.stage.say(self._audible)
+                self._play()
             case Choose() if self._heard:
-                self.stage.say(None)
+                self.stage.say()
                 turn = Turn("user", text=self._text, sound=self._sound and resample(self._sound, SPEECH_RATE))
                 self.successor = Live(self.stage, self.assignment, turn, self.stage.booth.clock(), False)
                 seconds = self._sound.seconds if self._sound else None

@@ -27,7 +27,7 @@ class Review(TrialStep):
         super().__init__(stage, assignment)
         self._replies = replies
         self.replay: tuple[events.Side, Playback] | None = None
-        self.recording = stage.recording_of(stage.texts.prompt(key))
+        self.recording = stage.recording_for(key)
         stage.say(self.recording)
 
     def review(self, step: StepName) -> View:
@@ -155,6 +155,7 @@ class Reason(Review):
             if speech.done() and not speech.exception() and not speech.result():
                 take.discard()
                 self._spoken, self._notice = None, self.stage.texts("no_speech")
+                self.stage.say(self.stage.recording_for("no_speech"))
             elif speech.done() or self.stage.booth.clock() > since + SPEECH_CHECK_S:
                 self._store()
 

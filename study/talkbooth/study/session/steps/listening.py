@@ -130,7 +130,7 @@ class Live(Listen):
     def _give_up(self) -> None:
         answering, trial = self.answering, self.assignment.trial
         answering.cancel()
-        self.stage.say(None)
+        self.stage.say()
         self.over = True
         # An item cannot be asked better next time, so one without words counts towards the cap.
         if answering.no_speech and not answering.failed and not self.item:

@@ -20,9 +20,12 @@ class Form(Step):
     ) -> None:
         super().__init__(stage)
         self._recording = stage.recording_of(prompt)
-        self._view = dataclasses.replace(view, has_recording=self._recording is not None)
+        notice = stage.take_notice()
+        self._view = dataclasses.replace(
+            view, notice=stage.texts(notice) if notice else "", has_recording=self._recording is not None
+        )
         self._fact = fact
-        stage.say(self._recording)
+        stage.say(stage.recording_for(notice), self._recording)
 
     def view(self) -> View:
         return self._view
@@ -37,6 +40,7 @@ class Form(Step):
 
     def _answer(self, command: Choose) -> None:
         if fact := self._fact(command):
+            self.stage.drafts.pop(self._view.screen, None)
             self.stage.record.write(fact)
             self.over = True
 

@@ -22,11 +22,11 @@ class SoundCheck(Step):
     def __init__(self, stage: Stage) -> None:
         super().__init__(stage)
         self._notice = stage.take_notice()
-        self._recording = stage.recording_of(stage.texts.prompt(self._notice or "sound_check"))
+        self._recording = stage.recording_for("sound_check")
         self._take: Take | None = None
         self._checking: tuple[Sound, Future[bool]] | None = None
         self._heard = False
-        stage.say(self._recording)
+        stage.say(stage.recording_for(self._notice), self._recording)
 
     def view(self) -> View:
         texts = self.stage.texts
@@ -81,9 +81,7 @@ class SoundCheck(Step):
             if self._heard:
                 # At the responses' loudness, so that this sets the volume for them too.
                 self._recording = match_loudness(self._checking[0])
-                self.stage.say(self._recording)
-                if asked := self.stage.recording_of(self.stage.texts.prompt("sound_check_heard")):
-                    self.stage.booth.speaker.play(asked)
+                self.stage.say(self._recording, self.stage.recording_for("sound_check_heard"))
 
     def interrupt(self, *, closing: bool) -> None:
         if self._take:

@@ -11,6 +11,7 @@ class Wait(Step):
     def __init__(self, stage: Stage, until: Callable[[], bool]) -> None:
         super().__init__(stage)
         self._until = until
+        stage.say()
 
     def view(self) -> View:
         return View("wait", "wait", heading=self.stage.texts("wait"))

@@ -1,0 +1,150 @@
+"""Writes docs/study-file.md from the models that read study.toml. Run it after changing a key."""
+
+import json
+import typing
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from talkbooth.study.design.settings import Prompt, Settings
+from talkbooth.study.design.study_file import kinds_of, models_in
+
+PAGE = Path(__file__).with_name("study-file.md")
+TYPES = {bool: "true or false", int: "whole number", float: "number", str: "text"}
+
+INTRODUCTION = """\
+# The study file
+
+<!-- Written by docs/study_file_reference.py. Change the models or that script, and run it. -->
+
+A study is a folder with a `study.toml`. `talkbooth new STUDY --template arena` writes a commented one, and
+`talkbooth check STUDY` validates it. An unknown key is an error. Paths are relative to the study's folder.
+The smallest study is:
+
+```toml
+format = 1
+title = "Two small models"
+
+[questions]
+whisper = "whisper-base"
+
+[responses]
+voice = "piper-ljspeech"
+
+[[blocks]]
+trials = 5
+
+[[systems]]
+name = "Small"
+model = "smollm2-135m"
+
+[[systems]]
+name = "Larger"
+model = "smollm2-360m"
+```
+
+A session runs in this order: consent, screening, sound check, instructions, the blocks, closing questions,
+debrief. A key of type *prompt* takes a string, or a string with a recording for people who do not read:
+`{ text = "Ask a question.", audio = "prompts/ask.wav" }`.
+"""
+
+TOPICS = """\
+## `[texts]`
+
+Every text of the participant's and the moderator's screens has a name. `talkbooth texts` prints them all, to
+paste here and translate. Words in `{braces}` are filled in, and a text that is left out stays in English.
+
+Each is a *prompt*. Recordings are played for the consent choices, `sound_check`, `sound_check_heard`,
+`sound_check_again`, `ask`, `item`, `item_text`, `no_speech`, `failed`, `skipped`, `vote`, `reason`, `break`,
+`recognition`, `finished`, `not_needed` and the reasons for a pause, except `paused_speakers` and `paused_disk`.
+
+## The schedule
+
+Each participant who passes consent, screening and the quotas takes the lowest free slot. A slot's trials
+depend only on the study and the slot's number. A dropout, an exclusion or a withdrawal frees the slot and the
+place in a quota, so the next participant gets the same trials. Pilots and rehearsals have slots of their own.
+
+| What | How even, for one participant and after any number of slots |
+|---|---|
+| Pairs, and each pair's two orders | Equally often, to within one. With `one_pair`, pairs take participants in turn |
+| A block's tasks or items | Equally often, to within one. None comes twice before all have come once |
+| A pair's blocks, positions, tasks and items | Each slot takes what the slots before it used least with that pair |
+
+Practice and attention checks come on top of this. Skipped trials are not made up for.
+
+## Freezing and amendments
+
+The first real session freezes the study with a fingerprint of this file, its recordings, its item sets and its
+systems. `title`, `[machine]` and comments stay free. After any other change no real session starts until
+`talkbooth amend STUDY --reason "why"` has recorded a numbered amendment, with a copy of the whole file. An
+unfinished session resumes only under the protocol that it began with.
+
+A system whose weights, prompt or decoding changed is ranked as a new competitor, `name@fingerprint`. Pilot
+sessions freeze nothing and never count.
+"""
+
+
+def reference() -> str:
+    parts = [INTRODUCTION, *_section("Before the first table", Settings)]
+    for name, field in Settings.model_fields.items():
+        heading = f"`[[{name}]]`" if typing.get_origin(field.annotation) is tuple else f"`[{name}]`"
+        for model in _tables_in(field):
+            parts += _section(
+                heading + "".join(f' with `kind = "{kind}"`' for kind in kinds_of(model)), model
+            )
+    return "\n".join([*parts, TOPICS])
+
+
+def _tables_in(field: FieldInfo) -> list[type[BaseModel]]:
+    return [model for model in models_in(field.annotation) if model is not Prompt]
+
+
+def _section(heading: str, model: type[BaseModel]) -> Iterator[str]:
+    usual = kinds_of(model) and not model.model_fields["kind"].is_required()
+    yield f"## {heading}\n"
+    if model is not Settings:
+        yield f"{model.__doc__}{' This is the kind when none is given.' if usual else ''}\n"
+    rows = ["| Key | Type | Default | Meaning |", "|---|---|---|---|"]
+    for name, field in model.model_fields.items():
+        if name not in ("kind", "texts") and not _tables_in(field):
+            rows.append(
+                f"| `{name}` | {_type(field.annotation)}{_range(field)} | {_default(field)} | {field.description} |"
+            )
+    yield "\n".join([*rows, ""])
+
+
+def _type(annotation: Any) -> str:
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is typing.Literal:
+        return " or ".join(f"`{json.dumps(value)}`" for value in arguments)
+    if origin is tuple:
+        return f"list of {_type(arguments[0])}s"
+    if origin is dict:
+        return "table"
+    if arguments:
+        return _type(arguments[0])
+    return "prompt" if annotation is Prompt else TYPES[annotation]
+
+
+def _range(field: FieldInfo) -> str:
+    bounds = {
+        name: getattr(rule, name)
+        for rule in field.metadata
+        for name in ("ge", "gt", "le")
+        if hasattr(rule, name)
+    }
+    words = {"ge": "from", "gt": "above", "le": "up to"}
+    return "".join(f" {words[name]} {value}" for name, value in bounds.items())
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    return "none" if field.default in (None, (), {}) else f"`{json.dumps(field.default, ensure_ascii=False)}`"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8", newline="\n")

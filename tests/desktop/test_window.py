@@ -1,0 +1,292 @@
+"""The whole window on the real session machine, with scripted systems."""
+
+import threading
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton, QWidget
+
+from talkbooth.desktop.window import console, main_window, participant_page, start_page
+from talkbooth.desktop.window.main_window import Launch, MainWindow
+from talkbooth.study.record import database, durable, ledger
+from talkbooth.study.record.events import Amended, Unblinded
+from talkbooth.study.rehearsal.devices import SkippingClock
+from tests.study import fakes
+
+PATIENCE_MS = 30_000
+PIN = "4711"
+SHORT = {"blinding": {"characters_per_second": 1000}, "mode": "text", "machine": {"full_screen": False}}
+
+
+class Seat:
+    """A window, and the hands of whoever sits at it."""
+
+    def __init__(self, qtbot, study, **launch):
+        self.qtbot, self.study = qtbot, study
+        self.lineup = fakes.FakeLineup(study)
+        self.microphone = fakes.WatchedMicrophone(SkippingClock())
+        self.speaker = fakes.WatchedSpeaker(SkippingClock())
+        self.microphone.load(fakes.SPEECH)
+        self.window = MainWindow(Launch(study, self.lineup, self.microphone, self.speaker, **launch))
+        self.window.resize(1366, 768)
+        self.window.show()
+        self.until(lambda: self.window.isActiveWindow() or self.window.error)
+
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+    @property
+    def page(self):
+        return self.window.session.participant
+
+    def ready(self):
+        self.until(lambda: self.window.start.start.isEnabled() and self.window.start.participant.text())
+        return self.window.start
+
+    def begin(self, participant=None):
+        start = self.ready()
+        start.participant.setText(participant or start.participant.text())
+        start.pin.setText(PIN)
+        start.start.click()
+
+    def at(self, step):
+        self.until(lambda: self.window.session and self.page.view.step == step)
+
+    def key(self, key, modifier=Qt.KeyboardModifier.NoModifier):
+        self.qtbot.keyClick(QApplication.focusWidget(), key, modifier)
+
+    def advance(self):
+        """Answer this screen by keyboard alone."""
+        view = self.page.view
+        if view.field is not None:
+            self.qtbot.keyClicks(QApplication.focusWidget(), "Clearer.")
+            self.key(Qt.Key.Key_Return)
+        elif view.talk:
+            self.key(Qt.Key.Key_Space)
+        elif view.choices and view.enabled:
+            self.key(Qt.Key.Key_Return if view.choices[0].value == "continue" else Qt.Key.Key_1)
+        self.until(lambda: self.page.view.screen != view.screen)
+
+    def run_to(self, step, look=lambda: None):
+        self.until(lambda: self.window.session and self.page.view.step != "wait")
+        while self.page.view.step != step:
+            look()
+            self.advance()
+
+    def open_console(self):
+        self.key(Qt.Key.Key_M, Qt.KeyboardModifier.ControlModifier)
+        self.qtbot.keyClicks(QApplication.focusWidget(), PIN)
+        self.key(Qt.Key.Key_Return)
+        return self.window.session.console
+
+    def words(self):
+        """All that any widget could show or tell a screen reader, hidden ones too."""
+        getters = (
+            "text",
+            "toPlainText",
+            "placeholderText",
+            "toolTip",
+            "windowTitle",
+            "accessibleName",
+            "objectName",
+        )
+        widgets = [self.window, *self.window.findChildren(QWidget)]
+        return " ".join(
+            str(getattr(each, name)())
+            for each in widgets
+            for name in getters
+            if callable(getattr(each, name, None))
+        )
+
+    def visible(self):
+        return " ".join(each.text() for each in self.window.findChildren(QLabel) if each.isVisible())
+
+    def rows(self, query):
+        with database.reading(self.study.folder) as db:
+            return db.execute(query).fetchall()
+
+
+@pytest.fixture
+def sit(qtbot, tmp_path, monkeypatch):
+    monkeypatch.setattr(participant_page, "SETTLE_S", 0)
+    for module in (console, main_window, start_page):
+        monkeypatch.setattr(module, "ask", lambda *_: True)
+    seats = []
+
+    def sit(launch=(), **options):
+        seats.append(Seat(qtbot, fakes.write_study(tmp_path, **SHORT | options), **dict(launch)))
+        return seats[-1]
+
+    yield sit
+    for seat in seats:
+        seat.window.close()
+
+
+def full_path(**more):
+    blocks = [{"trials": 1, "practice": True}, {"kind": "break"}, {"trials": 1, "tasks": ["Tea."]}]
+    return {"full": True, "blocks": blocks, **more}
+
+
+def test_a_whole_session_by_keyboard_shows_no_system_until_the_ranking_is_asked_for(sit):
+    seat = sit(**full_path())
+    seat.lineup.scripts[fakes.SYSTEMS[0]].failures = 1
+    seat.begin()
+    seen = []
+    seat.run_to("finished", lambda: seen.append(seat.words()))
+    assert any("That didn't work" in words for words in seen)
+    assert any(fakes.REPLIES[0] in words for words in seen)
+    assert not any(fakes.MARKER in words.lower() for words in [*seen, seat.words()])
+    assert seat.page.view.code in seat.visible()
+
+    seat.open_console().next.click()
+    seat.until(lambda: seat.window.start.participant.text() == "P002")
+    assert ledger.entries(seat.study.folder, Unblinded) == []
+    seat.window.start.ranking.click()
+    seat.until(lambda: "too few votes" in seat.visible())
+    assert fakes.SYSTEMS[0] in seat.visible()
+    assert len(ledger.entries(seat.study.folder, Unblinded)) == 1
+
+
+def test_closing_the_window_on_each_screen_in_turn_loses_nothing(sit):
+    steps = []
+    while "finished" not in steps:
+        seat = sit(**full_path(session={"sound_check": False}))
+        seat.begin("P001")
+        seat.until(lambda: seat.window.session and seat.page.view.step != "wait")
+        steps.append(seat.page.view.step)
+        if seat.page.view.field is not None:
+            # Typed, and never sent.
+            seat.qtbot.keyClicks(seat.page.field, "Half a thought")
+        else:
+            seat.advance()
+            seat.until(lambda: seat.page.view.step not in ("wait", "listen"))  # noqa: B023
+            steps += ["finished"] * (seat.page.view.step == "finished")
+        seat.window.close()
+        assert len(steps) < 30
+    assert {"page", "consent", "question", "ask", "vote", "reason"} <= set(steps)
+    assert seat.rows("SELECT winner, reason_text FROM votes") == [("model_a", "Half a thought")] * 2
+    assert seat.rows("SELECT count(*), max(outcome) FROM sessions") == [(1, "completed")]
+    assert seat.rows("SELECT answer FROM answers WHERE question = 'comments'") == [("Half a thought",)]
+
+
+def test_the_console_stays_shut_without_the_pin(sit):
+    seat = sit()
+    seat.begin()
+    seat.at("ask")
+    panel = seat.window.session.console
+    seat.key(Qt.Key.Key_M, Qt.KeyboardModifier.ControlModifier)
+    seat.qtbot.keyClicks(panel.pin, "0000")
+    seat.key(Qt.Key.Key_Return)
+    assert "not the PIN" in seat.visible()
+    assert not panel.pause.isVisible()
+    panel.back.click()
+    assert seat.open_console().pause.isVisible()
+
+
+def test_a_session_needs_a_pin_on_one_screen(sit):
+    seat = sit()
+    seat.ready().start.click()
+    assert "Choose a PIN" in seat.visible()
+    assert seat.rows("SELECT * FROM sessions") == []
+
+
+def test_on_a_second_screen_the_console_is_a_window_of_its_own_and_needs_no_pin(sit, monkeypatch):
+    monkeypatch.setattr(MainWindow, "_console_screen", lambda window: window.screen())
+    seat = sit()
+    seat.ready().start.click()
+    seat.at("ask")
+    panel = seat.window.session.console
+    assert panel.isWindow()
+    assert panel.pause.isVisible()
+    panel.pause.click()
+    seat.at("paused")
+
+
+def test_the_moderator_enters_a_vote_adds_a_note_and_redoes_a_trial(sit):
+    seat = sit()
+    seat.begin()
+    seat.run_to("vote")
+    panel = seat.open_console()
+    panel.choices.buttons[2].click()
+    seat.at("reason")
+    panel.note.setText("Pressed the wrong key")
+    panel.redo.click()
+    assert "Give a reason" in seat.visible()
+    panel.reason.setText("Meant A")
+    panel.redo.click()
+    seat.at("ask")
+    seat.window.close()
+    assert seat.rows("SELECT winner, assisted, left_out FROM votes") == [("model_b", True, "void")]
+    assert set(seat.rows("SELECT text FROM notes")) == {("Meant A",), ("Pressed the wrong key",)}
+
+
+def test_f12_takes_a_response_off_the_screen_and_the_speakers(sit):
+    seat = sit(mode="both")
+    for script in seat.lineup.scripts.values():
+        script.reply = "Something harmful. " * 50
+    seat.begin()
+    seat.run_to("listen")
+    seat.until(lambda: "harmful" in seat.visible())
+    seat.key(Qt.Key.Key_F12)
+    seat.at("paused")
+    assert "harmful" not in seat.visible()
+    assert seat.speaker.waiting_s == 0
+
+
+def test_the_window_goes_on_working_while_the_disk_hangs(sit, monkeypatch):
+    seat = sit()
+    seat.begin()
+    seat.run_to("vote")
+    hanging, free, sync = threading.Event(), threading.Event(), durable.sync_file
+    monkeypatch.setattr(durable, "sync_file", lambda file: (hanging.set(), free.wait(30), sync(file)))
+    seat.key(Qt.Key.Key_1)
+    seat.until(hanging.is_set)
+    assert seat.open_console().pause.isVisible()
+    assert seat.page.view.step == "vote"
+    free.set()
+    seat.at("reason")
+
+
+def test_an_id_that_has_taken_part_is_refused_and_an_unfinished_pilot_resumes(sit):
+    seat = sit()
+    fakes.run_session(seat.study, "P007")
+    with fakes.Driver(seat.study, "P008", "pilot") as driver:
+        driver.run_to("vote")
+    seat.window.close()
+    seat = sit()
+    seat.begin("p-007")
+    seat.until(lambda: "P007 has taken part already" in seat.visible())
+    next(each for each in seat.window.findChildren(QPushButton) if each.text() == "Resume P008").click()
+    seat.at("vote")
+
+
+def test_a_changed_study_starts_only_after_an_amendment(sit):
+    seat = sit()
+    fakes.run_session(seat.study)
+    seat.window.close()
+    seat = sit(trials=3)
+    seat.begin()
+    seat.until(lambda: "has changed since it was frozen (blocks)" in seat.visible())
+    seat.window.start.amendment.setText("One more question")
+    seat.window.start.amend.click()
+    seat.until(lambda: not seat.window.start.amend.isVisible())
+    seat.begin()
+    seat.at("ask")
+    assert ledger.entries(seat.study.folder, Amended)[-1].reason == "One more question"
+
+
+def test_models_that_fail_to_load_end_the_program_with_their_error(sit, monkeypatch):
+    def fail(_):
+        raise fakes.ModelError("model.gguf is truncated.")
+
+    monkeypatch.setattr(fakes.FakeLineup, "warm_up", fail)
+    seat = sit()
+    seat.until(lambda: seat.window.error)
+    assert "truncated" in str(seat.window.error)
+    assert not seat.window.isVisible()
+
+
+def test_the_demo_needs_no_moderator_and_ends_in_the_ranking(sit):
+    seat = sit(launch={"demo": True}, trials=1)
+    seat.run_to("finished")
+    seat.until(lambda: "too few votes" in seat.visible())

@@ -1,0 +1,69 @@
+import contextlib
+import os
+import re
+import subprocess
+
+import pytest
+
+from talkbooth.inference.engines.voice import VoiceEngine
+from talkbooth.inference.engines.whisper import WhisperEngine
+from talkbooth.inference.sound import SPEECH_RATE, resample
+from talkbooth.inference.speech.levelling import trim
+from talkbooth.inference.workers.worker import Worker
+from talkbooth.study.opening import create_study
+from tests.end_to_end.booth import TALKBOOTH
+
+
+@pytest.fixture(scope="module")
+def voice(demo_store):
+    """Synthetic speech that starts at its first sample, in place of a person's."""
+    with contextlib.closing(Worker("voice", 120)) as worker:
+        worker.load(VoiceEngine, demo_store.get("piper-ljspeech").path, "cpu", 1)
+        yield lambda text: trim(resample(worker.call(VoiceEngine.speak, text), SPEECH_RATE))
+
+
+@pytest.fixture(scope="module")
+def ear(demo_store):
+    with contextlib.closing(Worker("ear", 120)) as worker:
+        worker.load(WhisperEngine, demo_store.get("whisper-base").path, "en", "cpu", 2)
+        yield lambda sound: worker.call(WhisperEngine.transcribe, sound.samples, quick=True)
+
+
+@pytest.fixture
+def demo_study(tmp_path, demo_store):
+    """The demo's study, with keys replaced."""
+
+    def make(name="study", **keys):
+        create_study(tmp_path / name, "demo")
+        path = tmp_path / name / "study.toml"
+        text = path.read_text(encoding="utf-8")
+        for key, value in ({"seed": 1, "max_words": 10, "temperature": 0} | keys).items():
+            text, count = re.subn(f"(?m)^{key} = .*", f"{key} = {value}", text)
+            assert count
+        path.write_text(text, encoding="utf-8")
+        return path.parent
+
+    return make
+
+
+@pytest.fixture
+def talkbooth():
+    """Runs the real command with no screen and no terminal."""
+    hidden = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+
+    def run(*arguments, code=0, command=TALKBOOTH, cwd=None, **variables):
+        env = {key: value for key, value in os.environ.items() if key not in hidden} | {"PYTHONUTF8": "1"}
+        result = subprocess.run(
+            [*command, *arguments],
+            env=env | variables,
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=900,
+        )
+        assert result.returncode == code, result.stderr
+        assert "Traceback" not in result.stderr
+        return result
+
+    return run
