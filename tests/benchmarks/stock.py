@@ -1,6 +1,6 @@
 """The libraries as their own documentation shows them, to measure Talkbooth against.
 
-    python tests/benchmarks/stock.py WHISPER CHAT_A CHAT_B VOICE AUDIO_DIR [cpu|cuda]
+    python -m tests.benchmarks.stock WHISPER CHAT_A CHAT_B VOICE AUDIO_DIR [cpu|cuda]
 
 Prints the seconds from the end of each question until both replies have their first sentence as sound.
 """

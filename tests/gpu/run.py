@@ -25,9 +25,11 @@ def main():
     print(", ".join(f"{name} {version}" for name, version in engine_versions().items()), flush=True)
     steps = {
         "GPU tests": ["-m", "pytest", "-v", "-m", "gpu", ROOT / "tests" / "gpu"],
-        "Benchmark": [ROOT / "tests" / "benchmarks" / "latency.py", "--device", "cuda", *sys.argv[1:]],
+        "Benchmark": ["-m", "tests.benchmarks.latency", "--device", "cuda", *sys.argv[1:]],
     }
-    codes = {name: subprocess.call([sys.executable, *arguments]) for name, arguments in steps.items()}
+    codes = {
+        name: subprocess.call([sys.executable, *arguments], cwd=ROOT) for name, arguments in steps.items()
+    }
     for name, code in codes.items():
         print(f"{name}: {f'failed (exit code {code})' if code else 'passed'}")
     return int(any(codes.values()))

@@ -1,0 +1,76 @@
+"""What the demo's shortcuts cost in accuracy: a live session's transcripts beside stock faster-whisper's.
+
+    python -m tests.benchmarks.transcripts --audio DIR --table CSV [--keyword] [--joined SECONDS]
+
+Each row of the table holds a clip's file name and what is said in it. With --keyword, that is only a phrase
+that the transcript must contain. With --joined, the clips are strung together into one long question.
+"""
+
+import csv
+import itertools
+import re
+from pathlib import Path
+
+import jiwer
+
+from talkbooth.inference.sound import SPEECH_RATE, join, silence
+from talkbooth.inference.store import Store
+from talkbooth.study.rehearsal.clips import Clip, read_clips
+from talkbooth.study.rehearsal.speed import for_timing, measure
+from talkbooth.study.systems import line_up
+from tests.benchmarks import stock, subject
+
+
+def plain(text):
+    return " ".join(re.findall(r"[\w']+", text.lower()))
+
+
+def wrong_words(said, heard):
+    result = jiwer.process_words(plain(said), plain(heard))
+    return result.substitutions + result.deletions + result.insertions
+
+
+def one_question(clips, said, seconds):
+    sounds, words = [], []
+    for clip in itertools.cycle(clips):
+        sounds += [clip.sound, silence(0.2, SPEECH_RATE)]
+        words.append(said[clip.name])
+        if sum(sound.seconds for sound in sounds) >= seconds:
+            return [Clip("joined", join(sounds))], {"joined": " ".join(words)}
+
+
+def main():
+    parser = subject.parser(__doc__)
+    parser.add_argument("--table", type=Path, required=True)
+    parser.add_argument("--keyword", action="store_true")
+    parser.add_argument("--joined", type=float)
+    options = parser.parse_args()
+    with options.table.open(encoding="utf-8-sig", newline="") as file:
+        said = {row[0]: row[1] for row in csv.reader(file) if row}
+    with subject.demo(options, max_words=5) as (study, audio):
+        clips = read_clips(audio)
+        if options.joined:
+            clips, said = one_question(clips, said, options.joined)
+        study = for_timing(study, len(clips))
+        with line_up(study, Store()) as lineup:
+            lineup.warm_up()
+            timings = measure(study, lineup, clips, lambda: None).timings
+            whisper = stock.load_whisper(lineup.models[study.roster.whisper].path, options.device)
+    transcripts = {
+        "Talkbooth": dict.fromkeys((clip.name for clip in clips), "")
+        | {t.clip: t.transcript for t in timings},
+        "stock": {clip.name: stock.transcribe(whisper, clip.sound.samples) for clip in clips},
+    }
+    for who, heard in transcripts.items():
+        print(*(f"  {name}: {text}" for name, text in heard.items()), sep="\n")
+        if options.keyword:
+            found = sum(plain(said[name]) in plain(text) for name, text in heard.items())
+            print(f"{who}: {found} of {len(heard)} found")
+        else:
+            wrong = sum(wrong_words(said[name], text) for name, text in heard.items())
+            print(f"{who}: {wrong} of {sum(len(plain(said[name]).split()) for name in heard)} words wrong")
+    print(f"Longest wait for a transcript: {max(timing.heard_s for timing in timings):.2f} s")
+
+
+if __name__ == "__main__":
+    main()
