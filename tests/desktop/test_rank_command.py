@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from talkbooth.desktop.cli.rank import print_ranking, rank
 from talkbooth.study.errors import StudyError
 from tests.ranking.votes import ranked, ranked_by
-from tests.study.record.samples import write_session
+from tests.study.record.samples import query, write_session
 
 VOTES = "model_a,model_b,winner\n" + "x,y,model_a\n" * 3 + "x,y,model_b\n"
 
@@ -115,3 +115,37 @@ def test_loading_the_command_loads_nothing_heavy():
     ).stdout.split()
     assert "typer" in loaded
     assert not {"numpy", "scipy", "duckdb", "PySide6", "llama_cpp", "onnxruntime"} & set(loaded)
+
+
+RING = "judge,model_a,model_b,winner,length_a,length_b,room\n" + "".join(
+    f"p{n},{a},{b},{winner},{9 + n * times % 7},9,r{n % 2}\n"
+    for n in range(10)
+    for times, (a, b, winner) in enumerate(["xya", "yxb", "yza", "zya", "yza", "yza", "zxa", "xzb", "xxa"])
+)
+
+
+def test_all_shows_every_section_and_the_default_none(votes):
+    sections = ["Other scales", "Differences", "Wins, ties and losses", "Elo (K = 4", "being twice as long"]
+    sections += ["not transitive: x > y > z > x", "Failed: 10 of 10", "Other ways to count", "By room: r1"]
+    calm, full = run(votes(RING)).stdout, run(votes(RING), "--all", "--by", "room").stdout
+    assert [section for section in sections if section not in full or section in calm] == []
+    assert "v 1 v 2 v 3" in " ".join(full.split())
+    assert "1 x 20-0-0 0-0-20 2 y 0-0-20 30-0-10 3 z 20-0-0 10-0-30" in " ".join(full.split())
+
+
+def test_json_gains_a_key_for_each_flag(votes):
+    calm = json.loads(run(votes(RING), "--json").stdout)
+    full = json.loads(run(votes(RING), "--json", "--all", "--by", "room", "--bootstrap", 100).stdout)
+    added = {"elo", "elo_note", "controlled", "transitivity", "attention", "sensitivity", "splits"}
+    assert set(full) - set(calm) == added
+    assert (calm["bootstrap"], full["bootstrap"]["rounds"]) == (None, 100)
+    assert [part["value"] for part in full["splits"][0]["parts"]] == ["r0", "r1"]
+
+
+def test_every_flag_works_on_a_study_and_unblinds_once(tmp_path):
+    write_session(tmp_path, "P1", ["model_a", "tie", "model_b"], pairs=[("x", "y"), ("y", "x"), ("x", "x")])
+    text = run(tmp_path, "--all", "--by", "block", "--by", "site", "--bootstrap", 100).stdout
+    assert all(
+        words in text for words in ("By block: 1", "By site: (none)", "Failed: 1 of 1", "100 bootstrap")
+    )
+    assert query(tmp_path, "SELECT count(*) FROM log WHERE kind = 'unblinded'") == [(1,)]

@@ -11,6 +11,7 @@ from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM
 
 from talkbooth.ranking import rank
+from talkbooth.study.analysis.diagnostics import controlled
 from talkbooth.study.vote_files import read_votes
 from tests.benchmarks.coverage import Design, simulate
 from tests.ranking.votes import by_name, gap, ranked
@@ -144,3 +145,10 @@ def test_speakbench_win_rates_match_the_authors(shared_data):
     assert rates == approx(
         reference(shared_data, "speakbench_win_rates.csv", "model_name", "human_win_rate_pct")
     )
+
+
+def test_talk_arenas_longer_reply_won_most_decided_votes(shared_data):
+    votes = read_votes(shared_data / "votes" / "talkarena_live_votes.json", measures=True)
+    (length,) = (effect for effect in controlled(votes).effects if effect.name == "length")
+    assert (length.wins, length.wins + length.losses) == (135, 219)
+    assert length.low > 0

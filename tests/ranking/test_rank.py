@@ -204,3 +204,30 @@ def test_results_are_frozen():
     for result, field in ((ranking, "votes"), (ranking.models[0], "se"), (ranking.differences[0], "se")):
         with pytest.raises(dataclasses.FrozenInstanceError):
             setattr(result, field, 0)
+
+
+def test_every_scale_says_the_same():
+    best, worst = ranked("A-B 100:10").models
+    assert (best.strength / worst.strength, best.share, worst.share) == approx((10, 10 / 11, 1 / 11))
+    assert (best.rating, worst.rating) == approx((1200, 800))
+    assert (best.rating_low, best.rating_high) == approx(
+        (1000 + 200 * best.low / best.score, 1000 + 200 * best.high / best.score)
+    )
+
+
+def test_rank_ranges_span_the_models_that_cannot_be_separated():
+    ranking = ranked("A-B 40:5, A-C 40:4, B-C 21:20, B-D 40:5, C-D 40:5, E-F 2:1")
+    assert [(m.best_rank, m.worst_rank) for m in ranking.models] == [
+        (1, 1),
+        (2, 3),
+        (2, 3),
+        (4, 4),
+        (1, 2),
+        (1, 2),
+    ]
+    assert "cannot be separated" in ranked("A-B 3:1").verdict
+
+
+def test_the_matrix_counts_each_pair_that_met_from_the_better_models_side():
+    pairs = ranked("A-B 1:3:2, B-A 4:0:1, C-A 0:2").pairs
+    assert [dataclasses.astuple(pair) for pair in pairs] == [("B", "A", 7, 3, 1), ("A", "C", 2, 0, 0)]

@@ -5,7 +5,7 @@ import pytest
 import xlsxwriter
 
 from talkbooth.study.errors import StudyError
-from talkbooth.study.tables import read_table, reader
+from talkbooth.study.tables import delimited, read_table, reader
 from talkbooth.study.tables import table as table_module
 
 EXPECT = ("item", "text", "file_name")
@@ -187,3 +187,12 @@ def test_a_table_past_a_limit_is_refused(read, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 1)
     with pytest.raises(StudyError, match="limit"):
         read(CSV)
+
+
+def test_a_long_table_loses_no_row_and_no_line_number(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 100)
+    odd = {300: " , ", 500: "item,text", 700: "short", 900: '"two\r\nlines",t,,'}
+    table = read("item,text\r\n" + "".join(f"{odd.get(n, f'{n}, t')}\r\n" for n in range(2, 1200)))
+    expected = [(str(n), n + (n > 900)) for n in range(2, 1200) if n not in odd]
+    expected += [("short", 700), ("two\nlines", 900)]
+    assert [(row["item"], row.number) for row in table] == sorted(expected, key=lambda row: row[1])

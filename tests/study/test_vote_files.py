@@ -3,6 +3,7 @@ import json
 import pytest
 from pytest import approx
 
+from talkbooth.study.analysis import diagnostics
 from talkbooth.study.errors import StudyError
 from talkbooth.study.vote_files import Choices, read_votes
 from tests.ranking.votes import gap, ranked
@@ -10,9 +11,11 @@ from tests.ranking.votes import gap, ranked
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, *, rehearsal=False, **choices):
+    def read(text, *, rehearsal=False, by=(), measures=False, **choices):
         (tmp_path / "votes.csv").write_text(text.replace(" / ", "\n"), encoding="utf-8")
-        return read_votes(tmp_path / "votes.csv", Choices(**choices), rehearsal=rehearsal)
+        return read_votes(
+            tmp_path / "votes.csv", Choices(**choices), rehearsal=rehearsal, by=by, measures=measures
+        )
 
     return read
 
@@ -145,3 +148,85 @@ def test_simulated_rows_count_only_in_a_rehearsal_and_never_with_real_ones(read)
 def test_what_would_have_to_be_guessed_is_refused(read, text, choices, words):
     with pytest.raises(StudyError, match=words):
         read(text, **choices).rank()
+
+
+def test_an_item_column_is_found_and_a_missing_item_is_nobodys(read):
+    text = "model_a,model_b,winner,Question ID,prompt / x,y,a,Q1,p / x,y,a,q1,p / x,y,a,NA,p / x,y,a,,r"
+    assert read(text).item == ["q1", "q1", None, None]
+    assert "item = 'Question ID'" in read(text).taken
+    assert read(text, item="prompt").item == read(text.replace("Question ID", "note")).item == list("pppr")
+    assert read(text, no_item=True).item is None
+    with pytest.raises(StudyError, match="Choose with --item"):
+        read(text.replace("prompt", "prompt_id"))
+
+
+def test_rows_that_a_study_left_out_stay_out_and_can_be_put_back(read):
+    votes = read(
+        "participant,model_a,model_b,winner,left_out,block / p,x,y,a,,1 / p,x,y,b,practice,0 / q,x,y,tie,NA,2"
+        " / p,x,y,b,named_itself,1 / q,x,y,b,identity_question,1 / q,x,x,b,attention_check,1",
+        by=["block"],
+    )
+    assert (votes.winner, votes.labels) == (["model_a", "tie"], {"block": [("1",), ("2",)]})
+    assert "Votes left out, from practice: 1." in votes.warnings
+    assert [(each.participant, each.failed) for each in votes.attention] == [("q", 1)]
+    assert [(x.name, x.trials, x.order_changed) for x in diagnostics.sensitivity(votes)] == [
+        ("flagged_put_back", 2, True),
+        ("inattentive_left_out", 1, False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "choices"),
+    [
+        ("length_a;length_b;latency_a;latency_b", "4;2;1.250;0.5", {}),
+        ("Words A;Words B;latency_a_ms;latency_b_ms", "4,0;2;1250;500", {}),
+        ("response_a;response_b;model_a_latency;model_b_latency", "很好很好;ok;1,25;0,5", {}),
+        ("p;q;r;s", "2;4;0.5;1.25", {"length": ("q", "p"), "latency": ("s", "r")}),
+    ],
+)
+def test_lengths_and_latencies_are_found_under_their_usual_names(read, header, cells, choices):
+    votes = read(f"model_a;model_b;winner;{header} / x;y;a;{cells} / x;y;b;;;NA;", measures=True, **choices)
+    assert votes.measures == {"length": ([4, None], [2, None]), "latency": ([1.25, None], [0.5, None])}
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "words"),
+    [
+        ("length_a;length_b", "1,200;3", "line 2: 'length_a' is '1,200'"),
+        ("latency_a;latency_b", "1;-3", "line 2: 'latency_b' is '-3'"),
+        ("words_a;words_b;tokens_a;tokens_b", "1;2;3;4", "Choose with --length"),
+    ],
+)
+def test_a_doubtful_measure_is_refused_only_when_it_is_needed(read, header, cells, words):
+    text = f"model_a;model_b;winner;{header} / x;y;a;{cells}"
+    assert read(text).rank().votes == 1
+    with pytest.raises(StudyError, match=words):
+        read(text, measures=True)
+
+
+def test_a_vote_without_a_measure_is_left_out_of_the_controlled_fit_alone(read):
+    rows = " / x,y,a,4,2 / x,y,b,4,2 / y,x,a,2,2 / y,x,b,2,2 / x,y,a,,2"
+    ranking = diagnostics.controlled(read("model_a,model_b,winner,len_a,len_b" + rows, measures=True))
+    assert ranking.votes == 4
+    assert any("1 of 5 rows" in warning for warning in ranking.warnings)
+
+
+def test_a_file_that_lists_the_winner_first_has_no_position_effect(read):
+    assert diagnostics.controlled(read("winner,loser / x,y / y,x / x,y", measures=True)).effects == ()
+
+
+def test_counts_split_by_a_column_and_have_no_elo(read):
+    votes = read('model_a,model_b,wins_a,wins_b,tags / x,y,3,1,"[""a10"", ""a9""]" / x,y,0,2,A9', by=["Tags"])
+    parts = diagnostics.split(votes, "tags").parts
+    assert [(part.value, part.ranking.models[0].wins, part.ranking.votes) for part in parts] == [
+        ("a9", 3, 6),
+        ("a10", 3, 4),
+    ]
+    assert diagnostics.elo_ratings(votes) == ()
+
+
+def test_a_column_for_each_outcome_keeps_the_order_of_votes(read):
+    flags = read("model_a,model_b,winner_model_a,winner_model_b,winner_tie / x,y,0,1,0 / x,y,1,0,0")
+    assert diagnostics.elo_ratings(flags) == diagnostics.elo_ratings(
+        read("left,right,winner / x,y,y / x,y,x")
+    )

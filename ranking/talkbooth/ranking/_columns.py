@@ -1,12 +1,13 @@
 """Checking columns of votes and turning them into numbers."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Set, Sized
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from talkbooth.ranking._results import RankingError
 from talkbooth.ranking._tally import Floats, Ints, Tally
@@ -14,6 +15,7 @@ from talkbooth.ranking._tally import Floats, Ints, Tally
 MAX_MODELS = 500
 MAX_COUNT = 10**9
 MAX_CONTROLS = 20
+_HUGE = 1e100
 _SHARE_OF_A = {"model_a": 1.0, "model_b": 0.0, "tie": 0.5, "both_bad": 0.5}
 
 Column = Iterable[object]
@@ -34,7 +36,7 @@ class _Coded:
 
     name: str
     values: list[Any]
-    codes: Ints
+    codes: NDArray[np.int32]
 
     def place(self, code: int) -> str:
         return f"{self.name}[{np.argmax(self.codes == code)}]"
@@ -94,9 +96,11 @@ def _code(name: str, column: Any) -> _Coded:
         if hasattr(column, "factorize"):
             # A pandas column, which is slow to walk through.
             codes, values = column.factorize(use_na_sentinel=False)
-            return _Coded(name, values.tolist(), np.asarray(codes, np.intp))
+            return _Coded(name, values.tolist(), np.asarray(codes, np.int32))
         cells = column.tolist() if hasattr(column, "tolist") else column
-        codes = np.fromiter(map(index.__getitem__, cells), np.intp)
+        codes = np.fromiter(
+            map(index.__getitem__, cells), np.int32, len(cells) if isinstance(cells, Sized) else -1
+        )
     except TypeError as error:
         raise RankingError(f"{name} must hold single values such as names ({error}).") from error
     return _Coded(name, list(index), codes)
@@ -121,7 +125,7 @@ def _refuse_missing(column: _Coded, texts: list[str], fix: str) -> None:
         raise RankingError(f"{column.place(texts.index(''))} is missing. {fix}")
 
 
-def _numbered(names: list[str], texts: list[str], codes: Ints) -> Ints:
+def _numbered(names: list[str], texts: list[str], codes: NDArray[np.int32]) -> Ints:
     index = {name: code for code, name in enumerate(names)}
     return np.fromiter(map(index.__getitem__, texts), np.intp, len(texts))[codes]
 
@@ -188,7 +192,7 @@ def _controls(controls: Mapping[str, Column] | None) -> dict[str, Floats]:
     for name, column in controls.items():
         coded = _code(f"controls[{name!r}]", column)
         for code, value in enumerate(coded.values):
-            if not (type(value) is float or isinstance(value, Real)) or not abs(float(value)) < 1e100:
-                raise RankingError(f"{coded.place(code)} is {value!r}. A control is a finite number.")
+            if not (isinstance(value, float | Real) and value <= _HUGE and not value < -_HUGE):
+                raise RankingError(f"{coded.place(code)} is {value!r:.60}. A control is a finite number.")
         measured[str(name)] = np.array(coded.values, np.float64)[coded.codes]
     return measured
