@@ -13,6 +13,8 @@ from talkbooth.study import participants, withdrawal
 from talkbooth.study.design.study import load_study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_folder
+from talkbooth.study.publishing.export import export_study
+from talkbooth.study.publishing.report import report_study
 from talkbooth.study.record import database, events, layout, ledger
 from talkbooth.study.record.journal import read_events
 from talkbooth.study.results import rank_study
@@ -120,6 +122,28 @@ def test_their_words_and_voice_are_in_the_folder_before_and_in_no_file_after(fol
     assert receipt.erased[0].startswith("Votes: 3,")
     assert {"Sound files: 13.", "exports/old/votes.parquet", "reports/reasons.xlsx"} < set(receipt.erased)
     assert not [line for line in receipt.beyond_reach if "Check it yourself" in line]
+
+
+def test_their_words_are_in_the_report_and_every_export_before_and_a_copy_elsewhere_is_listed(
+    folder, tmp_path
+):
+    page, made = report_study(folder).page, export_study(folder).written.path
+    copy = export_study(folder, tmp_path / "for a colleague", wanted=["csv"]).written.path
+    before = {folder / name: kinds for name, kinds in traces(folder, LEAVER).items()}
+    # Their typed reasons are for practice and for a trial that was excluded.
+    assert before[page] == {"question", "spoken"}
+    assert before[made / "votes.parquet"] == before[made / "votes.csv"] == {"id", "question", "spoken"}
+    assert before[made / "data.xlsx"] == {"id", "question", "typed", "spoken", "reply", "answer"}
+
+    receipt = withdrawal.withdraw(folder, LEAVER["id"])
+
+    assert traces(folder, LEAVER) == {}
+    assert page.relative_to(folder).as_posix() in receipt.erased
+    assert len([line for line in receipt.beyond_reach if str(copy.resolve()) in line]) == 1
+    assert not [line for line in receipt.beyond_reach if made.name in line]
+    export_study(folder)
+    assert traces(folder, LEAVER) == {}
+    assert any(name.endswith("data.xlsx") for name in traces(folder, STAYER))
 
 
 def test_the_tombstone_names_nobody_and_keeps_the_id_from_being_used_again(folder):

@@ -175,6 +175,11 @@ def _beyond_reach(folder: Path, sessions: list[Progress]) -> list[str]:
         "A program that has the database open keeps the old file until it closes it.",
         "Deleted files can stay on a disk until overwritten, unless the disk is encrypted.",
     ]
+    lines += [
+        f"The {entry.output} that was written to {entry.outside}. Delete it, and tell anyone who was given it."
+        for entry in ledger.entries(folder, events.Unblinded)
+        if entry.outside and any(each.session in entry.sessions for each in sessions)
+    ]
     for each in sessions:
         if each.consent.get("send_to_server", not each.started.setup.settings["consent"]):
             urls = {system["url"] for system in each.started.setup.settings["systems"] if "url" in system}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import typer
 
-from talkbooth.desktop.cli import check, models, people, rank, rehearse, run, studies
+from talkbooth.desktop.cli import check, models, people, power, publish, rank, rehearse, run, studies
 from talkbooth.desktop.cli.terminal import err
 from talkbooth.desktop.errors import in_words
 
@@ -20,10 +20,13 @@ app = typer.Typer(
 COMMANDS: tuple[Callable[..., None], ...] = (
     run.demo,
     studies.new,
+    power.power,
     check.check,
     rehearse.rehearse,
     run.run,
     rank.rank,
+    publish.report,
+    publish.export,
     rehearse.speed,
     people.sessions,
     people.exclude,

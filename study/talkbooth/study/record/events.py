@@ -258,6 +258,10 @@ class Unblinded(Fact):
     TYPE = "unblinded"
     author: str
     votes: int
+    # What was written, if anything. For a copy that no withdrawal erases: where, and whose data is in it.
+    output: str | None = None
+    outside: str | None = None
+    sessions: tuple[str, ...] = ()
 
 
 class Withdrawn(Fact):

@@ -1,0 +1,164 @@
+"""`talkbooth power`: how many participants a study needs."""
+
+import dataclasses
+import itertools
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from talkbooth.desktop.cli.arguments import AsJson
+from talkbooth.desktop.cli.terminal import err, out, print_json, print_table
+from talkbooth.study.errors import StudyError
+
+if TYPE_CHECKING:
+    from talkbooth.study.power import Assumptions, Needed, Plan, Power
+
+_NAMES = {"rotating": "Rotating pairs", "one_pair": "One pair each"}
+_PROGRESS_S = 2.0
+
+
+def _share(text: str) -> float:
+    number = str(text).strip().replace(",", ".")
+    try:
+        return float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a share, such as 0.6 or 60%.") from None
+
+
+def _share_option(flag: str, description: str) -> Any:
+    return typer.Option(flag, parser=_share, metavar="SHARE", help=description)
+
+
+def power(
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[STUDY]", help="The study's folder. No model is needed.")
+    ] = None,
+    win_rate: Annotated[
+        float, _share_option("--win-rate", "The better system's share of the votes, a tie being half.")
+    ] = 0.6,
+    target: Annotated[float, _share_option("--power", "The chance of finding that difference.")] = 0.8,
+    participants: Annotated[
+        int | None, typer.Option(help="Give the power with this many, and not the number needed.")
+    ] = None,
+    taste: Annotated[
+        float, typer.Option(help="How much people differ: a standard deviation in log-odds.")
+    ] = 0.5,
+    ties: Annotated[float, _share_option("--ties", "The share of ties between equal systems.")] = 0.2,
+    item_spread: Annotated[float, typer.Option(help="As --taste, for the items of a set.")] = 0.5,
+    systems: Annotated[int | None, typer.Option(help="Without a study: how many. By default, 2.")] = None,
+    trials: Annotated[
+        int | None, typer.Option(help="Counted trials a participant. By default, the study's, or else 10.")
+    ] = None,
+    simulations: Annotated[int, typer.Option(help="Simulated studies for each figure.")] = 400,
+    seed: Annotated[int, typer.Option(help="Decides the simulated votes.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Estimate how many participants it takes to detect a win rate, by simulating the study."""
+    from talkbooth.study.opening import open_study
+    from talkbooth.study.power import DESIGNS, Assumptions, Plan, needed, power_with
+
+    assumptions = Assumptions(win_rate=win_rate, taste=taste, ties=ties, item_spread=item_spread)
+    if folder is None:
+        plan = Plan.plain(2 if systems is None else systems, 10 if trials is None else trials)
+    elif systems is not None:
+        raise StudyError(f"{folder} names its own systems. Leave out --systems, or leave out the study.")
+    else:
+        plan = Plan.of(open_study(folder), trials)
+
+    results: dict[str, Needed | Power] = {}
+    for design in DESIGNS:
+        options: dict[str, Any] = {"simulations": simulations, "seed": seed, "progress": _progress(design)}
+        if results and plan.pairs == 1:
+            results[design] = results[DESIGNS[0]]
+        elif participants is None:
+            results[design] = needed(plan, design, assumptions, target, **options)
+        else:
+            results[design] = power_with(plan, design, assumptions, participants, **options)
+
+    own = plan.settings.session.design if folder else None
+    if as_json:
+        print_json(
+            {
+                "estimates": "participants" if participants is None else "power",
+                **({"power": target} if participants is None else {"participants": participants}),
+                **dataclasses.asdict(assumptions),
+                "item_spread": item_spread if plan.has_items else None,
+                "systems": plan.systems,
+                "trials": plan.trials,
+                "design": own,
+                "simulations": simulations,
+                "seed": seed,
+                "designs": {design: dataclasses.asdict(result) for design, result in results.items()},
+            }
+        )
+        return
+    rate = f"a win rate of {100 * win_rate:g}%"
+    if participants is None:
+        heading = f"Participants needed to detect {rate} with {100 * target:g}% power"
+    elif assumptions.gap:
+        heading = f"Power to detect {rate} with {participants:,} participants"
+    else:
+        heading = f"False findings between two equal systems, with {participants:,} participants"
+    out.print(heading, style="bold")
+    _print_results(plan, assumptions, results, own)
+    out.print(
+        f"In brackets is the simulation's own error: a 95% interval from at least {simulations:,} simulated "
+        f"studies, seed {seed}. Wrong assumptions matter more, so try another --taste. "
+        "Recruit more to cover dropouts and votes that are left out.",
+        soft_wrap=not out.is_terminal,
+    )
+
+
+def _print_results(
+    plan: "Plan", assumptions: "Assumptions", results: "dict[str, Needed | Power]", own: str | None
+) -> None:
+    items = f", item spread {assumptions.item_spread:g}" * plan.has_items
+    out.print(
+        f"Systems: {plan.systems}. Counted trials each: {plan.trials}. "
+        f"Assumed: taste {assumptions.taste:g}{items}, {100 * assumptions.ties:g}% ties.\n"
+    )
+    if plan.pairs == 1:
+        notes = ["With two systems there is one pair, so the design and the correction make no difference."]
+        out.print(f"  {_cells(results['rotating'])[0]}", style="bold")
+    else:
+        notes = [
+            f"Among all {plan.pairs} pairs: the two systems are separated as `talkbooth rank` does it, "
+            "which corrects for comparing every pair.",
+            "One planned pair: that pair alone was named before the study, and is tested at 5%.",
+        ]
+        rows = [
+            (_NAMES[key] + " (this study)" * (key == own), *_cells(each)) for key, each in results.items()
+        ]
+        print_table(("Design", f"Among all {plan.pairs} pairs", "One planned pair"), rows)
+    if plan.has_items:
+        notes.append("Everyone judges the same items, so past some point only more items add power.")
+    out.print("\n".join(["", *notes]), soft_wrap=not out.is_terminal)
+
+
+def _cells(result: "Needed | Power") -> tuple[str, ...]:
+    from talkbooth.study.power import Needed
+
+    if isinstance(result, Needed):
+        return tuple(
+            f"{each.value:,} ({each.low:,} to {each.high:,})" if each else f"more than {result.most_people:,}"
+            for each in (result.corrected, result.planned)
+        )
+    return tuple(
+        f"{each.value:.1%} ({each.low:.1%} to {each.high:.1%})" for each in (result.corrected, result.planned)
+    )
+
+
+def _progress(design: str) -> Callable[[int], None]:
+    studies, due = itertools.count(1), time.monotonic() + _PROGRESS_S / 4
+
+    def report(people: int) -> None:
+        nonlocal due
+        done = next(studies)
+        if time.monotonic() >= due:
+            due = time.monotonic() + _PROGRESS_S
+            err.print(f"{_NAMES[design]}: {done:,} studies simulated, now with {people:,} participants")
+
+    return report

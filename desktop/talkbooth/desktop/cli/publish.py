@@ -1,0 +1,94 @@
+"""`talkbooth export` and `talkbooth report`."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
+from talkbooth.desktop.cli.terminal import err, out, print_json, printable
+
+if TYPE_CHECKING:
+    from talkbooth.study.publishing.output import Written
+
+Rehearsal = Annotated[bool, typer.Option("--rehearsal", help="Take the simulated votes, headed as such.")]
+Unasked = Annotated[
+    bool,
+    typer.Option(
+        "--include-unasked", help="Where the study asks for no consent: vouch that it was given another way."
+    ),
+]
+
+
+def report(
+    folder: StudyFolder,
+    to: Annotated[
+        Path | None,
+        typer.Option(
+            "--out",
+            "-o",
+            help="A new or empty folder, or a new .html file. By default, in the study's reports.",
+        ),
+    ] = None,
+    rehearsal: Rehearsal = False,
+    include_unasked: Unasked = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a report as one web page, with its figures as SVG and PDF and its tables as LaTeX."""
+    from talkbooth.study.publishing.report import report_study
+
+    made = report_study(folder, to, rehearsal=rehearsal, include_unasked=include_unasked)
+    beside = ["Its figures, tables and methods are in the same folder."] * (len(made.written.files) > 2)
+    facts = {"votes": made.votes, "participants": made.participants}
+    _announce(made.written, made.page, beside, made.warnings, rehearsal, facts, as_json)
+
+
+def export(
+    folder: StudyFolder,
+    to: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", help="A new or empty folder. By default, one in the study's exports."),
+    ] = None,
+    formats: Annotated[
+        list[str] | None,
+        typer.Option("--format", help="csv, parquet or xlsx. It can be repeated. By default, all three."),
+    ] = None,
+    rehearsal: Rehearsal = False,
+    include_unasked: Unasked = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write the data that participants agreed to share, with a codebook."""
+    from talkbooth.study.publishing.export import FORMATS, export_study
+
+    wanted = [name.strip().lower() for given in formats or FORMATS for name in given.split(",")]
+    made = export_study(folder, to, wanted=wanted, rehearsal=rehearsal, include_unasked=include_unasked)
+    facts = dataclasses.asdict(made.held)
+    _announce(
+        made.written, made.written.path, made.held.sentences(), made.warnings, rehearsal, facts, as_json
+    )
+
+
+def _announce(
+    written: "Written",
+    path: Path,
+    lines: Iterable[str],
+    warnings: tuple[str, ...],
+    simulated: bool,
+    facts: Mapping[str, object],
+    as_json: bool,
+) -> None:
+    from talkbooth.study.publishing.output import SIMULATED
+
+    if as_json:
+        where = {"path": str(path), "files": written.files, "erasable": written.erasable}
+        print_json({**where, "simulated": simulated, **facts, "warnings": warnings})
+    else:
+        if simulated:
+            out.print(SIMULATED, style="bold")
+        out.print("\n".join([f"Wrote {printable(str(path))}", *lines]))
+    for warning in warnings:
+        err.print(f"Warning: {printable(warning)}")
+    if not written.erasable and not simulated:
+        err.print("A withdrawal cannot erase this copy. Its place is logged, and a receipt will name it.")

@@ -1,0 +1,145 @@
+"""One simulated study: the real schedule, drawn votes, and the test that `rank` applies to them."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+import numpy as np
+from scipy import special
+
+from talkbooth.ranking import rank
+from talkbooth.study.design.schedule import schedules
+from talkbooth.study.design.settings import Settings
+from talkbooth.study.design.study import Study
+from talkbooth.study.errors import StudyError
+from talkbooth.study.power.assumptions import Assumptions, Population
+
+Design = Literal["rotating", "one_pair"]
+DESIGNS: tuple[Design, ...] = ("rotating", "one_pair")
+MOST_SYSTEMS = 40
+MOST_TRIALS = 1000
+ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What decides a schedule."""
+
+    settings: Settings
+    items: Mapping[int, Sequence[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, study: Study, trials: int | None = None) -> Self:
+        if trials is not None:
+            _check_trials(trials)
+            study = study.with_trials(trials)
+        return cls(study.settings, study.item_ids())
+
+    @classmethod
+    def plain(cls, systems: int, trials: int) -> Self:
+        """One block of free questions, for a study that has no file yet."""
+        if not 2 <= systems <= MOST_SYSTEMS:
+            raise StudyError(f"A study compares from 2 to {MOST_SYSTEMS} systems, and not {systems}.")
+        _check_trials(trials)
+        document = {
+            "format": 1,
+            "title": "A plan",
+            "questions": {"whisper": "any"},
+            "blocks": [{"trials": trials}],
+            "systems": [{"name": f"System {number + 1}", "model": "any"} for number in range(systems)],
+        }
+        return cls(Settings.model_validate(document))
+
+    @property
+    def systems(self) -> int:
+        return len(self.settings.systems)
+
+    @property
+    def pairs(self) -> int:
+        return math.comb(self.systems, 2)
+
+    @property
+    def trials(self) -> int:
+        """Those of one participant that count."""
+        return sum(block.trials for block in self.settings.pair_blocks.values() if not block.practice)
+
+    @property
+    def has_items(self) -> bool:
+        blocks = self.settings.pair_blocks.values()
+        return any(block.items and block.trials and not block.practice for block in blocks)
+
+
+def _check_trials(trials: int) -> None:
+    if not 1 <= trials <= MOST_TRIALS:
+        raise StudyError(f"A participant does from 1 to {MOST_TRIALS:,} trials, and not {trials}.")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one study found about the two systems. Each pair of values is corrected, then planned."""
+
+    found: tuple[bool, bool]
+    se: float
+    reach: tuple[float, float]
+    """Half the width of the interval."""
+
+
+_NEVER_MET = Outcome((False, False), math.inf, (math.inf, math.inf))
+
+
+class Simulator:
+    def __init__(self, plan: Plan, design: Design, assumptions: Assumptions, seed: int) -> None:
+        if seed < 0:
+            raise StudyError(f"The seed is {seed}. Give a whole number from 0.")
+        self.plan, self.assumptions = plan, assumptions
+        session = plan.settings.session.model_copy(update={"design": design})
+        self._slots = schedules(plan.settings.model_copy(update={"session": session}), plan.items)
+        self._population = Population(assumptions, items=plan.has_items)
+        self._random = np.random.default_rng(seed)
+        self._numbers = {system.name: number for number, system in enumerate(plan.settings.systems)}
+        self._items: dict[tuple[str | None, str], int] = {}
+        self._columns = np.empty((4, 0), np.intp)
+
+    def study(self, people: int) -> Outcome:
+        """Which two systems differ is drawn anew each time, as a schedule cut short favours some pairs."""
+        self._schedule(people)
+        columns = self._columns[:, : people * self.plan.trials]
+        better, worse = self._random.choice(self.plan.systems, 2, replace=False)
+        level = np.zeros(self.plan.systems, np.intp)
+        level[[better, worse]] = 1, -1
+        winners = self._population.votes(self._random, level, columns)
+        a, b, person, item = columns
+        shared = [None if each < 0 else each for each in item.tolist()] if self.plan.has_items else None
+        ranking = rank(a, b, winners, participant=person, item=shared)
+        for pair in ranking.differences:
+            if {pair.first, pair.second} == {str(better), str(worse)}:
+                # Between equal systems, a finding in either direction is a false one.
+                right_way = pair.first == str(better) or not self.assumptions.gap
+                quantile = 1 - ALPHA / 2
+                planned = pair.se * (
+                    special.stdtrit(pair.df, quantile) if pair.df else special.ndtri(quantile)
+                )
+                found = right_way and pair.separated, right_way and bool(pair.estimate > planned)
+                return Outcome(found, pair.se, (pair.high - pair.estimate, float(planned)))
+        return _NEVER_MET
+
+    def _schedule(self, people: int) -> None:
+        known = self._columns.shape[1] // self.plan.trials
+        sets = {number: block.items for number, block in self.plan.settings.pair_blocks.items()}
+        if people > known:
+            rows = [
+                (
+                    self._numbers[trial.system_a],
+                    self._numbers[trial.system_b],
+                    person,
+                    self._items.setdefault((sets[trial.block], trial.item), len(self._items))
+                    if trial.item
+                    else -1,
+                )
+                for person, trials in enumerate(itertools.islice(self._slots, people - known), known)
+                for trial in trials
+                if not trial.practice and trial.system_a != trial.system_b
+            ]
+            self._columns = np.hstack([self._columns, np.transpose(rows)])

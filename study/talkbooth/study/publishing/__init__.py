@@ -1,0 +1,1 @@
+"""What leaves the lab: exports of the data, and reports."""

@@ -1,0 +1,89 @@
+"""Tables as CSV, Parquet and xlsx. Text stays text in each."""
+
+import io
+import json
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import duckdb
+import xlsxwriter
+
+from talkbooth.study.publishing.export.tables import Table
+
+LONGEST_CELL = 32_767
+_TYPES = {"text": "VARCHAR", "integer": "BIGINT", "number": "DOUBLE", "boolean": "BOOLEAN"}
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+# What a spreadsheet would take for a formula, a number, a date, a time, a truth value or an error.
+_CONVERTED = re.compile(
+    rf"\s*([=+\-@＝＋－＠#].*|true|false|(?=.*\d)([\d\s.,:/%$€£¥()+-]|e(?=[+-]?\d)|[ap]m|{_MONTH})+)\s*",
+    re.IGNORECASE | re.DOTALL,
+)
+_PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]{0,8}")
+
+
+def as_csv(table: Table) -> bytes:
+    """With the byte order mark by which Excel knows UTF-8."""
+    lines = [",".join(column.name for column in table.columns)]
+    lines += [",".join(map(_csv_cell, row)) for row in table.rows]
+    return "".join(f"{line}\r\n" for line in lines).encode("utf-8-sig")
+
+
+def _csv_cell(value: object) -> str:
+    """Quotes alone do not stop a spreadsheet from running a formula. A tab does, and it does not show."""
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        return str(value).upper() if isinstance(value, bool) else str(value)
+    guard = "\t" if _CONVERTED.fullmatch(value) and not _PLAIN_NUMBER.fullmatch(value) else ""
+    # Several readers take a NUL for the end of the cell or of the file.
+    return '"' + guard + value.replace('"', '""').replace("\0", "\ufffd") + '"'
+
+
+def as_parquet(table: Table) -> bytes:
+    names = [column.name for column in table.columns]
+    rows = json.dumps([dict(zip(names, row, strict=True)) for row in table.rows])
+    structure = json.dumps([{column.name: _TYPES[column.type] for column in table.columns}])
+    offline: dict[str, str | bool | int | float | list[str]] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "temp_directory": "",
+    }
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=offline) as db:
+        path = Path(folder, "table.parquet")
+        db.execute(f"CREATE TABLE t AS SELECT unnest(from_json(?, '{structure}'), recursive := true)", [rows])
+        db.table("t").to_parquet(str(path))
+        return path.read_bytes()
+
+
+def as_workbook(tables: Sequence[Table], about: Sequence[str], *, simulated: bool) -> bytes:
+    """A sheet for each table, and a last one with the lines of `about`."""
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data, {"in_memory": True}) as book:
+        heading = book.add_format(
+            {"bold": True, "bottom": 1, "bg_color": "#fdf0d2" if simulated else "#e9e7e1"}
+        )
+        text = book.add_format({"num_format": "@"})
+        for table in tables:
+            sheet = book.add_worksheet(table.name)
+            sheet.freeze_panes(1, 0)
+            for x, column in enumerate(table.columns):
+                sheet.write_string(0, x, column.name, heading)
+                values = [row[x] for row in table.rows]
+                longest = max((len(value) for value in values if isinstance(value, str)), default=0)
+                sheet.set_column(x, x, min(max(longest, len(column.name), 6), 70) + 2)
+                for y, value in enumerate(values, 1):
+                    if isinstance(value, str) and value.startswith("<r>") and value.endswith("</r>"):
+                        # XlsxWriter would take this for its own markup, unless it comes in pieces.
+                        sheet.write_rich_string(y, x, value[:1], text, value[1:LONGEST_CELL], text)
+                    elif isinstance(value, str):
+                        sheet.write_string(y, x, value[:LONGEST_CELL], text)
+                    elif value is not None:
+                        sheet.write(y, x, value)
+        sheet = book.add_worksheet("about")
+        sheet.set_column(0, 0, 120)
+        wrapped = book.add_format({"text_wrap": True})
+        for y, line in enumerate(about):
+            sheet.write_string(y, 0, line, wrapped)
+    return data.getvalue()

@@ -1,0 +1,116 @@
+"""From a study's folder to its report."""
+
+import dataclasses
+import importlib.metadata
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from talkbooth.study.analysis import analyse_study
+from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text
+from talkbooth.study.errors import StudyError
+from talkbooth.study.opening import open_folder
+from talkbooth.study.publishing.consent import Scope
+from talkbooth.study.publishing.output import Destination, Written
+from talkbooth.study.publishing.report.drawing import Painter
+from talkbooth.study.publishing.report.material import Material, day
+from talkbooth.study.publishing.report.page import PAGE, Cover, render
+from talkbooth.study.publishing.report.sections import sections_of
+from talkbooth.study.record import database
+from talkbooth.study.record.ingest import damage
+
+
+@dataclass(frozen=True)
+class Report:
+    """`page` is the HTML file. `warnings` are for whoever made it, and are not in it."""
+
+    written: Written
+    page: Path
+    simulated: bool
+    votes: int
+    participants: int
+    warnings: tuple[str, ...]
+
+
+def report_study(
+    folder: Path, out: Path | None = None, *, rehearsal: bool = False, include_unasked: bool = False
+) -> Report:
+    """Report on the real votes, which is logged as unblinding, or else the simulated ones.
+
+    An `out` that ends in .html gets the page alone.
+    """
+    folder = open_folder(folder)
+    alone = out is not None and out.suffix.lower() in (".html", ".htm")
+    if out and out.suffix.lower() in (".pdf", ".docx", ".tex", ".md"):
+        raise StudyError(
+            f"A report is a web page, which a browser can print. Use --out {out.with_suffix('.html')}."
+        )
+    destination = Destination(folder, "report", out, simulated=rehearsal, one_file=alone)
+    analysis = analyse_study(folder, rehearsal=rehearsal)
+    with database.reading(folder) as db:
+        material = Material(analysis, Scope(db, rehearsal, include_unasked), tuple(damage(db)))
+        counted = material.count("votes JOIN people USING (session) WHERE left_out IS NULL")
+        if counted != analysis.ranking.votes:
+            raise StudyError("The votes changed while the report was being made. Make it again.")
+        sections, cover = sections_of(material), _cover(folder, material)
+        sessions = [session for (session,) in material.scope.rows("SELECT session FROM offered ORDER BY 1")]
+        names, warnings = [system.name for system in material.systems], _warnings(material)
+
+    painter = Painter(names, simulated=rehearsal)
+    if painter.stand_ins:
+        key = "; ".join(f"{stand_in} for {name}" for name, stand_in in painter.stand_ins.items())
+        cover = dataclasses.replace(cover, colophon=f"{cover.colophon} The PDF figures say {key}.")
+        warnings.append(
+            f"No font on this computer can draw some names, so the PDF figures say {key}. "
+            "Install a font that has them, such as Noto Sans, and make the report again."
+        )
+    files = render(cover, sections, painter)
+    written = destination.write(
+        {PAGE: files[PAGE]} if alone else files, votes=counted, sessions=sessions, logged=True
+    )
+    page = written.path if alone else written.path / PAGE
+    return Report(written, page, rehearsal, counted, analysis.ranking.participants or 0, tuple(warnings))
+
+
+def _cover(folder: Path, material: Material) -> Cover:
+    ranking, simulated = material.analysis.ranking, material.analysis.simulated
+    try:
+        # The title is no part of the protocol, so it may have been improved since the last session.
+        title = parse_settings(read_text(folder), folder / FILE_NAME).title
+    except StudyError:
+        title = material.settings.title if material.settings else "Untitled study"
+    separated = sum(pair.separated for pair in ranking.differences)
+    figures = (
+        (
+            f"{ranking.participants or 0:,}",
+            "simulated " * simulated + "participant" + "s" * (ranking.participants != 1),
+        ),
+        (f"{ranking.votes:,}", "simulated " * simulated + "vote" + "s" * (ranking.votes != 1) + " counted"),
+        (f"{len(ranking.models):,}", "systems ranked"),
+        (f"{separated:,} of {len(ranking.differences):,}", "pairs told apart"),
+    )
+    version = importlib.metadata.version("talkbooth")
+    return Cover(
+        title=title,
+        byline=" · ".join(filter(None, ["Paired comparison of voice assistants", material.dates])),
+        verdict=ranking.verdict if ranking.votes else "No votes count yet, so there is nothing to rank.",
+        figures=figures if ranking.votes else (),
+        colophon=f"Made from the study's record on {day(datetime.now(UTC))} by Talkbooth {version}.",
+        simulated=simulated,
+    )
+
+
+def _warnings(material: Material) -> list[str]:
+    warnings, simulated = list(material.damage), material.analysis.simulated
+    others = material.count(f"votes WHERE {'NOT ' * simulated}simulated")
+    if not material.analysis.ranking.votes:
+        hint = f" Report on the {'real votes without' if simulated else 'simulated votes with'} --rehearsal."
+        warnings.append(f"The report holds no votes that count.{hint * bool(others)}")
+    if material.count(
+        "votes JOIN people USING (session) WHERE NOT (asked OR quotes) AND reason_text IS NOT NULL"
+    ):
+        warnings.append(
+            "Some reasons are not quoted, as the study did not ask for consent. "
+            "If participants agreed another way, add --include-unasked."
+        )
+    return warnings

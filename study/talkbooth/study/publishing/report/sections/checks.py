@@ -1,0 +1,174 @@
+"""Whether the ranking owes something to biases, to the rules for counting, or to one part of the study."""
+
+import re
+from collections.abc import Iterator
+
+from talkbooth.ranking import Ranking
+from talkbooth.study.analysis import EFFECT_UNITS, Split
+from talkbooth.study.publishing.report import charts
+from talkbooth.study.publishing.report.document import Block, Figure, Table, Text
+from talkbooth.study.publishing.report.material import SMALLEST_GROUP, Material
+from talkbooth.study.publishing.report.wording import capital, interval, listed, number, some
+
+_MOST_PARTS_ACROSS = 3
+
+
+def biases(material: Material) -> Iterator[Block]:
+    usual, held = material.analysis.ranking, material.analysis.controlled
+    if not usual.models:
+        return
+    groups = len({effect.group for effect in held.effects})
+    effects = [
+        (
+            capital(EFFECT_UNITS[each.name]) + f", group {each.group}" * (groups > 1),
+            each,
+        )
+        for each in held.effects
+    ]
+    clear = [
+        f"{EFFECT_UNITS[each.name]} {'helped' if each.low > 0 else 'hurt'}"
+        + f" in group {each.group}" * (groups > 1)
+        for each in held.effects
+        if each.low > 0 or each.high < 0
+    ]
+    hidden = not material.count("people WHERE (settings ->> '$.blinding.timing') != 'equal'")
+    if effects:
+        found = (
+            f"Whichever system gave a response, {listed(clear)}."
+            if clear
+            else "No bias is clear from these votes, which does not show that there is none."
+        )
+        yield Text(
+            f"{found} These are associations within the study. Length and speed are also part of what a system "
+            "is, so the scores with them held equal do not replace the ranking."
+            + " Participants were not shown which response was ready first."
+            * hidden
+        )
+    yield from (Text(warning, "caution") for warning in held.warnings if warning not in usual.warnings)
+    if not effects:
+        return
+    rows = [(name, each.estimate, each.low, each.high, each.provisional) for name, each in effects]
+    yield Figure(
+        "biases",
+        "Effects on a response's chance of winning",
+        "All are fitted together with the systems' scores. Each interval is for one effect.",
+        charts.height_for(len(rows)),
+        lambda canvas, _: charts.estimates(canvas, rows, "Change in log-odds, with its 95% interval"),
+    )
+    yield Table(
+        "biases",
+        "Biases",
+        "Won and lost are plain counts for the response that came first, was longer or was ready later."
+        + " † Provisional." * any(each.provisional for each in held.effects),
+        "lrrrr",
+        ("Effect", "Log-odds", "95% interval", "Won", "Lost"),
+        [
+            (
+                name + " †" * each.provisional,
+                number(each.estimate),
+                interval(each.low, each.high),
+                f"{each.wins:,}",
+                f"{each.losses:,}",
+            )
+            for name, each in effects
+        ],
+    )
+    # Scores are centred within a group, so the two rankings share an axis only if their groups are the same.
+    if _groups(held) == _groups(usual):
+        words = f"With {listed(list(dict.fromkeys(each.name for each in held.effects)))} held equal"
+        yield Figure(
+            "controlled",
+            "Scores with the biases held equal",
+            f"With them held equal, {sum(pair.separated for pair in held.differences):,} of "
+            f"{some(len(held.differences), 'pair')} can be told apart.",
+            0.95 + 0.42 * len(usual.models) + 0.5 * (usual.models[-1].group - 1),
+            lambda canvas, label: charts.scores(canvas, label, usual, (words, held)),
+        )
+
+
+def _groups(ranking: Ranking) -> dict[str, int]:
+    return {model.name: model.group for model in ranking.models}
+
+
+def robustness(material: Material) -> Iterator[Block]:
+    analysis = material.analysis
+    if not analysis.ranking.models:
+        return
+    changes = [check for check in analysis.sensitivity if check.order_changed or check.findings_changed]
+    yield Text(
+        " ".join(check.summary for check in changes)
+        or "None of the other rules below changes the order, or the pairs that can be told apart."
+    )
+    checks, failed = (sum(getattr(each, key) for each in analysis.attention) for key in ("checks", "failed"))
+    if checks:
+        people = some(sum(each.failed > 0 for each in analysis.attention), "participant")
+        outcome = (
+            f"{failed:,} {'was' if failed == 1 else 'were'} failed, by {people}"
+            if failed
+            else "none was failed"
+        )
+        yield Text(
+            f"Of {some(checks, 'attention check')}, {outcome}. A check shows one reply on both sides, and is "
+            "failed by choosing a side. Nobody is excluded for that automatically."
+        )
+    yield Table(
+        "sensitivity",
+        "The ranking under other rules for counting",
+        "Trials are those that the rule touches. The findings are the pairs that can be told apart.",
+        "lrll",
+        ("Rule", "Trials", "Order", "Findings"),
+        [
+            (
+                capital(check.description),
+                f"{check.trials:,}",
+                "Changes" if check.order_changed else "Same",
+                "Change" if check.findings_changed else "Same",
+            )
+            for check in analysis.sensitivity
+        ],
+    )
+    for place, split in enumerate(analysis.splits, 1):
+        yield from _split(split, place, analysis.ranking)
+
+
+def _split(split: Split, place: int, whole: Ranking) -> Iterator[Table]:
+    parts = [part for part in split.parts if (part.ranking.participants or 0) >= SMALLEST_GROUP]
+    if not parts:
+        return
+    note = "Scores with 95% intervals, each part fitted alone. They are not corrected for their number."
+    if hidden := len(split.parts) - len(parts):
+        note += f" Parts not shown, as they have fewer than {SMALLEST_GROUP} participants: {hidden}."
+    names = [
+        (f"{capital(split.by)} " if part.value.isdigit() else "") + (part.value or "None") for part in parts
+    ]
+    cells = [[_cell(part.ranking, model.name) for model in whole.models] for part in parts]
+    sizes = [f"{part.ranking.votes:,} by {part.ranking.participants:,}" for part in parts]
+    if any("†" in cell for row in cells for cell in row):
+        note += " † Provisional."
+    if any(part.ranking.models[-1].group > 1 for part in parts):
+        note += " Scores in different groups cannot be compared."
+    systems = [model.name for model in whole.models]
+    name = "-".join(["part", str(place), *re.findall("[a-z0-9]+", split.by.lower())])[:40]
+    if len(parts) <= _MOST_PARTS_ACROSS:
+        rows = [*zip(systems, *cells, strict=True), ("Votes by participants", *sizes)]
+        yield Table(
+            name, f"By {split.by}", note, "l" + "r" * len(parts), ("System", *names), rows, folded=True
+        )
+    else:
+        rows = [
+            (*((part, size) if not row else ("", "")), system, cell)
+            for part, size, own in zip(names, sizes, cells, strict=True)
+            for row, (system, cell) in enumerate(zip(systems, own, strict=True))
+        ]
+        headings = ("Part", "Votes by participants", "System", "Score")
+        yield Table(name, f"By {split.by}", note, "lllr", headings, rows, folded=True)
+
+
+def _cell(ranking: Ranking, name: str) -> str:
+    for model in ranking.models:
+        if model.name == name:
+            group = f", group {model.group}" * (ranking.models[-1].group > 1)
+            return (
+                f"{number(model.score)} ({interval(model.low, model.high)}){group}{' †' * model.provisional}"
+            )
+    return "–"

@@ -1,0 +1,167 @@
+"""Who took part, and what they said. Nobody's id appears in a report."""
+
+import hashlib
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+
+from talkbooth.study.publishing.report import charts
+from talkbooth.study.publishing.report.document import Block, Figure, Quote, Quotes, Table, Text
+from talkbooth.study.publishing.report.material import SMALLEST_GROUP, Material
+from talkbooth.study.publishing.report.wording import part_of, some
+
+_COUNTED = "session IN (SELECT session FROM votes WHERE left_out IS NULL)"
+_FATES = f"""
+SELECT CASE
+    WHEN slot IS NULL THEN if(outcome IN ('declined', 'screened_out', 'quota_full'), outcome, 'left_early')
+    WHEN excluded THEN 'excluded'
+    WHEN NOT {_COUNTED} THEN 'no_votes'
+    ELSE coalesce(outcome, 'unfinished') END, count(*)
+FROM offered GROUP BY ALL
+"""
+_BEFORE = {
+    "declined": "Declined to take part",
+    "screened_out": "Screened out",
+    "quota_full": "Quota was full",
+    "left_early": "Stopped before the trials",
+}
+_AFTER = {"excluded": "Excluded by the investigator", "no_votes": "Gave no vote that counts"}
+_RANKED = {
+    "completed": "Completed the session",
+    "dropped_out": "Dropped out",
+    "unfinished": "Not yet finished",
+}
+_SAMPLE = 2
+
+
+def flow(material: Material) -> Iterator[Block]:
+    fates = Counter(dict(material.scope.rows(_FATES)))
+    # A tombstone does not say what kind of session it was, so withdrawals stand outside the flow.
+    withdrawn = 0 if material.analysis.simulated else material.count("log WHERE kind = 'withdrawn'")
+    pilots = 0 if material.analysis.simulated else material.count("sessions WHERE kind = 'pilot'")
+    others = [
+        *[f"{some(withdrawn, 'person', 'people')} withdrew, and all their data was erased."]
+        * bool(withdrawn),
+        *[f"Pilot sessions, which never count: {pilots:,}."] * bool(pilots),
+    ]
+    if not fates:
+        yield Text(" ".join(["There are no sessions to report on.", *others]))
+        return
+    began = fates.total() - sum(fates[key] for key in _BEFORE)
+    ranked = sum(fates[key] for key in _RANKED)
+    steps = [
+        ("Began a session", fates.total(), _BEFORE),
+        ("Began the trials", began, _AFTER),
+        ("In the ranking", ranked, _RANKED),
+    ]
+    summary = (
+        f"Of {some(fates.total(), 'person', 'people')} who began a session, {ranked:,} gave votes that count."
+    )
+    if partial := ranked - fates["completed"]:
+        summary += f" Among them {'is' if partial == 1 else 'are'} {partial:,} who did not finish."
+    yield Text(" ".join([summary, *others, *["They are in none of these figures."] * bool(others)]))
+    stages = [
+        (
+            f"{name} (n = {count:,})",
+            [f"{words} (n = {fates[key]:,})" for key, words in leavers.items() if fates[key]],
+        )
+        for name, count, leavers in steps
+    ]
+    stages[-1] = stages[-1][0], []
+    yield Figure(
+        "flow",
+        "Participant flow",
+        "From the first screen to the ranking.",
+        2.6,
+        lambda canvas, _: charts.flow(canvas, stages),
+    )
+    yield Table(
+        "flow",
+        "Participant flow as a table",
+        "",
+        "llr",
+        ("Stage", "Of whom", "People"),
+        [
+            row
+            for name, count, parts in steps
+            for row in (
+                (name, "", f"{count:,}"),
+                *(("", words, f"{fates[key]:,}") for key, words in parts.items() if fates[key]),
+            )
+        ],
+        folded=True,
+    )
+    yield from _votes(material)
+    yield from _background(material, ranked)
+
+
+def _votes(material: Material) -> Iterator[Table]:
+    left_out, counted = material.left_out, material.analysis.ranking.votes
+    total = counted + sum(each.votes for each in left_out)
+    if total:
+        rows = [("Cast", total), *((f"Left out, {each.description}", each.votes) for each in left_out)]
+        yield Table(
+            "votes",
+            "Votes cast and counted",
+            "A vote is listed under the first cause that applies.",
+            "lrr",
+            ("Votes", "Number", "Share"),
+            [(name, f"{votes:,}", f"{votes / total:.1%}") for name, votes in [*rows, ("Counted", counted)]],
+        )
+
+
+def _background(material: Material, ranked: int) -> Iterator[Table]:
+    answers = material.scope.rows(
+        f"SELECT question, answer, count(*) FROM answers JOIN people USING (session) WHERE {_COUNTED} GROUP BY ALL"
+    )
+    counts = {(question, answer): count for question, answer, count in answers}
+    rows = []
+    for question in material.settings.screening if material.settings and ranked >= SMALLEST_GROUP else ():
+        given = [(choice, counts.get((question.id, choice), 0)) for choice in question.choices]
+        for row, (choice, count) in enumerate(each for each in given if each[1]):
+            rows.append(("" if row else question.prompt.text, choice, part_of(count, ranked)))
+    if rows:
+        note = "Answers to the screening questions that offered choices."
+        yield Table(
+            "background",
+            "The participants in the ranking",
+            note,
+            "llr",
+            ("Question", "Answer", "People"),
+            rows,
+        )
+
+
+def reasons(material: Material) -> Iterator[Block]:
+    given = "votes JOIN people USING (session) WHERE left_out IS NULL AND trim(reason_text) != ''"
+    total = material.count(given)
+    if not total:
+        return
+    rows = material.scope.rows(
+        f"SELECT model_a, model_b, winner, question, reason_text, reason_spoken, session, trial FROM {given} AND quotes"
+    )
+    if not rows:
+        yield Text(f"Participants gave {some(total, 'reason')}. None is quoted, for want of their consent.")
+        return
+    # A fixed shuffle: no one picks the examples, and one person's words do not stand together.
+    rows.sort(key=lambda row: hashlib.sha256(repr(row[-2:]).encode()).digest())
+    yield Text(
+        f"Participants gave {some(total, 'reason')} for votes that count, and {len(rows):,} may be quoted. "
+        "The examples are drawn at random from each system's wins, fuller ones first. Spoken reasons are "
+        "machine transcripts."
+    )
+    quoted: list[tuple[str | None, Quote]] = []
+    for a, b, winner, question, words, spoken, *_ in rows:
+        best, other = (b, a) if winner == "model_b" else (a, b)
+        outcomes = {"tie": f"{a} and {b} about the same", "both_bad": f"{a} and {b} both bad"}
+        context = outcomes.get(winner, f"{best} over {other}") + ", spoken" * spoken
+        quoted.append((None if winner in outcomes else best, Quote(words, context, question)))
+    examples: list[Quote] = []
+    for system in material.systems:
+        wins = sorted(
+            (quote for name, quote in quoted if name == system.name), key=lambda x: len(x.words) < 25
+        )
+        examples += itertools.islice({quote.words: quote for quote in wins}.values(), _SAMPLE)
+    if examples:
+        yield Quotes("Examples", examples)
+    yield Quotes(f"Every quotable reason ({len(quoted):,})", [quote for _, quote in quoted], folded=True)

@@ -1,0 +1,118 @@
+"""The ranking, and how each pair fared."""
+
+from collections.abc import Iterator
+
+from talkbooth.ranking import ModelScore
+from talkbooth.study.analysis import ELO_NOTE
+from talkbooth.study.publishing.report import charts
+from talkbooth.study.publishing.report.document import Block, Figure, Table, Text
+from talkbooth.study.publishing.report.material import Material
+from talkbooth.study.publishing.report.wording import interval, number
+
+# Warnings that other sections cover, or that are about this computer and may name its folders.
+_NOT_HERE = (
+    "Votes left out",
+    "Simulated votes left out",
+    "These votes are simulated",
+    "Attention checks failed",
+    "Failed replies",
+    "Stopped replies",
+    "Replies cut",
+    "The items in",
+    "This look",
+)
+
+
+def ranking(material: Material) -> Iterator[Block]:
+    analysis, result = material.analysis, material.analysis.ranking
+    if material.damage:
+        yield Text("Part of the study's record is damaged, so some events are missing here.", "caution")
+    if not result.models:
+        return
+    groups = result.models[-1].group
+    yield Text(
+        "Scores are log-odds: a lead of 1 means taking 73% of the votes, with a tie as half. Each interval is "
+        "for one system. Whether two systems differ is decided by their difference, in the next section, and "
+        "not by whether their intervals overlap."
+    )
+    elsewhere = {*material.damage, *(check.summary for check in analysis.sensitivity)}
+    for warning in result.warnings:
+        if not warning.startswith(_NOT_HERE) and warning not in elsewhere:
+            yield Text(warning, "caution")
+    provisional = any(model.provisional for model in result.models)
+    yield Figure(
+        "ranking",
+        "Scores with 95% intervals",
+        "Zero is the average system." + " A hollow point is provisional." * provisional,
+        charts.height_for(len(result.models)) + 0.5 * (groups - 1),
+        lambda canvas, label: charts.scores(canvas, label, result),
+    )
+    elo = {each.name: each.rating for each in analysis.elo}
+    yield Table(
+        "ranking",
+        "Ranking",
+        "Places are ranges that hold for all systems at once with 95% confidence. The rating is the score on "
+        "the scale where 1000 is average and 400 points are tenfold odds. Ties include “both are bad”. "
+        + ELO_NOTE
+        + " † Provisional." * provisional,
+        "llrrrrrrr",
+        ("Place", "System", "Score", "95% interval", "Rating", "Wins", "Ties", "Losses", "Elo"),
+        [
+            (
+                f"Group {model.group}: " * (groups > 1) + _places(model),
+                model.name + " †" * model.provisional,
+                number(model.score),
+                interval(model.low, model.high),
+                number(model.rating, 0),
+                *(f"{votes:,}" for votes in (model.wins, model.ties, model.losses)),
+                number(elo[model.name], 0),
+            )
+            for model in result.models
+        ],
+    )
+
+
+def _places(model: ModelScore) -> str:
+    return "–".join(dict.fromkeys(map(str, (model.best_rank, model.worst_rank))))
+
+
+def head_to_head(material: Material) -> Iterator[Block]:
+    result = material.analysis.ranking
+    if not result.models:
+        return
+    transitivity = material.analysis.transitivity
+    if any(cycle.significant for cycle in transitivity.cycles):
+        yield Text(transitivity.verdict, "caution")
+    elif len(result.models) > 2:
+        yield Text(
+            f"One score for each system assumes that preferences are transitive. {transitivity.verdict}"
+        )
+    yield Figure(
+        "win-matrix",
+        "Win matrix",
+        "The row's share of the votes against the column, with a tie as half. A dash means that they never met.",
+        min(0.9 + 0.46 * len(result.models), 6.9),
+        lambda canvas, label: charts.win_matrix(canvas, label, result),
+    )
+    met = {(pair.first, pair.second): (pair.wins, pair.ties, pair.losses) for pair in result.pairs}
+    yield Table(
+        "pairs",
+        "Every pair",
+        "Wins, ties and losses are the first system's. A difference in score draws on all the votes, and not "
+        "on that pair's alone. The intervals are Bonferroni-corrected, so they hold together with 95% "
+        "confidence. A pair is told apart if its interval excludes zero.",
+        "llrrrrrl",
+        ("First", "Second", "Wins", "Ties", "Losses", "Difference", "Interval", "Told apart"),
+        [
+            (
+                pair.first,
+                pair.second,
+                *(f"{votes:,}" for votes in met.get((pair.first, pair.second), (0, 0, 0))),
+                number(pair.estimate),
+                interval(pair.low, pair.high),
+                "Yes" if pair.separated else "No",
+            )
+            for pair in result.differences
+        ],
+        folded=len(result.differences) > 21,
+    )
