@@ -5,6 +5,7 @@ import io
 import re
 import shutil
 import zipfile
+from pathlib import Path
 
 import duckdb
 import evalica
@@ -119,6 +120,17 @@ def test_the_codebook_describes_every_column_of_every_file(mixed):
             assert workbook.get_sheet_by_name(file.stem).to_python()[0] == described
             with duckdb.connect() as db:
                 assert db.read_parquet(str(file.with_suffix(".parquet"))).columns == described
+
+
+def test_the_first_releases_simulated_export_still_ranks_and_none_of_its_columns_is_gone(mixed):
+    first = Path(__file__).parents[2] / "fixtures" / "export-v1"
+    then, now = (
+        {(row["table"], row["column"], row["type"]) for row in rows(path / "codebook.csv")}
+        for path in (first, mixed[1].written.path)
+    )
+    assert then <= now
+    ranking = read_votes(first / "votes.csv", rehearsal=True).rank()
+    assert [(model.name, model.wins) for model in ranking.models] == [("=1+1", 4), ("007", 2)]
 
 
 def test_simulated_votes_are_exported_only_on_request_and_marked(mixed, tmp_path):

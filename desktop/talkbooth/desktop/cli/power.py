@@ -34,7 +34,7 @@ def _share_option(flag: str, description: str) -> Any:
 
 def power(
     folder: Annotated[
-        Path | None, typer.Argument(metavar="[STUDY]", help="The study's folder. No model is needed.")
+        Path | None, typer.Argument(metavar="STUDY", help="The study's folder. No model is needed.")
     ] = None,
     win_rate: Annotated[
         float, _share_option("--win-rate", "The better system's share of the votes, a tie being half.")

@@ -44,7 +44,9 @@ def biases(material: Material) -> Iterator[Block]:
             + " Participants were not shown which response was ready first."
             * hidden
         )
-    yield from (Text(warning, "caution") for warning in held.warnings if warning not in usual.warnings)
+    for warning in held.warnings:
+        if warning not in usual.warnings:
+            yield Text(f"In this section's fit: {warning}", "caution")
     if not effects:
         return
     rows = [(name, each.estimate, each.low, each.high, each.provisional) for name, each in effects]

@@ -40,7 +40,7 @@ def flow(material: Material) -> Iterator[Block]:
     withdrawn = 0 if material.analysis.simulated else material.count("log WHERE kind = 'withdrawn'")
     pilots = 0 if material.analysis.simulated else material.count("sessions WHERE kind = 'pilot'")
     others = [
-        *[f"{some(withdrawn, 'person', 'people')} withdrew, and all their data was erased."]
+        *[f"{some(withdrawn, 'person', 'people')} withdrew, and their data was erased from the record."]
         * bool(withdrawn),
         *[f"Pilot sessions, which never count: {pilots:,}."] * bool(pilots),
     ]
