@@ -58,8 +58,9 @@ Every text of the participant's and the moderator's screens has a name. `talkboo
 paste here and translate. Words in `{braces}` are filled in, and a text that is left out stays in English.
 
 Each is a *prompt*. Recordings are played for the consent choices, `sound_check`, `sound_check_heard`,
-`sound_check_again`, `ask`, `item`, `item_text`, `no_speech`, `failed`, `skipped`, `vote`, `reason`, `break`,
-`recognition`, `finished`, `not_needed` and the reasons for a pause, except `paused_speakers` and `paused_disk`.
+`sound_check_again`, the `ask` and `item` headings, `no_speech`, `failed`, `skipped`, `vote`, `vote_dialogue`,
+`reason`, `break`, `recognition`, `finished`, `not_needed` and the reasons for a pause, except
+`paused_speakers` and `paused_disk`.
 
 ## The schedule
 
@@ -71,6 +72,7 @@ place in a quota, so the next participant gets the same trials. Pilots and rehea
 |---|---|
 | Pairs, and each pair's two orders | Equally often, to within one. With `one_pair`, pairs take participants in turn |
 | A block's tasks or items | Equally often, to within one. None comes twice before all have come once |
+| Systems rated alone | In each place, and after each other, equally often over the rows of a Williams square |
 | A pair's blocks, positions, tasks and items | Each slot takes what the slots before it used least with that pair |
 
 Practice and attention checks come on top of this. Skipped trials are not made up for.

@@ -36,7 +36,8 @@ def one_question(clips, said, seconds):
         sounds += [clip.sound, silence(0.2, SPEECH_RATE)]
         words.append(said[clip.name])
         if sum(sound.seconds for sound in sounds) >= seconds:
-            return [Clip("joined", join(sounds))], {"joined": " ".join(words)}
+            break
+    return [Clip("joined", join(sounds))], {"joined": " ".join(words)}
 
 
 def main():

@@ -67,8 +67,11 @@ class Seat:
             self.key(Qt.Key.Key_Return if view.choices[0].value == "continue" else Qt.Key.Key_1)
         self.until(lambda: self.page.view.screen != view.screen)
 
+    def settle(self, *passing):
+        self.until(lambda: self.window.session and self.page.view.step not in passing)
+
     def run_to(self, step, look=lambda: None):
-        self.until(lambda: self.window.session and self.page.view.step != "wait")
+        self.settle("wait")
         while self.page.view.step != step:
             look()
             self.advance()
@@ -152,14 +155,14 @@ def test_closing_the_window_on_each_screen_in_turn_loses_nothing(sit):
     while "finished" not in steps:
         seat = sit(**full_path(session={"sound_check": False}))
         seat.begin("P001")
-        seat.until(lambda: seat.window.session and seat.page.view.step != "wait")
+        seat.settle("wait")
         steps.append(seat.page.view.step)
         if seat.page.view.field is not None:
             # Typed, and never sent.
             seat.qtbot.keyClicks(seat.page.field, "Half a thought")
         else:
             seat.advance()
-            seat.until(lambda: seat.page.view.step not in ("wait", "listen"))  # noqa: B023
+            seat.settle("wait", "listen")
             steps += ["finished"] * (seat.page.view.step == "finished")
         seat.window.close()
         assert len(steps) < 30

@@ -62,9 +62,9 @@ def test_the_marker_for_sound_in_a_persons_text_stays_text(lineup):
     assert shown(ask(lineup.system("ears"), "What is <__media__>?", "A marker.", vowels()))
 
 
-def test_a_conversation_too_long_for_the_context_names_the_setting(lineup):
+def test_a_question_too_long_for_the_context_names_the_setting(lineup):
     with pytest.raises(ResponseError, match=r"takes \d+ tokens.*context of 512.*Raise `context`"):
-        ask(lineup.system("cramped"), vowels(1), "Yes.", vowels(2))
+        ask(lineup.system("cramped"), join([vowels(1), silence(30, SPEECH_RATE), vowels(2)]))
     assert only(Cut, ask(lineup.system("cramped"), vowels(1)))
 
 

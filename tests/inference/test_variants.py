@@ -8,7 +8,7 @@ import threading
 import numpy as np
 import pytest
 
-from talkbooth.inference import Cut, Phrase
+from talkbooth.inference import Cut, Forgot, Phrase
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.speech.delivery import Equalisers
 from talkbooth.inference.speech.levelling import loudness
@@ -60,6 +60,14 @@ def test_systems_that_differ_in_prompt_share_a_worker_and_do_not_disturb_each_ot
     streams = [system.respond(request("Hello?"), threading.Event()) for system in systems]
     in_turns = zip(*itertools.zip_longest(*streams), strict=True)
     assert [written(pieces) for pieces in in_turns] == alone and alone[0] != alone[1]
+
+
+def test_a_history_too_long_for_the_context_loses_its_oldest_exchanges_and_says_how_many(lineup):
+    system, recent = lineup.system("cramped"), ("Two?", "Yes.", "Three?")
+    whole = ask(system, "One? " * 60, "No.", "And? " * 60, "No.", *recent)
+    assert only(Forgot, whole) == [Forgot(2)]
+    assert only(Forgot, short := ask(system, *recent)) == []
+    assert written(whole) == written(short) != written(ask(system, "Three?"))
 
 
 def test_systems_that_differ_in_voice_say_the_same_words_equally_loud(lineup):

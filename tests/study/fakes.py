@@ -266,8 +266,11 @@ class FakeLineup:
             raise ModelError(self.load_error)
         self.loaded = list(dict.fromkeys([*names, *self.loaded]))[: self.room]
 
-    def listen(self, names):
+    def listen(self, histories):
         return []
+
+    def voice_item(self, voice, text):
+        return self._speak(text)
 
     def hear(self, sound):
         if not self.has_speech(sound):

@@ -116,7 +116,7 @@ def test_every_kind_of_table_gives_the_same_items_and_checksum(folder, name):
     ]
     write_table(folder / "items" / name, ("File Name", "Turn", "Question", "ID"), *rows)
     study = load_study(folder)
-    assert {item: each.text for (item, _), each in study.items[1].items()} == QUESTIONS
+    assert {item: each.turns[0].text for item, each in study.items[1].items()} == QUESTIONS
     assert (study.items, study.files) == (before.items, before.files)
 
 
@@ -127,7 +127,7 @@ def test_a_hugging_face_folder_takes_its_ids_from_the_file_names(folder):
     (folder / "items" / "dataset_info.json").write_text("{}")
     rows = [(f"data/{item}.flac", text, "anon") for item, text in QUESTIONS.items()]
     write_table(folder / "items" / "metadata.csv", ("file_name", "transcription", "speaker"), *rows)
-    assert {item: each.text for (item, _), each in load_study(folder).items[1].items()} == QUESTIONS
+    assert {item: each.turns[0].text for item, each in load_study(folder).items[1].items()} == QUESTIONS
 
 
 @pytest.mark.parametrize("suffix", [".wav", ".flac", ".mp3", ".ogg", ".m4a"])
@@ -142,7 +142,7 @@ def test_every_sound_format_is_read_by_its_content(folder, suffix):
 def test_a_file_is_found_however_another_system_spells_its_name(folder):
     write_sound(folder / "shared" / unicodedata.normalize("NFD", "café.wav"))
     write_table(folder / "items" / "metadata.csv", ("item", "audio"), ("007", "..\\Shared\\Café.WAV"))
-    assert load_study(folder).items[1]["007", 1].audio.is_file()
+    assert load_study(folder).items[1]["007"].turns[0].lines[0].audio.is_file()
 
 
 def test_changing_a_sound_or_a_text_changes_the_sets_checksum(folder):
@@ -159,7 +159,7 @@ def test_a_guessed_encoding_is_reported(folder, caplog):
     assert caplog.messages == []
     text = "Où est le café près de l’hôtel, s’il vous plaît? 100%"
     write_table(folder / "items" / "metadata.csv", ("item", "text"), ("007", text), encoding="cp1252")
-    assert load_study(folder).items[1]["007", 1].text == text
+    assert load_study(folder).items[1]["007"].turns[0].text == text
     (record,) = caplog.records
     assert record.levelname == "WARNING" and "metadata.csv" in record.message and "1252" in record.message
 

@@ -2,11 +2,23 @@
 
 from talkbooth.inference.errors import NoSpeechError, ResponseError
 from talkbooth.inference.sound import Sound
-from talkbooth.inference.system import Capabilities, Cut, Heard, Phrase, Piece, Request, System, Text, Turn
+from talkbooth.inference.system import (
+    Capabilities,
+    Cut,
+    Forgot,
+    Heard,
+    Phrase,
+    Piece,
+    Request,
+    System,
+    Text,
+    Turn,
+)
 
 __all__ = [
     "Capabilities",
     "Cut",
+    "Forgot",
     "Heard",
     "NoSpeechError",
     "Phrase",

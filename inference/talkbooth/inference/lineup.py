@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from talkbooth.inference.speech.levelling import loudness
 from talkbooth.inference.speech.listener import Listener
 from talkbooth.inference.speech.transcriber import Transcriber
 from talkbooth.inference.store import Store, StoredModel
-from talkbooth.inference.system import System
+from talkbooth.inference.system import System, Turn
 from talkbooth.inference.systems.guarded import Guarded
 from talkbooth.inference.systems.local import LocalSystem
 from talkbooth.inference.systems.recorded import RecordedSystem
@@ -108,15 +108,17 @@ class Lineup:
             except ResponseError as error:
                 raise ModelError(f"The system {name!r} cannot start. {error}") from error
 
-    def listen(self, names: Sequence[str]) -> list[Listener]:
-        """Listeners for a take that these systems will answer. None, unless the study transcribes early."""
+    def listen(self, histories: Mapping[str, Sequence[Turn]]) -> list[Listener]:
+        """Listeners for a take, given each system's conversation so far. None, unless the study transcribes early."""
         if not self.roster.transcribe_early:
             return []
-        ears = {name: self._roles(name).get("whisper") for name in names}
+        ears = {name: self._roles(name).get("whisper") for name in histories}
         listeners = []
         for whisper in dict.fromkeys(ear for ear in ears.values() if ear) or [self.roster.whisper]:
             readers = [
-                self._local[n].read_ahead for n, ear in ears.items() if ear == whisper and n in self._local
+                functools.partial(self._local[name].read_ahead, history=histories[name])
+                for name, ear in ears.items()
+                if ear == whisper and name in self._local
             ]
             listeners.append(Listener(self._transcribers[whisper], [*readers]))
         return listeners
@@ -125,6 +127,10 @@ class Lineup:
         """By a Whisper that these systems use anyway, or else the study's. Raises `NoSpeechError`."""
         ears = (self._roles(name).get("whisper") for name in names)
         return self._transcribers[next(filter(None, ears), self.roster.whisper)].hear(sound).text
+
+    def voice_item(self, voice: str, text: str) -> Sound:
+        self._pool.load({self.roster.whisper, voice})
+        return self._speak(voice, text)
 
     def has_speech(self, sound: Sound) -> bool:
         worker: Worker[WhisperEngine] = self._pool.worker(self.roster.whisper)

@@ -72,7 +72,14 @@ class Cut:
     """A limit ended the reply before the model did."""
 
 
-Piece = Heard | Text | Phrase | Cut
+@dataclass(frozen=True)
+class Forgot:
+    """So many of the oldest exchanges were left out, since the conversation outgrew the model's context."""
+
+    exchanges: int
+
+
+Piece = Heard | Text | Phrase | Cut | Forgot
 
 
 class System(Protocol):

@@ -12,7 +12,6 @@ import numpy as np
 from talkbooth.inference.errors import ModelError, NoSpeechError, ResponseError
 from talkbooth.inference.lineup import Lineup
 from talkbooth.inference.sound import SPEECH_RATE, Samples, Sound, join
-from talkbooth.inference.sound_files import read_sound
 from talkbooth.inference.store import Store, size_in_words
 from talkbooth.inference.system import Phrase, Request, Turn
 from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec
@@ -23,11 +22,13 @@ from talkbooth.study.errors import SoundDeviceError
 from talkbooth.study.record import ledger
 from talkbooth.study.record.events import Checked, Finding
 from talkbooth.study.rehearsal.clips import sample_questions
+from talkbooth.study.scripted import ahead
+from talkbooth.study.scripted.library import Library
 from talkbooth.study.session.booth import Microphone, Speaker
 from talkbooth.study.systems import line_up
 
 # A question, two replies of a minute and a spoken reason, as 16-bit WAV.
-TRIAL_BYTES = 6_000_000
+TURN_BYTES = 6_000_000
 SESSIONS_WANTED = 40
 LISTEN_S = 4.0
 SAMPLE_S = 4.0
@@ -76,8 +77,9 @@ def _check(
     study: Study, store: Store, devices: tuple[Microphone, Speaker] | None, loaded: Lineup | None
 ) -> Iterator[Finding | Instruction]:
     settings = study.settings
-    trials = sum(block.trials + block.attention_checks for block in settings.pair_blocks.values())
-    yield _ok("study file", f"{len(settings.systems)} systems, and {trials} trials for each participant.")
+    yield _ok(
+        "study file", f"{len(settings.systems)} systems, and {study.trials} trials for each participant."
+    )
     if settings.consent is None:
         yield _warning(
             "consent", "Nobody is asked for consent, and all audio is kept. Add a [consent] table."
@@ -89,7 +91,7 @@ def _check(
             f"{len(english_texts)} texts are still in English, such as {english_texts[0]}. "
             "`talkbooth texts` prints them all, to translate under [texts].",
         )
-    yield _disk(study, trials)
+    yield _disk(study)
     samples: list[Sound] = []
     lineup = loaded
     try:
@@ -99,6 +101,9 @@ def _check(
             store.verify(name)
         yield _ok("models", f"All {len(lineup.models)} match their checksums.")
         yield _frozen(study, lineup)
+        if wanted := ahead.missing(study, Library(study, lineup)):
+            text = f"{wanted} responses to items are not made yet, so participants would wait for them."
+            yield _warning("items", f'{text} Run: talkbooth generate "{study.folder}"')
         yield from (_ok("memory", text) for text in lineup.memory_plan)
         yield Instruction("Loading the models…")
         lineup.warm_up()
@@ -143,9 +148,13 @@ def blinding_risks(study: Study) -> Iterator[str]:
             yield f"With {key} = false, a difference that Talkbooth would hide can give a system away."
 
 
-def _disk(study: Study, trials: int) -> Finding:
+def _disk(study: Study) -> Finding:
     free = shutil.disk_usage(study.folder).free
-    sessions = free // (trials * TRIAL_BYTES)
+    blocks = study.settings.trial_blocks.values()
+    turns = sum(
+        block.length * max(block.turns, (getattr(block, "seconds", 0) or 0) // 60) for block in blocks
+    )
+    sessions = free // (turns * TURN_BYTES)
     text = f"{size_in_words(free)} is free, which is enough for about {sessions:,} sessions."
     if sessions >= SESSIONS_WANTED:
         return _ok("disk", text)
@@ -167,9 +176,7 @@ def _replies(study: Study, lineup: Lineup, samples: list[Sound]) -> Iterator[Fin
     for number, spec in enumerate(study.settings.systems, start=1):
         request = Request((Turn("user", text=sample_questions()[0]),))
         if isinstance(spec, RecordedSpec):
-            (item, _), first = next(iter(next(iter(study.items.values())).items()))
-            turn = Turn("user", text=first.text, sound=read_sound(first.audio) if first.audio else None)
-            request = Request((turn,), item=item)
+            request = Request(request.turns, item=next(iter(next(iter(study.items.values())))))
         lineup.prepare([spec.name])
         pieces = lineup.system(spec.name).respond(request, threading.Event())
         try:

@@ -28,7 +28,16 @@ def create_study(folder: Path, template: str) -> None:
     if folder.exists() and not folder.is_dir():
         raise StudyError(f"{folder} is a file. Name a folder for the study.")
     text = _TEMPLATES.joinpath(f"{template}.toml").read_text(encoding="utf-8")
+    starter = 'items = "items"' in text
+    if starter and (folder / "items").exists():
+        raise StudyError(
+            f"This template brings its own {folder / 'items'}. Move yours aside, or choose another folder."
+        )
     durable.make_folder(folder.absolute())
+    if starter:
+        durable.make_folder(folder.absolute() / "items")
+        for each in files("talkbooth.resources").joinpath("starter").iterdir():
+            durable.write_file(folder / "items" / each.name, each.read_bytes())
     durable.write_file(
         folder / FILE_NAME, text.replace("seed = 0", f"seed = {secrets.randbelow(10**6)}").encode()
     )

@@ -186,7 +186,7 @@ def _beyond_reach(folder: Path, sessions: list[Progress]) -> list[str]:
             lines += [f"Questions that were sent to {url}." for url in sorted(urls)]
     inputs = {system.get("folder") for each in settings for system in each["systems"]}
     inputs |= {name for each in sessions for name in each.started.setup.files}
-    ours = [folder / name for name in (layout.LOG, layout.DATABASE, FILE_NAME, *inputs) if name]
+    ours = [folder / name for name in (layout.LOG, layout.RUNS, layout.DATABASE, FILE_NAME, *inputs) if name]
     homes = {path.parent for path in layout.session_journals(folder)}
     foreign = [
         _shown(folder, path)

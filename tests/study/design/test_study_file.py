@@ -61,7 +61,7 @@ def test_every_template_loads_uses_models_of_the_catalogue_and_has_a_schedule(tm
     assert {(kind, name) for kind, name in study.roster.wanted()} <= {
         (entry.kind, name) for name, entry in catalogue().items()
     }
-    assert len(schedule(study.settings, {}, 0)) >= 5
+    assert len(schedule(study.settings, study.item_ids(), 0)) == study.trials > 1
 
 
 def test_the_server_that_the_talk_arena_template_offers_loads_once_it_is_uncommented(tmp_path):
@@ -113,7 +113,7 @@ MISTAKES = [
     (
         "trials = 3",
         'kind = "rest"',
-        "line 20, blocks[2].kind: there is no such kind. Choose from 'pair', 'break'",
+        "line 20, blocks[2].kind: there is no such kind. Choose from 'pair', 'rating', 'break'",
     ),
     (
         "trials = 3",

@@ -6,7 +6,7 @@ import pytest
 
 from talkbooth.study.design.texts import PLACEHOLDER, english
 from talkbooth.study.record import events
-from talkbooth.study.session.presenter import GAP_S
+from talkbooth.study.session.trial.presenter import GAP_S
 from tests.study.fakes import MARKER, SILENCE, SYSTEMS, system, texts_in, write_items
 
 TICK_S = 0.05
@@ -73,6 +73,7 @@ def test_a_missing_item_pauses_without_naming_its_file(start, folder):
     driver = start(blocks=[{"trials": 1, "items": f"{MARKER} items", "instructions": "Listen."}])
     (folder / f"{MARKER} items" / "tea.wav").unlink()
     driver.choose()
+    driver.run_to("paused")
     assert (driver.view.screen, MARKER in repr(driver.seen).lower()) == ("paused files", False)
 
 

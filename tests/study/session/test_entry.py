@@ -241,6 +241,7 @@ def test_someone_who_cannot_read_hears_a_notice_and_then_the_task_again(start, r
 def test_an_item_must_be_heard_to_its_end_after_its_spoken_heading(start, recorded, folder):
     write_items(folder / "items", {"tea": "How is tea made?"}, seconds=2)
     driver = start(blocks=[{"trials": 1, "items": "items"}], texts={"item": recorded(10)})
+    driver.wait(lambda: driver.view.step == "ask")
     driver.tick(2.5)
     driver.choose()
     assert (driver.view.step, driver.view.enabled, heard(driver)) == ("ask", False, [10, 20])

@@ -10,7 +10,7 @@ from talkbooth.inference.sound import SPEECH_RATE, silence
 from talkbooth.inference.sound_files import read_sound
 from talkbooth.study.record import database, events
 from talkbooth.study.session.commands import SKIP, Press, Release, Replay
-from talkbooth.study.session.take import ECHO_S
+from talkbooth.study.session.trial.take import ECHO_S
 from tests.study.fakes import REPLIES, SILENCE, SPEECH, SYSTEMS, TRANSCRIPT, system, tone, write_items
 
 
@@ -243,7 +243,7 @@ def test_a_study_that_asks_for_it_names_the_systems_after_the_reason(start):
     driver = start(blinding={"reveal": True})
     a, b = driver.progress.schedule[0].systems
     assert driver.run_to("page").body == f"Response A was {a}. Response B was {b}."
-    assert driver.progress.trial(1).reasoned
+    assert driver.progress.trial(1).last.reasoned
     assert not any(a in repr(shown) for shown in driver.seen[:-1])
 
 
@@ -314,7 +314,7 @@ def test_the_next_pair_loads_during_the_vote_and_any_wait_falls_between_trials(s
     driver.wait(lambda: driver.lineup.loads)
     assert driver.lineup.loads == [driver.progress.schedule[1].systems]
     waiting = driver.run_to("wait")
-    assert (waiting.heading, driver.progress.trial(1).reasoned) == ("One moment, please.", True)
+    assert (waiting.heading, driver.progress.trial(1).last.reasoned) == ("One moment, please.", True)
     driver.do(Press())
     driver.lineup.may_load.set()
     driver.finish()

@@ -23,6 +23,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     power.power,
     check.check,
     rehearse.rehearse,
+    rehearse.generate,
     run.run,
     rank.rank,
     publish.report,

@@ -1,4 +1,4 @@
-"""`talkbooth rehearse` and `talkbooth speed`: sessions with real models and nobody in the chair."""
+"""`talkbooth rehearse`, `generate` and `speed`: real models and nobody in the chair."""
 
 import dataclasses
 from pathlib import Path
@@ -8,6 +8,7 @@ import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
 from talkbooth.desktop.cli.terminal import counter, err, out, print_json, print_table, printable
+from talkbooth.study.errors import StudyError
 
 if TYPE_CHECKING:
     from talkbooth.inference.lineup import Lineup
@@ -47,28 +48,56 @@ def rehearse(
 
     study = open_study(folder)
     study = study.with_trials(trials) if trials else study
-    each = sum(block.trials + block.attention_checks for block in study.settings.pair_blocks.values())
     with line_up(study, Store()) as lineup:
         clips = _clips(study, audio) if study.listens else []
         _warm_up(lineup)
         attempts = rehearsal.rehearse(
-            study, lineup, clips, participants, on_vote=counter("Trial", each * participants)
+            study, lineup, clips, participants, on_trial=counter("Trial", study.trials * participants)
         )
     _warn_of_failures(attempts)
     if as_json:
-        synthetic = audio is None and study.listens
+        synthetic = (audio is None and study.listens) or bool(study.roster.item_voices)
         print_json({"simulated": True, "synthetic_speech": synthetic, "trials": [*map(_as_json, attempts)]})
         return
     out.print("A rehearsal, with simulated votes", style="bold")
     for attempt in attempts:
+        turn = f", turn {attempt.turn}" * (attempt.turn > 1)
         out.print(
-            printable(f"{attempt.participant}, trial {attempt.trial}, {attempt.clip}: {attempt.status}")
+            printable(f"{attempt.participant}, trial {attempt.trial}{turn}, {attempt.clip}: {attempt.status}")
         )
         lines = [("Question", attempt.transcript), *((each.system, each.text) for each in attempt.responses)]
         for speaker, text in lines:
             if text:
                 out.print(printable(f"  {speaker}: {text}"))
     out.print(f'\nRank the simulated votes with: talkbooth rank "{folder}" --rehearsal')
+
+
+def generate(folder: StudyFolder) -> None:
+    """Make every system's responses to the study's items, so that no participant waits for them."""
+    from talkbooth.inference.store import Store
+    from talkbooth.study.opening import open_study
+    from talkbooth.study.scripted import ahead
+    from talkbooth.study.scripted.library import Library
+    from talkbooth.study.systems import line_up
+
+    study = open_study(folder)
+    if not study.items:
+        raise StudyError(
+            f"{folder} has no block with `items`. Live questions are answered as they are asked."
+        )
+    with line_up(study, Store()) as lineup:
+        library = Library(study, lineup)
+        wanted = ahead.missing(study, library)
+        if wanted:
+            err.print(f"Responses to make: {wanted}. Ctrl-C is safe: the next run carries on.")
+        shortfalls = ahead.generate_all(study, library, counter("Response", wanted))
+    if shortfalls:
+        lines = [f"{each.system}, item {each.item}: {each.error}" for each in shortfalls]
+        advice = (
+            "The other responses are stored. Run this again to retry. A trial that still fails is skipped."
+        )
+        raise StudyError("\n".join([*lines, advice]))
+    out.print("Every item has its responses.")
 
 
 def speed(
@@ -157,10 +186,11 @@ def _warn_of_failures(attempts: "list[Attempt]") -> None:
 
 
 def _as_json(attempt: "Attempt") -> dict[str, object]:
-    keys = {"side", "system", "text", "raw_text", "audio", "heard", "devices", "cut"}
+    keys = {"side", "system", "text", "raw_text", "audio", "heard", "devices", "cut", "history", "forgotten"}
     return {
         "participant": attempt.participant,
         "trial": attempt.trial,
+        "turn": attempt.turn,
         "clip": attempt.clip,
         "status": attempt.status,
         "transcript": attempt.transcript,

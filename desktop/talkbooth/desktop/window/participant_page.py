@@ -128,8 +128,11 @@ class ParticipantPage(QFrame):
         # It keeps its line while empty, so that the cards do not jump when the responses begin.
         self._question.setText(_shortened(view.question) or " ")
         self._question.setVisible(bool(view.panels))
+        self.cards[1].setVisible(len(view.panels) == 2)
         for card, panel in zip(self.cards, view.panels, strict=False):
-            card.show_panel(panel, streaming=view.step == "listen")
+            card.show_panel(
+                panel, following=view.step == "listen" or bool(panel.earlier), alone=len(view.panels) == 1
+            )
         self._again.setVisible(view.has_recording)
         self.choices.show_choices(view.choices, enabled=view.enabled)
         self._answers.setStretchFactor(self.choices, 12 if self.choices.wraps else 0)

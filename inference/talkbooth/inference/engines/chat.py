@@ -1,15 +1,19 @@
 """Chat and audio models on llama.cpp: one set of weights, and a context for each system that uses it."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from talkbooth.inference.engines.llama.prompt import shared_start
+from talkbooth.inference.engines.llama.prompt import Prompt, positions, shared_start
 from talkbooth.inference.hardware.cuda import preload_libraries
 from talkbooth.inference.sound import SPEECH_RATE, Sound, silence
 
 Ending = Literal["stop", "context"]
+
+# The share of a context that a conversation may fill. The rest is kept for the reply.
+HISTORY_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class ChatEngine:
         Whatever start it shares with the real prompt is then free. Unless the last message is `whole`, the
         template's words after it are left unread, since more of the message will come first.
         """
-        with self._model.prompt(messages) as prompt:
+        with self._fitted(context, messages) as (messages, prompt):
             units = prompt.units
             if not whole:
                 longer = [*messages[:-1], Message("user", f"{messages[-1].content} …")]
@@ -63,12 +67,26 @@ class ChatEngine:
                     units = units[: shared_start(units, other.units)]
             return self._contexts[context].read(units, most)
 
-    def begin(self, context: str, messages: Sequence[Message], sampling: Sampling) -> str:
-        """Read the prompt. Returns any text with which the chat template itself opens the reply."""
-        with self._model.prompt(messages) as prompt:
+    def begin(self, context: str, messages: Sequence[Message], sampling: Sampling) -> tuple[str, int]:
+        """Read the prompt. Returns any text with which the template opens the reply, and the exchanges left out."""
+        with self._fitted(context, messages) as (kept, prompt):
             self._contexts[context].read(prompt.units)
             self._contexts[context].start(sampling)
-            return prompt.opening
+            return prompt.opening, (len(messages) - len(kept)) // 2
 
     def step(self, context: str) -> tuple[str, Ending | None]:
         return self._contexts[context].step()
+
+    @contextlib.contextmanager
+    def _fitted(
+        self, context: str, messages: Sequence[Message]
+    ) -> Iterator[tuple[Sequence[Message], Prompt]]:
+        """Without as many of the oldest exchanges as it takes. The system prompt and the question stay."""
+        head = int(messages[0].role == "system")
+        while True:
+            with self._model.prompt(messages) as prompt:
+                fits = positions(prompt.units) <= HISTORY_SHARE * self._contexts[context].size
+                if fits or len(messages) - head < 3:
+                    yield messages, prompt
+                    return
+            messages = [*messages[:head], *messages[head + 2 :]]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Sequence
 
 from talkbooth.inference.engines.chat import ChatEngine, Message, Sampling
 from talkbooth.inference.sound import Sound
-from talkbooth.inference.system import Capabilities, Cut, Heard, Piece, Request, Text, Turn
+from talkbooth.inference.system import Capabilities, Cut, Forgot, Heard, Piece, Request, Text, Turn
 from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec
 from talkbooth.inference.workers.worker import Worker
 
@@ -55,12 +55,12 @@ class LocalSystem:
     def capabilities(self) -> Capabilities:
         return Capabilities(live=True, audio_in=self._hear is None, grammar=True)
 
-    def read_ahead(self, draft: str, whole: bool) -> bool:
+    def read_ahead(self, draft: str, whole: bool, history: Sequence[Turn] = ()) -> bool:
         """Read a little more of the prompt and the question so far. True once there is no more to read."""
         if not self._busy.acquire(blocking=False):
             return True
         try:
-            messages, _ = as_messages(self._prompt, [Turn("user", text=draft)], None)
+            messages, _ = as_messages(self._prompt, [*history, Turn("user", text=draft)], None)
             most = READ_AHEAD_TOKENS if draft else self._spec.context
             return self._worker().call(ChatEngine.prefill, self._spec.name, messages, whole=whole, most=most)
         finally:
@@ -76,7 +76,10 @@ class LocalSystem:
             if cancel.is_set():
                 return
             worker = self._worker()
-            opening, ending = worker.call(ChatEngine.begin, spec.name, messages, sampling), None
+            opening, forgotten = worker.call(ChatEngine.begin, spec.name, messages, sampling)
+            if forgotten:
+                yield Forgot(forgotten)
+            ending = None
             while ending is None and not cancel.is_set():
                 text, ending = worker.call(ChatEngine.step, spec.name)
                 if opening or text:

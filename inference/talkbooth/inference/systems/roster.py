@@ -38,6 +38,8 @@ class Roster:
     quick_decoding: bool = False
     transcribe_early: bool = False
     replies: Mapping[str, Recordings] = field(default_factory=dict)
+    item_voices: Sequence[str] = ()
+    """They speak the questions of items that have no recording."""
 
     def spec(self, name: str) -> SystemSpec:
         return next(spec for spec in self.specs if spec.name == name)
@@ -63,6 +65,7 @@ class Roster:
 
     def wanted(self) -> list[tuple[Kind, str]]:
         roles = [role for spec in self.specs for role in self.roles(spec).items()]
+        roles += [("voice", name) for name in self.item_voices]
         return list(dict.fromkeys([("whisper", self.whisper), *roles]))
 
     def prompt_of(self, spec: CascadeSpec | AudioModelSpec | ServerSpec) -> str:

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+History = Literal["audio", "transcript"]
 
 
 class Section(BaseModel):
@@ -45,6 +46,7 @@ class AudioModelSpec(_Local):
     """A model that hears the waveform, with a voice."""
 
     kind: Literal["audio"]
+    history: History = Field("audio", description="How it gets the earlier questions of a conversation.")
 
 
 class RecordedSpec(_Spec):
@@ -65,6 +67,7 @@ class ServerSpec(_Generating):
     key_variable: str | None = Field(None, description="The environment variable that holds the API key.")
     whisper: Name | None = Field(None, description="A Whisper of its own, in place of the study's.")
     audio_in: bool = Field(False, description="Send the recording, and not a transcript.")
+    history: History = Field("audio", description="With `audio_in`, how it gets earlier questions.")
     server_voice: Name | None = Field(
         None, description="Ask the server to speak, with this voice of its own."
     )

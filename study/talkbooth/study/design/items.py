@@ -1,4 +1,4 @@
-"""Item sets and recorded replies: a folder with one table, and the sound files that it names."""
+"""A folder with one table and the sound files that it names, as item sets and recorded replies are."""
 
 import hashlib
 import logging
@@ -24,37 +24,47 @@ MOST_PROBLEMS = 20
 LONGEST_PATH = 1000
 
 
-def read_recordings(folder: Path, text_columns: tuple[str, ...]) -> Recordings:
+def read_replies(folder: Path) -> Recordings:
     """Every row, with its sound proven readable. All that is wrong is reported at once, by row."""
-    path = _table_in(folder)
-    table = read_table(path, expect=(*ID, *TURN, *AUDIO, *text_columns))
-    for note in table.notes:
-        logging.getLogger(__name__).warning(note)
-    _check_columns(table, text_columns)
+    table = open_table(folder, REPLY_TEXT)
     recordings: dict[tuple[str, int], Recording] = {}
     first_rows: dict[tuple[str, int], int] = {}
     problems = []
     for row in table:
         try:
-            key = _key_of(row)
+            key = key_of(row)
             if (first := first_rows.setdefault(key, row.number)) != row.number:
                 raise StudyError(
                     f"turn {key[1]} of item {key[0]!r} also stands in {table.unit} {first}. Keep one row."
                 )
-            recordings[key] = _recording_in(folder, row, text_columns)
+            recordings[key] = recording_in(folder, row, REPLY_TEXT)
         except (StudyError, SoundFileError) as error:
             problems.append(f"{row.where}: {error}")
+    refuse(problems)
+    return recordings
+
+
+def open_table(folder: Path, text_columns: tuple[str, ...]) -> Table:
+    table = read_table(_table_in(folder), expect=(*ID, *TURN, *AUDIO, *text_columns))
+    for note in table.notes:
+        logging.getLogger(__name__).warning(note)
+    _check_columns(table, text_columns)
+    if not len(table):
+        raise StudyError(f"{table.path} has no rows.")
+    return table
+
+
+def refuse(problems: list[str]) -> None:
     if len(problems) > MOST_PROBLEMS:
         problems[MOST_PROBLEMS:] = [f"{len(problems) - MOST_PROBLEMS} more rows have faults."]
-    if problems or not recordings:
-        raise StudyError("\n".join(problems) or f"{path} has no rows.")
-    return recordings
+    if problems:
+        raise StudyError("\n".join(problems))
 
 
 def read_tags(folder: Path) -> dict[str, tuple[str, ...]]:
     """Each item's tags. They are in no checksum, since no participant or system gets them."""
     table = read_table(_table_in(folder), expect=(*ID, *TURN, *AUDIO, *QUESTION_TEXT, *TAGS))
-    return {item: split_tags(_cell(row, TAGS)) for row in table for item, turn in [_key_of(row)] if turn == 1}
+    return {item: split_tags(cell(row, TAGS)) for row in table for item, turn in [key_of(row)] if turn == 1}
 
 
 def find_file(folder: Path, name: str) -> Path:
@@ -102,7 +112,7 @@ def _check_columns(table: Table, text_columns: tuple[str, ...]) -> None:
     found = f"Its columns are: {', '.join(table.headers)}."
     if columns.isdisjoint(AUDIO):
         for name in sorted(columns - {*ID, *text_columns}):
-            if any(cell.lower().endswith(SUFFIXES) for cell in table.column(name)):
+            if name != "ambient" and any(each.lower().endswith(SUFFIXES) for each in table.column(name)):
                 raise StudyError(
                     f"{table.path}: the column {table.header(name)!r} names sound files. Rename it to `audio`."
                 )
@@ -112,25 +122,26 @@ def _check_columns(table: Table, text_columns: tuple[str, ...]) -> None:
             raise StudyError(f"{table.path} needs a column `item`, with an id for each row. {found}")
 
 
-def _cell(row: Row, names: tuple[str, ...]) -> str:
-    return next((row[name] for name in names if name in row), "")
+def cell(row: Row, names: tuple[str, ...]) -> str:
+    """Spelt one way, so that saving the table on another system changes no checksum."""
+    text = next((row[name] for name in names if name in row), "")
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text))
 
 
-def _key_of(row: Row) -> tuple[str, int]:
+def key_of(row: Row) -> tuple[str, int]:
     has_ids = any(name in row for name in ID)
-    item = _cell(row, ID) if has_ids else Path(_cell(row, AUDIO).replace("\\", "/")).stem
+    item = cell(row, ID) if has_ids else Path(cell(row, AUDIO).replace("\\", "/")).stem
     if not item:
         raise StudyError(f"the item has no id. Fill the column `{'item' if has_ids else 'audio'}`.")
-    turn = re.fullmatch(r"(\d{1,6})(?:[.,]0+)?", _cell(row, TURN) or "1")
+    turn = re.fullmatch(r"(\d{1,6})(?:[.,]0+)?", cell(row, TURN) or "1")
     if not turn or int(turn[1]) < 1:
-        raise StudyError(f"the turn is {_cell(row, TURN)!r}. Turns are whole numbers, counted from 1.")
-    return unicodedata.normalize("NFC", item), int(turn[1])
+        raise StudyError(f"the turn is {cell(row, TURN)!r}. Turns are whole numbers, counted from 1.")
+    return item, int(turn[1])
 
 
-def _recording_in(folder: Path, row: Row, text_columns: tuple[str, ...]) -> Recording:
-    # Saving the table on another system must not change a checksum.
-    text = unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", _cell(row, text_columns)))
-    file = _cell(row, AUDIO)
+def recording_in(folder: Path, row: Row, text_columns: tuple[str, ...]) -> Recording:
+    text = cell(row, text_columns)
+    file = cell(row, AUDIO)
     if not text and not file:
         raise StudyError(f"there is neither text nor a sound file. Fill `{text_columns[0]}` or `audio`.")
     if len(file) > LONGEST_PATH or "\0" in file:

@@ -14,10 +14,12 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from talkbooth.study.design.settings import PairBlock, Settings
+from talkbooth.study.design.settings import PairBlock, RatingBlock, Settings
 from talkbooth.study.record.events import Assignment
 
 Pair = tuple[str, str]
+# Who answers in a trial: two systems, or one that is rated alone.
+Sides = tuple[str, str | None]
 T = TypeVar("T")
 # How many steps in one count a step in the next more important one outweighs.
 _PRIORITY = 1000.0
@@ -35,12 +37,15 @@ def schedule(settings: Settings, items: Mapping[int, Sequence[str]], slot: int) 
 
 def schedules(settings: Settings, items: Mapping[int, Sequence[str]]) -> Iterator[tuple[Assignment, ...]]:
     """The trials of every slot in turn, without end."""
-    blocks, plans = settings.pair_blocks, {}
+    blocks, plans = settings.trial_blocks, {}
     for (number, block), shares in zip(
         blocks.items(), itertools.tee(_shares(settings), len(blocks)), strict=True
     ):
         ids = items.get(number) or [str(card) for card in range(1, len(block.tasks) + 1)]
-        plans[number] = _plans(block, map(operator.itemgetter(number), shares), ids, (settings.seed, number))
+        slots: Iterable[Sequence[Sides]] = map(operator.itemgetter(number), shares)
+        if isinstance(block, RatingBlock):
+            slots = _alone(settings, number, block.trials)
+        plans[number] = _plans(block, slots, ids, (settings.seed, number))
     for slot in itertools.count():
         trials: list[Assignment] = []
         for number, block in blocks.items():
@@ -122,17 +127,37 @@ def _shares(settings: Settings) -> Iterator[dict[int, list[Pair]]]:
         }
 
 
+def _alone(settings: Settings, number: int, trials: int) -> Iterator[list[Sides]]:
+    """The systems of a rating block, for every slot in turn, from the rows of a Williams square.
+
+    Over the square, each system stands in each place, and right after each other system, equally often.
+    """
+    names = _shuffled(sorted(system.name for system in settings.systems), settings.seed, number)
+    size = len(names)
+    first = [(step + 1) // 2 * (1 if step % 2 else -1) for step in range(size)]
+    rows = [[names[(each + shift) % size] for each in first] for shift in range(size)]
+    rows += [row[::-1] for row in rows] if size % 2 else []
+    for slot in itertools.count():
+        order = itertools.chain.from_iterable(rows[at % len(rows)] for at in itertools.count(slot))
+        yield [(name, None) for name in itertools.islice(order, trials)]
+
+
 def _plans(
-    block: PairBlock, slots: Iterable[Sequence[Pair]], ids: Sequence[str], seed: tuple[int, int]
-) -> Iterator[list[tuple[Pair, str | None]]]:
+    block: PairBlock | RatingBlock,
+    slots: Iterable[Sequence[Sides]],
+    ids: Sequence[str],
+    seed: tuple[int, int],
+) -> Iterator[list[tuple[Sides, str | None]]]:
     """Each slot's trials of one block, in order."""
     positions, topics = _Matcher(block.trials), _Matcher(len(ids))
-    plan: list[tuple[Pair, str | None]]
+    plan: list[tuple[Sides, str | None]]
     for slot, pairs in enumerate(slots):
         if not block.trials:
             yield []
             continue
-        places = positions.match([(frozenset(pair), pair) for pair in pairs], derive_seed(*seed, slot))
+        places: Sequence[int] = range(len(pairs))
+        if isinstance(block, PairBlock):
+            places = positions.match([(frozenset(pair), pair) for pair in pairs], derive_seed(*seed, slot))
         plan = [(pair, None) for _, pair in sorted(zip(places, pairs, strict=True))]
         # No item comes twice to one person before all have come once.
         for start in range(0, len(plan), len(ids)) if ids else ():
@@ -141,16 +166,16 @@ def _plans(
             chosen = topics.match(wants, derive_seed(*seed, slot, start))
             for (place, pair), column in zip(batch, chosen, strict=True):
                 plan[place] = pair, ids[column]
-        yield _with_checks(block, plan, ids, seed, slot)
+        yield _with_checks(block, plan, ids, seed, slot) if isinstance(block, PairBlock) else plan
 
 
 def _with_checks(
     block: PairBlock,
-    plan: list[tuple[Pair, str | None]],
+    plan: list[tuple[Sides, str | None]],
     ids: Sequence[str],
     seed: tuple[int, int],
     slot: int,
-) -> list[tuple[Pair, str | None]]:
+) -> list[tuple[Sides, str | None]]:
     """A block's attention checks fall anywhere among its trials."""
     if not block.attention_checks:
         return plan

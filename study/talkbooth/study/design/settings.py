@@ -138,29 +138,93 @@ class Flow(Section):
     debrief: Words | None = Field(None, description="The last screen, above the withdrawal code.")
 
 
-class PairBlock(Section):
-    """Trials in which two systems answer and the participant votes."""
+class Scale(Section):
+    """A rating scale, which blocks name in `scales`. Its points count from 1."""
 
-    kind: Literal["pair"] = "pair"
+    id: Name = Field(description="Its name in the data.")
+    prompt: Words = Field(description="The question.")
+    points: tuple[Name, ...] = Field(
+        min_length=2, max_length=9, description="The words for each point, from the lowest to the highest."
+    )
+
+
+class Rubric(Section):
+    """Yes-or-no criteria, worded so that yes is good. An item's own stand in its table, or are drafted."""
+
+    general: tuple[Words, ...] = Field((), description="Asked of every response.")
+    semantic: tuple[Words, ...] = Field((), description="Asked for items of this dimension.")
+    paralinguistic: tuple[Words, ...] = Field((), description="Asked for items of this dimension.")
+    ambient: tuple[Words, ...] = Field((), description="Asked for items of this dimension.")
+
+
+class TrialBlock(Section):
     trials: int = Field(ge=1, le=1000, description="Per participant.")
     instructions: Words | None = Field(None, description="Shown before the block.")
-    practice: bool = Field(False, description="Its votes are kept and never count.")
+    practice: bool = Field(False, description="Its trials are kept and never count.")
+    turns: int = Field(
+        1, ge=1, le=50, description="Live questions in each trial. An item brings its own turns."
+    )
     tasks: tuple[Words, ...] = Field(
         (), description="Task cards, one shown per trial. With none, questions are free."
     )
     items: Name | None = Field(
-        None, description="A folder of recorded questions, used in place of the microphone."
+        None, description="A folder of recorded questions or dialogues, used in place of the microphone."
     )
+    item_voices: tuple[Name, ...] = Field(
+        (),
+        description="Piper voices for items that have only text, one for each speaker. With none, they are read.",
+    )
+    show_cues: bool = Field(False, description="Show an item's notes on tone and sounds to the participant.")
+
+    @property
+    def length(self) -> int:
+        """The trials that a participant sits through."""
+        return self.trials
+
+    @model_validator(mode="after")
+    def _one_source_of_questions(self) -> Self:
+        if self.tasks and self.items:
+            raise ValueError("has both `tasks` and `items`. Keep one")
+        if self.items and self.turns > 1:
+            raise ValueError("takes its turns from its items. Remove `turns`")
+        if not self.items and (self.item_voices or self.show_cues):
+            raise ValueError("has `item_voices` or `show_cues`, which need `items`")
+        return self
+
+
+class PairBlock(TrialBlock):
+    """Trials in which two systems answer and the participant votes."""
+
+    kind: Literal["pair"] = "pair"
+    vote: Literal["at_end", "each_turn"] = Field("at_end", description="When, in a trial of several turns.")
     attention_checks: int = Field(
         0, ge=0, le=20, description="Extra trials with one reply on both sides, where a tie is right."
     )
     both_bad: bool = Field(False, description="Offer “Both are bad”.")
     reasons: bool = Field(True, description="Ask why after each vote.")
 
+    @property
+    def length(self) -> int:
+        return self.trials + self.attention_checks
+
+
+class RatingBlock(TrialBlock):
+    """Trials in which one system answers and the participant rates it."""
+
+    kind: Literal["rating"]
+    seconds: int | None = Field(
+        None, ge=5, le=3600, description="A free conversation of this length, in place of `turns`."
+    )
+    scales: tuple[Name, ...] = Field((), description="The ids of the scales to ask, in order.")
+    rubric: bool = Field(False, description="Ask the rubric's criteria.")
+
     @model_validator(mode="after")
-    def _one_source_of_questions(self) -> Self:
-        if self.tasks and self.items:
-            raise ValueError("has both `tasks` and `items`. Keep one")
+    def _asks_something(self) -> Self:
+        if not self.scales and not self.rubric:
+            raise ValueError("asks nothing. Give it `scales`, or rubric = true")
+        if self.seconds and (self.items or self.turns > 1):
+            raise ValueError("is timed by `seconds`, so it can have neither `turns` nor `items`")
+        _refuse_repeats(self.scales, "the scale")
         return self
 
 
@@ -201,7 +265,12 @@ def _kind(default: str) -> Discriminator:
     return Discriminator(kind_of)
 
 
-Block = Annotated[Annotated[PairBlock, Tag("pair")] | Annotated[BreakBlock, Tag("break")], _kind("pair")]
+Block = Annotated[
+    Annotated[PairBlock, Tag("pair")]
+    | Annotated[RatingBlock, Tag("rating")]
+    | Annotated[BreakBlock, Tag("break")],
+    _kind("pair"),
+]
 SystemEntry = Annotated[
     Annotated[CascadeSpec, Tag("cascade")]
     | Annotated[AudioModelSpec, Tag("audio")]
@@ -225,6 +294,8 @@ class Settings(Section):
     screening: tuple[EntryQuestion, ...] = ()
     session: Flow = Flow()
     blocks: tuple[Block, ...] = Field(min_length=1)
+    scales: tuple[Scale, ...] = ()
+    rubric: Rubric = Rubric()
     closing: tuple[Question, ...] = ()
     systems: tuple[SystemEntry, ...] = Field(min_length=2, max_length=40)
     machine: Machine = Machine()
@@ -233,8 +304,12 @@ class Settings(Section):
     )
 
     @property
-    def pair_blocks(self) -> dict[int, PairBlock]:
+    def trial_blocks(self) -> dict[int, PairBlock | RatingBlock]:
         """By their number among all blocks, from 1."""
+        return {n: block for n, block in enumerate(self.blocks, start=1) if not isinstance(block, BreakBlock)}
+
+    @property
+    def pair_blocks(self) -> dict[int, PairBlock]:
         return {n: block for n, block in enumerate(self.blocks, start=1) if isinstance(block, PairBlock)}
 
     @field_validator("systems")
@@ -247,7 +322,8 @@ class Settings(Section):
     def _is_whole(self) -> Self:
         ids = [question.id for question in (*self.screening, *self.closing)]
         _refuse_repeats([*ids, RECOGNITION], "the question id")
-        if all(block.practice for block in self.pair_blocks.values()):
+        _refuse_repeats((scale.id for scale in self.scales), "the scale id")
+        if all(block.practice for block in self.trial_blocks.values()):
             raise ValueError("no block has trials that count. Add a [[blocks]] table with `trials`")
         return self
 

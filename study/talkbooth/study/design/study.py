@@ -3,9 +3,10 @@
 import dataclasses
 import difflib
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -15,11 +16,15 @@ from talkbooth.inference.speech.delivery import Equalisers
 from talkbooth.inference.systems.recorded import Recordings
 from talkbooth.inference.systems.roster import Roster
 from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec
-from talkbooth.study.design.items import QUESTION_TEXT, REPLY_TEXT, find_file, read_recordings
-from talkbooth.study.design.settings import PairBlock, Prompt, Settings
+from talkbooth.study.design import rubric
+from talkbooth.study.design.dialogues import Item, read_items
+from talkbooth.study.design.items import find_file, read_replies
+from talkbooth.study.design.settings import Prompt, RatingBlock, Settings
 from talkbooth.study.design.study_file import FILE_NAME, Key, locate, parse_settings, read_text, study_folder
 from talkbooth.study.design.texts import PLACEHOLDER, Texts, english
 from talkbooth.study.errors import StudyError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -27,8 +32,8 @@ class Study:
     folder: Path
     source: str
     settings: Settings
-    items: Mapping[int, Recordings]
-    """By block number."""
+    items: Mapping[int, Mapping[str, Item]]
+    """By block number and id."""
     replies: Mapping[str, Recordings]
     """By the name of a recorded system."""
     files: Mapping[str, str]
@@ -43,9 +48,19 @@ class Study:
         return {system.name for system in self.settings.systems if isinstance(system, ServerSpec)}
 
     @property
+    def sends_questions(self) -> bool:
+        """Whether a participant's own words can reach a server, which takes their consent."""
+        return self.listens and bool(self.servers)
+
+    @property
+    def trials(self) -> int:
+        """All that one participant sits through."""
+        return sum(block.length for block in self.settings.trial_blocks.values())
+
+    @property
     def listens(self) -> bool:
         """Whether participants ask aloud. A study of item sets alone needs no microphone."""
-        return any(not block.items for block in self.settings.pair_blocks.values())
+        return any(not block.items for block in self.settings.trial_blocks.values())
 
     @property
     def plays_sound(self) -> bool:
@@ -75,10 +90,11 @@ class Study:
             quick_decoding=questions.quick_decoding,
             transcribe_early=questions.transcribe_early,
             replies=self.replies,
+            item_voices=[name for each in self.settings.trial_blocks.values() for name in each.item_voices],
         )
 
     def item_ids(self) -> dict[int, list[str]]:
-        return {block: sorted(item for item, _ in items) for block, items in self.items.items()}
+        return {block: sorted(items) for block, items in self.items.items()}
 
     def recording_of(self, prompt: Prompt) -> Sound | None:
         return read_sound(find_file(self.folder, prompt.audio)) if prompt.audio else None
@@ -89,13 +105,11 @@ class Study:
     def with_trials(self, total: int) -> "Study":
         """The same study, cut or stretched to this many trials that count."""
         blocks = list(self.settings.blocks)
-        counted = [i for i, block in enumerate(blocks) if isinstance(block, PairBlock) and not block.practice]
-        for index in counted:
-            trials = (
-                total if index == counted[-1] else min(total, self.settings.pair_blocks[index + 1].trials)
-            )
-            checks = {} if trials else {"attention_checks": 0}
-            blocks[index] = blocks[index].model_copy(update={"trials": trials, **checks})
+        counted = {n: block for n, block in self.settings.trial_blocks.items() if not block.practice}
+        for number, block in counted.items():
+            trials = total if number == max(counted) else min(total, block.trials)
+            checks = {} if trials or isinstance(block, RatingBlock) else {"attention_checks": 0}
+            blocks[number - 1] = block.model_copy(update={"trials": trials, **checks})
             total -= trials
         return dataclasses.replace(self, settings=self.settings.model_copy(update={"blocks": tuple(blocks)}))
 
@@ -105,34 +119,38 @@ def load_study(path: Path) -> Study:
     folder = study_folder(path)
     source = read_text(folder)
     settings = parse_settings(source, folder / FILE_NAME)
-    items: dict[int, Recordings] = {}
+    items: dict[int, Mapping[str, Item]] = {}
     replies: dict[str, Recordings] = {}
     files: dict[str, str] = {}
     study = Study(folder, source, settings, items, replies, files)
     problems = list(_text_problems(study))
 
-    def read(name: str, columns: tuple[str, ...], *key: str | int) -> Recordings:
+    def read(name: str, reader: Callable[[Path], T], *key: str | int) -> T | None:
         try:
-            return read_recordings(find_file(folder, name), columns)
+            return reader(find_file(folder, name))
         except StudyError as error:
             problems.append(f"{study.where(*key)}:\n{error}")
-            return {}
+            return None
 
-    for number, block in settings.pair_blocks.items():
+    sets: dict[str, Mapping[str, Item]] = {}
+    for number, block in settings.trial_blocks.items():
         if block.items:
-            items[number] = read(block.items, QUESTION_TEXT, "blocks", number - 1, "items")
-            listing = sorted((key, each.sha256) for key, each in items[number].items())
+            if block.items not in sets:
+                found = read(block.items, read_items, "blocks", number - 1, "items") or {}
+                sets[block.items] = rubric.with_approved(found, folder, block.items)
+            items[number] = sets[block.items]
+            listing = sorted(each.protocol for each in items[number].values())
             files[block.items] = hashlib.sha256(repr(listing).encode()).hexdigest()
     for index, system in enumerate(settings.systems):
         if isinstance(system, RecordedSpec):
-            replies[system.name] = read(system.folder, REPLY_TEXT, "systems", index, "folder")
+            replies[system.name] = read(system.folder, read_replies, "systems", index, "folder") or {}
     for key, prompt in _prompts(settings, ()):
         try:
             if prompt.audio and study.recording_of(prompt):
                 files[prompt.audio] = hashlib.sha256(find_file(folder, prompt.audio).read_bytes()).hexdigest()
         except SoundFileError as error:
             problems.append(f"{study.where(*key)}: {error}")
-    problems = problems or list(_unmet_demands(study))
+    problems = problems or [*_block_problems(study), *_unmet_demands(study)]
     if problems:
         raise StudyError("\n".join(problems))
     return study
@@ -157,13 +175,30 @@ def _text_problems(study: Study) -> Iterator[str]:
             yield f"{study.where('texts', key)}: nothing fills {{{min(unknown)}}}. In English: {english()[key]}"
 
 
+def _block_problems(study: Study) -> Iterator[str]:
+    scales = [scale.id for scale in study.settings.scales]
+    for number, block in study.settings.trial_blocks.items():
+        where, items = study.where("blocks", number - 1), list(study.items.get(number, {}).values())
+        for item in items if not block.item_voices else ():
+            if any(
+                turn.lacks_sound and (turn.ambient or any(x.audio for x in turn.lines)) for turn in item.turns
+            ):
+                yield f"{where}: item {item.id!r} mixes sound with lines that have none. Set `item_voices`."
+        if not isinstance(block, RatingBlock):
+            continue
+        for name in block.scales:
+            if name not in scales:
+                yield f"{where}: there is no scale {name!r}. Add a [[scales]] table with that id."
+        rated: list[Item | None] = [*items] or [None]
+        bare = [each for each in rated if not rubric.questions(study.settings, block, each)]
+        if block.rubric and bare:
+            whose = f" for item {bare[0].id!r}" if bare[0] else ""
+            yield f"{where}: the rubric has no criteria{whose}. Add `general` ones under [rubric]."
+
+
 def _unmet_demands(study: Study) -> Iterator[str]:
     """Where the study asks more of a system than it can do."""
     responses = study.settings.responses
-    for number, items in study.items.items():
-        if later := [item for item, turn in items if turn > 1]:
-            where = study.where("blocks", number - 1, "items")
-            yield f"{where}: item {later[0]!r} has several turns, and a trial has one. Keep turn 1 only."
     for index, system in enumerate(study.settings.systems):
         where = study.where("systems", index)
         own_sound = study.roster.speaks_for_itself(system)
@@ -174,11 +209,12 @@ def _unmet_demands(study: Study) -> Iterator[str]:
 
 
 def _gaps(study: Study, system: RecordedSpec, own_sound: bool) -> Iterator[str]:
-    for number, block in study.settings.pair_blocks.items():
+    for number, block in study.settings.trial_blocks.items():
         if not block.items:
             yield f"has only recorded replies, and block {number} takes live questions. Give the block `items`."
     replies = study.replies[system.name]
-    asked = sorted({key for items in study.items.values() for key in items if key[1] == 1})
+    items = [item for each in study.items.values() for item in each.values()]
+    asked = sorted({(item.id, turn) for item in items for turn in range(1, len(item.turns) + 1)})
     held = [key for key in asked if key in replies]
     needs_text = not own_sound or study.settings.responses.mode == "both"
     for keys, lack, fix in (
@@ -200,4 +236,5 @@ def _gaps(study: Study, system: RecordedSpec, own_sound: bool) -> Iterator[str]:
     ):
         if keys:
             more = f" and {len(keys) - 5} more" if len(keys) > 5 else ""
-            yield f"has {lack} for item {', '.join(repr(item) for item, _ in keys[:5])}{more}. {fix}."
+            names = ", ".join(repr(item) + f" (turn {turn})" * (turn > 1) for item, turn in keys[:5])
+            yield f"has {lack} for item {names}{more}. {fix}."

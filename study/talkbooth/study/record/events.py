@@ -12,6 +12,7 @@ Side = Literal["a", "b"]
 SessionKind = Literal["real", "pilot", "rehearsal"]
 ConsentChoice = Literal["take_part", "keep_audio", "quote", "share", "send_to_server"]
 Outcome = Literal["completed", "declined", "screened_out", "quota_full", "dropped_out"]
+Level = Literal["scale", "general", "dimension", "item"]
 SIDES: tuple[Side, Side] = ("a", "b")
 
 
@@ -24,20 +25,20 @@ class Fact(Part):
 
 
 class Assignment(Part):
-    """One trial of a schedule. One system on both sides makes it an attention check."""
+    """One trial of a schedule. One system on both sides makes it an attention check, and no B a rating."""
 
     trial: int
     block: int
     practice: bool = False
     system_a: str
-    system_b: str
+    system_b: str | None
     item: str | None = None
     task: int | None = None
     seed: int
 
     @property
-    def systems(self) -> tuple[str, str]:
-        return self.system_a, self.system_b
+    def systems(self) -> tuple[str, ...]:
+        return (self.system_a,) if self.system_b is None else (self.system_a, self.system_b)
 
 
 class Setup(Part):
@@ -115,7 +116,7 @@ class Noted(Fact):
 
 
 class AttemptFact(Fact):
-    """Belongs to one try at a trial. A try ends in responses, in no speech or void."""
+    """Belongs to one try at a turn, which ends in responses, in no speech or void. Tries count through the trial."""
 
     trial: int
     attempt: int
@@ -127,6 +128,15 @@ class Asked(AttemptFact):
     seconds: float | None
     item: str | None = None
     hit_limit: bool = False
+    turn: int = 1
+    # How long the participant took to begin speaking.
+    waited_s: float = 0.0
+    # The rest describes an item.
+    synthetic: bool = False
+    cues: str | None = None
+    dimension: str | None = None
+    scenario: str | None = None
+    capability: str | None = None
 
 
 class NoSpeech(AttemptFact):
@@ -170,12 +180,15 @@ class Response(Part):
     done_s: float
     cut: bool
     named_itself: bool
+    # After the first turn: how it got the earlier questions, and how many exchanges did not fit its context.
+    history: Literal["audio", "transcript"] | None = None
+    forgotten: int = 0
 
 
 class Responded(AttemptFact):
     TYPE = "responded"
     transcript: str | None
-    responses: tuple[Response, Response]
+    responses: tuple[Response, ...]
     flag: str | None
 
 
@@ -190,7 +203,7 @@ class Shown(Part):
 
 class Presented(AttemptFact):
     TYPE = "presented"
-    shown: tuple[Shown, Shown]
+    shown: tuple[Shown, ...]
     underruns: int
     # Stored responses shown again after a break in the session. Times then count from that moment.
     again: bool
@@ -204,6 +217,25 @@ class Replayed(AttemptFact):
 class Voted(AttemptFact):
     TYPE = "voted"
     winner: Winner
+    decision_s: float
+    assisted: bool = False
+
+
+class TimeUp(AttemptFact):
+    """A timed conversation ended after this attempt."""
+
+    TYPE = "time_up"
+
+
+class Rated(AttemptFact):
+    """On a scale, a point from 1 to `top`. For a criterion, 1 if it was met and else 0."""
+
+    TYPE = "rated"
+    question: str
+    level: Level
+    text: str
+    value: int
+    top: int
     decision_s: float
     assisted: bool = False
 
@@ -228,6 +260,45 @@ class Skipped(Fact):
     trial: int
     cause: Literal["failures", "moderator", "no_server_consent"]
     reason: str | None = None
+
+
+class ItemFact(Fact):
+    """Made for an item, once for all participants. `key` is a checksum of all that went into it."""
+
+    key: str
+    item: str
+    turn: int
+
+
+class Voiced(ItemFact):
+    """A turn that had to be spoken by a voice, joined from several recordings, or mixed with ambient sound."""
+
+    TYPE = "voiced"
+    audio: str
+
+
+class Generated(ItemFact):
+    TYPE = "generated"
+    transcript: str | None
+    response: Response
+
+
+class NotGenerated(ItemFact):
+    TYPE = "not_generated"
+    system: str
+    error: str
+
+
+class Approved(Fact):
+    """The drafted criteria that count for an item from here on, in place of any approved before."""
+
+    TYPE = "approved"
+    items: str
+    item: str
+    criteria: tuple[str, ...]
+    author: str
+    # The log counts an item's approvals, so that the last one wins even if the clock was set back.
+    number: int
 
 
 class Amended(Fact):

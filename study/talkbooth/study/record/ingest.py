@@ -66,7 +66,8 @@ def catch_up(db: duckdb.DuckDBPyConnection, folder: Path, *, verify: bool = True
     """
     withdrawn = ledger.withdrawn_sessions(folder)
     sessions = [path for path in layout.session_journals(folder) if layout.session_of(path) not in withdrawn]
-    paths = {path.relative_to(folder).as_posix(): path for path in [*sessions, *layout.log_journals(folder)]}
+    journals = [*sessions, *layout.log_journals(folder), *layout.run_journals(folder)]
+    paths = {path.relative_to(folder).as_posix(): path for path in journals}
     db.begin()
     marks = _marks(db, folder)
     if marks and any(session in name for session in withdrawn for name in marks):

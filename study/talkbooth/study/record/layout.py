@@ -13,6 +13,7 @@ from talkbooth.study.errors import StudyError
 
 SESSIONS = "sessions"
 LOG = "log"
+RUNS = "runs"
 JOURNAL = "journal.jsonl"
 DATABASE = "study.duckdb"
 LOCK_WAIT_S = 60
@@ -29,6 +30,14 @@ def session_journal(folder: Path, session: str) -> Path:
 
 def session_journals(folder: Path) -> list[Path]:
     return sorted((folder / SESSIONS).glob(f"*/{JOURNAL}"))
+
+
+def run_journal(folder: Path, run: str) -> Path:
+    return folder / RUNS / run / JOURNAL
+
+
+def run_journals(folder: Path) -> list[Path]:
+    return sorted((folder / RUNS).glob(f"*/{JOURNAL}"))
 
 
 def session_of(journal: Path) -> str:

@@ -8,17 +8,38 @@ from talkbooth.study.record.journal import read_events
 
 
 @dataclass
-class TrialProgress:
-    """The latest attempt at a trial."""
-
-    attempt: int = 0
-    failures: int = 0
-    asked: events.Asked | None = None
+class TurnProgress:
+    asked: events.Asked
     responded: events.Responded | None = None
-    presented: bool = False
+    presented: events.Presented | None = None
     vote: events.Voted | None = None
     reasoned: bool = False
+    time_up: bool = False
+    rated: set[str] = field(default_factory=set)
+
+    @property
+    def judged(self) -> bool:
+        return bool(self.vote or self.rated)
+
+
+@dataclass
+class TrialProgress:
+    attempt: int = 0
+    """The last one that was begun."""
+    failures: int = 0
+    turns: list[TurnProgress] = field(default_factory=list)
+    """The attempts that stand, one for each turn so far."""
     skipped: bool = False
+
+    @property
+    def last(self) -> TurnProgress | None:
+        return self.turns[-1] if self.turns else None
+
+    @property
+    def talked_s(self) -> float:
+        """The length of the conversation so far, without pauses of the session."""
+        heard = (max(side.end_s for side in turn.presented.shown) for turn in self.turns if turn.presented)
+        return sum(turn.asked.waited_s + (turn.asked.seconds or 0) for turn in self.turns) + sum(heard)
 
 
 @dataclass
@@ -58,21 +79,34 @@ class Progress:
                 self._apply_to_trial(fact, self.trial(fact.trial))
 
     def _apply_to_trial(self, fact: events.AttemptFact, trial: TrialProgress) -> None:
+        if isinstance(fact, events.Asked):
+            trial.attempt = fact.attempt
+            trial.turns.append(TurnProgress(fact))
+            # Only the trial in hand needs its responses, and a long session must not grow.
+            for earlier in self.trial(fact.trial - 1).turns if fact.trial > 1 else ():
+                earlier.responded = None
+        elif isinstance(fact, events.NoSpeech | events.Voided):
+            failed = isinstance(fact, events.Voided) and fact.cause == "failure"
+            self.failures += failed
+            trial.failures += failed
+            trial.turns = [turn for turn in trial.turns if turn.asked.attempt < fact.attempt]
+        elif turn := trial.last:
+            self._apply_to_turn(fact, turn)
+
+    def _apply_to_turn(self, fact: events.AttemptFact, turn: TurnProgress) -> None:
         match fact:
-            case events.Asked():
-                trial.attempt, trial.asked = fact.attempt, fact
-            case events.NoSpeech() | events.Voided():
-                failed = isinstance(fact, events.Voided) and fact.cause == "failure"
-                self.failures += failed
-                self.trials[fact.trial] = TrialProgress(fact.attempt, trial.failures + failed)
             case events.Responded():
-                trial.responded = fact
+                turn.responded = fact
             case events.Presented():
-                trial.presented = True
+                turn.presented = fact
             case events.Voted():
-                trial.vote = fact
+                turn.vote = fact
+            case events.TimeUp():
+                turn.time_up = True
+            case events.Rated():
+                turn.rated.add(fact.question)
             case events.Reasoned():
-                trial.reasoned, trial.responded = True, None
+                turn.reasoned = True
                 if fact.spoken:
                     self.untranscribed[fact.trial, fact.attempt] = fact
 

@@ -12,7 +12,13 @@ from talkbooth.study.record.journal import Journal
 from talkbooth.study.record.progress import fold
 
 # These come while the participant is deciding or reading, when the engines are idle.
-_WORTH_MIRRORING = (events.Voted, events.Reasoned, events.ReasonTranscribed, events.SessionFinished)
+_WORTH_MIRRORING = (
+    events.Voted,
+    events.Rated,
+    events.Reasoned,
+    events.ReasonTranscribed,
+    events.SessionFinished,
+)
 
 
 class SessionRecord:

@@ -43,6 +43,10 @@ WITH tries AS (
         any_value(data ->> 'audio') FILTER (type = 'asked') AS question_audio,
         any_value((data ->> 'seconds')::DOUBLE) FILTER (type = 'asked') AS question_s,
         any_value((data ->> 'hit_limit')::BOOLEAN) FILTER (type = 'asked') AS hit_limit,
+        any_value(coalesce((data ->> 'turn')::INTEGER, 1)) FILTER (type = 'asked') AS turn,
+        any_value(coalesce((data ->> 'synthetic')::BOOLEAN, false)) FILTER (type = 'asked') AS synthetic,
+        any_value(data ->> 'cues') AS cues, any_value(data ->> 'dimension') AS dimension,
+        any_value(data ->> 'scenario') AS scenario, any_value(data ->> 'capability') AS capability,
         any_value(data ->> 'transcript') FILTER (type = 'responded') AS transcript,
         any_value(data ->> 'flag') FILTER (type = 'responded') AS flag,
         any_value(data ->> 'cause') FILTER (type = 'voided') AS void_cause,
@@ -51,15 +55,18 @@ WITH tries AS (
         CASE
             WHEN bool_or(type = 'voided') THEN 'void'
             WHEN bool_or(type = 'no_speech') THEN 'no_speech'
-            WHEN bool_or(type = 'voted') THEN 'voted'
+            WHEN bool_or(type IN ('voted', 'rated')) THEN 'voted'
             ELSE 'open'
         END AS status
     FROM internal.events WHERE attempt IS NOT NULL GROUP BY ALL
 )
 SELECT session, s.participant, trial, attempt, a.block, a.practice, a.item, a.task, a.system_a, a.system_b,
-    t.status, t.void_cause, t.asked_at, t.question_audio, t.question_s, t.hit_limit, t.transcript, t.flag,
-    t.underruns, t.replays, s.simulated
-FROM tries t JOIN internal.assignments a USING (session, trial) JOIN main.sessions s USING (session);
+    -- An earlier turn is judged with the dialogue that it belongs to.
+    if(t.status = 'open' AND bool_or(t.status = 'voted') OVER later, 'voted', t.status) AS status,
+    t.void_cause, t.asked_at, t.question_audio, t.question_s, t.hit_limit, t.transcript, t.flag,
+    t.underruns, t.replays, s.simulated, t.turn, t.synthetic, t.cues, t.dimension, t.scenario, t.capability
+FROM tries t JOIN internal.assignments a USING (session, trial) JOIN main.sessions s USING (session)
+WINDOW later AS (PARTITION BY session, trial ORDER BY attempt DESC);
 
 CREATE OR REPLACE VIEW main.responses AS
 WITH replies AS (
@@ -67,7 +74,7 @@ WITH replies AS (
         "side": "VARCHAR", "system": "VARCHAR", "fingerprint": "VARCHAR", "heard": "VARCHAR",
         "text": "VARCHAR", "raw_text": "VARCHAR", "audio": "VARCHAR", "seed": "BIGINT", "devices": "JSON",
         "heard_s": "DOUBLE", "first_text_s": "DOUBLE", "ready_s": "DOUBLE", "done_s": "DOUBLE",
-        "cut": "BOOLEAN", "named_itself": "BOOLEAN"
+        "cut": "BOOLEAN", "named_itself": "BOOLEAN", "history": "VARCHAR", "forgotten": "INTEGER"
     }]'), recursive := true)
     FROM internal.events WHERE type = 'responded'
 ), shown AS (
@@ -77,8 +84,10 @@ WITH replies AS (
         }]'), recursive := true)
     FROM internal.events WHERE type = 'presented'
 )
-SELECT r.*, onset_s AS shown_onset_s, end_s AS shown_end_s, stalls, shown_again, s.participant, s.simulated
-FROM replies r LEFT JOIN shown USING (session, trial, attempt, side) JOIN main.sessions s USING (session);
+SELECT r.*, onset_s AS shown_onset_s, end_s AS shown_end_s, stalls, shown_again, t.participant, t.simulated,
+    t.turn
+FROM replies r LEFT JOIN shown USING (session, trial, attempt, side)
+JOIN main.attempts t USING (session, trial, attempt);
 
 -- A system whose weights, prompt or decoding changed competes under its name and its fingerprint.
 CREATE OR REPLACE VIEW internal.competitors AS
@@ -114,7 +123,7 @@ SELECT s.participant, a.competitor AS model_a, b.competitor AS model_b, g.winner
         ELSE t.flag
     END AS left_out,
     g.session, g.trial, g.attempt, t.block, t.item, t.task, t.transcript AS question, g.reason_spoken,
-    g.assisted, g.voted_at, g.decision_s, s.amendment
+    g.assisted, g.voted_at, g.decision_s, s.amendment, t.turn, t.dimension, t.scenario, t.capability
 FROM given g
 JOIN main.attempts t ON (t.session, t.trial, t.attempt) = (g.session, g.trial, g.attempt)
 JOIN main.sessions s ON s.session = g.session
@@ -122,6 +131,33 @@ JOIN internal.competitors a ON a.session = g.session AND a.system = t.system_a
 JOIN internal.competitors b ON b.session = g.session AND b.system = t.system_b
 LEFT JOIN internal.exclusions x ON x.session = g.session AND x.trial = g.trial
 WHERE g.winner IS NOT NULL;
+
+CREATE OR REPLACE VIEW main.ratings AS
+SELECT s.participant, c.competitor AS system, e.data ->> 'question' AS question, e.data ->> 'level' AS level,
+    e.data ->> 'text' AS text, (e.data ->> 'value')::INTEGER AS value, (e.data ->> 'top')::INTEGER AS top,
+    s.simulated,
+    CASE
+        WHEN s.kind = 'pilot' THEN 'pilot'
+        WHEN t.practice THEN 'practice'
+        WHEN t.status = 'void' THEN 'void'
+        WHEN s.excluded OR x.excluded THEN 'excluded'
+        ELSE t.flag
+    END AS left_out,
+    t.session, t.trial, t.attempt, t.turn, t.block, t.item, t.task, t.dimension, t.scenario, t.capability,
+    (e.data ->> 'assisted')::BOOLEAN AS assisted, e.time AS rated_at,
+    (e.data ->> 'decision_s')::DOUBLE AS decision_s, s.amendment
+FROM internal.events e
+JOIN main.attempts t ON (t.session, t.trial, t.attempt) = (e.writer, e.trial, e.attempt)
+JOIN main.sessions s ON s.session = t.session
+JOIN internal.competitors c ON c.session = t.session AND c.system = t.system_a
+LEFT JOIN internal.exclusions x ON x.session = t.session AND x.trial = t.trial
+WHERE e.type = 'rated';
+
+CREATE OR REPLACE VIEW main.generated AS
+SELECT time, data ->> 'item' AS item, (data ->> 'turn')::INTEGER AS turn,
+    coalesce(data ->> '$.response.system', data ->> 'system') AS system, data ->> '$.response.text' AS text,
+    data ->> '$.response.audio' AS audio, data ->> 'error' AS error
+FROM internal.events WHERE type IN ('generated', 'not_generated');
 
 -- Words may leave the lab only with consent to quote, and recordings never do through this view.
 CREATE OR REPLACE VIEW main.shareable_votes AS
@@ -157,4 +193,4 @@ WHERE e.type IN ('noted', 'paused', 'skipped')
 
 CREATE OR REPLACE VIEW main.log AS
 SELECT time, type AS kind, data ->> 'author' AS author, data ->> 'reason' AS reason, data AS details
-FROM internal.events WHERE type IN ('amended', 'excluded', 'unblinded', 'withdrawn', 'checked');
+FROM internal.events WHERE type IN ('amended', 'excluded', 'unblinded', 'withdrawn', 'checked', 'approved');

@@ -22,7 +22,7 @@ SIMULATED = "Simulated."
 
 
 class Performer:
-    """Asks the clips in turn, agrees to everything, and votes by a coin that leans towards the longer reply."""
+    """Asks the clips in turn, agrees to everything, rates by chance, and leans towards the longer reply."""
 
     def __init__(self, study: Study, lineup: Lineup, clips: Sequence[Clip], *, paced: bool) -> None:
         self._study = study
@@ -41,9 +41,9 @@ class Performer:
         """Every clip in a row went unheard, so trying them again would be no use."""
         return bool(self._clips) and self._unheard >= len(self._clips)
 
-    def perform(self, record: SessionRecord, on_vote: Callable[[], None] = lambda: None) -> None:
+    def perform(self, record: SessionRecord, on_trial: Callable[[], None] = lambda: None) -> None:
         """Go through one session, and close it."""
-        session = Session(self._study, record, self._booth)
+        session, done = Session(self._study, record, self._booth), 0
         try:
             session.tick()
             while not session.finished:
@@ -51,10 +51,9 @@ class Performer:
                     raise ModelError(session.pause.detail or "The rehearsal was paused.")
                 if record.trouble:
                     raise StudyError(f"{self._study.folder} cannot be written: {record.trouble}.")
-                view = session.view
-                self._act(session, view)
-                if view.step == "vote":
-                    on_vote()
+                self._act(session, session.view)
+                for _ in range(done, done := session.console.trials_done):
+                    on_trial()
         finally:
             session.handle(Moderate("end", "The rehearsal stopped early."))
             session.close()
@@ -102,6 +101,8 @@ class Performer:
             if self._random.random() < TIES:
                 return "tie"
             return "model_a" if self._random.random() < a / (a + b) else "model_b"
+        if view.step == "rate":
+            return self._random.choice(view.choices).value
         for question in self._study.settings.screening:
             if view.screen == f"question {question.id}" and question.accept:
                 return next(choice.value for choice in view.choices if choice.label in question.accept)

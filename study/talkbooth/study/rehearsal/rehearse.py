@@ -17,6 +17,7 @@ from talkbooth.study.rehearsal.performer import Performer
 class Attempt:
     participant: str
     trial: int
+    turn: int
     clip: str
     status: str = "void"
     transcript: str | None = None
@@ -32,7 +33,7 @@ def rehearse(
     people: int,
     *,
     paced: bool = False,
-    on_vote: Callable[[], None] = lambda: None,
+    on_trial: Callable[[], None] = lambda: None,
 ) -> list[Attempt]:
     """Every attempt, read back from the journals. It ends early if no clip holds speech."""
     setup = protocol.setup_of(study, lineup.descriptions)
@@ -41,7 +42,7 @@ def rehearse(
     while len(sessions) < people and not performer.mute:
         record = participants.admit(study, setup, participants.next_id(study.folder, "SIM"), "rehearsal")
         sessions.append((record.progress.started.participant, record.progress.session))
-        performer.perform(record, on_vote)
+        performer.perform(record, on_trial)
     takes = iter(performer.takes)
     journals = ((person, layout.session_journal(study.folder, session)) for person, session in sessions)
     return [attempt for person, journal in journals for attempt in _attempts(journal, person, takes)]
@@ -52,7 +53,7 @@ def _attempts(journal: Path, participant: str, takes: Iterator[str]) -> list[Att
     for event in read_events(journal):
         match fact := event.fact:
             case events.Asked():
-                attempts.append(Attempt(participant, fact.trial, fact.item or next(takes)))
+                attempts.append(Attempt(participant, fact.trial, fact.turn, fact.item or next(takes)))
             case events.NoSpeech():
                 attempts[-1].status = "no_speech"
             case events.Voided():
@@ -63,6 +64,8 @@ def _attempts(journal: Path, participant: str, takes: Iterator[str]) -> list[Att
                 attempts[-1].transcript, attempts[-1].responses = fact.transcript, fact.responses
             case events.Presented():
                 attempts[-1].shown = fact
-            case events.Voted():
-                attempts[-1].status = "voted"
+            case events.Voted() | events.Rated():
+                for each in attempts:
+                    if each.trial == fact.trial and each.responses and not each.errors:
+                        each.status = "voted"
     return attempts

@@ -69,7 +69,7 @@ def measure(study: Study, lineup: Lineup, clips: Sequence[Clip], on_trial: Calla
     """Each clip is spoken at its own pace. The session is recorded as usual, in a folder that is then deleted."""
     with tempfile.TemporaryDirectory(prefix="talkbooth-speed-") as scratch:
         elsewhere = dataclasses.replace(study, folder=Path(scratch))
-        attempts = rehearse(elsewhere, lineup, clips, 1, paced=True, on_vote=on_trial)
+        attempts = rehearse(elsewhere, lineup, clips, 1, paced=True, on_trial=on_trial)
     timings = tuple(_timing(each) for each in attempts if each.shown)
     unanswered = tuple(each for each in attempts if not each.shown)
     if not timings:

@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 
 from talkbooth.study import participants
-from talkbooth.study.design.settings import RECOGNITION, BreakBlock, PairBlock, Prompt, Question
+from talkbooth.study.design.settings import RECOGNITION, BreakBlock, Prompt, Question
 from talkbooth.study.record import events
-from talkbooth.study.session.answering import Reply
+from talkbooth.study.session import trial_path
 from talkbooth.study.session.stage import Stage
 from talkbooth.study.session.steps import pages, sound_check, waiting
-from talkbooth.study.session.steps.asking import Ask, PlayItem
-from talkbooth.study.session.steps.judging import Reason, Vote
-from talkbooth.study.session.steps.listening import Listen
 from talkbooth.study.session.steps.step import Step
-from talkbooth.study.session.steps.trial import stored_replies
+from talkbooth.study.session.trial.dialogue import Dialogue
 
 # What is due: a step to show, a fact that follows from the others, or None once something was recorded.
 Due = Step | events.Fact | None
@@ -27,14 +24,11 @@ def next_step(stage: Stage) -> Step | None:
     return due
 
 
-def current_trial(stage: Stage) -> events.Assignment | None:
-    return next((each for each in stage.progress.schedule if not is_over(stage, each)), None)
-
-
-def is_over(stage: Stage, assignment: events.Assignment) -> bool:
-    state = stage.progress.trial(assignment.trial)
-    asks_why = stage.study.settings.pair_blocks[assignment.block].reasons
-    return state.skipped or state.reasoned or (state.vote is not None and not asks_why)
+def current_trial(stage: Stage) -> Dialogue | None:
+    # Trials are taken in order, so all before the last one that was begun are over.
+    begun = max((number for number, state in stage.progress.trials.items() if state.attempt), default=1)
+    dialogues = (Dialogue(stage, each) for each in stage.progress.schedule[begun - 1 :])
+    return next((each for each in dialogues if not each.is_over), None)
 
 
 def _path(stage: Stage) -> Iterator[Due]:
@@ -44,7 +38,9 @@ def _path(stage: Stage) -> Iterator[Due]:
         yield pages.farewell(stage)
     yield from _entry(stage)
     if settings.session.sound_check and stage.study.listens and sound_check.PAGE not in progress.pages:
-        yield sound_check.SoundCheck(stage) if stage.booth.lineup.is_ready(()) else waiting.loading(stage, ())
+        yield (
+            sound_check.SoundCheck(stage) if stage.booth.lineup.is_ready(()) else waiting.loading(stage, None)
+        )
     yield from _page(stage, "instructions", "instructions_heading", settings.session.instructions)
     for number, block in enumerate(settings.blocks, start=1):
         if isinstance(block, BreakBlock):
@@ -55,7 +51,7 @@ def _path(stage: Stage) -> Iterator[Due]:
         yield from _page(stage, f"block {number}", heading, block.instructions)
         for assignment in progress.schedule:
             if assignment.block == number:
-                yield from _trial(stage, block, assignment)
+                yield from _trial(stage, assignment)
     for question in settings.closing:
         if question.id not in progress.answers:
             yield pages.question(stage, question)
@@ -72,7 +68,7 @@ def _entry(stage: Stage) -> Iterator[Due]:
     if settings.consent:
         yield from _page(stage, "consent", "consent_heading", settings.consent.information)
         choices: list[events.ConsentChoice] = ["take_part", "keep_audio", "quote", "share"]
-        if stage.study.servers:
+        if stage.study.sends_questions:
             choices.append("send_to_server")
         for choice in choices:
             if choice not in progress.consent:
@@ -94,48 +90,11 @@ def _page(stage: Stage, name: str, heading: str, prompt: Prompt | None, seconds:
         yield pages.Page(stage, name, stage.texts(heading), prompt, seconds)
 
 
-def _trial(stage: Stage, block: PairBlock, assignment: events.Assignment) -> Iterator[Due]:
-    blinding, state = stage.study.settings.blinding, stage.progress.trial(assignment.trial)
-    if state.skipped:
-        return
-    if state.reasoned or (state.vote and not block.reasons):
-        if blinding.reveal:
-            names = Prompt(text=stage.texts("reveal", a=assignment.system_a, b=assignment.system_b))
-            yield from _page(stage, f"reveal {assignment.trial}", "reveal_heading", names)
-        return
-    if not _may_run(stage, assignment):
-        yield events.Skipped(trial=assignment.trial, cause="no_server_consent")
-    if state.failures >= blinding.max_attempts:
-        stage.notice = "skipped"
-        yield events.Skipped(trial=assignment.trial, cause="failures")
-    if state.asked is None:
-        if not stage.booth.lineup.is_ready(assignment.systems) or (
-            stage.loading and not stage.loading[1].done()
-        ):
-            yield waiting.loading(stage, assignment.systems)
-        yield PlayItem(stage, assignment) if assignment.item else Ask(stage, assignment)
-    replies = stored_replies(stage, state.responded) if state.responded else None
-    if state.vote:
-        yield Reason(stage, assignment, replies or (Reply(done_s=0), Reply(done_s=0)))
-    if replies is None:
-        # A reply is never made twice for one take, since it would not come out the same.
-        stage.notice = "failed"
-        yield events.Voided(trial=assignment.trial, attempt=state.attempt, cause="interrupted")
-    elif not state.presented:
-        yield Listen(stage, assignment, replies)
-    else:
-        _load_next_pair(stage, assignment)
-        yield Vote(stage, assignment, replies)
-
-
-def _may_run(stage: Stage, assignment: events.Assignment) -> bool:
-    allowed = stage.study.settings.consent is None or stage.progress.consent.get("send_to_server", False)
-    return allowed or stage.study.servers.isdisjoint(assignment.systems)
-
-
-def _load_next_pair(stage: Stage, current: events.Assignment) -> None:
-    following = next(
-        (each for each in stage.progress.schedule[current.trial :] if _may_run(stage, each)), None
-    )
-    if following and not stage.booth.lineup.is_ready(following.systems):
-        stage.load(following.systems)
+def _trial(stage: Stage, assignment: events.Assignment) -> Iterator[Due]:
+    dialogue = Dialogue(stage, assignment)
+    if not dialogue.is_over:
+        yield trial_path.next_in(stage, dialogue)
+    if stage.study.settings.blinding.reveal and not dialogue.state.skipped:
+        key = "reveal" if assignment.system_b else "reveal_one"
+        names = Prompt(text=stage.texts(key, a=assignment.system_a, b=assignment.system_b))
+        yield from _page(stage, f"reveal {assignment.trial}", "reveal_heading", names)

@@ -1,5 +1,7 @@
 """The session machine. The window, a rehearsal and the tests all drive this."""
 
+import itertools
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -8,6 +10,7 @@ from talkbooth.inference.sound_files import SoundFileError
 from talkbooth.study.design.study import Study
 from talkbooth.study.errors import SoundDeviceError, StudyError
 from talkbooth.study.record import events
+from talkbooth.study.record.progress import TurnProgress
 from talkbooth.study.record.session_record import SessionRecord
 from talkbooth.study.session import path
 from talkbooth.study.session.booth import Booth
@@ -17,6 +20,7 @@ from talkbooth.study.session.steps.pages import Form
 from talkbooth.study.session.steps.sound_check import SoundCheck
 from talkbooth.study.session.steps.step import Step
 from talkbooth.study.session.steps.trial import TrialStep
+from talkbooth.study.session.trial.dialogue import Dialogue
 from talkbooth.study.session.views import ConsoleView, View
 
 Cause = Literal["moderator", "stopped", "microphone", "speakers", "engine", "files"]
@@ -54,10 +58,9 @@ class Session:
     @property
     def console(self) -> ConsoleView:
         stage, progress, cause = self.stage, self.stage.progress, self._cause()
-        trial = None if self.finished else path.current_trial(stage)
-        state = progress.trial(trial.trial) if trial else None
-        loading = stage.loading is not None and not stage.loading[1].done()
-        key = "console_engines_loading" if loading else "console_engines_ok"
+        trial = path.current_trial(stage)
+        last = trial.state.last if trial else None
+        key = "console_engines_loading" if stage.busy else "console_engines_ok"
         advice = stage.texts(f"console_{cause}") if cause not in (None, "moderator", "stopped") else ""
         # An engine's error can name a model, so only a device's is passed on. It is in English.
         if self.pause and cause in ("microphone", "speakers") and stage.study.settings.language == "en":
@@ -65,17 +68,16 @@ class Session:
         return ConsoleView(
             participant=progress.started.participant,
             withdrawal_code=progress.started.withdrawal_code,
-            trials_done=trial.trial - 1
-            if trial
-            else sum(path.is_over(stage, each) for each in progress.schedule),
+            trials_done=trial.assignment.trial - 1 if trial else len(progress.schedule),
             trials=len(progress.schedule),
             engines=stage.texts(key, running=len(stage.booth.lineup.running), failures=progress.failures),
             paused=self.pause is not None,
             advice=advice,
-            can_redo=state is not None and state.asked is not None,
+            can_redo=not self.finished and last is not None,
             # On a page, the participant is not in any trial that the moderator could mean.
-            can_skip=state is not None
-            and state.vote is None
+            can_skip=trial is not None
+            and not self.finished
+            and not (last and last.vote and trial.vote_is_due)
             and not isinstance(self.step, Form | SoundCheck),
             notes=tuple(self._notes),
         )
@@ -180,7 +182,7 @@ class Session:
         record, reason = self.stage.record, command.text.strip()
         trial = path.current_trial(self.stage)
         if command.action == "note" and reason:
-            record.write(events.Noted(text=reason, trial=trial.trial if trial else None))
+            record.write(events.Noted(text=reason, trial=trial.assignment.trial if trial else None))
             self._notes.append(f"{datetime.now():%H:%M:%S}  {reason}")
         if self.finished or record.trouble:
             return
@@ -192,36 +194,50 @@ class Session:
             case "stop":
                 on_show = self.step.on_show() if isinstance(self.step, TrialStep) else ()
                 self._interrupt()
-                # A vote that was cast stands. Otherwise the reply must not be played again, even after a crash.
-                if trial and self.stage.progress.trial(trial.trial).vote is None:
-                    self._void(trial, "stopped", None, on_show)
+                if trial:
+                    self._stop(trial, on_show)
                 if not self.pause:
                     self._halt("stopped")
             case "redo" if trial and reason and self.console.can_redo:
                 self._interrupt()
-                self._void(trial, "redo", reason)
+                self._void(trial.state.turns, "redo", reason)
             case "skip" if trial and reason and self.console.can_skip:
                 self._interrupt()
-                self._void(trial, "skipped", None)
-                record.write(events.Skipped(trial=trial.trial, cause="moderator", reason=reason))
+                self._void(_unvoted(trial), "skipped", None)
+                record.write(events.Skipped(trial=trial.assignment.trial, cause="moderator", reason=reason))
             case "end" if reason:
                 self._wind_up()
                 self.pause = None
                 record.write(events.SessionFinished(outcome="dropped_out", reason=reason))
 
+    def _stop(self, trial: Dialogue, on_show: tuple[events.Failure, ...]) -> None:
+        """What was judged stands. Otherwise the reply must not be played again, even after a crash."""
+        last = trial.state.last
+        if last is None or last.judged:
+            return
+        if trial.item:
+            # Asked again, the systems would give the same stored reply.
+            reason = "A stored response was stopped."
+            self.stage.record.write(
+                events.Skipped(trial=trial.assignment.trial, cause="moderator", reason=reason)
+            )
+        self._void(_unvoted(trial) if trial.item else [last], "stopped", None, on_show)
+
     def _void(
         self,
-        trial: events.Assignment,
+        turns: Sequence[TurnProgress],
         cause: Literal["redo", "stopped", "skipped"],
         reason: str | None,
         failures: tuple[events.Failure, ...] = (),
     ) -> None:
-        state = self.stage.progress.trial(trial.trial)
-        if state.asked:
-            voided = events.Voided(
-                trial=trial.trial, attempt=state.attempt, cause=cause, reason=reason, failures=failures
+        """The last first, so that a crash on the way leaves a dialogue with no hole in it."""
+        for asked in [turn.asked for turn in reversed(turns)]:
+            self.stage.record.write(
+                events.Voided(
+                    trial=asked.trial, attempt=asked.attempt, cause=cause, reason=reason, failures=failures
+                )
             )
-            self.stage.record.write(voided)
+            reason, failures = None, ()
             self.stage.drafts.clear()
 
     def _resume(self) -> None:
@@ -234,3 +250,8 @@ class Session:
             return
         self.pause = None
         self.stage.record.write(events.Continued())
+
+
+def _unvoted(trial: Dialogue) -> list[TurnProgress]:
+    """The turns since the last vote."""
+    return list(itertools.dropwhile(lambda turn: turn.vote is not None, trial.state.turns))

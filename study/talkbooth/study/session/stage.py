@@ -12,6 +12,7 @@ from talkbooth.study.design.study import Study
 from talkbooth.study.record import events
 from talkbooth.study.record.progress import Progress
 from talkbooth.study.record.session_record import SessionRecord
+from talkbooth.study.scripted.library import Library
 from talkbooth.study.session.booth import Booth
 
 T = TypeVar("T")
@@ -27,7 +28,13 @@ class Stage:
         """The key of a text for the next screen, such as why the participant is asked again."""
         self.drafts: dict[str, str] = {}
         """Typed text by screen, which outlives a pause."""
-        self.loading: tuple[tuple[str, ...], Future[None]] | None = None
+        self.takes: dict[tuple[int, int], Sound] = {}
+        """The questions of the trial in hand, by trial and attempt, for a system that remembers their sound."""
+        self.fresh: tuple[int, int] | None = None
+        """The attempt whose stored responses have entered the record and are yet to be shown."""
+        self.library = Library(study, booth.lineup)
+        self.loading: tuple[events.Assignment | None, Future[None]] | None = None
+        self._loader = ThreadPoolExecutor(1, "session loading")
         self._jobs = ThreadPoolExecutor(4, "session job")
         # A queue of their own, so that a backlog of reasons cannot hold up a job that a participant waits for.
         self._scribe = ThreadPoolExecutor(1, "reason transcript")
@@ -52,10 +59,27 @@ class Stage:
         future.add_done_callback(lambda _: self.booth.wake.set())
         return future
 
-    def load(self, systems: tuple[str, ...]) -> Future[None]:
-        """Make these systems ready in the background. Asking again for the same ones joins that job."""
-        if self.loading is None or self.loading[0] != systems or self.loading[1].done():
-            self.loading = systems, self.start(lambda: self.booth.lineup.prepare(systems))
+    @property
+    def busy(self) -> bool:
+        return self.loading is not None and not self.loading[1].done()
+
+    def is_ready(self, trial: events.Assignment) -> bool:
+        if trial.item is None:
+            return self.booth.lineup.is_ready(trial.systems)
+        return not any(self.library.missing(trial.block, trial.item, system) for system in trial.systems)
+
+    def load(self, trial: events.Assignment | None) -> Future[None]:
+        """Make a trial ready in the background. Asking again joins that job, or gets the error that it ended in."""
+
+        def job() -> None:
+            if trial is None or trial.item is None:
+                self.booth.lineup.prepare(trial.systems if trial else ())
+                return
+            for system in trial.systems:
+                self.library.generate(trial.block, trial.item, system)
+
+        if self.loading is None or self.loading[0] != trial or not (self.busy or self.loading[1].exception()):
+            self.loading = trial, self.start(job, self._loader)
         return self.loading[1]
 
     def recording_of(self, prompt: Prompt) -> Sound | None:
@@ -110,6 +134,8 @@ class Stage:
                     )
 
     def close(self) -> None:
+        self.library.cancel.set()
         self.collect_transcripts(wait=True)
         self._scribe.shutdown()
-        self._jobs.shutdown(wait=False, cancel_futures=True)
+        for jobs in (self._loader, self._jobs):
+            jobs.shutdown(wait=False, cancel_futures=True)

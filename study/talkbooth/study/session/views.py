@@ -13,6 +13,7 @@ StepName = Literal[
     "listen",
     "vote",
     "reason",
+    "rate",
     "paused",
     "finished",
 ]
@@ -31,6 +32,8 @@ class Panel:
     text: str = ""
     status: Literal["waiting", "next", "playing", "done"] = "waiting"
     can_replay: bool = False
+    earlier: str = ""
+    """This side's conversation before the turn in hand."""
 
 
 @dataclass(frozen=True)

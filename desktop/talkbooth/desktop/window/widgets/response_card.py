@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame
 
 from talkbooth.desktop.window.theme import restyle
-from talkbooth.desktop.window.widgets.plain import button, column, label, row, scrolling
+from talkbooth.desktop.window.widgets.plain import button, column, label, row, scrolling, show_text
 from talkbooth.desktop.window.widgets.shapes import Shape, look_of
 from talkbooth.study.design.texts import Texts
 from talkbooth.study.record.events import Side
@@ -19,30 +19,35 @@ class ResponseCard(QFrame):
         self._side = side
         self._texts = texts
         self._following = False
-        letter = texts(f"side_{side}")
-        title = texts("response", side=letter)
         self.setObjectName("card")
-        self.setAccessibleName(title)
         self._status = label(role="soft", wrap=False)
         self.text = label(role="reply")
         self.text.setAlignment(Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignLeading)
         # A word too long to wrap must not widen the card.
         self.text.setMinimumWidth(1)
+        self._earlier = label(role="earlier")
+        self._earlier.setMinimumWidth(1)
         self.replay = button(texts("replay"), lambda: self.replayed.emit(side), "small")
-        self.replay.setAccessibleName(texts("replay_side", side=letter))
-        self.area = scrolling(column(self.text))
+        self.area = scrolling(column(self._earlier, self.text, None, spacing=14))
         self.area.verticalScrollBar().rangeChanged.connect(self._follow)
-        heading = label(title, "heading", wrap=False)
+        self._shape = Shape(look_of(f"model_{side}", 0))
+        self._heading = label(role="heading", wrap=False)
         # The header keeps one height, so that the text does not jump when the button appears.
-        heading.setContentsMargins(0, 4, 0, 4)
-        layout = column(
-            row(Shape(look_of(f"model_{side}", 0)), heading, None, self._status, self.replay), self.area
-        )
+        self._heading.setContentsMargins(0, 4, 0, 4)
+        layout = column(row(self._shape, self._heading, None, self._status, self.replay), self.area)
         layout.setContentsMargins(18, 12, 18, 12)
         self.setLayout(layout)
 
-    def show_panel(self, panel: Panel, *, streaming: bool) -> None:
-        self._following = streaming
+    def show_panel(self, panel: Panel, *, following: bool, alone: bool) -> None:
+        """With `following`, the newest words are kept in sight."""
+        texts, letter = self._texts, self._texts(f"side_{self._side}")
+        title = texts("response_one") if alone else texts("response", side=letter)
+        self._heading.setText(title)
+        self.setAccessibleName(title)
+        self.replay.setAccessibleName(texts("replay") if alone else texts("replay_side", side=letter))
+        self._shape.setVisible(not alone)
+        self._following = following
+        show_text(self._earlier, panel.earlier)
         self.text.setText(panel.text)
         self._status.setText("" if panel.status == "done" else self._texts(f"status_{panel.status}"))
         self.replay.setVisible(panel.can_replay)

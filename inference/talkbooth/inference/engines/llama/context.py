@@ -30,7 +30,7 @@ class Context:
             raise ValueError(f"there is no memory for a context of {size} tokens.")
         self._handle = handle
         self._model = model
-        self._size = size
+        self.size = size
         self._read: list[int | Clip] = []
         self._sampler: Any = None
         self._drawn: int | None = None
@@ -40,10 +40,10 @@ class Context:
     def read(self, units: list[int | Clip], most: int | None = None) -> bool:
         """Read a prompt, or `most` more of its units, keeping the start that was read before. True at its end."""
         needed = positions(units)
-        if needed + ROOM > self._size:
+        if needed + ROOM > self.size:
             raise ValueError(
                 f"the conversation takes {needed} tokens, which leaves no room for a reply "
-                f"in a context of {self._size}. Raise `context` for this system."
+                f"in a context of {self.size}. Raise `context` for this system."
             )
         if units == self._read or not units:
             return True
@@ -94,7 +94,7 @@ class Context:
         for stage in stages:
             llama.llama_sampler_chain_add(self._sampler, stage)
         self._drawn = None
-        self._room = self._size - positions(self._read)
+        self._room = self.size - positions(self._read)
         self._decoder.reset()
 
     def step(self) -> tuple[str, Ending | None]:

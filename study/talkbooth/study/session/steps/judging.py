@@ -1,17 +1,20 @@
-"""The vote and its reason."""
+"""The vote and its reason, and ratings."""
 
 import dataclasses
 import typing
 from concurrent.futures import Future
 
 from talkbooth.inference.sound import Sound
+from talkbooth.study.design.settings import Prompt
 from talkbooth.study.record import events
-from talkbooth.study.session.answering import Reply
 from talkbooth.study.session.commands import CONTINUE, SKIP, Choose, Command, Press, Release, Replay, Type
-from talkbooth.study.session.presenter import Playback
 from talkbooth.study.session.stage import Stage
+from talkbooth.study.session.steps.pages import yes_or_no
 from talkbooth.study.session.steps.trial import TrialStep
-from talkbooth.study.session.take import Take, talk_view
+from talkbooth.study.session.trial.answering import Reply
+from talkbooth.study.session.trial.dialogue import Dialogue
+from talkbooth.study.session.trial.presenter import Playback
+from talkbooth.study.session.trial.take import Take, talk_view
 from talkbooth.study.session.views import Choice, Panel, StepName, View
 
 # If the voice detector is busy for longer, a spoken reason is taken on trust.
@@ -19,31 +22,31 @@ SPEECH_CHECK_S = 1.0
 
 
 class Review(TrialStep):
-    """Both responses in full, each of which can be played again."""
+    """The responses in full, each of which can be played again."""
 
-    def __init__(
-        self, stage: Stage, assignment: events.Assignment, replies: tuple[Reply, Reply], key: str
-    ) -> None:
-        super().__init__(stage, assignment)
+    def __init__(self, stage: Stage, dialogue: Dialogue, replies: tuple[Reply, ...], prompt: Prompt) -> None:
+        super().__init__(stage, dialogue)
+        self.whole = dialogue.is_whole
+        self.prompt = prompt.text
+        self.opened = stage.booth.clock()
         self._replies = replies
         self.replay: tuple[events.Side, Playback] | None = None
-        self.recording = stage.recording_for(key)
+        self.recording = stage.recording_of(prompt)
         stage.say(self.recording)
 
     def review(self, step: StepName) -> View:
         mode = self.settings.responses.mode
         playing = self.replay[0] if self.replay else None
-        panels = tuple(
-            Panel(
-                "" if mode == "speech" else reply.text,
-                "playing" if side == playing else "done",
-                mode != "text",
-            )
-            for side, reply in zip(events.SIDES, self._replies, strict=True)
-        )
-        question = self.question_line(tuple(reply.heard for reply in self._replies))
+        panels = [
+            Panel(reply.text, "playing" if side == playing else "done", mode != "text")
+            for side, reply in zip(events.SIDES, self._replies, strict=False)
+        ]
         return dataclasses.replace(
-            self.frame(step), question=question, panels=panels, has_recording=self.recording is not None
+            self.frame(step),
+            question=self.question_line(self._replies),
+            panels=self.written(panels),
+            prompt=self.prompt,
+            has_recording=self.recording is not None,
         )
 
     def handle(self, command: Command) -> None:
@@ -53,7 +56,8 @@ class Review(TrialStep):
         stopping = self.replay is not None and self.replay[0] == side
         self.replay = None
         self.stage.say(None if side else self.recording)
-        if side and not stopping and self.settings.responses.mode != "text":
+        audible = events.SIDES[: len(self._replies)] if self.settings.responses.mode != "text" else ()
+        if side and side in audible and not stopping:
             self.replay = side, Playback(self._replies[events.SIDES.index(side)], booth.speaker, booth.clock)
             self.stage.record.write(
                 events.Replayed(trial=self.assignment.trial, attempt=self.attempt, side=side)
@@ -73,14 +77,13 @@ class Review(TrialStep):
 
 
 class Vote(Review):
-    def __init__(self, stage: Stage, assignment: events.Assignment, replies: tuple[Reply, Reply]) -> None:
-        super().__init__(stage, assignment, replies, "vote")
-        self._opened = stage.booth.clock()
+    def __init__(self, stage: Stage, dialogue: Dialogue, replies: tuple[Reply, ...]) -> None:
+        super().__init__(
+            stage, dialogue, replies, stage.texts.prompt("vote_dialogue" if dialogue.is_whole else "vote")
+        )
 
     def view(self) -> View:
-        return dataclasses.replace(
-            self.review("vote"), prompt=self.stage.texts("vote"), choices=self.vote_choices()
-        )
+        return dataclasses.replace(self.review("vote"), choices=self.vote_choices())
 
     def handle(self, command: Command) -> None:
         super().handle(command)
@@ -89,16 +92,57 @@ class Vote(Review):
                 trial=self.assignment.trial,
                 attempt=self.attempt,
                 winner=typing.cast(events.Winner, command.value),
-                decision_s=round(self.stage.booth.clock() - self._opened, 3),
+                decision_s=round(self.stage.booth.clock() - self.opened, 3),
                 assisted=command.assisted,
             )
             self.stage.record.write(voted)
             self.over = True
 
 
+class Rate(Review):
+    """The next scale or criterion."""
+
+    def __init__(self, stage: Stage, dialogue: Dialogue, replies: tuple[Reply, ...]) -> None:
+        self._question = question = dialogue.unrated[0]
+        super().__init__(stage, dialogue, replies, question.prompt)
+        points = tuple(Choice(f"point {n}", label) for n, label in enumerate(question.points, start=1))
+        self._values = dict(zip(points, range(1, len(points) + 1), strict=True))
+        self._values = self._values or dict(zip(yes_or_no(stage), (1, 0), strict=True))
+
+    def view(self) -> View:
+        view, questions = self.review("rate"), self.dialogue.questions
+        place = self.stage.texts(
+            "progress_rating", number=questions.index(self._question) + 1, total=len(questions)
+        )
+        return dataclasses.replace(
+            view,
+            screen=f"{view.screen} {self._question.id}",
+            progress=f"{view.progress} · {place}",
+            choices=tuple(self._values),
+        )
+
+    def handle(self, command: Command) -> None:
+        super().handle(command)
+        values = {choice.value: value for choice, value in self._values.items()}
+        if isinstance(command, Choose) and command.value in values:
+            rated = events.Rated(
+                trial=self.assignment.trial,
+                attempt=self.attempt,
+                question=self._question.id,
+                level=self._question.level,
+                text=self.prompt,
+                value=values[command.value],
+                top=max(values.values()),
+                decision_s=round(self.stage.booth.clock() - self.opened, 3),
+                assisted=command.assisted,
+            )
+            self.stage.record.write(rated)
+            self.over = True
+
+
 class Reason(Review):
-    def __init__(self, stage: Stage, assignment: events.Assignment, replies: tuple[Reply, Reply]) -> None:
-        super().__init__(stage, assignment, replies, "reason")
+    def __init__(self, stage: Stage, dialogue: Dialogue, replies: tuple[Reply, ...]) -> None:
+        super().__init__(stage, dialogue, replies, stage.texts.prompt("reason"))
         self.needs_microphone = stage.study.listens
         self._screen = self.frame("reason").screen
         self._take: Take | None = None
@@ -106,7 +150,7 @@ class Reason(Review):
         self._notice = ""
 
     def view(self) -> View:
-        texts, vote = self.stage.texts, self.state.vote
+        texts, vote = self.stage.texts, self.dialogue.state.turns[-1].vote
         chosen = next(choice.label for choice in self.vote_choices() if vote and choice.value == vote.winner)
         return dataclasses.replace(
             self.review("reason"),

@@ -1,48 +1,58 @@
-"""The participant gets both responses."""
+"""The participant gets the responses."""
 
 import dataclasses
+from collections.abc import Mapping
 
-from talkbooth.inference.sound import join
-from talkbooth.inference.sound_files import wav_bytes
 from talkbooth.inference.system import Request, Turn
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.record import events
-from talkbooth.study.session import flags
-from talkbooth.study.session.answering import Answering, Pacing, Reply
-from talkbooth.study.session.presenter import Presenter, SpeechPresenter, TextPresenter
 from talkbooth.study.session.stage import Stage
 from talkbooth.study.session.steps.trial import TrialStep
+from talkbooth.study.session.trial.answering import Answering, Pacing, Reply
+from talkbooth.study.session.trial.dialogue import Dialogue
+from talkbooth.study.session.trial.presenter import Presenter, SpeechPresenter, TextPresenter
+from talkbooth.study.session.trial.responses import as_response
 from talkbooth.study.session.views import Panel, View
 
 
 class Listen(TrialStep):
-    """Responses that are stored already, shown again because the session was broken off during them."""
+    """Responses that are stored already: an item's, or any that the session was broken off in."""
 
-    again = True
-
-    def __init__(self, stage: Stage, assignment: events.Assignment, replies: tuple[Reply, Reply]) -> None:
-        super().__init__(stage, assignment)
+    def __init__(
+        self,
+        stage: Stage,
+        dialogue: Dialogue,
+        replies: tuple[Reply, ...],
+        *,
+        whole: bool = False,
+        asks: bool = False,
+    ) -> None:
+        super().__init__(stage, dialogue, asks=asks)
         self.replies = replies
+        self.whole = whole
         self.origin = stage.booth.clock()
         self.notice = ""
         self.presenter: Presenter | None = None
+        self._again = not asks and stage.fresh != (self.assignment.trial, self.attempt)
         self._underruns = stage.booth.speaker.underruns
+        stage.fresh = None
+
+    @property
+    def stored(self) -> bool:
+        last = self.dialogue.state.last
+        return bool(last and last.asked.attempt == self.attempt and last.responded)
 
     def view(self) -> View:
-        mode = self.settings.responses.mode
-        panels = self.presenter.panels() if self.presenter else (Panel(), Panel())
-        if mode == "speech":
-            panels = tuple(dataclasses.replace(panel, text="") for panel in panels)
+        prompts = ("read_one", "read") if self.settings.responses.mode == "text" else ("listen_one", "listen")
+        voting = self.dialogue.votes_each_turn or self.turn == self.dialogue.length
         return dataclasses.replace(
             self.frame("listen"),
             # Only with the responses: shown any earlier, it would time the systems for the participant.
-            question=self.question_line(tuple(reply.heard for reply in self.replies))
-            if self.presenter
-            else "",
-            panels=panels,
-            prompt=self.stage.texts("read" if mode == "text" else "listen"),
+            question=self.question_line(self.replies) if self.presenter else "",
+            panels=self.written(self.presenter.panels() if self.presenter else [Panel()] * len(self.replies)),
+            prompt=self.stage.texts(prompts[len(self.replies) - 1]),
             notice=self.notice,
-            choices=self.vote_choices(),
+            choices=self.vote_choices() if voting else (),
             enabled=False,
         )
 
@@ -56,13 +66,13 @@ class Listen(TrialStep):
         elif self.presenter is None:
             self.presenter = SpeechPresenter(self.replies, booth.speaker, booth.clock, natural=natural)
         self.presenter.tick()
-        if self.presenter.over and self.state.responded:
+        if self.presenter.over and self.stored:
             presented = events.Presented(
                 trial=self.assignment.trial,
                 attempt=self.attempt,
                 shown=self.presenter.shown(self.origin),
                 underruns=booth.speaker.underruns - self._underruns,
-                again=self.again,
+                again=self._again,
             )
             self.stage.record.write(presented)
             self.over = True
@@ -71,7 +81,7 @@ class Listen(TrialStep):
         side = self.presenter.playing if self.presenter else None
         return tuple(
             events.Failure(system=system, error=f"Stopped by the moderator. It had written: {reply.raw_text}")
-            for each, system, reply in zip(events.SIDES, self.assignment.systems, self.replies, strict=True)
+            for each, system, reply in zip(events.SIDES, self.assignment.systems, self.replies, strict=False)
             if self.presenter and side in (each, None)
         )
 
@@ -79,30 +89,29 @@ class Listen(TrialStep):
 class Live(Listen):
     """Responses that are shown while they are being made."""
 
-    again = False
-
     def __init__(
-        self, stage: Stage, assignment: events.Assignment, question: Turn, asked_at: float, hit_limit: bool
+        self,
+        stage: Stage,
+        dialogue: Dialogue,
+        histories: Mapping[str, tuple[Turn, ...]],
+        question: Turn,
+        asked_at: float,
+        hit_limit: bool,
     ) -> None:
-        lineup, settings = stage.booth.lineup, stage.study.settings
-        names = list(dict.fromkeys(assignment.systems))
-        attempt = stage.progress.trial(assignment.trial).attempt + 1
+        lineup, settings, assignment = stage.booth.lineup, stage.study.settings, dialogue.assignment
+        names, attempt = list(histories), dialogue.state.attempt + 1
+        self._histories = histories
         self._seeds = {name: derive_seed(assignment.seed, attempt, side) for side, name in enumerate(names)}
-        work = [
-            (lineup.system(n), Request((question,), item=assignment.item, seed=self._seeds[n])) for n in names
-        ]
-
-        def transcribe() -> str | None:
-            return question.text or (lineup.transcribe(question.sound, names) if question.sound else None)
-
-        pacing = Pacing(
-            speech=settings.responses.mode != "text",
-            characters_per_second=settings.blinding.characters_per_second,
-            natural=settings.blinding.timing == "natural",
-            one_processor=all(map(lineup.computes_on_cpu, names)),
+        work = [(lineup.system(n), Request((*histories[n], question), seed=self._seeds[n])) for n in names]
+        self.answering = Answering(
+            work,
+            lambda: lineup.transcribe(question.sound, names) if question.sound else None,
+            Pacing.of(settings, one_processor=all(map(lineup.computes_on_cpu, names))),
+            stage.booth.clock,
+            asked_at,
+            stage.booth.wake,
         )
-        self.answering = Answering(work, transcribe, pacing, stage.booth.clock, asked_at, stage.booth.wake)
-        super().__init__(stage, assignment, self.answering.replies)
+        super().__init__(stage, dialogue, self.answering.replies[: len(assignment.systems)], asks=True)
         self.origin = asked_at
         if hit_limit:
             self.notice = stage.texts("take_stopped", seconds=round(settings.questions.max_seconds))
@@ -112,7 +121,7 @@ class Live(Listen):
         if answering.failed or answering.no_speech:
             self._give_up()
             return
-        if answering.finished and not self.state.responded:
+        if answering.finished and not self.stored:
             if self.presenter:
                 # The speaker gets all there is before the disk is waited for.
                 self.presenter.tick()
@@ -121,7 +130,7 @@ class Live(Listen):
             super().tick()
 
     def interrupt(self, *, closing: bool) -> None:
-        if self.answering.finished and not self.state.responded and not self.stage.record.trouble:
+        if self.answering.finished and not self.stored and not self.stage.record.trouble:
             self._store()
         self.answering.cancel()
         if closing:
@@ -132,8 +141,7 @@ class Live(Listen):
         answering.cancel()
         self.stage.say()
         self.over = True
-        # An item cannot be asked better next time, so one without words counts towards the cap.
-        if answering.no_speech and not answering.failed and not self.item:
+        if not answering.failed:
             self.stage.notice = "no_speech"
             self.stage.record.write(events.NoSpeech(trial=trial, attempt=self.attempt))
             return
@@ -141,56 +149,33 @@ class Live(Listen):
             name: reply.error for name, reply in zip(self.assignment.systems, self.replies, strict=True)
         }
         failures = tuple(events.Failure(system=name, error=error) for name, error in errors.items() if error)
-        reason = None if failures else answering.error or "No words were heard in the item."
         self.stage.notice = "failed"
         self.stage.record.write(
             events.Voided(
-                trial=trial, attempt=self.attempt, cause="failure", failures=failures, reason=reason
+                trial=trial, attempt=self.attempt, cause="failure", failures=failures, reason=answering.error
             )
         )
 
     def _store(self) -> None:
-        audio: dict[str, bytes] = {}
-        a, b = (self._response(index, audio) for index in range(2))
-        transcript, flag = self.answering.transcript, None
-        if a.named_itself or b.named_itself:
-            flag = "named_itself"
-        elif flags.mentions(
-            self.settings.blinding.identity_questions, f"{transcript} | {a.heard} | {b.heard}"
-        ):
-            flag = "identity_question"
+        record, lineup = self.stage.record, self.stage.booth.lineup
+        stored = [
+            as_response(
+                reply,
+                lineup,
+                system,
+                self._histories[system],
+                side=side,
+                seed=self._seeds[system],
+                audio=record.audio_name(f"response-{side}"),
+            )
+            for side, system, reply in zip(events.SIDES, self.assignment.systems, self.replies, strict=False)
+        ]
+        transcript, responses = self.answering.transcript, tuple(response for response, _ in stored)
         responded = events.Responded(
             trial=self.assignment.trial,
             attempt=self.attempt,
             transcript=transcript,
-            responses=(a, b),
-            flag=flag,
+            responses=responses,
+            flag=self.dialogue.flag(transcript, responses),
         )
-        self.stage.record.write(responded, audio)
-
-    def _response(self, index: int, audio: dict[str, bytes]) -> events.Response:
-        side, system, reply = events.SIDES[index], self.assignment.systems[index], self.replies[index]
-        lineup, name = self.stage.booth.lineup, None
-        if sounds := [phrase.sound for phrase in reply.phrases if phrase.sound]:
-            name = self.stage.record.audio_name(f"response-{side}")
-            audio[name] = wav_bytes(join(sounds))
-        return events.Response(
-            side=side,
-            system=system,
-            fingerprint=lineup.descriptions[system]["fingerprint"],
-            seed=self._seeds[system],
-            devices=lineup.devices(system),
-            heard=reply.heard,
-            raw_text=reply.raw_text,
-            text=reply.text,
-            audio=name,
-            phrases=tuple(
-                events.PhraseTiming(text=p.text, seconds=p.seconds, ready_s=p.ready_s) for p in reply.phrases
-            ),
-            heard_s=reply.heard_s,
-            first_text_s=reply.first_text_s,
-            ready_s=reply.phrases[0].ready_s,
-            done_s=reply.done_s or 0.0,
-            cut=reply.cut,
-            named_itself=flags.names_itself(lineup.roster.spec(system), reply.text),
-        )
+        record.write(responded, {name: data for _, files in stored for name, data in files.items()})

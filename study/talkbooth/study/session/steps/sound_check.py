@@ -10,7 +10,7 @@ from talkbooth.study.session.commands import Choose, Command, Press, Release, Re
 from talkbooth.study.session.stage import Stage
 from talkbooth.study.session.steps.pages import yes_or_no
 from talkbooth.study.session.steps.step import Step
-from talkbooth.study.session.take import Take, talk_view
+from talkbooth.study.session.trial.take import Take, talk_view
 from talkbooth.study.session.views import View
 
 PAGE = "sound check"

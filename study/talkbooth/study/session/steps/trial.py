@@ -1,49 +1,61 @@
 """What the steps of one trial share."""
 
 import dataclasses
+from collections.abc import Sequence
 
-from talkbooth.inference.sound import Sound
-from talkbooth.inference.sound_files import SoundFileError, read_sound
-from talkbooth.inference.systems.recorded import Recording
+from talkbooth.study.design.settings import PairBlock
 from talkbooth.study.record import events
-from talkbooth.study.session.answering import Reply, TimedPhrase
 from talkbooth.study.session.stage import Stage
 from talkbooth.study.session.steps.step import Step
-from talkbooth.study.session.views import Choice, StepName, View
+from talkbooth.study.session.trial.answering import Reply
+from talkbooth.study.session.trial.dialogue import Dialogue
+from talkbooth.study.session.views import Choice, Panel, StepName, View
 
 
 class TrialStep(Step):
-    def __init__(self, stage: Stage, assignment: events.Assignment) -> None:
-        super().__init__(stage)
-        self.assignment = assignment
-        self.settings = stage.study.settings
-        self.block = self.settings.pair_blocks[assignment.block]
-        self.state = stage.progress.trial(assignment.trial)
-        self.attempt = self.state.attempt + (self.state.asked is None)
-        alike = [each.trial for each in stage.progress.schedule if each.practice == assignment.practice]
-        number = alike.index(assignment.trial) + 1
-        progress = stage.texts(
-            "progress_practice" if assignment.practice else "progress", number=number, total=len(alike)
-        )
-        self._frame = View("", "wait", progress=progress, done=(number - 1) / len(alike))
+    """It belongs to the last attempt, or with `asks` to the one that it is about to begin."""
 
-    @property
-    def item(self) -> Recording | None:
-        item = self.assignment.item
-        return self.stage.study.items[self.assignment.block][item, 1] if item else None
+    def __init__(self, stage: Stage, dialogue: Dialogue, *, asks: bool = False) -> None:
+        super().__init__(stage)
+        self.dialogue = dialogue
+        self.assignment, self.block, state = dialogue.assignment, dialogue.block, dialogue.state
+        self.settings = stage.study.settings
+        self.turn = len(state.turns) + asks
+        self.attempt = state.attempt + 1 if asks else state.turns[-1].asked.attempt
+        self.whole = False
+        """The replies on show are the whole dialogue, and not only this turn's."""
+        self.earlier = dialogue.earlier(self.turn - 1)
 
     def frame(self, step: StepName) -> View:
-        screen = f"trial {self.assignment.trial}.{self.attempt} {step}"
-        return dataclasses.replace(self._frame, screen=screen, step=step)
+        assignment, texts = self.assignment, self.stage.texts
+        alike = [each.trial for each in self.stage.progress.schedule if each.practice == assignment.practice]
+        number = alike.index(assignment.trial) + 1
+        key = "progress_dialogue" if self.dialogue.has_several_turns else "progress"
+        progress = texts("progress_practice" if assignment.practice else key, number=number, total=len(alike))
+        if self.dialogue.length > 1 and not self.whole:
+            progress += f" · {texts('progress_turn', number=self.turn, total=self.dialogue.length)}"
+        screen = f"trial {assignment.trial}.{self.attempt} {step}"
+        return View(screen, step, progress=progress, done=(number - 1) / len(alike))
 
-    def question_line(self, heard: tuple[str | None, ...]) -> str:
-        """A transcript would favour the side that answered it, so it shows only if both did."""
-        if self.item:
-            return self.stage.texts("question_was", question=self.item.text) if self.item.text else ""
-        shared = self.settings.blinding.show_transcript and heard[0] and len(set(heard)) == 1
-        return self.stage.texts("you_asked", question=heard[0]) if shared else ""
+    def question_line(self, replies: Sequence[Reply]) -> str:
+        question = (
+            None if self.whole else self.dialogue.question(self.turn, tuple(each.heard for each in replies))
+        )
+        key = "question_was" if self.dialogue.item else "you_asked"
+        return self.stage.texts(key, question=question) if question else ""
+
+    def written(self, panels: Sequence[Panel]) -> tuple[Panel, ...]:
+        """With the turns before this one, or with no words at all if the study gives only speech."""
+        if self.settings.responses.mode == "speech":
+            return tuple(dataclasses.replace(panel, text="") for panel in panels)
+        return tuple(
+            dataclasses.replace(panel, earlier="" if self.whole else earlier)
+            for panel, earlier in zip(panels, self.earlier, strict=True)
+        )
 
     def vote_choices(self) -> tuple[Choice, ...]:
+        if not isinstance(self.block, PairBlock):
+            return ()
         keys = {"model_a": "vote_a", "tie": "vote_tie", "model_b": "vote_b", "both_bad": "vote_both_bad"}
         return tuple(Choice(winner, self.stage.texts(key)) for winner, key in keys.items())[
             : 3 + self.block.both_bad
@@ -52,24 +64,3 @@ class TrialStep(Step):
     def on_show(self) -> tuple[events.Failure, ...]:
         """The replies that the participant is getting just now, for the record of a stop."""
         return ()
-
-
-def stored_replies(stage: Stage, responded: events.Responded) -> tuple[Reply, Reply] | None:
-    """The replies as they were recorded. None if their sound has gone from the folder."""
-    replies = []
-    for response in responded.responses:
-        try:
-            sound = read_sound(stage.study.folder / response.audio) if response.audio else None
-        except SoundFileError:
-            return None
-        reply, start = Reply(raw_text=response.raw_text, heard=response.heard, done_s=response.done_s), 0
-        for phrase in response.phrases:
-            part = None
-            if sound:
-                part = Sound(sound.samples[start : start + round(phrase.seconds * sound.rate)], sound.rate)
-                start += len(part.samples)
-            reply.phrases.append(
-                TimedPhrase(phrase.text, part, part.seconds if part else phrase.seconds, phrase.ready_s)
-            )
-        replies.append(reply)
-    return replies[0], replies[1]

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from talkbooth.study.record import events
+from talkbooth.study.scripted.library import GenerationError
 from talkbooth.study.session.stage import Stage
 from talkbooth.study.session.steps.step import Step
 from talkbooth.study.session.views import View
@@ -20,14 +22,32 @@ class Wait(Step):
         self.over = self._until()
 
 
-def loading(stage: Stage, systems: tuple[str, ...]) -> Step:
-    """Its tick raises `ModelError` if they cannot be loaded."""
-    future = stage.load(systems)
+def loading(stage: Stage, assignment: events.Assignment | None) -> Step:
+    """For a trial, or with none for the study's Whisper. Its tick raises `ModelError` if a model cannot load."""
+    future = stage.load(assignment)
 
     def loaded() -> bool:
-        if future.done():
+        if not future.done():
+            return False
+        stage.loading = None
+        try:
             future.result()
-            return True
-        return False
+        except GenerationError as error:
+            assert assignment
+            _record_failure(stage, assignment, error)
+        return True
 
     return Wait(stage, loaded)
+
+
+def _record_failure(stage: Stage, assignment: events.Assignment, error: GenerationError) -> None:
+    """It costs an attempt, as it would with a live question."""
+    state = stage.progress.trial(assignment.trial)
+    trial, attempt, turn = assignment.trial, state.attempt + 1, len(state.turns) + 1
+    failures = (events.Failure(system=error.system, error=str(error)),) if error.system else ()
+    reason = None if failures else str(error)
+    write = stage.record.write
+    write(
+        events.Asked(trial=trial, attempt=attempt, turn=turn, audio=None, seconds=None, item=assignment.item)
+    )
+    write(events.Voided(trial=trial, attempt=attempt, cause="failure", failures=failures, reason=reason))

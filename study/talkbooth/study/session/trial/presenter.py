@@ -1,12 +1,12 @@
-"""Showing two replies on one clock and at one pace, whatever the speed of the systems behind them."""
+"""Showing replies on one clock and at one pace, whatever the speed of the systems behind them."""
 
 import re
 from collections.abc import Sequence
 from typing import Protocol
 
 from talkbooth.study.record.events import SIDES, Shown, Side
-from talkbooth.study.session.answering import Reply
 from talkbooth.study.session.booth import Clock, Speaker
+from talkbooth.study.session.trial.answering import Reply
 from talkbooth.study.session.views import Panel
 
 GAP_S = 0.6
@@ -26,7 +26,7 @@ class Presenter(Protocol):
 
     def panels(self) -> tuple[Panel, ...]: ...
 
-    def shown(self, origin: float) -> tuple[Shown, Shown]: ...
+    def shown(self, origin: float) -> tuple[Shown, ...]: ...
 
 
 class Playback:
@@ -96,7 +96,7 @@ class SpeechPresenter:
 
     @property
     def over(self) -> bool:
-        return len(self._playbacks) == 2 and self._playbacks[1].end is not None
+        return len(self._playbacks) == len(self._replies) and self._playbacks[-1].end is not None
 
     @property
     def playing(self) -> Side | None:
@@ -104,7 +104,7 @@ class SpeechPresenter:
 
     def tick(self) -> None:
         end = self._playbacks[0].end
-        if len(self._playbacks) == 1 and end is not None and self._clock() >= end + GAP_S:
+        if len(self._playbacks) < len(self._replies) and end is not None and self._clock() >= end + GAP_S:
             self._playbacks.append(
                 Playback(self._replies[1], self._speaker, self._clock, natural=self._natural)
             )
@@ -119,14 +119,13 @@ class SpeechPresenter:
         ]
         if len(panels) == 2 and panels[1].status == "waiting" and not self._natural:
             del panels[1]
-        return (*panels, Panel(status="next"))[:2]
+        return (*panels, Panel(status="next"))[: len(self._replies)]
 
-    def shown(self, origin: float) -> tuple[Shown, Shown]:
-        a, b = (
+    def shown(self, origin: float) -> tuple[Shown, ...]:
+        return tuple(
             _shown(side, each.onset, each.end, each.stalls, origin)
-            for side, each in zip(SIDES, self._playbacks, strict=True)
+            for side, each in zip(SIDES, self._playbacks, strict=False)
         )
-        return a, b
 
 
 class TextPresenter:
@@ -141,9 +140,9 @@ class TextPresenter:
         self._natural = natural
         self._began = self._last = clock()
         self._position = 0.0
-        self._texts = ["", ""]
-        self._onsets: list[float | None] = [None, None]
-        self._ends: list[float | None] = [None, None]
+        self._texts = [""] * len(replies)
+        self._onsets: list[float | None] = [None] * len(replies)
+        self._ends: list[float | None] = [None] * len(replies)
         self._stalls = 0
         self._stalled = False
 
@@ -176,11 +175,9 @@ class TextPresenter:
     def panels(self) -> tuple[Panel, ...]:
         return tuple(Panel(text, "done" if text else "waiting") for text in self._texts)
 
-    def shown(self, origin: float) -> tuple[Shown, Shown]:
-        a, b = (
-            _shown(side, self._onsets[i], self._ends[i], self._stalls, origin) for i, side in enumerate(SIDES)
-        )
-        return a, b
+    def shown(self, origin: float) -> tuple[Shown, ...]:
+        times = zip(SIDES, self._onsets, self._ends, strict=False)
+        return tuple(_shown(side, onset, end, self._stalls, origin) for side, onset, end in times)
 
 
 def _shown(side: Side, onset: float | None, end: float | None, stalls: int, origin: float) -> Shown:

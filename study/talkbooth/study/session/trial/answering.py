@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from talkbooth.inference.errors import NoSpeechError, ResponseError
 from talkbooth.inference.sound import Sound
-from talkbooth.inference.system import Cut, Heard, Phrase, Piece, Request, System, Text
+from talkbooth.inference.system import Cut, Forgot, Heard, Phrase, Piece, Request, System, Text
+from talkbooth.study.design.settings import Settings
 from talkbooth.study.session.booth import Clock
 
 # A side is safe when what it has in hand outlasts the making of a phrase this long, with this much to spare.
@@ -37,6 +38,7 @@ class Reply:
     first_text_s: float | None = None
     done_s: float | None = None
     cut: bool = False
+    forgotten: int = 0
     error: str | None = None
     work_s: float = 0.0
     """Time spent making it since its first text, without the time spent waiting for the processor."""
@@ -64,6 +66,11 @@ class Pacing:
     """Each side runs alone, from start to end."""
     one_processor: bool
     """Both sides compute on the CPU, where they take turns so that neither is slowed by the other."""
+
+    @classmethod
+    def of(cls, settings: Settings, *, one_processor: bool = False) -> "Pacing":
+        blinding, speech = settings.blinding, settings.responses.mode != "text"
+        return cls(speech, blinding.characters_per_second, blinding.timing == "natural", one_processor)
 
 
 class Answering:
@@ -114,8 +121,10 @@ class Answering:
         with self._turns:
             self._turns.notify_all()
 
-    def join(self, timeout_s: float) -> None:
+    def join(self, timeout_s: float) -> bool:
+        """Whether all its work has ended."""
         self._thread.join(timeout_s)
+        return not self._thread.is_alive()
 
     def _is_safe(self, reply: Reply) -> bool:
         if reply.finished:
@@ -189,6 +198,8 @@ class Answering:
                     reply.first_text_s = at_s
             case Cut():
                 reply.cut = True
+            case Forgot():
+                reply.forgotten = piece.exchanges
             case Phrase(text=text, sound=sound):
                 seconds = sound.seconds if sound else len(text) / self._pacing.characters_per_second
                 if total := reply.seconds + seconds:

@@ -1,0 +1,184 @@
+"""One trial as it stands: its turns so far, how many are to come, and how they read on the screen."""
+
+import contextlib
+import dataclasses
+import functools
+
+from talkbooth.inference.sound import Sound, join, silence
+from talkbooth.inference.sound_files import SoundFileError, read_sound
+from talkbooth.inference.speech.levelling import match_loudness
+from talkbooth.inference.system import Turn
+from talkbooth.study.design import rubric
+from talkbooth.study.design.settings import PairBlock, RatingBlock
+from talkbooth.study.record import events
+from talkbooth.study.record.progress import TurnProgress
+from talkbooth.study.session.stage import Stage
+from talkbooth.study.session.trial import flags
+from talkbooth.study.session.trial.answering import Reply, TimedPhrase
+from talkbooth.study.session.trial.responses import Exchange, as_reply, history_of
+
+# The silence between the parts of a dialogue that is played whole.
+TURN_GAP_S = 0.4
+
+
+class Dialogue:
+    def __init__(self, stage: Stage, assignment: events.Assignment) -> None:
+        self._stage = stage
+        self.assignment = assignment
+        self.block = stage.study.settings.trial_blocks[assignment.block]
+        self.item = stage.study.items[assignment.block][assignment.item] if assignment.item else None
+        self.state = stage.progress.trial(assignment.trial)
+        self.limit_s = self.block.seconds if isinstance(self.block, RatingBlock) else None
+        self.votes_each_turn = isinstance(self.block, PairBlock) and self.block.vote == "each_turn"
+        self.length = len(self.item.turns) if self.item else self.block.turns
+
+    @property
+    def has_several_turns(self) -> bool:
+        return self.length > 1 or self.limit_s is not None
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is shown and judged as one piece, from its first question on."""
+        return self.has_several_turns and not self.votes_each_turn
+
+    @property
+    def goes_on(self) -> bool:
+        """Whether another question is to come."""
+        if self.limit_s is None:
+            return len(self.state.turns) < self.length
+        return not (self.state.last and self.state.last.time_up)
+
+    @property
+    def vote_is_due(self) -> bool:
+        """Whether the last turn still lacks its vote or its reason."""
+        last = self.state.last
+        if (
+            last is None
+            or not isinstance(self.block, PairBlock)
+            or (self.goes_on and not self.votes_each_turn)
+        ):
+            return False
+        return last.vote is None or (self.block.reasons and not last.reasoned)
+
+    @functools.cached_property
+    def questions(self) -> list[rubric.RatingQuestion]:
+        rated = isinstance(self.block, RatingBlock) and self.block
+        return rubric.questions(self._stage.study.settings, rated, self.item) if rated else []
+
+    @property
+    def unrated(self) -> list[rubric.RatingQuestion]:
+        return [
+            each for each in self.questions if not self.state.last or each.id not in self.state.last.rated
+        ]
+
+    @property
+    def is_over(self) -> bool:
+        return self.state.skipped or not (self.goes_on or self.vote_is_due or self.unrated)
+
+    def time_up(self) -> events.TimeUp:
+        return events.TimeUp(trial=self.assignment.trial, attempt=self.state.turns[-1].asked.attempt)
+
+    def history(self, side: int, turns: int) -> tuple[Turn, ...]:
+        """What one side's system has of the first so many turns. It never holds the other side's words."""
+        exchanges = [
+            Exchange(
+                functools.partial(self._question_sound, each), responded.transcript, responded.responses[side]
+            )
+            for each in self.state.turns[:turns]
+            if (responded := each.responded)
+        ]
+        return history_of(self._stage.booth.lineup, self.assignment.systems[side], exchanges)
+
+    def flag(self, transcript: str | None, responses: tuple[events.Response, ...]) -> str | None:
+        """Once the blind is broken, it stays so for the rest of the trial."""
+        if any(each.named_itself for each in responses):
+            return "named_itself"
+        heard = " | ".join(filter(None, (transcript, *(each.heard for each in responses))))
+        if flags.mentions(self._stage.study.settings.blinding.identity_questions, heard):
+            return "identity_question"
+        return next(
+            (each.responded.flag for each in self.state.turns if each.responded and each.responded.flag), None
+        )
+
+    def question(self, turn: int, heard: tuple[str | None, ...]) -> str | None:
+        """A transcript would favour the side that answered it, so it shows only if all sides did."""
+        if self.item:
+            said = self.item.turns[turn - 1]
+            cues = f"[{said.cues}]" if said.cues and self.block.show_cues else None
+            return " ".join(filter(None, (said.text, cues))) or None
+        shared = self._stage.study.settings.blinding.show_transcript and len(set(heard)) == 1
+        return heard[0] if shared else None
+
+    def earlier(self, turns: int) -> tuple[str, ...]:
+        """The first so many turns in writing, for each side."""
+        texts = []
+        for side in range(len(self.assignment.systems)):
+            said = (
+                self._lead_in(each) + self._label() + each.responded.responses[side].text.strip()
+                for each in self.state.turns[:turns]
+                if each.responded
+            )
+            texts.append("".join(said).strip())
+        return tuple(texts)
+
+    def replies(self, *, whole: bool) -> tuple[Reply, ...] | None:
+        """As they were recorded: the last turn's, or the whole dialogue. None if any has gone from the folder."""
+        turns = self.state.turns if whole else self.state.turns[-1:]
+        if not all(each.responded for each in turns):
+            return None
+        try:
+            stored = [
+                [as_reply(response, self._stage.study.folder) for response in each.responded.responses]
+                for each in turns
+                if each.responded
+            ]
+        except SoundFileError:
+            return None
+        if not whole:
+            return tuple(stored[0])
+        # A participant needs no reminder of their own voice, and may not have let it be kept.
+        spoken = self.item is not None and self._stage.study.settings.responses.mode != "text"
+        questions = [self.audible(each.asked.audio) if spoken else None for each in turns]
+        return tuple(self._joined(questions, side) for side in zip(*stored, strict=True))
+
+    def audible(self, audio: str | None) -> Sound | None:
+        """An item's turn, as loud as a response."""
+        return match_loudness(read_sound(self._stage.study.folder / audio)) if audio else None
+
+    def _joined(self, questions: list[Sound | None], replies: tuple[Reply, ...]) -> Reply:
+        whole, at = Reply(raw_text="\n".join(reply.raw_text for reply in replies), done_s=0.0), 0.0
+        for turn, question, reply in zip(self.state.turns, questions, replies, strict=True):
+            rate = next((phrase.sound.rate for phrase in reply.phrases if phrase.sound), None)
+            gap = silence(TURN_GAP_S, rate) if rate else None
+            sound = join([gap, question, gap]) if gap and question else gap
+            lead_in = self._lead_in(turn) if whole.phrases else self._lead_in(turn).lstrip()
+            whole.phrases.append(TimedPhrase(lead_in, sound, sound.seconds if sound else 0.0, at))
+            asked = at = at + whole.phrases[-1].seconds
+            whole.phrases.append(
+                TimedPhrase(self._label() if whole.text else self._label().lstrip(), None, 0.0, at)
+            )
+            for phrase in reply.phrases:
+                whole.phrases.append(dataclasses.replace(phrase, ready_s=asked + phrase.ready_s))
+                at = max(at, asked + phrase.ready_s) + phrase.seconds
+        return whole
+
+    def _lead_in(self, turn: TurnProgress) -> str:
+        heard = tuple(each.heard for each in turn.responded.responses) if turn.responded else (None,)
+        question = self.question(turn.asked.turn, heard)
+        if question is None:
+            return "\n"
+        if self.item and len(self.item.speakers) > 1:
+            return f"\n\n{question}"
+        return f"\n\n{self._stage.texts('turn_speaker' if self.item else 'turn_you')} {question}"
+
+    def _label(self) -> str:
+        return f"\n{self._stage.texts('turn_assistant')} "
+
+    def _question_sound(self, turn: TurnProgress) -> Sound | None:
+        """None after a restart, if the participant's voice was not to be kept."""
+        sound = self._stage.takes.get((turn.asked.trial, turn.asked.attempt))
+        with contextlib.suppress(SoundFileError):
+            sound = sound or (
+                read_sound(self._stage.study.folder / turn.asked.audio) if turn.asked.audio else None
+            )
+        return sound
