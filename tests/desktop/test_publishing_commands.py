@@ -26,7 +26,7 @@ def test_power_compares_the_designs_for_a_study_whose_models_are_not_here(talkbo
 
 
 def test_power_needs_no_study_and_refuses_what_cannot_be(talkbooth, folder):
-    assert "5 (5 to 5)" in talkbooth("power", "--win-rate", 0.95, "--trials", 40, "--simulations", 50).out
+    assert "5 (5 to 5)" in talkbooth("power", "--win-rate", 0.95, "--trials", 30, "--simulations", 50).out
     for arguments, words in (
         (["--win-rate", "most"], "not a share"),
         ([folder, "--systems", 3], "--systems"),

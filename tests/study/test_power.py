@@ -90,7 +90,7 @@ def test_a_seed_decides_the_result():
 
 
 def test_a_huge_difference_needs_the_fewest_people_and_a_tiny_one_more_than_are_tried():
-    plan = Plan.plain(2, 500)
+    plan = Plan.plain(2, 40)
     assert needed(plan, "rotating", Assumptions(win_rate=0.95, taste=0), simulations=50).corrected.value == 5
     hopeless = needed(Plan.plain(2, 1), "rotating", Assumptions(win_rate=0.501))
     assert (hopeless.corrected, hopeless.most_people) == (None, 2000)
