@@ -4,6 +4,7 @@ Run from the repository's root: python -m tests.benchmarks.false_findings [--stu
 """
 
 import argparse
+import functools
 
 import numpy as np
 from scipy import special
@@ -12,15 +13,18 @@ from talkbooth.ranking import rank, transitivity
 from tests.benchmarks.coverage import Design, simulate
 
 
-def false_cycles(people, votes, taste, studies):
+def false_cycles(people, votes, taste, studies, ring=0.0):
     """The share of studies of four equal models with a significant cycle, with ids and without.
 
-    Each person also has a taste for each pair, so that their own preferences need not fit one order.
+    Each person also has a taste for each pair, so that their own preferences need not fit one order. `ring`
+    is the log-odds by which people do prefer model 0 to 1, 1 to 2 and 2 to 0.
     """
     random, found = np.random.default_rng(0), []
     for _ in range(studies):
         a, b, _, who = simulate(Design(people, votes, 0, models=4), random)
-        gap = random.normal(0, taste, (people, 4, 4))[who, a, b]
+        gap = random.normal(0, taste, (people, 4, 4))[who, a, b] + ring * np.select(
+            [b > 2, b - a == 1], [0, 1], -1
+        )
         winner = np.where(random.random(len(who)) < special.expit(gap), "model_a", "model_b")
         found.append([transitivity(a, b, winner, participant=ids).p_value < 0.05 for ids in (who, None)])
     return np.mean(found, axis=0)
@@ -49,12 +53,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--studies", type=int, default=2000, help="simulated studies for each design")
     studies = parser.parse_args().studies
-    print(f"False findings in %, from {studies:,} simulated studies a row.\n")
+    print(f"Findings in %, from {studies:,} simulated studies a row.\n")
     print("| Finding | People | Votes each | Taste sd | With ids | Without |")
     print("|---|--:|--:|--:|--:|--:|")
     for what, measure, *design in (
         ("A cycle", false_cycles, 12, 40, 2),
         ("A cycle", false_cycles, 8, 150, 2),
+        ("A real cycle, of log-odds 1", functools.partial(false_cycles, ring=1), 12, 20, 0.5),
+        ("A real cycle, of log-odds 1", functools.partial(false_cycles, ring=1), 30, 20, 0.5),
         ("An effect", false_effects, 12, 20, 0.5),
         ("An effect", false_effects, 30, 40, 1),
     ):

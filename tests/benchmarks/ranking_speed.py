@@ -2,8 +2,8 @@
 
 Run from the repository's root, on an idle machine: python -m tests.benchmarks.ranking_speed [PART ...]
 
-Both get the same Python lists of names. Times are the best of three, except for evalica's bootstrap and at
-ten million votes. Memory is the peak of a whole process that makes the votes and ranks them.
+Both get the same Python lists of names. Times are the best of three, except for evalica's bootstrap and the
+command. Memory is the peak of a whole process that makes the votes and ranks them.
 """
 
 import argparse
@@ -107,22 +107,23 @@ def compare(evalica, people, items):
     )
 
 
-def alone(votes):
-    a, b, winner, who, _ = simulate(votes, 100, votes // 100)
-    print(seconds(lambda: rank(a, b, winner, participant=who), times=3 if votes < 10 * MILLION else 1))
+def alone(votes, people):
+    a, b, winner, who, _ = simulate(votes, 100, people)
+    print(seconds(lambda: rank(a, b, winner, participant=who)))
 
 
 def growth():
-    for votes in (MILLION, 3 * MILLION, 10 * MILLION):
-        output, _, peak = in_a_process("-c", f"from {__spec__.name} import alone; alone({votes})")
-        print(f"{votes:,} votes, 100 each: {float(output):.2f} s, {peak:,.0f} MB")
+    for millions, people in ((1, 10_000), (3, 10_000), (10, 10_000), (10, 100_000)):
+        votes = millions * MILLION
+        output, _, peak = in_a_process("-c", f"from {__spec__.name} import alone; alone({votes}, {people})")
+        print(f"{votes:,} votes, {people:,} participants: {float(output):.2f} s, {peak:,.0f} MB")
 
 
 def write(path, votes):
     with Path(path).open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(["model_a", "model_b", "winner", "participant"])
-        writer.writerows(zip(*simulate(votes, 100, votes // 100)[:4], strict=True))
+        writer.writerows(zip(*simulate(votes, 100, 10_000)[:4], strict=True))
 
 
 def files():

@@ -45,7 +45,7 @@ def test_the_seed_alone_decides_the_rounds(votes):
 
     def resampled(rows, seed):
         *columns, who = (column[rows] for column in votes)
-        return errors(rank(*columns, participant=who, bootstrap=100, seed=seed))
+        return errors(rank(*columns, participant=who.astype(str), bootstrap=100, seed=seed))
 
     assert resampled(order, 5) == approx(resampled(np.sort(order), 5))
     assert resampled(order, 5) != approx(resampled(order, 6))

@@ -84,7 +84,9 @@ def test_flagged_trials_can_be_put_back(tmp_path, winner, changed):
 
 def test_seeing_only_flagged_votes_is_unblinding_too(tmp_path):
     write_session(tmp_path, "P1", (), more=trial(1, flag="named_itself"))
-    assert rule(analyse_study(tmp_path), "flagged_put_back").ranking.votes == 1
+    check = rule(analyse_study(tmp_path), "flagged_put_back")
+    assert (check.ranking.votes, check.order_changed) == (1, True)
+    assert "the ranking gains x, y" in check.summary
     assert len(ledger.entries(tmp_path, events.Unblinded)) == 1
 
 

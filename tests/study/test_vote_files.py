@@ -179,7 +179,7 @@ def test_rows_that_a_study_left_out_stay_out_and_can_be_put_back(read):
     ("header", "cells", "choices"),
     [
         ("length_a;length_b;latency_a;latency_b", "4;2;1.250;0.5", {}),
-        ("Words A;Words B;latency_a_ms;latency_b_ms", "4,0;2;1250;500", {}),
+        ("Words A;Words B;latency_a_ms;latency_b_ms", "4,0;2;1 250;500", {}),
         ("response_a;response_b;model_a_latency;model_b_latency", "很好很好;ok;1,25;0,5", {}),
         ("p;q;r;s", "2;4;0.5;1.25", {"length": ("q", "p"), "latency": ("s", "r")}),
     ],

@@ -74,7 +74,9 @@ def rank(
     Ranking whose verdict and warnings say so.
     """
     _check_bootstrap(bootstrap, seed, controls)
-    counted = count_votes(model_a, model_b, winner, participant, item, count, controls)
+    counted = count_votes(
+        model_a, model_b, winner, participant, item, count, controls, in_name_order=bool(bootstrap)
+    )
     tally = counted.tally
     random = np.random.default_rng(seed)
     groups = [

@@ -146,7 +146,14 @@ def how_many(labels: Ints) -> int:
 
 def crossed(one: Ints, other: Ints) -> Ints:
     """A label for each combination of two labels that occurs."""
-    return np.unique(one * how_many(other) + other, return_inverse=True)[1]
+    keys, bits = one * how_many(other) + other, len(one).bit_length()
+    if how_many(keys).bit_length() + bits > 63:
+        return np.unique(keys, return_inverse=True)[1]
+    # Sorting the keys with each row's number in the low bits is several times faster than an argsort.
+    packed = np.sort(keys << bits | np.arange(len(keys)))
+    labels = np.empty_like(keys)
+    labels[packed & (1 << bits) - 1] = np.cumsum(np.diff(packed >> bits, prepend=-1) > 0) - 1
+    return labels
 
 
 def _renumbered(labels: Ints) -> Ints:

@@ -26,6 +26,7 @@ RULES = {
     "inattentive_left_out": "people who failed an attention check are left out",
 }
 MOST_PARTS = 200
+_ROUNDING = 1e-9
 
 
 def elo_ratings(votes: Votes) -> tuple[EloRating, ...]:
@@ -103,18 +104,18 @@ def sensitivity(votes: Votes) -> tuple[Sensitivity, ...]:
 def _compared(votes: Votes, name: str, usual: Ranking) -> Sensitivity:
     variant = votes.variants[name]
     ranking = variant.columns.ranking() if variant.trials else usual
-    before, after = (
-        {(pair.first, pair.second) for pair in each.differences if pair.estimate > 1e-9}
-        for each in (usual, ranking)
-    )
-    swapped = [pair for pair in ranking.differences if (pair.second, pair.first) in before]
-    swapped = [pair for pair in swapped if (pair.first, pair.second) in after]
+    above = {(pair.first, pair.second) for pair in usual.differences if pair.estimate > _ROUNDING}
+    swapped = [x for x in ranking.differences if x.estimate > _ROUNDING and (x.second, x.first) in above]
+    before, after = ({model.name for model in each.models} for each in (usual, ranking))
     findings_changed = _findings(usual) != _findings(ranking)
     if not variant.trials:
         outcome = "nothing changes, as there are none"
     elif swapped:
         more = f", and {len(swapped) - 1} more of the pairs swap" if len(swapped) > 1 else ""
         outcome = f"the order changes: {swapped[0].first} passes {swapped[0].second}{more}"
+    elif before != after:
+        names = ", ".join(sorted(after - before or before - after))
+        outcome = f"the ranking {'gains' if after - before else 'loses'} {names}"
     elif findings_changed:
         outcome = "no two models swap places, but the pairs that can be told apart are not the same"
     else:
@@ -125,7 +126,7 @@ def _compared(votes: Votes, name: str, usual: Ranking) -> Sensitivity:
         description=RULES[name],
         trials=variant.trials,
         ranking=ranking,
-        order_changed=bool(swapped),
+        order_changed=bool(swapped) or before != after,
         findings_changed=findings_changed,
         summary=f"If {RULES[name]}{trials}, {outcome}.",
     )

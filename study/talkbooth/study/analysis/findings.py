@@ -33,8 +33,8 @@ class Attention:
 class Sensitivity:
     """The ranking under another rule, which touches this many `trials`.
 
-    `order_changed` means that two models swap places, and `findings_changed` that the pairs which can be told
-    apart are not the same.
+    `order_changed` means that two models swap places or that one comes or goes, and `findings_changed` that
+    the pairs which can be told apart are not the same.
     """
 
     name: str

@@ -22,6 +22,7 @@ _TEXTS = ("response", "reply", "answer", "output", "text")
 # Talk Arena keeps both in an object under model_a_latency.
 _NESTED = {"length": "response_length", "latency": "time_to_first_token"}
 _NUMBER = re.compile(r"(\d{1,12}([.,]\d*)?|[.,]\d+)([eE](-\d{1,3}|\+?0*\d))?", re.ASCII)
+_GROUPING = re.compile(r"(?<=\d) (?=\d{3}\b)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 
 
@@ -80,7 +81,10 @@ def _characters(cells: list[str]) -> list[float | None]:
 
 def _numbers(table: Table, column: str, name: str, key: str | None) -> list[float | None]:
     cells = table.column(column)
-    texts = {cell: unicodedata.normalize("NFKC", _inside(cell, key)) for cell in dict.fromkeys(cells)}
+    texts = {
+        cell: _GROUPING.sub("", unicodedata.normalize("NFKC", _inside(cell, key)))
+        for cell in dict.fromkeys(cells)
+    }
     # 1,250 is a decimal only where another cell, such as 1,25, shows that the mark is a decimal one.
     decimal = {
         mark for text in texts.values() if not _THOUSANDS.fullmatch(text) for mark in ".," if mark in text

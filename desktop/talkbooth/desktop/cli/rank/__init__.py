@@ -111,6 +111,8 @@ def rank(
     wanted = {name for name, given in flags.items() if given or everything}
     votes = _read(source, choices, rehearsal, by or [], measures="controlled" in wanted)
     checks = diagnostics.sensitivity(votes)
+    if bootstrap:
+        err.print(f"Fitting {bootstrap:,} bootstrap rounds.")
     ranking = diagnostics.with_changes(votes.rank(bootstrap=bootstrap or 0, seed=seed), checks)
     makers: dict[str, Callable[[], object]] = {
         "elo": lambda: diagnostics.elo_ratings(votes),

@@ -21,6 +21,8 @@ _LEGEND = (
 _LARGEST_MATRIX = 20
 # Laying out a table costs rich about a millisecond a row.
 _LONGEST_TABLE = 1000
+# Cycles that could be chance are shown only among this many of the surest.
+_CHANCE_CYCLES = 3
 
 
 def print_ranking(ranking: "Ranking", *, simulated: bool) -> None:
@@ -124,7 +126,7 @@ def print_controlled(ranking: "Ranking", units: dict[str, str], said: Sequence[s
     if rows:
         _table(("Effect of", "Log-odds", "95% interval", "Won"), rows)
         _paragraph(
-            "Won counts the decided votes that went to response A, the longer one and the later one. "
+            "Won counts the decided votes that went to response A, the longer one and the slower one. "
             "An effect is an association: a longer reply may also be a better one.",
             "dim",
         )
@@ -142,7 +144,8 @@ def print_cycles(test: "Transitivity") -> None:
             ", ".join(f"{share:.0%}" for share in cycle.shares),
             "< 0.001" if cycle.p_value < 0.001 else f"{cycle.p_value:.3f}",
         )
-        for cycle in test.cycles
+        for place, cycle in enumerate(test.cycles)
+        if cycle.significant or place < _CHANCE_CYCLES
     )
     _table(("Cycle", "Shares of the vote", "p"), rows, names=2)
     _paragraph(test.verdict)

@@ -1,0 +1,1 @@
+"""The statistics of ratings, on plain arrays. The rest of Talkbooth uses `analysis.ratings`."""
