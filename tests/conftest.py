@@ -34,6 +34,13 @@ def demo_store():
 
 
 @pytest.fixture(scope="session")
+def embedder():
+    """The sentence embedder's name in this machine's own store, where it is downloaded once."""
+    store = Store(HOME)
+    return "minilm" if store.has("minilm") else store.add("minilm").name
+
+
+@pytest.fixture(scope="session")
 def shared_data():
     folder = ROOT.parent / "shared" / "data"
     if not folder.is_dir():

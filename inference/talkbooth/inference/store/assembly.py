@@ -64,6 +64,9 @@ def _identify(material: Material, recipe: Recipe) -> tuple[Kind, str | None, str
     if material.layout == "piper":
         headers.check_voice(*material.files)
         return "voice", None, None
+    if material.layout == "embedder":
+        headers.check_embedder(*material.files)
+        return "embedder", None, None
     if material.layout == "ctranslate2":
         quantization = headers.whisper_quantization(first)
         for path in material.files:

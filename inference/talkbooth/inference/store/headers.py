@@ -139,6 +139,20 @@ def whisper_quantization(path: Path) -> str | None:
 def check_voice(graph: Path, settings: Path) -> None:
     if not {"audio", "phoneme_id_map"} <= read_json(settings).keys():
         raise ModelError(f"{settings.name} does not describe a Piper voice.")
+    _check_onnx(graph)
+
+
+def check_embedder(graph: Path, tokenizer: Path, settings: Path) -> None:
+    if read_json(settings).get("architectures") != ["BertModel"]:
+        raise ModelError(
+            f"{graph.name} is not a Piper voice, which needs {graph.name}.json beside it, nor a sentence "
+            f"embedder, whose {settings.name} names the architecture BertModel."
+        )
+    read_json(tokenizer)
+    _check_onnx(graph)
+
+
+def _check_onnx(graph: Path) -> None:
     # An ONNX file is a protocol buffer of numbers and sized fields, of which field 7 is the graph.
     with _reading(graph, "an ONNX model") as cursor:
         fields = set()

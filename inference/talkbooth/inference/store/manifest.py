@@ -14,7 +14,7 @@ from talkbooth.inference.store.disk import sync
 FORMAT = 1
 MANIFEST = "manifest.json"
 
-Kind = Literal["whisper", "chat", "voice"]
+Kind = Literal["whisper", "chat", "voice", "embedder"]
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 FileName = Annotated[str, Field(pattern=r"^[^/\\:]+$")]
 
@@ -23,8 +23,9 @@ FileName = Annotated[str, Field(pattern=r"^[^/\\:]+$")]
 class StoredModel:
     """A model that is ready to load.
 
-    `path` is a CTranslate2 folder, a GGUF file (the first part, if it is split) or an ONNX file with its
-    `.onnx.json` beside it. `sha256` depends on the content of the files alone, not on any name.
+    `path` is a CTranslate2 folder, a GGUF file (the first part, if it is split) or an ONNX file with a
+    voice's `.onnx.json` or an embedder's `tokenizer.json` beside it. `sha256` depends on the content of the
+    files alone, not on any name.
     """
 
     name: str

@@ -9,7 +9,7 @@ from typing import Literal
 
 from talkbooth.inference.errors import ModelError
 
-Layout = Literal["gguf", "piper", "ctranslate2", "checkpoint"]
+Layout = Literal["gguf", "piper", "ctranslate2", "checkpoint", "embedder"]
 
 SPLIT = re.compile(r"-(\d{5})-of-(\d{5})\.gguf$")
 SHARD = re.compile(r"model-\d+-of-(\d+)\.safetensors")
@@ -35,7 +35,7 @@ CHECKPOINT_FILES = (
 
 @dataclass(frozen=True)
 class Selection:
-    """Paths from the listing. For GGUF and Piper, the first is the one that an engine opens."""
+    """Paths from the listing. For GGUF and ONNX, the first is the one that an engine opens."""
 
     layout: Layout
     files: tuple[str, ...]
@@ -71,6 +71,10 @@ def select(listing: Collection[str], file: str | None, quantization: str | None)
         if len(voices) > 1:
             raise ModelError(f"It holds {len(voices)} voices.{_choices('Choose one with --file', voices)}")
         return Selection("piper", (voices[0], f"{voices[0]}.json"))
+    graph = [path for path in graphs if PurePosixPath(path).name == "model.onnx"] or graphs
+    if len(graph) == 1 and "tokenizer.json" in listing:
+        _require(listing, "config.json", "Copy it from the model that was exported.")
+        return Selection("embedder", (graph[0], "tokenizer.json", "config.json"))
     raise ModelError(_why_nothing_fits(candidates, graphs))
 
 

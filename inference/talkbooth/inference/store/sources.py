@@ -135,6 +135,8 @@ def _check_options(selection: Selection, recipe: Recipe) -> None:
         raise ModelError("Only a chat model takes a projector.")
     if recipe.quantization and selection.layout == "piper":
         raise ModelError("A Piper voice has no quantization to choose.")
+    if recipe.quantization and selection.layout == "embedder":
+        raise ModelError("An embedder has no quantization to choose. Name its ONNX file with --file.")
 
 
 def _walk(root: Path, depth: int = 4) -> list[str]:
