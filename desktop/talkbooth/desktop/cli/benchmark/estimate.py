@@ -1,0 +1,47 @@
+"""`talkbooth benchmark estimate`: full scores from a subset's items."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from talkbooth.desktop.cli.arguments import AsJson
+from talkbooth.desktop.cli.benchmark import options
+from talkbooth.desktop.cli.benchmark.printing import SCALES, SIMULATED, figure, section, warn
+from talkbooth.desktop.cli.terminal import print_json
+
+
+def estimate(
+    file: Annotated[Path, typer.Argument(metavar="SUBSET", help="A file saved by `benchmark subset --out`.")],
+    scores: options.ItemTables,
+    as_json: AsJson = False,
+    where: options.Where = None,
+    ignore: options.Ignore = None,
+) -> None:
+    """Estimate systems' full scores, and people's preference, from their scores on a subset."""
+    from talkbooth.study.benchmark.sources import Filters, read_scores
+    from talkbooth.study.benchmark.subset import file as subsets
+
+    subset = subsets.read_subset(file)
+    table = read_scores(scores, Filters(where or (), ignore or ()))
+    found = sorted(subsets.estimate(subset, table), key=lambda x: (x.score is None, -(x.score or 0)))
+    size, ridge = len(subset.items), subset.preference
+    warnings = list(table.warnings)
+    if any(each.answered < size for each in found):
+        warnings.append("A system that lacks items has a rougher estimate, and none if it lacks over half.")
+    if ridge and ridge.simulated:
+        warnings.append(f"Preference was fitted to {SIMULATED}")
+    if as_json:
+        errors = {"score_error": subset.held_out_error, "preference_error": ridge and ridge.held_out_error}
+        print_json({"models": list(map(asdict, found)), **errors, "warnings": warnings})
+    else:
+        headings = ["System", "Items", "Full score"]
+        note = f"Typical error on held-out systems: {figure(subset.held_out_error)} in the full score"
+        if ridge:
+            headings.append(f"People's {SCALES[ridge.scale]}")
+            note += f", and {figure(ridge.held_out_error)} in the {SCALES[ridge.scale]}"
+        rows = ((x.name, f"{x.answered} of {size}", figure(x.score), figure(x.preference)) for x in found)
+        note = "This subset was never tested." if subset.held_out_error is None else f"{note}."
+        section("Estimates", tuple(headings), (row[: len(headings)] for row in rows), note)
+    warn(warnings)

@@ -1,0 +1,44 @@
+"""What the benchmark commands print alike."""
+
+import textwrap
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+from talkbooth.desktop.cli.terminal import err, out, print_table, printable
+
+SCALES = {"score": "Bradley-Terry score", "win_rate": "win rate", "rating": "rating"}
+SIMULATED = "SIMULATED votes from a rehearsal. They say nothing about what people prefer."
+_QUIET_S = 2.0
+
+
+def figure(value: float | None, style: str = "z.3f") -> str:
+    return "-" if value is None else format(value, style)
+
+
+def section(title: str, headings: tuple[str, ...], rows: Iterable[Sequence[str]], note: str = "") -> None:
+    out.print(f"\n{title}", style="bold")
+    print_table(headings, [tuple(map(printable, row)) for row in rows])
+    if note:
+        paragraph(note, "dim")
+
+
+def paragraph(text: str, style: str | None = None) -> None:
+    out.print(textwrap.fill(printable(text), min(out.width, 110), break_on_hyphens=False), style=style)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        err.print(f"Warning: {printable(warning)}")
+
+
+def progress() -> Callable[[str, int, int], None]:
+    """Writes a line every few seconds, so quick work stays silent."""
+    last = time.monotonic()
+
+    def report(what: str, done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _QUIET_S:
+            last = time.monotonic()
+            err.print(f"{what}: {done:,} of {total:,}")
+
+    return report

@@ -1,0 +1,192 @@
+"""`talkbooth benchmark subset`: a few items that stand in for all."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from talkbooth.desktop.cli.arguments import AsJson
+from talkbooth.desktop.cli.benchmark import options
+from talkbooth.desktop.cli.benchmark.printing import (
+    SCALES,
+    SIMULATED,
+    figure,
+    paragraph,
+    progress,
+    section,
+    warn,
+)
+from talkbooth.desktop.cli.terminal import confirm, err, out, print_json, printable
+from talkbooth.study.errors import StudyError
+
+if TYPE_CHECKING:
+    from talkbooth.study.benchmark.subset.choosing import Outcome, Prediction
+    from talkbooth.study.benchmark.subset.file import Predictor
+
+_METHODS = (
+    "factor, random, balanced, variance, difficulty, irt, anchors; with --item-set: text, acoustic, combined."
+)
+
+
+def subset(
+    context: typer.Context,
+    scores: options.ItemTables,
+    size: Annotated[int, typer.Option(metavar="N", min=1, help="How many items to choose.")],
+    file: Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Save the subset here.")] = None,
+    as_json: AsJson = False,
+    method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = "factor",
+    compare: Annotated[bool, typer.Option(help="Try the other methods and sizes too.")] = True,
+    at: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", help="Compare at this size, not at 10, 20 and 50. Repeatable."),
+    ] = None,
+    splits: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="How many held-out splits.")] = 20,
+    seed: options.Seed = 0,
+    item_set: Annotated[
+        list[Path] | None, typer.Option(metavar="FOLDER", help="A task's texts and sound. Repeatable.")
+    ] = None,
+    embedder: Annotated[str, typer.Option(metavar="MODEL", help="The model that embeds texts.")] = "minilm",
+    votes: Annotated[
+        Path | None, typer.Option(metavar="SOURCE", help="Predict the ranking of this study or vote file.")
+    ] = None,
+    win_rate: Annotated[
+        bool, typer.Option("--win-rate", help="Predict win rates, not ranking scores.")
+    ] = False,
+    ratings: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Predict the ratings in this table instead.")
+    ] = None,
+    maps: options.Maps = None,
+    where: options.Where = None,
+    ignore: options.Ignore = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Replace the saved subset without asking.")] = False,
+    rehearsal: options.Rehearsal = False,
+    model_a: options.ModelA = None,
+    model_b: options.ModelB = None,
+    winner: options.Winner = None,
+    participant: options.Participant = None,
+    no_participant: options.NoParticipant = False,
+    count: options.Count = None,
+    a_wins: options.AWins = None,
+    b_wins: options.BWins = None,
+    tie: options.Tie = None,
+    by_name: options.ByName = False,
+) -> None:
+    """Choose N items and weights that estimate the full score, and test them on held-out systems."""
+    from talkbooth.study.benchmark.sources import Filters, from_ratings, from_votes, read_scores
+    from talkbooth.study.benchmark.subset.choosing import Request, choose_subset
+    from talkbooth.study.benchmark.subset.file import write_subset
+
+    if votes and ratings:
+        raise StudyError("A subset predicts one thing. Give --votes or --ratings, not both.")
+    if (win_rate and not votes) or (maps and not votes and not ratings):
+        raise StudyError(
+            f"{'--win-rate' if win_rate else '--map'} is for predicting preference. Add --votes SOURCE."
+        )
+    if file and not _may_write(file, yes):
+        err.print("Nothing was changed.")
+        return
+    table = read_scores(scores, Filters(where or (), ignore or ()))
+    people = from_ratings(ratings, table.systems, maps or ()) if ratings else None
+    if votes:
+        people = from_votes(options.votes_from(votes, context), table.systems, maps or (), win_rate=win_rate)
+    request = Request(
+        size=size,
+        method=method,
+        compare=compare,
+        sizes=at or (),
+        splits=splits,
+        seed=seed,
+        item_sets=item_set or (),
+        embedder=embedder,
+    )
+    outcome = choose_subset(table, request, people, progress())
+    if file:
+        write_subset(file, outcome.subset)
+    if as_json:
+        print_json(_document(outcome))
+    else:
+        _print(outcome)
+    warn(outcome.warnings)
+    err.print(printable(f"Saved in {file}.") if file else "To keep this subset, add --out FILE.")
+
+
+def _may_write(file: Path, yes: bool) -> bool:
+    from talkbooth.study.benchmark.subset.file import read_subset
+
+    if file.is_dir() or not file.parent.is_dir():
+        raise StudyError(f"{file} cannot be written. Give --out a file's name, in a folder that exists.")
+    if file.exists() and file.stat().st_size:
+        try:
+            read_subset(file)
+        except StudyError as error:
+            raise StudyError(f"{file} holds something else. Give --out another name.") from error
+        return yes or confirm(printable(f"Replace the subset in {file}?"))
+    return True
+
+
+def _document(outcome: "Outcome") -> dict[str, object]:
+    chosen, preference = outcome.subset, None
+    if outcome.prediction and chosen.preference:
+        preference = {
+            **chosen.preference.model_dump(include={"scale", "simulated"}),
+            **asdict(outcome.prediction.skill),
+            "models": list(map(asdict, outcome.prediction.models)),
+        }
+    return {
+        **chosen.model_dump(exclude={"format", "base", "items", "preference"}),
+        "items": outcome.labels,
+        "weights": [item.weight for item in chosen.items],
+        "splits": outcome.splits,
+        "comparison": list(map(asdict, outcome.comparison)),
+        "preference": preference,
+        "warnings": outcome.warnings,
+    }
+
+
+def _print(outcome: "Outcome") -> None:
+    chosen = outcome.subset
+    out.print(f"{chosen.systems:,} systems and {chosen.chosen_from:,} items")
+    rows = (
+        (label, figure(item.weight, "z.4f"), figure(item.mean))
+        for label, item in zip(outcome.labels, chosen.items, strict=True)
+    )
+    section(f"Chosen by the {chosen.method} method", ("Item", "Weight", "Mean score"), rows)
+    if outcome.comparison:
+        rs = {(trial.method, trial.size): figure(trial.r) for trial in outcome.comparison}
+        methods, sizes = (list(dict.fromkeys(part)) for part in zip(*rs, strict=True))
+        how = "Each system was left out in turn."
+        if outcome.splits:
+            how = f"The mean of {outcome.splits} splits, each with a third of the systems held out."
+        section(
+            "Held-out r with the full score, by number of items",
+            ("Method", *map(str, sizes)),
+            ((method, *(rs[method, size] for size in sizes)) for method in methods),
+            f"{how} Items and weights came from the others.",
+        )
+        out.print()
+        paragraph(
+            f"Held-out r at size {len(chosen.items)} is {figure(chosen.held_out_r)}, and {figure(chosen.random_r)} "
+            f"for random items. An estimated full score is typically off by {figure(chosen.held_out_error)}.",
+            "bold",
+        )
+    if outcome.prediction and chosen.preference:
+        _print_prediction(outcome.prediction, chosen.preference)
+
+
+def _print_prediction(prediction: "Prediction", predictor: "Predictor") -> None:
+    skill = prediction.skill
+    if predictor.simulated:
+        out.print(f"\n{SIMULATED}", style="bold")
+    section(
+        f"Predicting people's {SCALES[predictor.scale]}, with each system left out",
+        ("System", "People", "Predicted"),
+        ((each.name, figure(each.people), figure(each.held_out)) for each in prediction.models),
+    )
+    rows = (
+        ("Ridge on the subset", figure(skill.held_out_r), figure(skill.held_out_error)),
+        ("Plain mean of all items", figure(skill.mean_r), figure(skill.mean_error)),
+        ("Plain mean of the subset", figure(skill.subset_mean_r), "-"),
+        ("Guessing the average", "-", figure(skill.guess_error)),
+    )
+    section("How well", ("Predictor", "r", "Typical error"), rows)

@@ -1,0 +1,1 @@
+"""How far static benchmarks are from what people prefer."""
