@@ -120,6 +120,24 @@ def test_effects_come_from_each_sides_text_and_true_timing(tmp_path):
     assert analysis.elo == elo(["x"] * 13, ["y"] * 13, [winner for winner, _, _ in votes])
 
 
+def test_a_vote_on_a_dialogue_is_measured_over_the_turns_that_it_judged(tmp_path):
+    def turn(number, attempt, turn, *, voted):
+        asked, *rest = trial(number, attempt=attempt)
+        return [
+            asked.model_copy(update={"turn": turn, "scenario": f"S{number}"}),
+            *(rest if voted else rest[:1]),
+        ]
+
+    redone = [*turn(1, 2, 2, voted=False), events.Voided(trial=1, attempt=2, cause="redo")]
+    at_the_end = [*turn(1, 1, 1, voted=False), *redone, *turn(1, 3, 2, voted=True)]
+    each_turn = [*turn(2, 1, 1, voted=True), *turn(2, 2, 2, voted=True), *failure(2, "x", attempt=3)]
+    write_session(tmp_path, "P1", (), more=at_the_end + each_turn)
+    votes = read_study(tmp_path, by=["turn", "scenario"])
+    assert votes.measures == {"length": ([12, 6, 6],) * 2, "latency": ([1, 1, 1],) * 2}
+    assert votes.labels == {"turn": [("2",), ("1",), ("2",)], "scenario": [("S1",), ("S2",), ("S2",)]}
+    assert votes.variants["failures_as_losses"].columns.winner == ["model_a"] * 3 + ["model_b"]
+
+
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     """Five people through real sessions: two blocks, shared items, a screening question and two sites."""
@@ -163,7 +181,7 @@ def test_a_study_is_ranked_by_block_task_tag_site_and_answer(run):
 
 def test_an_unknown_split_is_refused_before_anything_is_unblinded(run):
     before = ledger.entries(run, events.Unblinded)
-    with pytest.raises(StudyError, match=r"no 'colour' to rank by.*block, task, tag, site, Age, town"):
+    with pytest.raises(StudyError, match=r"no 'colour' to rank by.*block, task, tag, site, .*, Age, town"):
         read_study(run, by=["colour"])
     assert ledger.entries(run, events.Unblinded) == before
     assert list(read_study(run, by=["age", "town"]).labels) == ["Age", "town"]

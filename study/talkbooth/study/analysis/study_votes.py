@@ -1,6 +1,7 @@
 """Reading a study's votes from its record, which is what unblinding means."""
 
 import json
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ from talkbooth.study.record import database, ledger
 from talkbooth.study.record.events import Unblinded
 from talkbooth.study.record.ingest import damage
 
-_OWN_LABELS = ("block", "task", "tag", "site")
+_OWN_LABELS = ("block", "task", "tag", "site", "turn", "dimension", "scenario", "capability")
 
 
 class _Row(NamedTuple):
@@ -26,29 +27,47 @@ class _Row(NamedTuple):
     model_a: str
     model_b: str
     winner: str
+    attempt: int
     left_out: str | None = None
     task: int | None = None
     site: str | None = None
+    turn: int | None = None
+    dimension: str | None = None
+    scenario: str | None = None
+    capability: str | None = None
     length_a: int | None = None
     length_b: int | None = None
     latency_a: float | None = None
     latency_b: float | None = None
 
 
-# Length is in characters, since many scripts do not mark words.
+# Length is in characters, since many scripts do not mark words. A vote judges the turns since the one before it.
 _VOTES = """
-SELECT v.session, v.trial, v.block, v.item, model_a, model_b, winner, left_out, task, s.site,
-    length(a.text), length(b.text), a.ready_s, b.ready_s
-FROM votes v JOIN sessions s USING (session)
-LEFT JOIN responses a ON (a.session, a.trial, a.attempt, a.side) = (v.session, v.trial, v.attempt, 'a')
-LEFT JOIN responses b ON (b.session, b.trial, b.attempt, b.side) = (v.session, v.trial, v.attempt, 'b')
-WHERE v.simulated = $simulated ORDER BY voted_at, v.session, v.trial, v.attempt
+WITH judged AS (
+    SELECT *, coalesce(max(turn) OVER earlier, 0) AS after_turn FROM votes WHERE simulated = $simulated
+    WINDOW earlier AS (PARTITION BY session, trial ORDER BY turn RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+), heard AS (
+    SELECT v.session, v.trial, v.attempt, r.side, length(r.text) AS characters, r.ready_s
+    FROM judged v JOIN responses r ON (r.session, r.trial) = (v.session, v.trial)
+    WHERE r.attempt <= v.attempt AND r.turn > v.after_turn AND r.turn <= v.turn
+    QUALIFY r.attempt = max(r.attempt) OVER (PARTITION BY v.session, v.trial, v.attempt, r.turn)
+), measured AS (
+    SELECT session, trial, attempt,
+        sum(characters) FILTER (side = 'a') AS length_a, sum(characters) FILTER (side = 'b') AS length_b,
+        avg(ready_s) FILTER (side = 'a') AS latency_a, avg(ready_s) FILTER (side = 'b') AS latency_b
+    FROM heard GROUP BY ALL
+)
+SELECT session, trial, block, item, model_a, model_b, winner, attempt, left_out, task, s.site,
+    turn, dimension, scenario, capability, length_a, length_b, latency_a, latency_b
+FROM judged JOIN sessions s USING (session) LEFT JOIN measured USING (session, trial, attempt)
+ORDER BY voted_at, session, trial, attempt
 """
 # A trial is lost by whoever failed in its first failed attempt. If both did, both were bad.
 _FORFEITS = """
 SELECT t.session, t.trial, t.block, t.item, a.competitor, b.competitor,
     CASE WHEN count(DISTINCT f.system) > 1 THEN 'both_bad'
-        WHEN min(f.system) = t.system_a THEN 'model_b' ELSE 'model_a' END
+        WHEN min(f.system) = t.system_a THEN 'model_b' ELSE 'model_a' END,
+    t.attempt
 FROM failures f JOIN attempts t USING (session, trial, attempt) JOIN sessions s USING (session)
 JOIN internal.competitors a ON a.session = t.session AND a.system = t.system_a
 JOIN internal.competitors b ON b.session = t.session AND b.system = t.system_b
@@ -154,8 +173,8 @@ def _variants(
     rows: list[_Row], forfeits: list[_Row], inattentive: set[str], settings: dict[str, Any]
 ) -> dict[str, Variant]:
     counted = [row for row in rows if row.left_out is None]
-    lost = {(row.session, row.trial) for row in forfeits}
-    unfailed = [row for row in counted if (row.session, row.trial) not in lost]
+    lost_at = {(row.session, row.trial): row.attempt for row in forfeits}
+    unfailed = [row for row in counted if row.attempt < lost_at.get((row.session, row.trial), math.inf)]
     flagged = [row for row in rows if row.left_out in FLAGS]
     attentive = [row for row in counted if row.session not in inattentive]
     return {

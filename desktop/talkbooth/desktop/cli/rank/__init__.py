@@ -55,7 +55,7 @@ def rank(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="Also rank by block, task, tag, site or a screening question, or by a file's column. Repeatable.",
+            help="Also rank by block, tag, site, a screening question and more, or a file's column. Repeatable.",
         ),
     ] = None,
     bootstrap: Annotated[
