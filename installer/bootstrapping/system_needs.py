@@ -119,5 +119,6 @@ TESTS = (
     ),
     _program("tesseract", "tesseract-ocr", "tesseract", "tesseract tesseract-data-eng"),
     _program("strace", "strace"),
+    _program("dbus-daemon", "dbus", "dbus-daemon", "dbus", "dbus-1"),
     _program("git", "git"),
 )

@@ -50,7 +50,7 @@ class Booth(contextlib.ExitStack):
         self.env = {
             key: value
             for key, value in os.environ.items()
-            if key not in ("QT_QPA_PLATFORM", "WAYLAND_DISPLAY")
+            if key not in ("QT_QPA_PLATFORM", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
         }
         self.env |= {"XDG_RUNTIME_DIR": str(self.room), "PULSE_SERVER": f"unix:{self.room}/sound"}
         try:
@@ -150,6 +150,11 @@ class Booth(contextlib.ExitStack):
 
     def press(self, *keys):
         self.run("xdotool", "key", *keys)
+
+    def choose(self, key):
+        # The window takes a key that comes at once for half of a double press.
+        time.sleep(0.4)
+        self.press(key)
 
     def enter(self, text):
         self.run("xdotool", "type", "--", text)

@@ -31,10 +31,10 @@ def ear(demo_store):
 
 @pytest.fixture
 def demo_study(tmp_path, demo_store):
-    """The demo's study, with keys replaced."""
+    """A study of the demo's models, with keys replaced."""
 
-    def make(name="study", **keys):
-        create_study(tmp_path / name, "demo")
+    def make(name="study", template="demo", **keys):
+        create_study(tmp_path / name, template)
         path = tmp_path / name / "study.toml"
         text = path.read_text(encoding="utf-8")
         for key, value in ({"seed": 1, "max_words": 10, "temperature": 0} | keys).items():

@@ -32,12 +32,6 @@ def words(text):
     return re.findall(r"\w+", text.lower())
 
 
-def choose(booth, key):
-    # The window takes a key that comes at once for half of a double press.
-    time.sleep(0.4)
-    booth.press(key)
-
-
 def watched(booth, log, *command):
     """With no network, none of this machine's variables, and every socket of every thread and worker logged."""
     require("strace", "unshare")
@@ -95,7 +89,7 @@ def test_a_spoken_comparison_runs_from_question_to_ranking_blind_and_offline(
         app = watched(booth, tmp_path / "sockets.log", *TALKBOOTH, "demo", "--study", study)
         screens = [booth.see("tiny")]
         loaded = time.monotonic()
-        choose(booth, "Return")
+        booth.choose("Return")
         booth.see("Ask a question")
         wait_for(lambda: booth.microphone_is_open, "the microphone")
         booth.hold_and_say(silence(1, 16000))
@@ -105,7 +99,7 @@ def test_a_spoken_comparison_runs_from_question_to_ranking_blind_and_offline(
             booth.hold_and_say(question)
             screens.append(booth.see("Which response is better"))
             played = heard()
-        choose(booth, "1")
+        booth.choose("1")
         screens.append(booth.see("Why?"))
         booth.hold_and_say(reason)
         ranking = booth.see("too few votes")
@@ -161,7 +155,7 @@ def test_a_microphone_that_is_switched_or_removed_pauses_a_moderated_session(dem
 
     def resume(booth):
         booth.plug_in("mic")
-        choose(booth, "Return")
+        booth.choose("Return")
         booth.see("Ask a question")
 
     with Booth() as booth:
@@ -170,13 +164,13 @@ def test_a_microphone_that_is_switched_or_removed_pauses_a_moderated_session(dem
         booth.press("Tab")
         booth.enter("4711")
         booth.see("read this first")
-        choose(booth, "Return")
+        booth.choose("Return")
         for question in ("take part", "recordings", "quote", "share"):
             booth.see(question)
             assert not booth.microphone_is_open
-            choose(booth, "1")
+            booth.choose("1")
         booth.see("How it works")
-        choose(booth, "Return")
+        booth.choose("Return")
         booth.see("Ask a question")
         wait_for(lambda: booth.microphone_is_open, "the microphone")
 
@@ -192,7 +186,7 @@ def test_a_microphone_that_is_switched_or_removed_pauses_a_moderated_session(dem
         booth.unplug("webcam")
         booth.unplug("mic")
         booth.see("disconnected or changed")
-        choose(booth, "Return")
+        booth.choose("Return")
         booth.see("No microphone found")
         resume(booth)
         app.terminate()

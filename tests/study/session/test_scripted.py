@@ -179,7 +179,7 @@ def test_written_lines_are_voiced_once_with_a_pitch_for_each_speaker_and_marked_
     )
     driver = start(blocks=[PAIR[0] | {"item_voices": [f"{MARKER}-voice"]}])
     view = driver.run_to("ask")
-    assert (view.body, view.prompt) == (
+    assert (view.body, view.notice) == (
         "Ana: One two.\nBen: Three four.",
         driver.study.texts("item_synthetic"),
     )

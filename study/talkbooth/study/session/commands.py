@@ -50,3 +50,5 @@ Command = Press | Release | Choose | Type | Replay | Moderate
 
 CONTINUE = "continue"
 SKIP = "skip"
+# Starts the value of each point of a scale.
+POINT = "point"

@@ -32,6 +32,7 @@ class Panel:
     text: str = ""
     status: Literal["waiting", "next", "playing", "done"] = "waiting"
     can_replay: bool = False
+    title: str = ""
     earlier: str = ""
     """This side's conversation before the turn in hand."""
 

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QGridLayout, QPushButton, QSizePolicy, QWidget
 from talkbooth.desktop.window.widgets.plain import clear, label, row
 from talkbooth.desktop.window.widgets.shapes import Shape, look_of
 from talkbooth.study.design.texts import Texts
-from talkbooth.study.session.commands import CONTINUE, SKIP
+from talkbooth.study.session.commands import CONTINUE, POINT, SKIP
 from talkbooth.study.session.views import Choice
 
 # Past this many characters in all, the choices stand in a grid and their words wrap.
@@ -14,12 +14,16 @@ ONE_ROW = 64
 
 
 class ChoiceButton(QPushButton):
-    def __init__(self, choice: Choice, place: int, key: str, *, wrap: bool) -> None:
+    def __init__(self, choice: Choice, place: int, total: int, key: str, *, wrap: bool) -> None:
         super().__init__()
         self.value = choice.value
         self.setAccessibleName(choice.label)
         self.setAutoDefault(True)
-        self._row = row(Shape(look_of(choice.value, place)), label(choice.label, wrap=wrap))
+        shape = Shape(look_of(choice.value, place))
+        if choice.value.startswith(POINT):
+            # A dot that grows, since a colour for each point would suggest which one is good.
+            shape = Shape(("circle", "accent"), 0.3 + 0.7 * place / (total - 1))
+        self._row = row(shape, label(choice.label, wrap=wrap))
         self._row.setStretch(1, 1)
         if key:
             self._row.addWidget(label(key, "key", wrap=False), 0, Qt.AlignmentFlag.AlignVCenter)
@@ -65,7 +69,7 @@ class Choices(QWidget):
             self._grid.setColumnStretch(index, int(index < min(columns, len(choices))))
         for place, choice in enumerate(choices):
             key = "" if self._narrow else self._keys.get(choice.value, str(place + 1))
-            button = ChoiceButton(choice, place, key, wrap=self.wraps)
+            button = ChoiceButton(choice, place, len(choices), key, wrap=self.wraps)
             button.clicked.connect(lambda _=False, value=choice.value: self.chosen.emit(value))
             self._grid.addWidget(button, place // columns, place % columns)
             self.buttons.append(button)

@@ -41,9 +41,8 @@ class ResponseCard(QFrame):
     def show_panel(self, panel: Panel, *, following: bool, alone: bool) -> None:
         """With `following`, the newest words are kept in sight."""
         texts, letter = self._texts, self._texts(f"side_{self._side}")
-        title = texts("response_one") if alone else texts("response", side=letter)
-        self._heading.setText(title)
-        self.setAccessibleName(title)
+        self._heading.setText(panel.title)
+        self.setAccessibleName(panel.title)
         self.replay.setAccessibleName(texts("replay") if alone else texts("replay_side", side=letter))
         self._shape.setVisible(not alone)
         self._following = following

@@ -48,9 +48,10 @@ def look_of(value: str, place: int) -> Look:
 
 
 class Shape(QWidget):
-    def __init__(self, look: Look) -> None:
+    def __init__(self, look: Look, size: float = 1.0) -> None:
         super().__init__()
         self.look = look
+        self._size = size
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
 
     def sizeHint(self) -> QSize:
@@ -63,7 +64,7 @@ class Shape(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setOpacity(1.0 if self.isEnabled() else 0.35)
             painter.translate(self.width() / 2, self.height() / 2)
-            painter.scale(self.width() / 2, self.height() / 2)
+            painter.scale(self._size * self.width() / 2, self._size * self.height() / 2)
             painter.setPen(QPen(ink, 0.32, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))
             for stroke in STROKES.get(shape, ()):
                 painter.drawPolyline(QPolygonF([QPointF(*point) for point in stroke]))

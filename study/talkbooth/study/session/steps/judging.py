@@ -7,7 +7,17 @@ from concurrent.futures import Future
 from talkbooth.inference.sound import Sound
 from talkbooth.study.design.settings import Prompt
 from talkbooth.study.record import events
-from talkbooth.study.session.commands import CONTINUE, SKIP, Choose, Command, Press, Release, Replay, Type
+from talkbooth.study.session.commands import (
+    CONTINUE,
+    POINT,
+    SKIP,
+    Choose,
+    Command,
+    Press,
+    Release,
+    Replay,
+    Type,
+)
 from talkbooth.study.session.stage import Stage
 from talkbooth.study.session.steps.pages import yes_or_no
 from talkbooth.study.session.steps.trial import TrialStep
@@ -105,7 +115,7 @@ class Rate(Review):
     def __init__(self, stage: Stage, dialogue: Dialogue, replies: tuple[Reply, ...]) -> None:
         self._question = question = dialogue.unrated[0]
         super().__init__(stage, dialogue, replies, question.prompt)
-        points = tuple(Choice(f"point {n}", label) for n, label in enumerate(question.points, start=1))
+        points = tuple(Choice(f"{POINT} {n}", label) for n, label in enumerate(question.points, start=1))
         self._values = dict(zip(points, range(1, len(points) + 1), strict=True))
         self._values = self._values or dict(zip(yes_or_no(stage), (1, 0), strict=True))
 

@@ -31,13 +31,12 @@ class PlayItem(TrialStep):
         self._play(self._notice, self._heading)
 
     def view(self) -> View:
-        texts = self.stage.texts
+        texts, synthetic = self.stage.texts, any(map(self._is_synthetic, self._turns))
         return dataclasses.replace(
             self.frame("ask"),
             heading=texts(self._heading),
             body=self._text,
-            prompt=texts("item_synthetic") if any(map(self._is_synthetic, self._turns)) else "",
-            notice=texts(self._notice) if self._notice else "",
+            notice=" ".join(texts(key) for key in (self._notice, "item_synthetic" * synthetic) if key),
             choices=(Choice(CONTINUE, texts("continue")),),
             enabled=self._heard,
             has_recording=bool(self._sounds),

@@ -45,12 +45,19 @@ class TrialStep(Step):
         return self.stage.texts(key, question=question) if question else ""
 
     def written(self, panels: Sequence[Panel]) -> tuple[Panel, ...]:
-        """With the turns before this one, or with no words at all if the study gives only speech."""
-        if self.settings.responses.mode == "speech":
-            return tuple(dataclasses.replace(panel, text="") for panel in panels)
+        """With titles and the turns before this one. A study of speech alone shows no words."""
+        texts, shown = self.stage.texts, self.settings.responses.mode != "speech"
+        titles = (
+            ("dialogue_one", "dialogue") if self.dialogue.has_several_turns else ("response_one", "response")
+        )
         return tuple(
-            dataclasses.replace(panel, earlier="" if self.whole else earlier)
-            for panel, earlier in zip(panels, self.earlier, strict=True)
+            dataclasses.replace(
+                panel,
+                title=texts(titles[len(panels) - 1], side=texts(f"side_{side}")),
+                text=panel.text * shown,
+                earlier=earlier * (shown and not self.whole),
+            )
+            for side, panel, earlier in zip(events.SIDES, panels, self.earlier, strict=False)
         )
 
     def vote_choices(self) -> tuple[Choice, ...]:
