@@ -51,6 +51,13 @@ debrief. A key of type *prompt* takes a string, or a string with a recording for
 `{ text = "Ask a question.", audio = "prompts/ask.wav" }`.
 """
 
+JUDGES = """\
+## `[[judges]]`
+
+Models that [judge stored trials](judges.md) and do not compete. The keys are those of a `cascade`, `audio` or
+`server` system, but `temperature` is 0 unless it is set, and `prompt` says what the judge should value.
+"""
+
 TOPICS = """\
 ## `[texts]`
 
@@ -80,7 +87,8 @@ Practice and attention checks come on top of this. Skipped trials are not made u
 ## Freezing and amendments
 
 The first real session freezes the study with a fingerprint of this file, its recordings, its item sets and its
-systems. `title`, `[machine]` and comments stay free. After any other change no real session starts until
+systems. `title`, `[machine]`, comments, `[[benchmarks]]` and `[[judges]]` stay free, except for whether any
+judge of live questions is on a server. After any other change no real session starts until
 `talkbooth amend STUDY --reason "why"` has recorded a numbered amendment, with a copy of the whole file. An
 unfinished session resumes only under the protocol that it began with.
 
@@ -93,6 +101,9 @@ def reference() -> str:
     parts = [INTRODUCTION, *_section("Before the first table", Settings)]
     for name, field in Settings.model_fields.items():
         heading = f"`[[{name}]]`" if typing.get_origin(field.annotation) is tuple else f"`[{name}]`"
+        if name == "judges":
+            parts.append(JUDGES)
+            continue
         for model in _tables_in(field):
             parts += _section(
                 heading + "".join(f' with `kind = "{kind}"`' for kind in kinds_of(model)), model

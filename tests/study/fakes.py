@@ -243,6 +243,12 @@ class FakeLineup:
     def running(self):
         return {name: number for number, name in enumerate([self.roster.whisper, *self.loaded], start=1)}
 
+    def verbatim(self, name):
+        spec = self.roster.spec(name)
+        system = ScriptedSystem(self, name, transcribes="whisper" in self.roster.roles(spec))
+        system.capabilities = dataclasses.replace(system.capabilities, grammar=getattr(spec, "grammar", True))
+        return system
+
     def system(self, name):
         spec = self.roster.spec(name)
         roles = self.roster.roles(spec)

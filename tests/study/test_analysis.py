@@ -134,7 +134,7 @@ def test_a_vote_on_a_dialogue_is_measured_over_the_turns_that_it_judged(tmp_path
     write_session(tmp_path, "P1", (), more=at_the_end + each_turn)
     votes = read_study(tmp_path, by=["turn", "scenario"])
     assert votes.measures == {"length": ([12, 6, 6],) * 2, "latency": ([1, 1, 1],) * 2}
-    assert votes.labels == {"turn": [("2",), ("1",), ("2",)], "scenario": [("S1",), ("S2",), ("S2",)]}
+    assert votes.labels == {"turn": [("1 to 2",), ("1",), ("2",)], "scenario": [("S1",), ("S2",), ("S2",)]}
     assert votes.variants["failures_as_losses"].columns.winner == ["model_a"] * 3 + ["model_b"]
 
 

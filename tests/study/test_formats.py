@@ -1,4 +1,4 @@
-"""A study as the first release stored it, which every later one must open. Never make the fixture again.
+"""Studies as the first release stored them, which every later one must open. Never make the fixtures again.
 
 All of it is simulated: scripted systems, tones for speech, and votes made up by a program.
 """
@@ -16,23 +16,32 @@ import pytest
 
 from talkbooth.inference.sound_files import read_sound
 from talkbooth.study import participants, withdrawal
+from talkbooth.study.agreement import of_study
+from talkbooth.study.benchmark.results import results_of
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_study
 from talkbooth.study.record import database, events, layout, ledger
 from talkbooth.study.record.journal import read_events
-from talkbooth.study.results import list_sessions, rank_study
+from talkbooth.study.results import list_sessions, rank_study, standings
+from talkbooth.study.themes.codebook import open_codebook
+from talkbooth.study.themes.coding import reasons_in
 from tests.study.fakes import Driver
 from tests.study.record.samples import query, set_aside
 
 FIXTURE = Path(__file__).parent.parent / "fixtures" / "study-v1"
+DIALOGUES = FIXTURE.with_name("dialogues-v1")
 COLUMNS = "SELECT table_name, column_name, data_type FROM duckdb_columns() WHERE schema_name = 'main' AND NOT internal"
+
+
+def unpacked(fixture, tmp_path):
+    folder = shutil.copytree(fixture, tmp_path / "study", ignore=shutil.ignore_patterns("*.gz"))
+    (folder / layout.DATABASE).write_bytes(gzip.decompress((fixture / "study.duckdb.gz").read_bytes()))
+    return folder
 
 
 @pytest.fixture
 def folder(tmp_path):
-    folder = shutil.copytree(FIXTURE, tmp_path / "study", ignore=shutil.ignore_patterns("*.gz"))
-    (folder / layout.DATABASE).write_bytes(gzip.decompress((FIXTURE / "study.duckdb.gz").read_bytes()))
-    return folder
+    return unpacked(FIXTURE, tmp_path)
 
 
 def contents(folder):
@@ -50,7 +59,7 @@ def test_every_type_of_event_is_read_with_every_field_as_it_was_stored():
         return now == stored
 
     types = set()
-    for path in FIXTURE.rglob("*.jsonl"):
+    for path in [*FIXTURE.rglob("*.jsonl"), *DIALOGUES.glob("[lrs]*/**/*.jsonl")]:
         for event, line in zip(read_events(path), path.read_bytes().splitlines(), strict=True):
             assert holds(event.fact.model_dump(mode="json"), json.loads(line)["data"])
             types.add(event.fact.TYPE)
@@ -81,7 +90,9 @@ def test_the_stored_study_ranks_as_it_did(folder, with_database):
     assert ledger.has_withdrawn(folder, "SIM002")
 
 
-def test_every_stored_view_keeps_its_columns_and_rows(folder):
+@pytest.mark.parametrize(("fixture", "views", "filled"), [(FIXTURE, 10, 10), (DIALOGUES, 16, 12)])
+def test_every_stored_view_keeps_its_columns_and_rows(tmp_path, fixture, views, filled):
+    folder = unpacked(fixture, tmp_path)
     with duckdb.connect(str(folder / layout.DATABASE), read_only=True) as db:
         columns = db.execute(COLUMNS).fetchall()
         queries = [
@@ -93,8 +104,22 @@ def test_every_stored_view_keeps_its_columns_and_rows(folder):
     with database.reading(folder) as db:
         assert set(columns) <= set(db.execute(COLUMNS).fetchall())
         assert [db.execute(sql).fetchall() for sql in queries] == stored
-    assert len(stored) == 10
-    assert all(stored)
+    assert (len(stored), sum(map(bool, stored))) == (views, filled)
+
+
+def test_the_stored_dialogues_keep_their_ratings_verdicts_benchmarks_and_codes(tmp_path):
+    folder = unpacked(DIALOGUES, tmp_path)
+    (scale,) = standings(folder).ratings.scales
+    assert [(each.mean, each.trials) for each in scale.systems] == [(1, 2), (1, 2)]
+    assert of_study(folder).judges[0].orders.first_both_times == 1
+    assert open_study(folder).items[1]["tea"].criteria == ("Does the assistant name a drink?",)
+    assert len(open_codebook(folder).codes) == 5
+    with database.reading(folder) as db:
+        assert {each.name: [x.value for x in each.systems] for each in results_of(db)} == {
+            "advice": [1, 1],
+            "drinks": [0.5, 0.5],
+        }
+        assert [each.labelled_by for each in reasons_in(db, simulated=False)] == ["investigator", "model"]
 
 
 def test_the_stored_unfinished_session_resumes_under_its_amendment(folder):

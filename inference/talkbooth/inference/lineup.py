@@ -70,6 +70,7 @@ class Lineup:
             if model.kind == "whisper"
         }
         self._local: dict[str, LocalSystem] = {}
+        self._verbatim: dict[str, System] = {}
         self._systems = {spec.name: self._build(spec) for spec in roster.specs}
 
     def __enter__(self) -> Self:
@@ -87,6 +88,10 @@ class Lineup:
 
     def system(self, name: str) -> System:
         return self._systems[name]
+
+    def verbatim(self, name: str) -> System:
+        """The same system with no word limit, normaliser or voice."""
+        return self._verbatim[name]
 
     def warm_up(self) -> None:
         """Prove every system by a real inference. As many as fit stay loaded."""
@@ -217,7 +222,8 @@ class Lineup:
             worker = functools.partial(self._pool.worker, spec.model)
             system = self._local[spec.name] = LocalSystem(spec, roster.prompt_of(spec), worker, hear)
         voice = functools.partial(self._speak, roles["voice"]) if "voice" in roles else None
-        return Delivered(Guarded(system, self.has_speech), voice, roster.equalisers)
+        self._verbatim[spec.name] = Guarded(system, self.has_speech)
+        return Delivered(self._verbatim[spec.name], voice, roster.equalisers)
 
     def _speak(self, voice: str, text: str) -> Sound:
         worker: Worker[VoiceEngine] = self._pool.worker(voice)

@@ -14,7 +14,7 @@ from talkbooth.study.record import layout, ledger
 from talkbooth.study.record.events import Amended, Setup
 
 # Nothing here reaches a participant or a system. The systems are fingerprinted on their own.
-FREE = {"title", "machine", "systems"}
+FREE = {"title", "machine", "systems", "judges", "benchmarks"}
 
 Descriptions = Mapping[str, dict[str, Any]]
 
@@ -95,6 +95,8 @@ def _protocol(settings: Settings, systems: Descriptions, files: Mapping[str, str
     entered = sorted(
         [spec.name, systems[spec.name]["fingerprint"], *spec.self_names] for spec in settings.systems
     )
+    if settings.sends_to_judge:
+        protocol["judges"] = "Participants are asked whether their questions may go to a server."
     return protocol | {"systems": entered, "files": dict(files)}
 
 

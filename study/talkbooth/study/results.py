@@ -5,17 +5,31 @@ import logging
 from pathlib import Path
 
 from talkbooth.ranking import Ranking
-from talkbooth.study.analysis import diagnostics
+from talkbooth.study.analysis import Ratings, diagnostics
 from talkbooth.study.analysis.study_votes import read_study
 from talkbooth.study.opening import open_folder
 from talkbooth.study.record import database
 from talkbooth.study.record.ingest import damage
 
 
-def rank_study(folder: Path, *, rehearsal: bool = False) -> Ranking:
-    """Rank the real votes, which is logged as unblinding, or else the simulated ones. The two never mix."""
+@dataclasses.dataclass(frozen=True)
+class Standings:
+    """`compares` is false for a study that only rates, and `ratings` None for one that only compares."""
+
+    ranking: Ranking
+    ratings: Ratings | None
+    compares: bool
+
+
+def standings(folder: Path, *, rehearsal: bool = False) -> Standings:
+    """Of the real votes and ratings, which is logged as unblinding, or else the simulated ones. They never mix."""
     votes = read_study(folder, rehearsal=rehearsal)
-    return diagnostics.with_changes(votes.rank(), diagnostics.sensitivity(votes))
+    ranking = diagnostics.with_changes(votes.rank(), diagnostics.sensitivity(votes))
+    return Standings(ranking, votes.rated.score() if votes.rated else None, votes.compares)
+
+
+def rank_study(folder: Path, *, rehearsal: bool = False) -> Ranking:
+    return standings(folder, rehearsal=rehearsal).ranking
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,12 +41,17 @@ class SessionRow:
     outcome: str | None
     excluded: bool
     amendment: int | None
+    rated: int
+    """Trials."""
 
 
 def list_sessions(folder: Path) -> list[SessionRow]:
     query = """
-        SELECT s.participant, kind, strftime(started_at, '%Y-%m-%d %H:%M'), coalesce(n, 0), outcome, excluded, amendment
-        FROM sessions s LEFT JOIN (SELECT session, count(DISTINCT trial) AS n FROM votes GROUP BY ALL) USING (session)
+        SELECT s.participant, kind, strftime(started_at, '%Y-%m-%d %H:%M'), coalesce(n, 0), outcome, excluded,
+            amendment, coalesce(rated, 0)
+        FROM sessions s
+        LEFT JOIN (SELECT session, count(DISTINCT (trial, turn)) AS n FROM votes GROUP BY ALL) USING (session)
+        LEFT JOIN (SELECT session, count(DISTINCT trial) AS rated FROM ratings GROUP BY ALL) USING (session)
         ORDER BY started_at
     """
     with database.reading(open_folder(folder)) as db:

@@ -56,6 +56,11 @@ def withdraw(folder: Path, name: str, author: str | None = None) -> Receipt:
         recordings = sum(len(list(home.glob("*.wav"))) for home in homes)
         journals = [home / layout.JOURNAL for home in homes if (home / layout.JOURNAL).exists()]
         votes = len({event.id for path in journals for event in read_events(path, {events.Voted})})
+        runs = [home / layout.JOURNAL for home in layout.runs_about(folder, set(ids))]
+        judging = {x.id: x.fact for path in runs if path.exists() for x in read_events(path)}.values()
+        verdicts = sum(isinstance(fact, events.Judged) for fact in judging)
+        urls = {fact.url for fact in judging if isinstance(fact, events.JudgeStarted) and fact.url}
+        judged = [f"Questions and responses that were sent to the judge at {url}." for url in sorted(urls)]
         derived, links = derived_files(folder), _links(folder)
         salt = secrets.token_hex(16)
         names = {
@@ -72,16 +77,18 @@ def withdraw(folder: Path, name: str, author: str | None = None) -> Receipt:
         erased=(
             f"Votes: {votes}, with their questions, responses and reasons, and all answers and notes.",
             f"Sound files: {recordings}.",
+            *[f"Judges' verdicts on their questions: {verdicts}."] * bool(verdicts),
             f"{layout.DATABASE}, which was then made again without them.",
             *derived,
         ),
-        beyond_reach=(*_beyond_reach(folder, sessions), *links, *_nameless(folder)),
+        beyond_reach=(*_beyond_reach(folder, sessions), *judged, *links, *_nameless(folder)),
     )
 
 
 def finish_erasures(folder: Path) -> None:
     """Complete a withdrawal that a crash cut short, or repeat one that a restored backup undid."""
-    if _homes(folder, ledger.withdrawn_sessions(folder)):
+    withdrawn = ledger.withdrawn_sessions(folder)
+    if _homes(folder, withdrawn) or layout.runs_about(folder, withdrawn):
         with layout.deciding(folder):
             _erase(folder)
 
@@ -114,12 +121,12 @@ def _erase(folder: Path) -> None:
                 _remove(path)
             durable.sync_folder(folder / layout.LOG)
             durable.sync_folder(folder)
-            for home in _homes(folder, withdrawn):
+            for home in [*layout.runs_about(folder, withdrawn), *_homes(folder, withdrawn)]:
                 # The journal goes last, since only it says whose a renamed folder is.
                 for path in sorted(home.iterdir(), key=lambda path: path.name == layout.JOURNAL):
                     _remove(path)
                 _remove(home)
-            durable.sync_folder(folder / layout.SESSIONS)
+                durable.sync_folder(home.parent)
     except OSError as error:
         raise StudyError(
             f"A withdrawal is logged but not finished: {error.filename or folder} cannot be deleted. "

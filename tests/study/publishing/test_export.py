@@ -115,7 +115,7 @@ def test_the_codebook_describes_every_column_of_every_file(mixed):
     workbook = CalamineWorkbook.from_filelike(io.BytesIO((path / "data.xlsx").read_bytes()))
     for file in set(path.glob("*.csv")) - {path / "codebook.csv"}:
         described = [row["column"] for row in book if row["table"] == file.stem]
-        assert list(rows(file)[0]) == described
+        assert file.read_text("utf-8-sig").splitlines()[0].replace('"', "").split(",") == described
         if file.stem != "evalica":
             assert workbook.get_sheet_by_name(file.stem).to_python()[0] == described
             with duckdb.connect() as db:

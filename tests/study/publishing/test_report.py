@@ -14,7 +14,7 @@ from talkbooth.study.publishing.consent import Scope
 from talkbooth.study.publishing.report import charts, drawing, latex, report_study
 from talkbooth.study.publishing.report.document import Figure, Table
 from talkbooth.study.publishing.report.material import Material
-from talkbooth.study.publishing.report.sections import SECTIONS, sections_of
+from talkbooth.study.publishing.report.sections import sections_of
 from talkbooth.study.record import database, events, ledger
 from talkbooth.study.results import rank_study
 from tests.study.publishing.panel import AWKWARD, Panel, panel_study
@@ -67,9 +67,10 @@ def made(tmp_path_factory):
     return study.folder, report, Page(report.page), ledger.entries(study.folder, events.Unblinded)
 
 
-def test_the_page_has_every_section_and_asks_for_nothing_outside_itself(made):
+def test_the_page_has_the_sections_for_votes_and_asks_for_nothing_outside_itself(made):
     _, report, page, _ = made
-    assert list(page.texts)[1:] == [name for name, _, _ in SECTIONS]
+    usual = "ranking pairs biases robustness replies participants blind reasons methods"
+    assert list(page.texts)[1:] == usual.split()
     assert not {tag for tag, _ in page.tags} & {"script", "img", "image", "iframe", "object", "i"}
     links = [value for _, each in page.tags for key, value in each.items() if key.endswith(("href", "src"))]
     assert all(link.startswith(("#", "data:")) for link in links)
@@ -107,7 +108,7 @@ def test_the_flow_and_the_blind_are_counted_from_the_record(made):
         "Screened out": "1",
         "Began the trials": "7",
         "Excluded by the investigator": "1",
-        "In the ranking": "6",
+        "In the analysis": "6",
         "Dropped out": "1",
         "Cast": str(6 * 8 + 4),
         "Looks at the standings before the last vote": "1",

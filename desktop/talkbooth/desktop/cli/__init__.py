@@ -7,7 +7,21 @@ from collections.abc import Callable
 
 import typer
 
-from talkbooth.desktop.cli import check, models, people, power, publish, rank, rehearse, run, studies
+from talkbooth.desktop.cli import (
+    benchmark,
+    check,
+    models,
+    people,
+    power,
+    publish,
+    rank,
+    reasons,
+    rehearse,
+    run,
+    studies,
+    topics,
+)
+from talkbooth.desktop.cli.judging import agreement, criteria, judge
 from talkbooth.desktop.cli.terminal import err
 from talkbooth.desktop.errors import in_words
 
@@ -28,6 +42,9 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     rank.rank,
     publish.report,
     publish.export,
+    judge.judge,
+    agreement.agreement,
+    topics.topics,
     rehearse.speed,
     people.sessions,
     people.exclude,
@@ -38,6 +55,9 @@ COMMANDS: tuple[Callable[..., None], ...] = (
 for command in COMMANDS:
     app.command()(command)
 app.add_typer(models.app, name="models")
+app.add_typer(criteria.app, name="criteria")
+app.add_typer(reasons.app, name="reasons")
+app.add_typer(benchmark.app, name="benchmark")
 
 
 @app.callback(invoke_without_command=True)

@@ -119,7 +119,10 @@ def add(
         if (Path(source) / "study.toml").is_file():
             from talkbooth.study.design.study import load_study
 
-            fetch(store, (model for _, model in load_study(Path(source)).roster.wanted()))
+            study = load_study(Path(source))
+            judges = [judge.model for judge in study.settings.judges if judge.kind != "server"]
+            voices = [voice for benchmark in study.settings.benchmarks for voice in benchmark.voices]
+            fetch(store, [*(model for _, model in study.roster.wanted()), *judges, *voices])
             out.print(f"All the models of {source} are on this machine.")
             continue
         with _shown() as progress:

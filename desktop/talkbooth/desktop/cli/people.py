@@ -21,14 +21,25 @@ def sessions(folder: StudyFolder, as_json: AsJson = False) -> None:
     elif not rows:
         out.print(f'There are no sessions yet. Start one with: talkbooth run "{folder}"')
     else:
+        rates = any(row.rated for row in rows)
+        votes = not rates or any(row.votes for row in rows)
         print_table(
-            ("Participant", "Kind", "Started (UTC)", "Votes", "Outcome", "Amendment"),
+            (
+                "Participant",
+                "Kind",
+                "Started (UTC)",
+                *["Votes"] * votes,
+                *["Rated"] * rates,
+                "Outcome",
+                "Amendment",
+            ),
             [
                 (
                     row.participant,
                     "simulated" if row.kind == "rehearsal" else row.kind,
                     row.started_at,
-                    str(row.votes),
+                    *[str(row.votes)] * votes,
+                    *[str(row.rated)] * rates,
                     (row.outcome or "unfinished").replace("_", " ") + ", excluded" * row.excluded,
                     "" if row.amendment is None else str(row.amendment),
                 )

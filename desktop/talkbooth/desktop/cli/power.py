@@ -88,6 +88,7 @@ def power(
                 "item_spread": item_spread if plan.has_items else None,
                 "systems": plan.systems,
                 "trials": plan.trials,
+                "votes": plan.votes,
                 "design": own,
                 "simulations": simulations,
                 "seed": seed,
@@ -116,8 +117,9 @@ def _print_results(
     plan: "Plan", assumptions: "Assumptions", results: "dict[str, Needed | Power]", own: str | None
 ) -> None:
     items = f", item spread {assumptions.item_spread:g}" * plan.has_items
+    votes = f", with {round(plan.votes, 1):g} votes" * (plan.votes != plan.trials)
     out.print(
-        f"Systems: {plan.systems}. Counted trials each: {plan.trials}. "
+        f"Systems: {plan.systems}. Counted trials each: {plan.trials}{votes}. "
         f"Assumed: taste {assumptions.taste:g}{items}, {100 * assumptions.ties:g}% ties.\n"
     )
     if plan.pairs == 1:
@@ -133,6 +135,13 @@ def _print_results(
             (_NAMES[key] + " (this study)" * (key == own), *_cells(each)) for key, each in results.items()
         ]
         print_table(("Design", f"Among all {plan.pairs} pairs", "One planned pair"), rows)
+    if plan.votes != plan.trials:
+        notes.append(
+            "The votes of one dialogue share only the person's taste and the item here. Real ones are more alike, "
+            "so expect to need more people."
+        )
+    if len(plan.settings.pair_blocks) < len(plan.settings.trial_blocks):
+        notes.append("Rating blocks give no votes, and are left out.")
     if plan.has_items:
         notes.append("Everyone judges the same items, so past some point only more items add power.")
     out.print("\n".join(["", *notes]), soft_wrap=not out.is_terminal)

@@ -22,7 +22,7 @@ from talkbooth.study.design.study import Study
 from talkbooth.study.record.events import SessionKind
 from talkbooth.study.record.progress import Progress
 from talkbooth.study.record.session_record import SessionRecord
-from talkbooth.study.results import rank_study
+from talkbooth.study.results import standings
 from talkbooth.study.session.booth import Booth, Microphone, Speaker
 
 logger = logging.getLogger(__name__)
@@ -224,7 +224,7 @@ class MainWindow(QMainWindow):
         self._show(self.ranking)
         self.ranking.area.setFocus()
         self._background.run(
-            lambda: rank_study(self._study.folder), self.ranking.show_ranking, self._complain
+            lambda: standings(self._study.folder), self.ranking.show_standings, self._complain
         )
 
     def _run_check(self) -> None:

@@ -1,5 +1,7 @@
 """Pages that are only read: the ranking, and the findings of a check."""
 
+from collections.abc import Iterable, Sequence
+
 from PySide6.QtCore import QPointF, QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
@@ -17,8 +19,11 @@ from talkbooth.desktop.window.widgets.plain import (
 )
 from talkbooth.desktop.window.widgets.shapes import Shape
 from talkbooth.ranking import ModelScore, Ranking
+from talkbooth.study.analysis import Ratings
+from talkbooth.study.analysis.ratings import Scores
 from talkbooth.study.design.texts import Texts
 from talkbooth.study.record.events import Finding
+from talkbooth.study.results import Standings
 
 LOOKS = {"ok": ("tick", "good"), "warning": ("triangle", "b"), "failure": ("cross", "alert")}
 
@@ -70,42 +75,95 @@ class RankingPage(ReportPage):
     def __init__(self, back: str) -> None:
         super().__init__("Ranking", back)
 
-    def show_ranking(self, ranking: Ranking) -> None:
+    def show_standings(self, standings: Standings) -> None:
         self.reset()
+        ranking, ratings = standings.ranking, standings.ratings
+        if standings.compares:
+            self._add_ranking(ranking)
+        if ratings:
+            self._add_ratings(ratings)
+        for warning in (*ranking.warnings, *(ratings.warnings if ratings else ())):
+            self.content.addWidget(label(warning, "soft"))
+
+    def _add_ranking(self, ranking: Ranking) -> None:
         self.content.addWidget(label(ranking.verdict, "heading"))
         reach = max((max(-model.low, model.high) for model in ranking.models), default=1.0)
         for group in sorted({model.group for model in ranking.models}):
-            self.content.addWidget(_table([model for model in ranking.models if model.group == group], reach))
+            self.content.addWidget(
+                _ranked([model for model in ranking.models if model.group == group], reach)
+            )
         if ranking.models:
             legend = (
                 f"Votes: {ranking.votes}. Participants: {ranking.participants}. Scores are Bradley-Terry coefficients: "
                 "a lead of 1 means winning 73% of the time. The line is the 95% interval."
             )
             self.content.addWidget(label(legend, "soft"))
-        for warning in ranking.warnings:
-            self.content.addWidget(label(warning, "soft"))
+
+    def _add_ratings(self, ratings: Ratings) -> None:
+        self.content.addWidget(label(ratings.verdict, "heading"))
+        measures = [(f"{each.text} ({each.bottom} to {each.top})", each) for each in ratings.scales]
+        if rubric := ratings.rubric:
+            parts = (rubric.overall, *rubric.levels, *rubric.dimensions)
+            measures += [(f"{each.text}: met, out of 100", each) for each in parts]
+        for title, scores in measures:
+            self.content.addWidget(label(title))
+            self.content.addWidget(_rated(scores))
+            self.content.addWidget(label(scores.verdict, "soft"))
+        if ratings.rubric:
+            self.content.addWidget(label(ratings.rubric.overall.reliability.summary, "soft"))
+        if measures:
+            legend = f"Rated trials: {ratings.trials}. Participants: {ratings.participants}. A line is a 95% interval."
+            self.content.addWidget(label(legend, "soft"))
 
 
-def _table(models: list[ModelScore], reach: float) -> QFrame:
+def _ranked(models: list[ModelScore], reach: float) -> QFrame:
+    rows = (
+        (
+            model.name + " (provisional)" * model.provisional,
+            Interval(model.score, model.low, model.high, (-reach, reach), [0]),
+            (
+                f"{model.score:z.2f}",
+                f"{model.low:z.2f} to {model.high:z.2f}",
+                model.wins,
+                model.ties,
+                model.losses,
+            ),
+        )
+        for model in models
+    )
+    return _table(("Score", "95% interval", "Won", "Tied", "Lost"), rows)
+
+
+def _rated(scores: Scores) -> QFrame:
+    digits, axis = scores.digits, (scores.bottom, scores.top)
+    rows = (
+        (
+            each.name,
+            Interval(each.mean, each.low, each.high, axis, axis),
+            (
+                f"{each.mean:.{digits}f}",
+                "none" if each.low is None else f"{each.low:.{digits}f} to {each.high:.{digits}f}",
+                each.trials,
+                each.participants,
+            ),
+        )
+        for each in scores.systems
+    )
+    return _table(("Mean", "95% interval", "Trials", "Raters"), rows)
+
+
+def _table(headings: Sequence[str], rows: Iterable[tuple[str, QWidget, Sequence[object]]]) -> QFrame:
     grid = QGridLayout()
     grid.setHorizontalSpacing(24)
     grid.setVerticalSpacing(12)
-    headings = ("System", "", "Score", "95% interval", "Won", "Tied", "Lost")
     right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-    for place, heading in enumerate(headings):
+    for place, heading in enumerate(("System", "", *headings)):
         grid.addWidget(
             label(heading, "soft", wrap=False), 0, place, right if place else Qt.AlignmentFlag.AlignLeft
         )
-    for line, model in enumerate(models, start=1):
-        grid.addWidget(label(model.name + " (provisional)" * model.provisional), line, 0)
-        grid.addWidget(Interval(model, reach), line, 1)
-        figures = (
-            f"{model.score:z.2f}",
-            f"{model.low:z.2f} to {model.high:z.2f}",
-            model.wins,
-            model.ties,
-            model.losses,
-        )
+    for line, (name, picture, figures) in enumerate(rows, start=1):
+        grid.addWidget(label(name), line, 0)
+        grid.addWidget(picture, line, 1)
         for place, figure in enumerate(figures, start=2):
             grid.addWidget(label(str(figure).replace("-", "−"), wrap=False), line, place, right)
     grid.setColumnStretch(0, 2)
@@ -114,12 +172,19 @@ def _table(models: list[ModelScore], reach: float) -> QFrame:
 
 
 class Interval(QWidget):
-    """A score and its interval, on an axis from -reach to reach."""
+    """A value and its interval, if it has one, on an axis with upright lines at the `marks`."""
 
-    def __init__(self, model: ModelScore, reach: float) -> None:
+    def __init__(
+        self,
+        value: float,
+        low: float | None,
+        high: float | None,
+        axis: tuple[float, float],
+        marks: Sequence[float],
+    ) -> None:
         super().__init__()
-        self._model = model
-        self._reach = reach
+        self._value, self._low, self._high = value, low, high
+        self._axis, self._marks = axis, marks
 
     def minimumSizeHint(self) -> QSize:
         return QSize(80, self.fontMetrics().height())
@@ -127,17 +192,18 @@ class Interval(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         radius = self.fontMetrics().height() / 3
 
-        def at(score: float) -> QPointF:
-            return QPointF(
-                self.width() / 2 + score / self._reach * (self.width() / 2 - radius), self.height() / 2
-            )
+        def at(value: float) -> QPointF:
+            share = (value - self._axis[0]) / (self._axis[1] - self._axis[0])
+            return QPointF(radius + share * (self.width() - 2 * radius), self.height() / 2)
 
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(colour("line"), 2))
-            painter.drawLine(QPointF(self.width() / 2, 0), QPointF(self.width() / 2, self.height()))
-            painter.setPen(QPen(colour("accent"), radius / 2, c=Qt.PenCapStyle.RoundCap))
-            painter.drawLine(at(self._model.low), at(self._model.high))
+            for mark in self._marks:
+                painter.drawLine(QPointF(at(mark).x(), 0), QPointF(at(mark).x(), self.height()))
+            if self._low is not None and self._high is not None:
+                painter.setPen(QPen(colour("accent"), radius / 2, c=Qt.PenCapStyle.RoundCap))
+                painter.drawLine(at(self._low), at(self._high))
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(colour("accent"))
-            painter.drawEllipse(at(self._model.score), radius, radius)
+            painter.drawEllipse(at(self._value), radius, radius)

@@ -40,7 +40,7 @@ def _noise(times: Wave, low: float, high: float) -> Wave:
 
 
 def _tone(hertz: float | Wave, times: Wave) -> Wave:
-    return np.sin(2 * np.pi * np.cumsum(np.broadcast_to(hertz, times.shape)) / SPEECH_RATE)
+    return np.asarray(np.sin(2 * np.pi * np.cumsum(np.broadcast_to(hertz, times.shape)) / SPEECH_RATE))
 
 
 def _strikes(times: Wave, every_s: float, ringing_s: float) -> Wave:
@@ -49,7 +49,7 @@ def _strikes(times: Wave, every_s: float, ringing_s: float) -> Wave:
 
 
 def _swell(times: Wave, every_s: float) -> Wave:
-    return (1 - np.cos(2 * np.pi * times / every_s)) / 2
+    return np.asarray((1 - np.cos(2 * np.pi * times / every_s)) / 2)
 
 
 SYNTHETIC: dict[str, Callable[[Wave], Wave]] = {

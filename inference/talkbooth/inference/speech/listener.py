@@ -92,9 +92,12 @@ class Listener:
         elif self._paused:
             if self._behind and self._draft():
                 self._read_ahead()
-        elif self._speech_end - covered >= DRAFT_EVERY and self._looked - self._settled <= LONGEST_DRAFT:
-            if self._draft():
-                self._read_ahead()
+        elif (
+            self._speech_end - covered >= DRAFT_EVERY
+            and self._looked - self._settled <= LONGEST_DRAFT
+            and self._draft()
+        ):
+            self._read_ahead()
 
     def _complete(self) -> str:
         self._thread.join()

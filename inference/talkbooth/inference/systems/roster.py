@@ -20,7 +20,12 @@ from talkbooth.inference.systems.specs import (
     SystemSpec,
 )
 
-WORDS = {"whisper": "a Whisper", "chat": "a chat model", "voice": "a voice"}
+WORDS = {
+    "whisper": "a Whisper",
+    "chat": "a chat model",
+    "voice": "a voice",
+    "embedder": "a sentence embedder",
+}
 # These do not change what a system answers.
 INCIDENTAL = {"name", "self_names", "folder", "key_variable", "timeout_s", "grammar"}
 
@@ -40,6 +45,8 @@ class Roster:
     replies: Mapping[str, Recordings] = field(default_factory=dict)
     item_voices: Sequence[str] = ()
     """They speak the questions of items that have no recording."""
+    adds_language: bool = True
+    """Whether prompts are given the language to answer in."""
 
     def spec(self, name: str) -> SystemSpec:
         return next(spec for spec in self.specs if spec.name == name)
@@ -70,7 +77,7 @@ class Roster:
 
     def prompt_of(self, spec: CascadeSpec | AudioModelSpec | ServerSpec) -> str:
         prompt = self.prompt if spec.prompt is None else spec.prompt
-        if self.language == "en":
+        if self.language == "en" or not self.adds_language:
             return prompt
         return f"{prompt} Answer in {language_name(self.language)}.".strip()
 

@@ -2,14 +2,12 @@
 
 import dataclasses
 import math
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 
 from talkbooth.ranking import EloRating, Ranking, Transitivity, elo, transitivity
 from talkbooth.study.analysis.findings import Part, Sensitivity, Split
+from talkbooth.study.analysis.labels import parts
 from talkbooth.study.analysis.votes import Votes
-from talkbooth.study.errors import StudyError
 
 ELO_NOTE = (
     "Elo (K = 4, start 1000) depends on the order of the votes and has no interval. "
@@ -25,7 +23,6 @@ RULES = {
     "flagged_put_back": "flagged trials are put back",
     "inattentive_left_out": "people who failed an attention check are left out",
 }
-MOST_PARTS = 200
 _ROUNDING = 1e-9
 
 
@@ -81,18 +78,8 @@ def controlled(votes: Votes) -> Ranking:
 
 def split(votes: Votes, by: str) -> Split:
     """A ranking for each value. A vote with several tags counts under each."""
-    rows = defaultdict(list)
-    for row, values in enumerate(votes.labels[by]):
-        for value in values or ("",):
-            rows[value].append(row)
-    if len(rows) > MOST_PARTS:
-        raise StudyError(
-            f"{votes.path}: {by!r} has {len(rows):,} different values, and --by takes at most {MOST_PARTS}. "
-            "Choose something that sorts the votes into a few groups."
-        )
-    return Split(
-        by, tuple(Part(value, votes.rows(rows[value]).ranking()) for value in sorted(rows, key=_natural))
-    )
+    rows = parts(votes.path, by, votes.labels[by])
+    return Split(by, tuple(Part(value, votes.rows(own).ranking()) for value, own in rows.items()))
 
 
 def sensitivity(votes: Votes) -> tuple[Sensitivity, ...]:
@@ -149,8 +136,3 @@ def _doublings(a: float, b: float) -> float:
 
 def _seconds(a: float, b: float) -> float:
     return a - b
-
-
-def _natural(value: str) -> tuple[bool, str]:
-    """Block 2 before block 10, and the votes with no value last."""
-    return not value, re.sub(r"\d+", lambda digits: digits[0].zfill(20), value.casefold())

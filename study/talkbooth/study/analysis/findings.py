@@ -1,8 +1,13 @@
 """The results of an analysis. `talkbooth rank --json` prints these fields: add, never rename."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from talkbooth.ranking import EloRating, Ranking, Transitivity
+from talkbooth.study.analysis.ratings import RubricScores, Scores
+
+if TYPE_CHECKING:
+    from talkbooth.study.analysis.votes import Votes
 
 
 @dataclass(frozen=True)
@@ -63,11 +68,56 @@ class Trouble:
     cut: int
 
 
+@dataclass(frozen=True)
+class TrialsLeftOut:
+    cause: str
+    description: str
+    trials: int
+
+
+@dataclass(frozen=True)
+class RatedPart:
+    """`value` is empty for the ratings that have none. `rubric` is over all criteria."""
+
+    value: str
+    scales: tuple[Scores, ...]
+    rubric: Scores | None
+
+
+@dataclass(frozen=True)
+class RatedSplit:
+    by: str
+    parts: tuple[RatedPart, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ratings:
+    """What the ratings that count come to. A rated trial has an answer for each scale and criterion."""
+
+    answers: int
+    trials: int
+    participants: int
+    scales: tuple[Scores, ...]
+    rubric: RubricScores | None
+    splits: tuple[RatedSplit, ...]
+    left_out: tuple[TrialsLeftOut, ...]
+    verdict: str
+    warnings: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
-    """Everything about one study's votes. `controlled` holds position, length and latency equal."""
+    """Everything about one study's votes and ratings. `controlled` holds position, length and latency equal.
 
+    `compares` is false for a study that only rates, and `ratings` None for one that only compares. `cautions` are
+    those of the ranking's warnings that bear on its scores, and are in no other field.
+    """
+
+    votes: "Votes"
     simulated: bool
+    compares: bool
+    ratings: Ratings | None
+    cautions: tuple[str, ...]
     ranking: Ranking
     elo: tuple[EloRating, ...]
     controlled: Ranking

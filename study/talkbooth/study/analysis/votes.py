@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from talkbooth.ranking import Ranking, RankingError, rank
 from talkbooth.study.analysis.findings import Attention, LeftOut, Trouble
+from talkbooth.study.analysis.study_ratings import Rated
 from talkbooth.study.errors import StudyError
 
 LEFT_OUT = {
@@ -80,7 +81,8 @@ class Votes(Columns):
     """The votes that count, in the order cast, with what else is known of them.
 
     `sided` is false where model A is not the one that came first. `labels` give each vote's values for a split.
-    `taken` says which of a file's columns were used.
+    `taken` says which of a file's columns were used. `cautions` are those of the `warnings` that bear on the
+    scores. `compares` is false for a study that only rates, and `rated` None for one that only compares.
     """
 
     path: Path
@@ -94,6 +96,9 @@ class Votes(Columns):
     attention: tuple[Attention, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
     troubles: tuple[Trouble, ...] = ()
+    cautions: tuple[str, ...] = ()
+    compares: bool = True
+    rated: Rated | None = None
 
     def rank(self, *, bootstrap: int = 0, seed: int = 0) -> Ranking:
         """The ranking, with the source's warnings before its own."""
@@ -101,6 +106,10 @@ class Votes(Columns):
             ranking = self.ranking(bootstrap=bootstrap, seed=seed)
         except RankingError as error:
             raise StudyError(f"{self.path}: {error}") from error
+        if not self.compares:
+            ranking = dataclasses.replace(
+                ranking, verdict="This study rates its systems one at a time.", warnings=()
+            )
         return dataclasses.replace(ranking, warnings=self.warnings + ranking.warnings)
 
 

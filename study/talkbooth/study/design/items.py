@@ -63,8 +63,13 @@ def refuse(problems: list[str]) -> None:
 
 def read_tags(folder: Path) -> dict[str, tuple[str, ...]]:
     """Each item's tags. They are in no checksum, since no participant or system gets them."""
-    table = read_table(_table_in(folder), expect=(*ID, *TURN, *AUDIO, *QUESTION_TEXT, *TAGS))
+    table = whole_table(folder)
     return {item: split_tags(cell(row, TAGS)) for row in table for item, turn in [key_of(row)] if turn == 1}
+
+
+def whole_table(folder: Path) -> Table:
+    """An item set's table, unchecked, for the columns that are no part of its items."""
+    return read_table(_table_in(folder), expect=(*ID, *TURN, *AUDIO, *QUESTION_TEXT, *TAGS))
 
 
 def find_file(folder: Path, name: str) -> Path:

@@ -236,6 +236,36 @@ class BreakBlock(Section):
     instructions: Words | None = Field(None, description="In place of the usual words.")
 
 
+TaskKind = Literal["transcription", "classification", "question_answering", "open"]
+
+
+class Benchmark(Section):
+    """A [static benchmark](benchmarks.md). These can change at any time without an amendment."""
+
+    items: Name = Field(description="A folder of items, relative to the study.")
+    task: TaskKind = Field(description="How replies are scored.")
+    name: Name | None = Field(None, description="Its name in results. Default: the folder's.")
+    group: Literal["speaker_state", "speaker_identity", "content"] = Field(
+        "content", description="What it tests."
+    )
+    answers: Name | None = Field(
+        None, description="The column of right answers. Default: `label`, `answer` or the only spare one."
+    )
+    labels: tuple[Name, ...] = Field((), description="The classes. Default: those in that column.")
+    prompts: tuple[Name, ...] = Field(
+        (), description="Wordings of the instruction, each tried on every item. `{labels}` lists the classes."
+    )
+    voices: tuple[Name, ...] = Field(
+        (), description="Piper voices for items that have only text. With none, systems get the text."
+    )
+
+    @model_validator(mode="after")
+    def _only_classes_have_labels(self) -> Self:
+        if self.labels and self.task != "classification":
+            raise ValueError("has `labels`, which are for classification")
+        return self
+
+
 class Machine(Section):
     """This computer. These can change at any time without an amendment."""
 
@@ -278,6 +308,12 @@ SystemEntry = Annotated[
     | Annotated[ServerSpec, Tag("server")],
     _kind("cascade"),
 ]
+JudgeEntry = Annotated[
+    Annotated[CascadeSpec, Tag("cascade")]
+    | Annotated[AudioModelSpec, Tag("audio")]
+    | Annotated[ServerSpec, Tag("server")],
+    _kind("cascade"),
+]
 
 
 class Settings(Section):
@@ -298,6 +334,8 @@ class Settings(Section):
     rubric: Rubric = Rubric()
     closing: tuple[Question, ...] = ()
     systems: tuple[SystemEntry, ...] = Field(min_length=2, max_length=40)
+    judges: tuple[JudgeEntry, ...] = ()
+    benchmarks: tuple[Benchmark, ...] = ()
     machine: Machine = Machine()
     texts: dict[str, Words] = Field(
         {}, description="Translations, by the names that `talkbooth texts` lists."
@@ -312,7 +350,13 @@ class Settings(Section):
     def pair_blocks(self) -> dict[int, PairBlock]:
         return {n: block for n, block in enumerate(self.blocks, start=1) if isinstance(block, PairBlock)}
 
-    @field_validator("systems")
+    @property
+    def sends_to_judge(self) -> bool:
+        """Whether a judge on a server is to get questions that participants ask themselves."""
+        live = any(not block.items for block in self.trial_blocks.values())
+        return live and any(isinstance(judge, ServerSpec) for judge in self.judges)
+
+    @field_validator("systems", "judges")
     @classmethod
     def _names_differ(cls, systems: tuple[SystemEntry, ...]) -> tuple[SystemEntry, ...]:
         _refuse_repeats((system.name for system in systems), "the name")

@@ -50,7 +50,7 @@ class Study:
     @property
     def sends_questions(self) -> bool:
         """Whether a participant's own words can reach a server, which takes their consent."""
-        return self.listens and bool(self.servers)
+        return (self.listens and bool(self.servers)) or self.settings.sends_to_judge
 
     @property
     def trials(self) -> int:

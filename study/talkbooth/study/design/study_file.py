@@ -42,8 +42,8 @@ def study_folder(path: Path) -> Path:
     raise StudyError(f"{folder} {lack}. Make a study with: talkbooth new STUDY --template demo")
 
 
-def read_text(folder: Path) -> str:
-    path = folder / FILE_NAME
+def read_text(folder: Path, name: str = FILE_NAME) -> str:
+    path = folder / name
     try:
         text, guesses = decode(path, path.read_bytes())
     except StudyError as error:
@@ -57,7 +57,7 @@ def parse_settings(text: str, path: Path) -> Settings:
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise StudyError(_syntax_error(path, text, str(error))) from None
+        raise StudyError(syntax_error(path, text, str(error))) from None
     version = document.get("format")
     if isinstance(version, int) and version > FORMAT:
         raise StudyError(f"{path} has format {version}, from a newer Talkbooth. Update Talkbooth to open it.")
@@ -116,7 +116,7 @@ def _keys(text: str) -> Iterator[tuple[int, Key]]:
             yield number, (*table, *key[1].split("."))
 
 
-def _syntax_error(path: Path, text: str, message: str) -> str:
+def syntax_error(path: Path, text: str, message: str) -> str:
     """The line itself is left out, since it could hold a key pasted by mistake."""
     found = re.fullmatch(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", message, re.DOTALL)
     problem = found[1] if found else message
@@ -150,7 +150,7 @@ def _causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:
 def _explain(path: Path, text: str, error: ErrorDetails) -> str:
     location, context = error["loc"], error.get("ctx", {})
     tag = None
-    if location[:1] in (("systems",), ("blocks",)) and len(location) > 2:
+    if location[:1] in (("systems",), ("judges",), ("blocks",)) and len(location) > 2:
         tag, location = location[2], location[:2] + location[3:]
     match error["type"]:
         case "extra_forbidden":

@@ -107,7 +107,7 @@ def _check(simulations: int) -> None:
 
 def _most_people(plan: Plan) -> int:
     most = MOST_PEOPLE_WITH_ITEMS if plan.has_items else MOST_PEOPLE
-    return max(FEWEST_PEOPLE, min(most, MOST_VOTES // plan.trials))
+    return max(FEWEST_PEOPLE, min(most, int(MOST_VOTES / plan.votes)))
 
 
 class _Runs:

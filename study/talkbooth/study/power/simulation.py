@@ -2,8 +2,9 @@
 
 import itertools
 import math
+import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import special
 
 from talkbooth.ranking import rank
 from talkbooth.study.design.schedule import schedules
-from talkbooth.study.design.settings import Settings
+from talkbooth.study.design.settings import RatingBlock, Settings
 from talkbooth.study.design.study import Study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.power.assumptions import Assumptions, Population
@@ -25,17 +26,33 @@ ALPHA = 0.05
 
 @dataclass(frozen=True)
 class Plan:
-    """What decides a schedule."""
+    """What decides a schedule. `turns` has those of each item, by block."""
 
     settings: Settings
     items: Mapping[int, Sequence[str]] = field(default_factory=dict)
+    turns: Mapping[int, Mapping[str, int]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, study: Study, trials: int | None = None) -> Self:
+        """`trials` are those of the pair blocks, since ratings give no votes."""
+        if all(block.practice for block in study.settings.pair_blocks.values()):
+            raise StudyError(
+                f"{study.folder} has no pair block that counts, and power is worked out only for votes between two "
+                "systems. For ratings, docs/ratings.md gives the width of the intervals by the number of raters."
+            )
         if trials is not None:
             _check_trials(trials)
-            study = study.with_trials(trials)
-        return cls(study.settings, study.item_ids())
+            blocks = tuple(
+                block.model_copy(update={"practice": True}) if isinstance(block, RatingBlock) else block
+                for block in study.settings.blocks
+            )
+            study = replace(study, settings=study.settings.model_copy(update={"blocks": blocks})).with_trials(
+                trials
+            )
+        turns = {
+            block: {key: len(item.turns) for key, item in own.items()} for block, own in study.items.items()
+        }
+        return cls(study.settings, study.item_ids(), turns)
 
     @classmethod
     def plain(cls, systems: int, trials: int) -> Self:
@@ -64,6 +81,26 @@ class Plan:
     def trials(self) -> int:
         """Those of one participant that count."""
         return sum(block.trials for block in self.settings.pair_blocks.values() if not block.practice)
+
+    @property
+    def votes(self) -> float:
+        """Those of one participant that count. It is an average where items differ in their turns."""
+        total = 0.0
+        for number, block in self.settings.pair_blocks.items():
+            each = [self.votes_in(number, item) for item in self.items.get(number, ())]
+            total += (
+                0
+                if block.practice
+                else block.trials * statistics.fmean(each or [self.votes_in(number, None)])
+            )
+        return total
+
+    def votes_in(self, block: int, item: str | None) -> int:
+        """The votes of one trial."""
+        own = self.settings.pair_blocks[block]
+        if own.vote != "each_turn":
+            return 1
+        return self.turns[block][item] if item else own.turns
 
     @property
     def has_items(self) -> bool:
@@ -101,11 +138,12 @@ class Simulator:
         self._numbers = {system.name: number for number, system in enumerate(plan.settings.systems)}
         self._items: dict[tuple[str | None, str], int] = {}
         self._columns = np.empty((4, 0), np.intp)
+        self._people = 0
 
     def study(self, people: int) -> Outcome:
         """Which two systems differ is drawn anew each time, as a schedule cut short favours some pairs."""
         self._schedule(people)
-        columns = self._columns[:, : people * self.plan.trials]
+        columns = self._columns[:, : np.searchsorted(self._columns[2], people)]
         better, worse = self._random.choice(self.plan.systems, 2, replace=False)
         level = np.zeros(self.plan.systems, np.intp)
         level[[better, worse]] = 1, -1
@@ -126,7 +164,7 @@ class Simulator:
         return _NEVER_MET
 
     def _schedule(self, people: int) -> None:
-        known = self._columns.shape[1] // self.plan.trials
+        known = self._people
         sets = {number: block.items for number, block in self.plan.settings.pair_blocks.items()}
         if people > known:
             rows = [
@@ -140,6 +178,8 @@ class Simulator:
                 )
                 for person, trials in enumerate(itertools.islice(self._slots, people - known), known)
                 for trial in trials
-                if not trial.practice and trial.system_a != trial.system_b
+                if not trial.practice and trial.system_b not in (None, trial.system_a)
+                for _ in range(self.plan.votes_in(trial.block, trial.item))
             ]
             self._columns = np.hstack([self._columns, np.transpose(rows)])
+            self._people = people

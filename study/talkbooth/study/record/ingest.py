@@ -66,7 +66,9 @@ def catch_up(db: duckdb.DuckDBPyConnection, folder: Path, *, verify: bool = True
     """
     withdrawn = ledger.withdrawn_sessions(folder)
     sessions = [path for path in layout.session_journals(folder) if layout.session_of(path) not in withdrawn]
-    journals = [*sessions, *layout.log_journals(folder), *layout.run_journals(folder)]
+    erased = layout.runs_about(folder, withdrawn)
+    runs = [path for path in layout.run_journals(folder) if path.parent not in erased]
+    journals = [*sessions, *layout.log_journals(folder), *runs]
     paths = {path.relative_to(folder).as_posix(): path for path in journals}
     db.begin()
     marks = _marks(db, folder)

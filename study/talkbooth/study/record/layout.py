@@ -3,7 +3,7 @@
 import contextlib
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -38,6 +38,21 @@ def run_journal(folder: Path, run: str) -> Path:
 
 def run_journals(folder: Path) -> list[Path]:
     return sorted((folder / RUNS).glob(f"*/{JOURNAL}"))
+
+
+def run_about(session: str) -> str:
+    """A name for a run that derives from one participant. Their withdrawal finds it by this name."""
+    return f"{new_writer()}-about-{session}"
+
+
+def runs_about(folder: Path, sessions: Set[str]) -> list[Path]:
+    """The folders of the runs that derive from these sessions, even if renamed or copied."""
+    if not sessions or not (folder / RUNS).is_dir():
+        return []
+    homes = {
+        path: path.name + session_of(path / JOURNAL) for path in (folder / RUNS).iterdir() if path.is_dir()
+    }
+    return sorted(path for path, names in homes.items() if any(session in names for session in sessions))
 
 
 def session_of(journal: Path) -> str:

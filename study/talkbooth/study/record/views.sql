@@ -89,6 +89,33 @@ SELECT r.*, onset_s AS shown_onset_s, end_s AS shown_end_s, stalls, shown_again,
 FROM replies r LEFT JOIN shown USING (session, trial, attempt, side)
 JOIN main.attempts t USING (session, trial, attempt);
 
+-- `reply` is the same for everyone who heard one stored response, so that it can be counted once.
+CREATE OR REPLACE VIEW internal.replies AS
+SELECT r.*, t.item, t.item IS NOT NULL AS stored, t.status, t.practice OR t.system_a = t.system_b AS extra,
+    if(t.item IS NULL, to_json([session, trial::VARCHAR, attempt::VARCHAR, side]),
+        to_json([t.item, r.turn::VARCHAR, r.system, r.fingerprint, r.audio, r.text]))::VARCHAR AS reply
+FROM main.responses r JOIN main.attempts t USING (session, trial, attempt);
+
+-- `ballot` counts the trial's earlier votes that stand, so it is 0 unless each turn has a vote. `stretch` is the same
+-- for the attempts that are judged together.
+CREATE OR REPLACE VIEW internal.turns AS
+SELECT t.*, count(v.voted) FILTER (t.status != 'void') OVER earlier AS ballot,
+    count(v.voted) OVER earlier + count(*) FILTER (t.turn = 1) OVER earlier + (t.turn = 1)::INTEGER AS stretch
+FROM main.attempts t LEFT JOIN (
+    SELECT DISTINCT writer AS session, trial, attempt, true AS voted FROM internal.events WHERE type = 'voted'
+) v USING (session, trial, attempt)
+WINDOW earlier AS (PARTITION BY session, trial ORDER BY attempt ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING);
+
+-- What a vote on each attempt is about: the turns since the vote before it.
+-- Nobody waited for a stored response, unless natural timing played its delays again.
+CREATE OR REPLACE VIEW internal.judged_responses AS
+SELECT session, trial, attempt, side, ballot, (count(*) OVER so_far)::INTEGER AS turns,
+    nullif(sum(length(r.text)) OVER so_far, 0)::BIGINT AS length,
+    avg(if(item IS NULL OR timing = 'natural', ready_s, NULL)) OVER so_far AS latency
+FROM main.responses r JOIN internal.turns USING (session, trial, attempt)
+JOIN (SELECT session, settings ->> '$.blinding.timing' AS timing FROM main.sessions) USING (session)
+WINDOW so_far AS (PARTITION BY session, trial, side, stretch, void_cause ORDER BY attempt);
+
 -- A system whose weights, prompt or decoding changed competes under its name and its fingerprint.
 CREATE OR REPLACE VIEW internal.competitors AS
 WITH entered AS (
@@ -158,6 +185,99 @@ SELECT time, data ->> 'item' AS item, (data ->> 'turn')::INTEGER AS turn,
     coalesce(data ->> '$.response.system', data ->> 'system') AS system, data ->> '$.response.text' AS text,
     data ->> '$.response.audio' AS audio, data ->> 'error' AS error
 FROM internal.events WHERE type IN ('generated', 'not_generated');
+
+-- What one side had said by each attempt. Verdicts name a dialogue by this checksum, so it must never change.
+CREATE OR REPLACE VIEW main.dialogues AS
+WITH said AS (
+    SELECT session, trial, attempt, t.turn, r.side, c.competitor AS system, t.item, t.simulated, t.participant,
+        t.turn > 1 AND coalesce((s.settings -> 'blocks' -> (t.block - 1) ->> 'vote') = 'each_turn', false)
+            AS last_turn_only,
+        sha256(coalesce(t.item, session || '/' || trial)) || sha256(r.system) || sha256(r.fingerprint)
+            || sha256(coalesce(t.transcript, '')) || sha256(coalesce(t.question_audio, ''))
+            || sha256(coalesce(t.cues, '')) || sha256(r.text) || sha256(coalesce(r.audio, '')) AS exchange
+    FROM main.responses r JOIN main.attempts t USING (session, trial, attempt) JOIN main.sessions s USING (session)
+    JOIN internal.competitors c USING (session, system)
+    WHERE t.status != 'void'
+    QUALIFY attempt = max(attempt) OVER (PARTITION BY session, trial, t.turn)
+)
+SELECT left(sha256(concat(simulated, last_turn_only, string_agg(exchange, '') OVER so_far)), 32) AS dialogue,
+    side, system, last_turn_only, session, participant, simulated, trial, attempt, turn, item
+FROM said WINDOW so_far AS (PARTITION BY session, trial, side ORDER BY turn);
+
+-- A failure shows only until a later run succeeds.
+CREATE OR REPLACE VIEW main.verdicts AS
+WITH given AS (
+    SELECT data ->> 'judge' AS judge, data ->> 'fingerprint' AS fingerprint,
+        data ->> '$.dialogues[0]' AS dialogue_a, data ->> '$.dialogues[1]' AS dialogue_b,
+        data ->> 'winner' AS winner, data ->> 'question' AS question, data ->> 'level' AS level,
+        data ->> 'text' AS text, (data ->> 'value')::INTEGER AS value, data ->> 'error' AS error,
+        data ->> 'raw_text' AS raw_text, data ->> 'given' AS given, time AS judged_at,
+        (data ->> 'simulated')::BOOLEAN AS simulated
+    FROM internal.events WHERE type = 'judged'
+), known AS (SELECT dialogue, min(system) AS system, min(item) AS item FROM main.dialogues GROUP BY dialogue)
+SELECT 'model' AS labelled_by, g.*, a.system AS system_a, b.system AS system_b, a.item
+FROM given g JOIN known a ON a.dialogue = g.dialogue_a LEFT JOIN known b ON b.dialogue = g.dialogue_b
+WHERE g.dialogue_b IS NULL OR b.dialogue IS NOT NULL
+QUALIFY 1 = row_number() OVER (
+    PARTITION BY judge, fingerprint, dialogue_a, dialogue_b, question ORDER BY error IS NULL DESC, judged_at DESC
+);
+
+CREATE OR REPLACE VIEW internal.benchmark_plans AS
+SELECT data ->> 'benchmark' AS benchmark, arg_max(data, ((data ->> 'number')::INTEGER, time)) AS plan
+FROM internal.events WHERE type = 'benchmark_planned' GROUP BY ALL;
+
+-- Only what a benchmark's last plan names. A failure shows until a later run succeeds.
+CREATE OR REPLACE VIEW main.benchmark_scores AS
+WITH plans AS (
+    SELECT benchmark, plan ->> '$.settings.task' AS task, plan ->> '$.settings.group' AS task_group,
+        plan ->> 'judge' AS judge_fingerprint
+    FROM internal.benchmark_plans
+), cases AS (
+    SELECT benchmark, unnest(plan ->> '$.cases[*]') AS key FROM internal.benchmark_plans
+), entered AS (
+    SELECT benchmark, unnest(json_keys(plan -> 'systems')) AS system,
+        unnest(plan ->> '$.systems.*.fingerprint') AS fingerprint
+    FROM internal.benchmark_plans
+), tested AS (
+    SELECT time, unnest(from_json(data, '{
+        "benchmark": "VARCHAR", "key": "VARCHAR", "system": "VARCHAR", "fingerprint": "VARCHAR", "item": "VARCHAR",
+        "wording": "INTEGER", "reference": "VARCHAR", "synthetic": "BOOLEAN", "heard": "VARCHAR",
+        "reply": "VARCHAR", "error": "VARCHAR", "score": "DOUBLE", "prediction": "VARCHAR", "f1": "DOUBLE",
+        "word_errors": "INTEGER", "words": "INTEGER"
+    }'))
+    FROM internal.events WHERE type = 'tested'
+), graded AS (
+    SELECT time, unnest(from_json(data, '{
+        "key": "VARCHAR", "system": "VARCHAR", "fingerprint": "VARCHAR", "judge": "VARCHAR",
+        "judge_fingerprint": "VARCHAR", "score": "DOUBLE", "error": "VARCHAR"
+    }'))
+    FROM internal.events WHERE type = 'graded'
+)
+SELECT benchmark, task, task_group, system, fingerprint, item, wording, coalesce(t.score, g.score) AS score, f1,
+    word_errors, words, prediction, reference, heard, reply, coalesce(t.error, g.error) AS error, judge,
+    synthetic, t.time AS tested_at
+FROM tested t JOIN plans USING (benchmark) JOIN cases USING (benchmark, key)
+JOIN entered USING (benchmark, system, fingerprint)
+LEFT JOIN graded g USING (key, system, fingerprint, judge_fingerprint)
+QUALIFY 1 = row_number() OVER (
+    PARTITION BY benchmark, key, system ORDER BY t.error IS NULL DESC, t.time DESC, g.error IS NULL DESC, g.time DESC
+);
+
+-- No suggestion replaces what the investigator has confirmed.
+CREATE OR REPLACE VIEW main.reason_codes AS
+WITH coded AS (
+    SELECT data ->> 'session' AS session, data ->> 'model' AS model, data ->> 'author' AS author, time AS coded_at,
+        (data ->> 'number')::INTEGER AS number,
+        unnest(from_json(data -> 'codings', '[{"trial": "INTEGER", "attempt": "INTEGER", "codes": ["VARCHAR"]}]'),
+            max_depth := 2)
+    FROM internal.events WHERE type = 'coded'
+)
+SELECT codes, if(model IS NULL, 'investigator', 'model') AS labelled_by, coalesce(model, author) AS coder, coded_at,
+    session, s.participant, s.simulated, trial, attempt
+FROM coded JOIN main.sessions s USING (session)
+QUALIFY 1 = row_number() OVER (
+    PARTITION BY session, trial, attempt ORDER BY model IS NULL DESC, number DESC, coded_at DESC
+);
 
 -- Words may leave the lab only with consent to quote, and recordings never do through this view.
 CREATE OR REPLACE VIEW main.shareable_votes AS

@@ -45,15 +45,21 @@ def sample_questions() -> list[str]:
     return questions
 
 
-def synthesise_clips(study: Study, store: Store) -> list[Clip]:
+def any_voice(study: Study, store: Store, instead: str) -> str:
+    """The study's voice, or else one from the store. `instead` says how to do without."""
     named = [study.settings.responses.voice, *(system.voice for system in study.settings.systems)]
     stored = [model.name for model in store.list() if model.kind == "voice"]
     voice = next((name for name in [*named, *stored] if name in stored), None)
     if voice is None:
         raise ModelError(
-            "There is no voice to speak the questions. Give recorded ones with --audio DIR, "
+            f"There is no voice to speak the questions. {instead}, "
             "or add a voice with: talkbooth models add piper-ljspeech"
         )
+    return voice
+
+
+def synthesise_clips(study: Study, store: Store) -> list[Clip]:
+    voice = any_voice(study, store, "Give recorded ones with --audio DIR")
     with contextlib.closing(Worker[VoiceEngine](voice, study.settings.machine.timeout_s)) as worker:
         try:
             worker.load(VoiceEngine, store.get(voice).path, "cpu", default_threads())

@@ -130,3 +130,11 @@ def _known_codes(table: Table, column: str, choices: Choices) -> dict[str, str] 
     if column == "outcome" and "audio_hash" in table.columns and table.unit == "record":
         return _TALK_ARENA
     return None
+
+
+def read_label(label: str, choices: Choices) -> str:
+    """The outcome that a label stands for, or else one spelling of the label. No code's side is guessed."""
+    given = {"model_a": choices.a_wins, "model_b": choices.b_wins, "tie": choices.tie}
+    own = {_word(text): outcome for outcome, text in given.items() if text is not None}
+    word = _word(label)
+    return own.get(word) or _SIDES.get(word) or _TIES.get(word) or word

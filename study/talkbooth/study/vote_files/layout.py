@@ -140,13 +140,7 @@ def find_layout(table: Table, choices: Choices) -> Layout:
     if tallies and (choices.count or choices.a_wins or choices.tie or choices.by_name):
         raise StudyError(f"{table.path} holds counts of wins. Leave out --count and the flags for labels.")
 
-    participant = None
-    if not choices.no_participant:
-        participant = _pick(table, choices.participant, _PARTICIPANTS, "--participant", taken)
-    item = None
-    if not choices.no_item:
-        item = _pick(table, choices.item, _ITEMS, "--item", taken)
-        item = item or next((x for x in _ITEM_TEXTS if x in table.columns and x not in taken), None)
+    participant, item = clustering_columns(table, choices, taken)
     count = None if tallies else _pick(table, choices.count, _COUNTS, "--count", taken)
     warnings = [
         f"Each row was taken as one vote. If {table.header(column)!r} counts votes, add --count {column}."
@@ -168,6 +162,22 @@ def find_layout(table: Table, choices: Choices) -> Layout:
         count=count,
         warnings=tuple(warnings),
     )
+
+
+def names_two_models(columns: Sequence[str]) -> bool:
+    return any(set(sides) <= set(columns) for sides in (*_SIDES, _WINNER_FIRST))
+
+
+def clustering_columns(table: Table, choices: Choices, taken: list[str]) -> tuple[str | None, str | None]:
+    """The columns that say who voted and on which item."""
+    participant = None
+    if not choices.no_participant:
+        participant = _pick(table, choices.participant, _PARTICIPANTS, "--participant", taken)
+    item = None
+    if not choices.no_item:
+        item = _pick(table, choices.item, _ITEMS, "--item", taken)
+        item = item or next((x for x in _ITEM_TEXTS if x in table.columns and x not in taken), None)
+    return participant, item
 
 
 def _check_flags(choices: Choices) -> None:

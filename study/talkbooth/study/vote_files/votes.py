@@ -32,6 +32,7 @@ def read_votes(
     rehearsal: bool = False,
     by: Sequence[str] = (),
     measures: bool = False,
+    blanks_are_missing: bool = False,
 ) -> Votes:
     """Read a vote file in any known layout. `rehearsal` takes the rows marked simulated, if any, instead.
 
@@ -43,12 +44,14 @@ def read_votes(
     layout = find_layout(table, choices)
     warnings = [*table.notes, *layout.warnings]
 
-    marks = _simulated(table)
-    simulated = rehearsal and any(marks)
-    if others := marks.count(not simulated):
-        table = table.only([index for index, mark in enumerate(marks) if mark == simulated])
-        kind, flag = ("real", "without") if simulated else ("simulated", "with")
-        warnings.append(f"Rows of {kind} votes left out: {others:,}. Rank them {flag} --rehearsal.")
+    table, simulated = simulated_rows(table, rehearsal, warnings)
+    left: Counter[str] = Counter()
+    if blanks_are_missing and layout.winner:
+        given = [
+            row for row, cell in enumerate(table.column(layout.winner)) if cell.casefold() not in NOTHING
+        ]
+        left += Counter(missing=len(table) - len(given))
+        table = table.only(given)
 
     everything = counted = _columns(table, layout, choices, warnings)
     # For each vote that counts, its row of the table. A row of counts gives a vote for each outcome.
@@ -61,7 +64,6 @@ def read_votes(
         causes = [cells[row] for row in rows]
         kept = [vote for vote, cause in enumerate(causes) if not cause]
         counted, rows = everything.rows(kept), [rows[vote] for vote in kept]
-    left: Counter[str] = Counter()
     for vote in compress(range(len(causes)), causes):
         left[causes[vote]] += everything.count[vote] if everything.count else 1
     left_out, reasons = account_for(left)
@@ -88,6 +90,17 @@ def read_votes(
         attention=attention,
         left_out=left_out,
     )
+
+
+def simulated_rows(table: Table, rehearsal: bool, warnings: list[str]) -> tuple[Table, bool]:
+    """The real rows, or with `rehearsal` any that are marked simulated, and whether it is those."""
+    marks = _simulated(table)
+    simulated = rehearsal and any(marks)
+    if others := marks.count(not simulated):
+        table = table.only([index for index, mark in enumerate(marks) if mark == simulated])
+        kind, flag = ("real", "without") if simulated else ("simulated", "with")
+        warnings.append(f"Rows of {kind} votes left out: {others:,}. Rank them {flag} --rehearsal.")
+    return table, simulated
 
 
 def _read(path: Path, choices: Choices) -> Table:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,9 @@ from talkbooth.desktop.cli.arguments import AsJson
 from talkbooth.desktop.cli.benchmark import options
 from talkbooth.desktop.cli.benchmark.printing import SCALES, SIMULATED, figure, section, warn
 from talkbooth.desktop.cli.terminal import print_json
+
+if TYPE_CHECKING:
+    from talkbooth.study.benchmark.subset.file import Estimate, Subset
 
 
 def estimate(
@@ -25,23 +28,31 @@ def estimate(
 
     subset = subsets.read_subset(file)
     table = read_scores(scores, Filters(where or (), ignore or ()))
-    found = sorted(subsets.estimate(subset, table), key=lambda x: (x.score is None, -(x.score or 0)))
-    size, ridge = len(subset.items), subset.preference
-    warnings = list(table.warnings)
-    if any(each.answered < size for each in found):
-        warnings.append("A system that lacks items has a rougher estimate, and none if it lacks over half.")
-    if ridge and ridge.simulated:
-        warnings.append(f"Preference was fitted to {SIMULATED}")
+    found, ridge = subsets.estimate(subset, table), subset.preference
+    warnings = [*table.warnings, *estimate_cautions(subset, found)]
     if as_json:
         errors = {"score_error": subset.held_out_error, "preference_error": ridge and ridge.held_out_error}
         print_json({"models": list(map(asdict, found)), **errors, "warnings": warnings})
     else:
-        headings = ["System", "Items", "Full score"]
-        note = f"Typical error on held-out systems: {figure(subset.held_out_error)} in the full score"
-        if ridge:
-            headings.append(f"People's {SCALES[ridge.scale]}")
-            note += f", and {figure(ridge.held_out_error)} in the {SCALES[ridge.scale]}"
-        rows = ((x.name, f"{x.answered} of {size}", figure(x.score), figure(x.preference)) for x in found)
-        note = "This subset was never tested." if subset.held_out_error is None else f"{note}."
-        section("Estimates", tuple(headings), (row[: len(headings)] for row in rows), note)
+        print_estimates(subset, found)
     warn(warnings)
+
+
+def estimate_cautions(subset: "Subset", found: "list[Estimate]") -> list[str]:
+    said = []
+    if any(each.answered < len(subset.items) for each in found):
+        said.append("A system that lacks items has a rougher estimate, and none if it lacks over half.")
+    if subset.preference and subset.preference.simulated:
+        said.append(f"Preference was fitted to {SIMULATED}")
+    return said
+
+
+def print_estimates(subset: "Subset", found: "list[Estimate]") -> None:
+    size, headings = len(subset.items), ["System", "Items", "Full score"]
+    note = f"Typical error on held-out systems: {figure(subset.held_out_error)} in the full score"
+    if ridge := subset.preference:
+        headings.append(f"People's {SCALES[ridge.scale]}")
+        note += f", and {figure(ridge.held_out_error)} in the {SCALES[ridge.scale]}"
+    rows = ((x.name, f"{x.answered} of {size}", figure(x.score), figure(x.preference)) for x in found)
+    note = "This subset was never tested." if subset.held_out_error is None else f"{note}."
+    section("Estimates", tuple(headings), (row[: len(headings)] for row in rows), note)

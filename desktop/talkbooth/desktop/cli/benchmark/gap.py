@@ -22,7 +22,9 @@ def gap(
     context: typer.Context,
     scores: Annotated[
         list[Path],
-        typer.Argument(metavar="SCORES...", help="Tables of systems by benchmarks, or a folder of them."),
+        typer.Argument(
+            metavar="SCORES...", help="A study, or tables of systems by benchmarks, or a folder of them."
+        ),
     ],
     votes: Annotated[Path, typer.Option(metavar="SOURCE", help="A study folder or a vote file.")],
     as_json: AsJson = False,

@@ -19,7 +19,8 @@ def _votes(flag: str, metavar: str | None, description: str) -> Any:
 ItemTables = Annotated[
     list[Path],
     typer.Argument(
-        metavar="SCORES...", help="Tables of systems by items, one for each task, or a folder of them."
+        metavar="SCORES...",
+        help="A study, or tables of systems by items, one for each task, or a folder of them.",
     ),
 ]
 Where = Annotated[

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from talkbooth.desktop.cli.arguments import AsJson
+from talkbooth.desktop.cli.arguments import AsJson, Embedder
 from talkbooth.desktop.cli.benchmark import options
 from talkbooth.desktop.cli.benchmark.printing import (
     SCALES,
@@ -46,7 +46,7 @@ def subset(
     item_set: Annotated[
         list[Path] | None, typer.Option(metavar="FOLDER", help="A task's texts and sound. Repeatable.")
     ] = None,
-    embedder: Annotated[str, typer.Option(metavar="MODEL", help="The model that embeds texts.")] = "minilm",
+    embedder: Embedder = "minilm",
     votes: Annotated[
         Path | None, typer.Option(metavar="SOURCE", help="Predict the ranking of this study or vote file.")
     ] = None,
@@ -54,7 +54,12 @@ def subset(
         bool, typer.Option("--win-rate", help="Predict win rates, not ranking scores.")
     ] = False,
     ratings: Annotated[
-        Path | None, typer.Option(metavar="TABLE", help="Predict the ratings in this table instead.")
+        Path | None,
+        typer.Option(metavar="SOURCE", help="Predict the ratings in this study or table instead."),
+    ] = None,
+    scale: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="Which of a study's scales, or rubric. By default, the first."),
     ] = None,
     maps: options.Maps = None,
     where: options.Where = None,
@@ -73,7 +78,7 @@ def subset(
     by_name: options.ByName = False,
 ) -> None:
     """Choose N items and weights that estimate the full score, and test them on held-out systems."""
-    from talkbooth.study.benchmark.sources import Filters, from_ratings, from_votes, read_scores
+    from talkbooth.study.benchmark.sources import Filters, from_rated, from_ratings, from_votes, read_scores
     from talkbooth.study.benchmark.subset.choosing import Request, choose_subset
     from talkbooth.study.benchmark.subset.file import write_subset
 
@@ -87,7 +92,13 @@ def subset(
         err.print("Nothing was changed.")
         return
     table = read_scores(scores, Filters(where or (), ignore or ()))
-    people = from_ratings(ratings, table.systems, maps or ()) if ratings else None
+    people = None
+    if ratings and (ratings.is_dir() or ratings.name == "study.toml"):
+        people = from_rated(options.votes_from(ratings, context), scale, table.systems, maps or ())
+    elif scale:
+        raise StudyError("--scale picks among a study's ratings. Add --ratings STUDY.")
+    elif ratings:
+        people = from_ratings(ratings, table.systems, maps or ())
     if votes:
         people = from_votes(options.votes_from(votes, context), table.systems, maps or (), win_rate=win_rate)
     request = Request(

@@ -9,6 +9,7 @@ import typer
 
 from talkbooth.desktop.cli.rank import printing
 from talkbooth.desktop.cli.rank.printing import print_ranking
+from talkbooth.desktop.cli.rank.ratings import print_ratings
 from talkbooth.desktop.cli.terminal import err, print_json, printable
 from talkbooth.study.errors import StudyError
 
@@ -40,7 +41,9 @@ def rank(
             "of up to 1 GB, or JSON, JSON Lines or xlsx of up to 250 MB.",
         ),
     ],
-    rehearsal: Annotated[bool, typer.Option("--rehearsal", help="Count simulated votes.")] = False,
+    rehearsal: Annotated[
+        bool, typer.Option("--rehearsal", help="Count simulated votes and ratings.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
     scales: Annotated[bool, _more("--scales", "Show e^score, shares and the 1000/400 scale.")] = False,
     differences: Annotated[bool, _more("--differences", "Show every pair's gap, corrected.")] = False,
@@ -55,7 +58,8 @@ def rank(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="Also rank by block, tag, site, a screening question and more, or a file's column. Repeatable.",
+            help="Also rank by block, task, tag, site, dimension, scenario, capability, turn or a screening "
+            "question, or by a file's column. Repeatable.",
         ),
     ] = None,
     bootstrap: Annotated[
@@ -78,7 +82,7 @@ def rank(
     tie: Annotated[str | None, _file("--tie", "LABEL", "means a tie.")] = None,
     by_name: Annotated[bool, _file("--by-name", None, "winners are given by name.")] = False,
 ) -> None:
-    """Rank the models in a study or a vote file, with 95% intervals."""
+    """Rank the models in a study or a vote file, and score ratings, with 95% intervals."""
     from talkbooth.study.analysis import diagnostics
     from talkbooth.study.vote_files import Choices
 
@@ -111,7 +115,8 @@ def rank(
     wanted = {name for name, given in flags.items() if given or everything}
     votes = _read(source, choices, rehearsal, by or [], measures="controlled" in wanted)
     checks = diagnostics.sensitivity(votes)
-    if bootstrap:
+    ratings = votes.rated.score(list(votes.rated.labels)) if votes.rated else None
+    if bootstrap and votes.compares:
         err.print(f"Fitting {bootstrap:,} bootstrap rounds.")
     ranking = diagnostics.with_changes(votes.rank(bootstrap=bootstrap or 0, seed=seed), checks)
     makers: dict[str, Callable[[], object]] = {
@@ -126,15 +131,24 @@ def rank(
         more["splits"] = [diagnostics.split(votes, name) for name in votes.labels]
 
     if as_json:
+        if ratings:
+            verdict = ranking.verdict if votes.compares else ratings.verdict
+            ranking = dataclasses.replace(
+                ranking, verdict=verdict, warnings=ranking.warnings + ratings.warnings
+            )
         for warning in ranking.warnings:
             err.print(f"Warning: {printable(warning)}")
         notes = {"elo_note": diagnostics.ELO_NOTE} if "elo" in more else {}
         # Effects belong to the controlled ranking.
         own = {key: value for key, value in vars(ranking).items() if key != "effects"}
-        print_json(_plain({"simulated": votes.simulated, **own, **more, **notes}))
-    else:
+        print_json(_plain({"simulated": votes.simulated, **own, "ratings": ratings, **more, **notes}))
+        return
+    if votes.compares:
         print_ranking(ranking, simulated=votes.simulated)
         _print_more(ranking, wanted, more)
+    if ratings:
+        others = None if votes.compares else ranking.warnings
+        print_ratings(ratings, simulated=votes.simulated, alone=others, differences="differences" in wanted)
 
 
 def _read(source: Path, choices: "Choices", rehearsal: bool, by: list[str], *, measures: bool) -> "Votes":

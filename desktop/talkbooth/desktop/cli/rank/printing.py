@@ -3,11 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from rich import box
-from rich.table import Table
-from rich.text import Text
-
-from talkbooth.desktop.cli.terminal import out, print_table, printable
+from talkbooth.desktop.cli.rank.layout import show_heading, show_paragraph, show_table, show_warnings
+from talkbooth.desktop.cli.terminal import out
 
 if TYPE_CHECKING:
     from talkbooth.ranking import EloRating, ModelScore, Ranking, Transitivity
@@ -19,8 +16,6 @@ _LEGEND = (
 )
 # With more models than this, pairs are listed instead.
 _LARGEST_MATRIX = 20
-# Laying out a table costs rich about a millisecond a row.
-_LONGEST_TABLE = 1000
 # Cycles that could be chance are shown only among this many of the surest.
 _CHANCE_CYCLES = 3
 
@@ -37,13 +32,13 @@ def print_ranking(ranking: "Ranking", *, simulated: bool) -> None:
         method = f", clustered by {' and '.join(ranking.clustered_by)}" if ranking.clustered_by else ""
         if ranking.bootstrap:
             method += f", from {ranking.bootstrap.rounds:,} bootstrap rounds"
-        _paragraph(_LEGEND.format(method=method), "dim")
-    _paragraph(ranking.verdict, "bold", gap=bool(ranking.models))
-    _warnings(ranking.warnings)
+        show_paragraph(_LEGEND.format(method=method), "dim")
+    show_paragraph(ranking.verdict, "bold", gap=bool(ranking.models))
+    show_warnings(ranking.warnings)
 
 
 def print_scales(ranking: "Ranking") -> None:
-    _heading("Other scales")
+    show_heading("Other scales")
     for models in _groups(ranking):
         rows = (
             (
@@ -55,12 +50,14 @@ def print_scales(ranking: "Ranking") -> None:
             )
             for model in models
         )
-        _table(("Model", "e^score", "Share", "Rating", "95% interval"), rows)
-    _paragraph("A rating of 1000 is average, and 400 points more means ten times the odds of winning.", "dim")
+        show_table(("Model", "e^score", "Share", "Rating", "95% interval"), rows)
+    show_paragraph(
+        "A rating of 1000 is average, and 400 points more means ten times the odds of winning.", "dim"
+    )
 
 
 def print_differences(ranking: "Ranking") -> None:
-    _heading("Differences")
+    show_heading("Differences")
     rows = (
         (
             pair.first,
@@ -71,12 +68,12 @@ def print_differences(ranking: "Ranking") -> None:
         )
         for pair in ranking.differences
     )
-    _table(("Model", "Less", "Gap", "Interval", "Separated"), rows, names=2)
-    _paragraph("The intervals hold all at once with 95% confidence (Bonferroni).", "dim")
+    show_table(("Model", "Less", "Gap", "Interval", "Separated"), rows, names=2)
+    show_paragraph("The intervals hold all at once with 95% confidence (Bonferroni).", "dim")
 
 
 def print_matrix(ranking: "Ranking") -> None:
-    _heading("Wins, ties and losses")
+    show_heading("Wins, ties and losses")
     cells = {(x.first, x.second): f"{x.wins}-{x.ties}-{x.losses}" for x in ranking.pairs}
     cells |= {(x.second, x.first): f"{x.losses}-{x.ties}-{x.wins}" for x in ranking.pairs}
     for models in _groups(ranking):
@@ -90,29 +87,29 @@ def print_matrix(ranking: "Ranking") -> None:
                     (f"{place} {row}", *(cells.get((row, column), "") for column in columns))
                     for place, row in enumerate(names, 1)
                 )
-                _table(("Model", *(f"v {start + place + 1}" for place in range(len(columns)))), rows)
+                show_table(("Model", *(f"v {start + place + 1}" for place in range(len(columns)))), rows)
         else:
             pairs = (x for x in ranking.pairs if x.first in names)
             counts = ((x.first, x.second, *(f"{n:,}" for n in (x.wins, x.ties, x.losses))) for x in pairs)
-            _table(("Model", "Against", "Wins", "Ties", "Losses"), counts, names=2)
-    _paragraph("Counts are those of the model that begins the row.", "dim")
+            show_table(("Model", "Against", "Wins", "Ties", "Losses"), counts, names=2)
+    show_paragraph("Counts are those of the model that begins the row.", "dim")
 
 
 def print_elo(ratings: "Sequence[EloRating]", note: str) -> None:
-    _heading("Elo")
+    show_heading("Elo")
     groups = sorted({each.group for each in ratings})
     for group in groups:
         if len(groups) > 1:
-            _heading(f"Group {group}")
-        _table(
+            show_heading(f"Group {group}")
+        show_table(
             ("Model", "Elo"), ((each.name, f"{each.rating:.1f}") for each in ratings if each.group == group)
         )
-    _paragraph(note if ratings else "Elo needs single votes in the order that they were cast.", "dim")
+    show_paragraph(note if ratings else "Elo needs single votes in the order that they were cast.", "dim")
 
 
 def print_controlled(ranking: "Ranking", units: dict[str, str], said: Sequence[str]) -> None:
     """`said` are warnings that have been printed already."""
-    _heading("Position, length and latency")
+    show_heading("Position, length and latency")
     several = len({model.group for model in ranking.models}) > 1
     rows = [
         (
@@ -124,20 +121,20 @@ def print_controlled(ranking: "Ranking", units: dict[str, str], said: Sequence[s
         for effect in ranking.effects
     ]
     if rows:
-        _table(("Effect of", "Log-odds", "95% interval", "Won"), rows)
-        _paragraph(
+        show_table(("Effect of", "Log-odds", "95% interval", "Won"), rows)
+        show_paragraph(
             "Won counts the decided votes that went to response A, the longer one and the slower one. "
             "An effect is an association: a longer reply may also be a better one.",
             "dim",
         )
-        _heading("Ranking with these held equal")
+        show_heading("Ranking with these held equal")
         _scores(ranking)
-        _paragraph(ranking.verdict)
-    _warnings(warning for warning in ranking.warnings if warning not in said)
+        show_paragraph(ranking.verdict)
+    show_warnings(warning for warning in ranking.warnings if warning not in said)
 
 
 def print_cycles(test: "Transitivity") -> None:
-    _heading("Transitivity")
+    show_heading("Transitivity")
     rows = (
         (
             " > ".join([*cycle.models, cycle.models[0]]),
@@ -147,24 +144,24 @@ def print_cycles(test: "Transitivity") -> None:
         for place, cycle in enumerate(test.cycles)
         if cycle.significant or place < _CHANCE_CYCLES
     )
-    _table(("Cycle", "Shares of the vote", "p"), rows, names=2)
-    _paragraph(test.verdict)
+    show_table(("Cycle", "Shares of the vote", "p"), rows, names=2)
+    show_paragraph(test.verdict)
 
 
 def print_split(split: "Split", said: Sequence[str]) -> None:
     for part in split.parts:
-        _heading(f"By {split.by}: {part.value or '(none)'}, from {_source(part.ranking, 'vote')}")
+        show_heading(f"By {split.by}: {part.value or '(none)'}, from {_source(part.ranking, 'vote')}")
         _scores(part.ranking)
-        _paragraph(part.ranking.verdict)
-        _warnings(warning for warning in part.ranking.warnings if warning not in said)
+        show_paragraph(part.ranking.verdict)
+        show_warnings(warning for warning in part.ranking.warnings if warning not in said)
     if len(split.parts) > 1:
-        _paragraph(
+        show_paragraph(
             "Each part is ranked alone. A gap found in one and not in another may still be chance.", "dim"
         )
 
 
 def print_attention(people: "Sequence[Attention]") -> None:
-    _heading("Attention checks")
+    show_heading("Attention checks")
     rows = (
         (
             (each.participant or "(unknown)") + " (excluded)" * each.excluded,
@@ -174,22 +171,22 @@ def print_attention(people: "Sequence[Attention]") -> None:
         for each in people
         if each.failed
     )
-    _table(("Participant", "Checks", "Failed"), rows)
+    show_table(("Participant", "Checks", "Failed"), rows)
     checks, failed = sum(each.checks for each in people), sum(each.failed for each in people)
     summary = (
         f"Failed: {failed:,} of {checks:,}. A check has the same system on both sides, so a tie is right."
     )
-    _paragraph(summary if checks else "There were no attention checks.")
+    show_paragraph(summary if checks else "There were no attention checks.")
 
 
 def print_sensitivity(checks: "Sequence[Sensitivity]") -> None:
-    _heading("Other ways to count")
+    show_heading("Other ways to count")
     for check in checks:
-        _paragraph(check.summary)
+        show_paragraph(check.summary)
         if check.order_changed or check.findings_changed:
             _scores(check.ranking)
     if not checks:
-        _paragraph("The votes record no failed replies, flagged trials or failed attention checks.")
+        show_paragraph("The votes record no failed replies, flagged trials or failed attention checks.")
 
 
 def _source(ranking: "Ranking", noun: str) -> str:
@@ -205,7 +202,7 @@ def _groups(ranking: "Ranking") -> "Iterable[list[ModelScore]]":
     groups = sorted({model.group for model in ranking.models})
     for group in groups:
         if len(groups) > 1:
-            _heading(f"Group {group}")
+            show_heading(f"Group {group}")
         yield [model for model in ranking.models if model.group == group]
 
 
@@ -221,9 +218,9 @@ def _scores(ranking: "Ranking") -> None:
             )
             for model in models
         )
-        _table(("Model", "Score", "95% interval", "Rank", "Wins", "Ties", "Losses"), rows)
+        show_table(("Model", "Score", "95% interval", "Rank", "Wins", "Ties", "Losses"), rows)
     if any(model.provisional for model in ranking.models):
-        _paragraph("* Provisional.")
+        show_paragraph("* Provisional.")
 
 
 def _name(model: "ModelScore") -> str:
@@ -232,42 +229,3 @@ def _name(model: "ModelScore") -> str:
 
 def _interval(low: float, high: float) -> str:
     return f"{low:z.2f} to {high:z5.2f}"
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) -> None:
-    """The first `names` columns hold users' text and may wrap. Figures are never cut."""
-    body = [tuple(map(printable, row)) for row in rows]
-    if not body:
-        return
-    out.print()
-    if len(body) > _LONGEST_TABLE:
-        print_table(tuple(headings), body)
-        return
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for place, heading in enumerate(headings):
-        figure = place >= names
-        table.add_column(
-            heading,
-            justify="right" if figure else "left",
-            overflow="fold",
-            no_wrap=figure and out.width >= 70,
-        )
-    for row in body:
-        table.add_row(*map(Text, row))
-    out.print(table)
-
-
-def _heading(text: str) -> None:
-    _paragraph(text, "bold")
-
-
-def _warnings(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        _paragraph(f"Warning: {warning}")
-
-
-def _paragraph(text: str, style: str | None = None, *, gap: bool = True) -> None:
-    if gap:
-        out.print()
-    # Wrapped at words for a reader, and left whole for a program that searches it.
-    out.print(printable(text), style=style, soft_wrap=not out.is_terminal)

@@ -72,6 +72,11 @@ class Scores:
     verdict: str
     warnings: tuple[str, ...]
 
+    @property
+    def digits(self) -> int:
+        """The decimals worth printing."""
+        return 1 if self.top == 100 else 2
+
 
 @dataclass(frozen=True, kw_only=True)
 class RubricScores:

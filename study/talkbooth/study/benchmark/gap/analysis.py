@@ -47,11 +47,11 @@ def measure_gap(
     def model_of(systems: tuple[int, ...]) -> MixedModel | None:
         return mixed_model(ballots.among(np.array(systems)), len(systems))
 
-    warnings = [*benchmarks.warnings, *people.warnings]
+    cautions: list[str] = []
     singles = _one_by_one(benchmarks.names, benchmarks.values[rows], liking, model_of, seed)
     model = model_of(tuple(range(len(names))))
-    parts, joint = _components(benchmarks, rows, liking, model, components, seed, warnings)
-    warnings += _cautions(singles, model, len(names))
+    parts, joint = _components(benchmarks, rows, liking, model, components, seed, cautions)
+    cautions += _cautions(singles, model, len(names))
     return Gap(
         simulated=votes.simulated,
         models=tuple(names),
@@ -63,7 +63,8 @@ def measure_gap(
         components=parts,
         regression=joint,
         verdict=_verdict(singles, joint, len(names)),
-        warnings=tuple(warnings),
+        warnings=(*benchmarks.warnings, *people.warnings, *cautions),
+        cautions=tuple(cautions),
     )
 
 

@@ -68,7 +68,10 @@ class Matched:
 
 @dataclass(frozen=True, kw_only=True)
 class Gap:
-    """`models` are the systems with both scores and votes, as the scores name them, people's favourite first."""
+    """`models` are the systems with both scores and votes, as the scores name them, people's favourite first.
+
+    `cautions` are those of the `warnings` that bear on the figures, and not on where the input came from.
+    """
 
     simulated: bool
     models: tuple[str, ...]
@@ -81,3 +84,4 @@ class Gap:
     regression: JointFit | None
     verdict: str
     warnings: tuple[str, ...]
+    cautions: tuple[str, ...]

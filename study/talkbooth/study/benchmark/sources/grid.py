@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from talkbooth.study.benchmark.names import listed
+from talkbooth.study.benchmark.numbers import is_gap, is_score, read_numbers
 from talkbooth.study.benchmark.scores import Floats
-from talkbooth.study.benchmark.sources.numbers import is_gap, is_score, read_numbers
 from talkbooth.study.errors import StudyError
 from talkbooth.study.tables import MissingColumnsError, Table, normalise, read_table
 from talkbooth.study.vote_files.labels import name_key

@@ -10,10 +10,10 @@ import numpy as np
 
 from talkbooth.ranking import ModelScore, Ranking
 from talkbooth.study.analysis.votes import Votes
-from talkbooth.study.benchmark.names import Matches, listed, match_names
+from talkbooth.study.benchmark.names import Matches, listed, match_names, pair_up
+from talkbooth.study.benchmark.numbers import read_numbers
 from talkbooth.study.benchmark.scores import mean_of_known
 from talkbooth.study.benchmark.sources import grid
-from talkbooth.study.benchmark.sources.numbers import read_numbers
 from talkbooth.study.errors import StudyError
 
 Scale = Literal["score", "win_rate", "rating"]
@@ -57,6 +57,27 @@ def _largest_group(ranking: Ranking, matches: Matches) -> dict[str, ModelScore]:
     models = {ours: by_name[theirs] for ours, theirs in matches.pairs.items()}
     sizes = Counter(model.group for model in models.values())
     return {name: model for name, model in models.items() if model.group == sizes.most_common(1)[0][0]}
+
+
+def from_rated(
+    votes: Votes, scale: str | None, systems: Sequence[str], maps: Sequence[str] = ()
+) -> Preference:
+    """A study's means on a scale, or with "rubric" its share of criteria. By default, the first that it has."""
+    found = votes.rated.score() if votes.rated else None
+    measures = {each.name: each for each in found.scales} if found else {}
+    measures |= {"rubric": found.rubric.overall} if found and found.rubric else {}
+    if not measures:
+        raise StudyError("\n".join([f"{votes.path} has no ratings that count.", *votes.warnings]))
+    name = pair_up([scale], measures).get(scale) if scale else next(iter(measures))
+    if name is None:
+        raise StudyError(f"{votes.path} has no ratings on {scale!r}. Choose from {listed(measures)}.")
+    means = {each.name: each.mean for each in measures[name].systems}
+    matches = match_names(systems, list(means), maps)
+    values = {ours: means[theirs] for ours, theirs in matches.pairs.items()}
+    which = [f"The ratings are those on {name!r}. --scale names another."] * (not scale and len(measures) > 1)
+    return Preference(
+        "rating", values, matches, votes.simulated, (*votes.warnings, *which, *matches.warnings())
+    )
 
 
 def from_ratings(path: Path, systems: Sequence[str], maps: Sequence[str] = ()) -> Preference:

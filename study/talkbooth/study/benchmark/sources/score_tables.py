@@ -6,16 +6,24 @@ from pathlib import Path
 import numpy as np
 
 from talkbooth.study.benchmark.names import listed, pair_up, with_numbers_apart
+from talkbooth.study.benchmark.results import results_of
 from talkbooth.study.benchmark.scores import Benchmarks, Floats, Item, Scores
 from talkbooth.study.benchmark.sources.grid import Filters, Grid, is_summary, open_table, read_grid
+from talkbooth.study.benchmark.sources.study_scores import study_grid
 from talkbooth.study.design.items import TABLE_SUFFIXES
+from talkbooth.study.design.study_file import FILE_NAME
 from talkbooth.study.errors import StudyError
+from talkbooth.study.opening import open_folder
+from talkbooth.study.record import database
 from talkbooth.study.tables import normalise
 
 
 def read_scores(paths: Sequence[Path], filters: Filters | None = None) -> Scores:
-    """Tables of systems by items. Each is a task named after its file, unless it has a column of tasks."""
-    grids = _grids(paths, filters or Filters())
+    """Studies, and tables of systems by items. A table with no column of tasks is one task, named after its file."""
+    return scores_of(_grids(paths, filters or Filters()))
+
+
+def scores_of(grids: Sequence[Grid]) -> Scores:
     systems, values = _join(grids)
     items = [
         Item(key.task or stem, key.name or key.task)
@@ -59,21 +67,26 @@ def read_benchmarks(
 
 
 def _grids(paths: Sequence[Path], filters: Filters) -> list[Grid]:
-    files = {file.resolve(): file for path in paths for file in _files(path)}
+    studies = [path for path in paths if path.name == FILE_NAME or (path / FILE_NAME).is_file()]
+    if studies and filters.where:
+        raise StudyError(f"{studies[0]} is a study, and --where picks rows of a table. Leave it out.")
+    files = {file.resolve(): file for path in paths if path not in studies for file in _files(path)}
     tables = [open_table(file, filters) for file in files.values()]
     headers = {normalise(header): header for table in tables for header in table.headers}
     if unknown := [name for name in filters.ignore if normalise(name) not in headers]:
         raise StudyError(
             f"--ignore {unknown[0]} names no column. The columns are {listed(headers.values())}."
         )
-    return [read_grid(table, filters) for table in tables]
+    grids = [read_grid(table, filters) for table in tables]
+    for folder in map(open_folder, studies):
+        with database.reading(folder) as db:
+            grids.append(study_grid(db, folder, results_of(db)))
+    return grids
 
 
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    if (path / "study.toml").exists():
-        raise StudyError(f"{path} is a study. Give tables of scores, with a row for each system.")
     files = [x for x in sorted(path.iterdir()) if not x.name.startswith((".", "~$"))]
     if not (tables := [file for file in files if file.suffix.lower() in TABLE_SUFFIXES]):
         raise StudyError(f"{path} holds no table. Give CSV, TSV, JSON, xlsx or Parquet files of scores.")

@@ -59,7 +59,10 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`splits` is None where each system was left out in turn. `labels` name the subset's items."""
+    """`splits` is None where each system was left out in turn. `labels` name the subset's items.
+
+    `cautions` are those of the `warnings` that bear on the figures, and not on where the input came from.
+    """
 
     subset: Subset
     labels: tuple[str, ...]
@@ -67,6 +70,7 @@ class Outcome:
     comparison: tuple[Trial, ...]
     prediction: Prediction | None
     warnings: tuple[str, ...]
+    cautions: tuple[str, ...]
 
 
 def choose_subset(
@@ -107,12 +111,11 @@ def choose_subset(
         ),
         preference=predictor,
     )
-    warnings = [*scores.warnings, *notes, *_cautions(scores, subset)]
-    if people and prediction:
-        warnings += [*people.warnings, *_prediction_cautions(prediction)]
+    cautions = (*_cautions(scores, subset), *(_prediction_cautions(prediction) if prediction else ()))
+    warnings = (*scores.warnings, *notes, *(people.warnings if people else ()), *cautions)
     splits = request.splits if count >= ENOUGH_TO_SPLIT else None
     return Outcome(
-        subset, tuple(map(scores.label, items)), splits, tuple(trials), prediction, tuple(warnings)
+        subset, tuple(map(scores.label, items)), splits, tuple(trials), prediction, warnings, cautions
     )
 
 

@@ -1,6 +1,7 @@
 """The subset file, and the estimates that it gives for new systems."""
 
 import json
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Self
@@ -98,12 +99,27 @@ def read_subset(path: Path) -> Subset:
         raise StudyError(f"{path} is not a subset file.\n{advice}") from error
 
 
-def estimate(subset: Subset, scores: Scores) -> list[Estimate]:
-    """Each system's full score, and what people would think of it. Other items in `scores` are not used."""
+def items_among(subset: Subset, sets: Mapping[str, Collection[str]]) -> set[tuple[str, str]]:
+    """The subset's items under the names of these sets, which hold ids. Raises `StudyError` if any is absent."""
+    same = _same_tasks(subset, list(sets))
+    if absent := [
+        f"{x.task}/{x.item}" for x in subset.items if x.item not in sets.get(same.get(x.task, ""), ())
+    ]:
+        raise StudyError(
+            f"The subset has items that the benchmarks lack: {listed(absent)}.\n"
+            f"The benchmarks are {listed(sets)}. Give each the name of its task, and use the same ids."
+        )
+    return {(same[each.task], each.item) for each in subset.items}
+
+
+def _same_tasks(subset: Subset, others: Sequence[str]) -> dict[str, str]:
     tasks = list(dict.fromkeys(each.task for each in subset.items))
-    same = (
-        {tasks[0]: scores.tasks[0]} if len(tasks) == len(scores.tasks) == 1 else pair_up(tasks, scores.tasks)
-    )
+    return {tasks[0]: others[0]} if len(tasks) == len(others) == 1 else pair_up(tasks, others)
+
+
+def estimate(subset: Subset, scores: Scores) -> list[Estimate]:
+    """Each system's full score, and what people would think of it, best first. Other items are not used."""
+    same = _same_tasks(subset, scores.tasks)
     places = {item: place for place, item in enumerate(scores.items)}
     columns = np.array([places.get(Item(same.get(x.task, ""), x.item), -1) for x in subset.items])
     if (columns < 0).all():
@@ -123,4 +139,4 @@ def estimate(subset: Subset, scores: Scores) -> list[Estimate]:
         enough = 2 * answered >= len(columns)
         liking = float(ridge.base + deviations @ ridge.weights) if ridge and enough else None
         found.append(Estimate(name, answered, float(full) if enough else None, liking))
-    return found
+    return sorted(found, key=lambda each: (each.score is None, -(each.score or 0)))

@@ -10,8 +10,10 @@ from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_folder
 from talkbooth.study.publishing.consent import Scope
 from talkbooth.study.publishing.export import formats
+from talkbooth.study.publishing.export.scores import score_tables
 from talkbooth.study.publishing.export.tables import codebook, for_evalica, shared_tables
 from talkbooth.study.publishing.output import SIMULATED, Destination, Written
+from talkbooth.study.publishing.wording import listed, some
 from talkbooth.study.record import database
 from talkbooth.study.record.ingest import damage
 
@@ -21,14 +23,16 @@ FORMATS = ("csv", "parquet", "xlsx")
 
 @dataclass(frozen=True)
 class Share:
-    """Participants, and those of their votes that count."""
+    """Participants, and those of their votes and ratings that count."""
 
     participants: int
     votes: int
+    ratings: int
 
     def __str__(self) -> str:
-        people, votes = self.participants, self.votes
-        return f"{people:,} participant{'s' * (people != 1)} with {votes:,} counted vote{'s' * (votes != 1)}"
+        given = [some(self.votes, "counted vote")] * bool(self.votes or not self.ratings)
+        given += [some(self.ratings, "counted rating")] * bool(self.ratings)
+        return f"{some(self.participants, 'participant')} with {listed(given)}"
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,8 @@ class Held:
             ("Held back, as the study did not ask for their consent", self.unasked),
         )
         lines = [f"Exported: {self.exported}.", *(f"{why}: {who}." for why, who in parts if who.participants)]
-        if self.exported.votes and (self.refused.votes or self.unasked.votes):
-            lines.append("A ranking of this export therefore differs from the study's own.")
+        if self.exported.participants and any(x.votes or x.ratings for x in (self.refused, self.unasked)):
+            lines.append("Results from this export therefore differ from the study's own.")
         return lines
 
 
@@ -85,8 +89,11 @@ def export_study(
         sessions = [
             session for (session,) in scope.rows("SELECT session FROM people WHERE shares ORDER BY 1")
         ]
+        tables += score_tables(scope, sessions)
         titles = scope.rows("SELECT settings ->> 'title' FROM people ORDER BY session DESC LIMIT 1")
-        others = db.execute("SELECT count(*) FROM votes WHERE simulated != ?", [rehearsal]).fetchall()[0][0]
+        others = db.execute("SELECT count(*) FROM sessions WHERE simulated != ?", [rehearsal]).fetchall()[0][
+            0
+        ]
 
     about = _about(titles[0][0] if titles else None, held, rehearsal, damaged=bool(warnings))
     extra = [for_evalica(tables[0])] if "csv" in wanted else []
@@ -109,20 +116,19 @@ def export_study(
             "Some participants were never asked for consent. If they agreed another way both to sharing and "
             "to being quoted, add --include-unasked."
         )
-    if not held.exported.votes:
+    if not held.exported.votes and not held.exported.ratings:
         hint = f" Export the {'real votes without' if rehearsal else 'simulated votes with'} --rehearsal."
-        warnings.append(f"The export holds no votes that count.{hint * bool(others)}")
-    written = destination.write(files, votes=len(tables[0].rows) + len(tables[1].rows), sessions=sessions)
+        warnings.append(f"The export holds no votes or ratings that count.{hint * bool(others)}")
+    judgements = sum(len(table.rows) for table in tables if table.name in ("votes", "left_out", "ratings"))
+    written = destination.write(files, votes=judgements, sessions=sessions)
     return Export(written, rehearsal, held, tuple(warnings))
 
 
 def _held(scope: Scope) -> Held:
     def share(condition: str) -> Share:
-        ((people, votes),) = scope.rows(
-            "SELECT count(DISTINCT session), count(winner) FILTER (left_out IS NULL) "
-            f"FROM people LEFT JOIN votes USING (session) WHERE {condition}"
-        )
-        return Share(people, votes)
+        counted = "(SELECT count(*) FROM {} JOIN people USING (session) WHERE left_out IS NULL AND {})"
+        parts = ", ".join(counted.format(view, condition) for view in ("votes", "ratings"))
+        return Share(*scope.rows(f"SELECT count(*), {parts} FROM people WHERE {condition}")[0])
 
     return Held(
         exported=share("shares"),

@@ -45,12 +45,22 @@ _OUTCOMES = "model_a, model_b, tie or both_bad. The last two count as half a win
 _SETS = "(SELECT list_sort(list_distinct(flatten(list(settings ->> '$.blocks[*].items')))) FROM people)"
 _SET = f"list_position({_SETS}, settings ->> ('$.blocks[' || (block - 1) || '].items'))"
 _ITEM = f"if(len({_SETS}) > 1, 'set' || {_SET} || '/' || item, item)"
-_ABOUT_A_VOTE = (
+_PLACE = (
     _TRIAL,
     _ATTEMPT,
     Column("block", "integer", "The block's number in the study, from 1."),
     Column("item", "text", "The item's id, if it came from a set. With several sets, as in set2/id.", _ITEM),
     Column("task", "integer", "The task card's number, where one was shown."),
+    Column("turn", "integer", "The last turn of the dialogue that was judged, from 1."),
+    *(Column(name, "text", f"The item's {name}.") for name in ("dimension", "scenario", "capability")),
+)
+_ASSISTED = Column("assisted", "boolean", "The moderator entered it.")
+_AMENDMENT = Column(
+    "amendment", "integer", "The protocol's amendment. 0 is the study as frozen.", "people.amendment"
+)
+_CAUSES = "practice, attention_check, void, excluded, named_itself or identity_question"
+_ABOUT_A_VOTE = (
+    *_PLACE,
     _words("question", "The question's transcript, or the item's text.", "question"),
     _words("reason_text", "The reason for the vote, typed or transcribed.", "reason_text"),
     Column("reason_spoken", "boolean", "The reason was spoken."),
@@ -62,24 +72,24 @@ _ABOUT_A_VOTE = (
             Column(
                 f"length_{side}",
                 "integer",
-                f"Characters in response {side.upper()}.",
-                f"nullif(length({side}.text), 0)",
+                f"Characters in response {side.upper()}, over the turns that the vote judged.",
+                f"{side}.length",
             ),
             Column(
                 f"latency_{side}",
                 "number",
-                f"Seconds until {side.upper()}'s first phrase was ready.",
-                f"{side}.ready_s",
+                f"Seconds until {side.upper()}'s first phrase was ready. Empty if nobody waited for it.",
+                f"{side}.latency",
             ),
         )
     ),
-    Column("assisted", "boolean", "The moderator entered it."),
-    Column("amendment", "integer", "The protocol's amendment. 0 is the study as frozen.", "people.amendment"),
+    _ASSISTED,
+    _AMENDMENT,
 )
 _VOTES = """
 votes JOIN people USING (session)
-LEFT JOIN (FROM responses WHERE side = 'a') a USING (session, trial, attempt)
-LEFT JOIN (FROM responses WHERE side = 'b') b USING (session, trial, attempt)
+LEFT JOIN (FROM internal.judged_responses WHERE side = 'a') a USING (session, trial, attempt)
+LEFT JOIN (FROM internal.judged_responses WHERE side = 'b') b USING (session, trial, attempt)
 WHERE shares AND left_out IS {} ORDER BY voted_at, session, trial, attempt
 """
 _NAMED = "JOIN people USING (session) JOIN internal.competitors USING (session, system)"
@@ -110,22 +120,38 @@ _QUERIED: tuple[tuple[str, str, str, tuple[Column, ...]], ...] = (
             Column("shown_a", "text", "As model_a in votes.", "model_a"),
             Column("shown_b", "text", "As model_b in votes.", "model_b"),
             Column("chose", "text", "As winner in votes.", "winner"),
-            Column(
-                "left_out",
-                "text",
-                "Why: practice, attention_check, void, excluded, named_itself or identity_question.",
-            ),
+            Column("left_out", "text", f"Why: {_CAUSES}."),
             *_ABOUT_A_VOTE,
         ),
     ),
     (
+        "ratings",
+        "One row for each scale or criterion that was answered, including those that do not count.",
+        "ratings JOIN people USING (session) WHERE shares ORDER BY rated_at, session, trial",
+        (
+            _WHO,
+            Column("system", "text", "The system that was rated, as named in votes."),
+            Column("question", "text", "The scale's or the criterion's id."),
+            Column("level", "text", "scale, or for a criterion general, dimension or item."),
+            Column("text", "text", "The question as it was asked."),
+            Column("value", "integer", "A point from 1 to top. For a criterion, 1 if it was met and else 0."),
+            Column("top", "integer", "The highest value."),
+            Column("left_out", "text", f"Empty if it counts, or else why not: {_CAUSES}."),
+            *_PLACE,
+            Column("decision_s", "number", "Seconds from the question's screen to the answer."),
+            _ASSISTED,
+            _AMENDMENT,
+        ),
+    ),
+    (
         "responses",
-        "Two rows for each attempt that both systems answered. Times count from the end of the question.",
+        "One row for each side of an attempt that was answered. Times count from the end of the question.",
         f"responses {_NAMED} WHERE shares ORDER BY session, trial, attempt, side",
         (
             _WHO,
             _TRIAL,
             _ATTEMPT,
+            Column("turn", "integer", "Its place in a dialogue, from 1."),
             Column("side", "text", "a or b."),
             _SYSTEM,
             # A reply often repeats what it was asked.

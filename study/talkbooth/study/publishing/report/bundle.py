@@ -6,18 +6,22 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from talkbooth.inference.embedding import embed_texts
+from talkbooth.inference.errors import ModelError
 from talkbooth.study.analysis import analyse_study
 from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_folder
 from talkbooth.study.publishing.consent import Scope
 from talkbooth.study.publishing.output import Destination, Written
-from talkbooth.study.publishing.report.drawing import Painter
-from talkbooth.study.publishing.report.material import Material, day
+from talkbooth.study.publishing.report.document import Figure
+from talkbooth.study.publishing.report.drawing import Painter, words_in
+from talkbooth.study.publishing.report.material import COUNTED, Material, day
 from talkbooth.study.publishing.report.page import PAGE, Cover, render
 from talkbooth.study.publishing.report.sections import sections_of
 from talkbooth.study.record import database
 from talkbooth.study.record.ingest import damage
+from talkbooth.study.themes.topics import FEWEST_QUESTIONS, Topics, find_topics, questions_in
 
 
 @dataclass(frozen=True)
@@ -48,15 +52,19 @@ def report_study(
     destination = Destination(folder, "report", out, simulated=rehearsal, one_file=alone)
     analysis = analyse_study(folder, rehearsal=rehearsal)
     with database.reading(folder) as db:
-        material = Material(analysis, Scope(db, rehearsal, include_unasked), tuple(damage(db)))
+        scope = Scope(db, rehearsal, include_unasked)
+        topics, lacking = _topics(scope)
+        material = Material(analysis, scope, tuple(damage(db)), topics)
         counted = material.count("votes JOIN people USING (session) WHERE left_out IS NULL")
         if counted != analysis.ranking.votes:
             raise StudyError("The votes changed while the report was being made. Make it again.")
         sections, cover = sections_of(material), _cover(folder, material)
         sessions = [session for (session,) in material.scope.rows("SELECT session FROM offered ORDER BY 1")]
-        names, warnings = [system.name for system in material.systems], _warnings(material)
+        participants, rated = material.participants, material.rated
+        names, warnings = [system.name for system in material.systems], _warnings(material) + lacking
 
-    painter = Painter(names, simulated=rehearsal)
+    figures = [block for section in sections for block in section.blocks if isinstance(block, Figure)]
+    painter = Painter(names, words_in(figures), simulated=rehearsal)
     if painter.stand_ins:
         key = "; ".join(f"{stand_in} for {name}" for name, stand_in in painter.stand_ins.items())
         cover = dataclasses.replace(cover, colophon=f"{cover.colophon} The PDF figures say {key}.")
@@ -66,10 +74,21 @@ def report_study(
         )
     files = render(cover, sections, painter)
     written = destination.write(
-        {PAGE: files[PAGE]} if alone else files, votes=counted, sessions=sessions, logged=True
+        {PAGE: files[PAGE]} if alone else files, votes=counted + rated, sessions=sessions, logged=True
     )
     page = written.path if alone else written.path / PAGE
-    return Report(written, page, rehearsal, counted, analysis.ranking.participants or 0, tuple(warnings))
+    return Report(written, page, rehearsal, counted, participants, tuple(warnings))
+
+
+def _topics(scope: Scope) -> tuple[Topics | None, list[str]]:
+    """The topics, or a warning that says why there are none. With few questions, neither."""
+    questions = questions_in(scope)
+    if len({each.text for each in questions}) < FEWEST_QUESTIONS:
+        return None, []
+    try:
+        return find_topics(questions, embed_texts), []
+    except (ModelError, StudyError) as error:
+        return None, [f"The report has no topics. {' '.join(str(error).splitlines())}"]
 
 
 def _cover(folder: Path, material: Material) -> Cover:
@@ -79,33 +98,41 @@ def _cover(folder: Path, material: Material) -> Cover:
         title = parse_settings(read_text(folder), folder / FILE_NAME).title
     except StudyError:
         title = material.settings.title if material.settings else "Untitled study"
-    separated = sum(pair.separated for pair in ranking.differences)
-    figures = (
-        (
-            f"{ranking.participants or 0:,}",
-            "simulated " * simulated + "participant" + "s" * (ranking.participants != 1),
-        ),
-        (f"{ranking.votes:,}", "simulated " * simulated + "vote" + "s" * (ranking.votes != 1) + " counted"),
-        (f"{len(ranking.models):,}", "systems ranked"),
-        (f"{separated:,} of {len(ranking.differences):,}", "pairs told apart"),
-    )
+    kind, ratings = "simulated " * simulated, material.analysis.ratings
+    figures = [_figure(material.participants, f"{kind}participant")]
+    verdicts = [ratings.verdict] if ratings and material.rated else []
+    if ranking.votes:
+        separated = sum(pair.separated for pair in ranking.differences)
+        verdicts.insert(0, ranking.verdict)
+        figures += [
+            _figure(ranking.votes, f"{kind}vote", " counted"),
+            _figure(len(ranking.models), "system", " ranked"),
+            (f"{separated:,} of {len(ranking.differences):,}", "pairs told apart"),
+        ]
+    if material.rated:
+        figures.append(_figure(material.rated, f"{kind}trial", " rated"))
+    method = "Paired comparison" if material.analysis.compares else "Ratings"
     version = importlib.metadata.version("talkbooth")
     return Cover(
         title=title,
-        byline=" · ".join(filter(None, ["Paired comparison of voice assistants", material.dates])),
-        verdict=ranking.verdict if ranking.votes else "No votes count yet, so there is nothing to rank.",
-        figures=figures if ranking.votes else (),
+        byline=" · ".join(filter(None, [f"{method} of voice assistants", material.dates])),
+        verdict=" ".join(verdicts) or f"No {material.given} counts yet, so there is nothing to rank.",
+        figures=tuple(figures) if verdicts else (),
         colophon=f"Made from the study's record on {day(datetime.now(UTC))} by Talkbooth {version}.",
         simulated=simulated,
     )
 
 
+def _figure(count: int, noun: str, then: str = "") -> tuple[str, str]:
+    return f"{count:,}", noun + "s" * (count != 1) + then
+
+
 def _warnings(material: Material) -> list[str]:
     warnings, simulated = list(material.damage), material.analysis.simulated
-    others = material.count(f"votes WHERE {'NOT ' * simulated}simulated")
-    if not material.analysis.ranking.votes:
+    others = material.count(f"sessions WHERE {COUNTED} AND {'NOT ' * simulated}simulated")
+    if not material.participants:
         hint = f" Report on the {'real votes without' if simulated else 'simulated votes with'} --rehearsal."
-        warnings.append(f"The report holds no votes that count.{hint * bool(others)}")
+        warnings.append(f"The report holds no {material.given} that counts.{hint * bool(others)}")
     if material.count(
         "votes JOIN people USING (session) WHERE NOT (asked OR quotes) AND reason_text IS NOT NULL"
     ):

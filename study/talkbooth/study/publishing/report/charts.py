@@ -9,15 +9,18 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure as Canvas
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
 
 from talkbooth.ranking import ModelScore, Ranking
 from talkbooth.study.publishing.report.document import Label
 from talkbooth.study.publishing.report.drawing import ACCENT, CONTRAST, FAINT, INK, LINE, SOFT
-from talkbooth.study.publishing.report.wording import interval, number
+from talkbooth.study.publishing.wording import interval, number
 
 _SCORE = "Bradley–Terry score (log-odds), with its 95% interval"
 # From 50 steps on, Matplotlib would draw the colour bar as a bitmap.
 _SHARES = LinearSegmentedColormap.from_list("shares", [CONTRAST, "#f1f0eb", ACCENT], N=41)
+_COLOURS = (ACCENT, CONTRAST, "#3b5ba5", "#8a3f8f", SOFT, "#9a8400")
+_PALE = "#a5cbc5"
 _MOST_ANNOTATED = 12
 # The characters that fit above the matrix. Past that, its columns go by number.
 _NAMES_ACROSS = 78
@@ -143,6 +146,54 @@ def spreads(canvas: Canvas, label: Label, rows: Mapping[str, Sequence[float]], u
         axes.plot(median, y, "o", color="white", markeredgecolor=ACCENT, markersize=5.5)
         _beside(axes, y, f"median {median:.2f} s", 68)
     axes.set_xlim(left=0)
+
+
+def lines(
+    canvas: Canvas, label: Label, series: Mapping[str, Mapping[int, float]], across: str, unit: str
+) -> None:
+    axes = canvas.subplots()
+    styles = zip(itertools.cycle(_COLOURS), itertools.cycle("os^DvP*"))
+    keys = [
+        axes.plot(list(points), list(points.values()), marker=marker, color=colour, markersize=5)[0]
+        for points, (colour, marker) in zip(series.values(), styles, strict=False)
+    ]
+    axes.set(xlabel=across, ylabel=unit)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.grid(axis="y")
+    # Given as a list, since Matplotlib hides a line whose own label starts with an underscore.
+    canvas.legend(keys, [f" {label(name)}" for name in series], loc="outside right center")
+
+
+def bars(
+    canvas: Canvas, label: Label, shares: Mapping[str, Sequence[float]], unit: str, kinds: Sequence[str] = ()
+) -> None:
+    """Each row's shares lie end to end, one for each of the `kinds`."""
+    axes, percents = canvas.subplots(), 100 * np.array(list(shares.values()))
+    _rows(axes, [label(name) for name in shares], unit)
+    starts = percents.cumsum(axis=1) - percents
+    keys = [
+        axes.barh(range(len(shares)), widths, 0.6, lefts, color=colour)[0]
+        for widths, lefts, colour in zip(percents.T, starts.T, (ACCENT, _PALE), strict=False)
+    ]
+    for y, total in enumerate(percents.sum(axis=1)):
+        _beside(axes, y, f"{total:.0f}%", 30)
+    if kinds:
+        canvas.legend(keys, kinds, loc="outside lower right", ncols=len(kinds))
+
+
+def against(
+    canvas: Canvas, label: Label, points: Mapping[str, tuple[float, float]], across: str, upward: str
+) -> None:
+    axes = canvas.subplots()
+    middle = float(np.mean([x for x, _ in points.values()]))
+    axes.axline((middle, middle), slope=1, color=SOFT, linewidth=0.6)
+    for name, point in points.items():
+        axes.plot(*point, "o", color=ACCENT, markersize=6)
+        if len(points) <= _MOST_ANNOTATED:
+            axes.annotate(label(name), point, (0, 6), textcoords="offset points", ha="center", fontsize=8)
+    axes.set(xlabel=across, ylabel=upward)
+    axes.margins(0.15)
+    axes.grid()
 
 
 def flow(canvas: Canvas, stages: Sequence[tuple[str, Sequence[str]]]) -> None:

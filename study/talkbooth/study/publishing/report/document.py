@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 from matplotlib.figure import Figure as Canvas
+
+from talkbooth.study.agreement import Sheet
 
 # Makes a user's text fit to be drawn.
 Label = Callable[[str], str]
@@ -29,6 +31,10 @@ class Table:
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
     folded: bool = False
+
+    @classmethod
+    def of(cls, sheet: Sheet) -> Self:
+        return cls(sheet.name, sheet.title, sheet.note, sheet.align, sheet.headings, sheet.rows)
 
 
 @dataclass(frozen=True)

@@ -54,9 +54,10 @@ class Painter:
     An SVG keeps them, as it holds its text as text and its reader may have the font.
     """
 
-    def __init__(self, names: Iterable[str], *, simulated: bool) -> None:
+    def __init__(self, systems: Iterable[str], others: Iterable[str] = (), *, simulated: bool) -> None:
         self._simulated = simulated
-        names = list(names)
+        kinds = dict.fromkeys(systems, "System")
+        names = list(dict.fromkeys([*kinds, *others]))
         installed = set(font_manager.get_font_names())
         self._families = [family for family in _FAMILIES if family in installed]
         lacking = set("".join(map(_tidy, names))) - {"\n"}
@@ -70,7 +71,9 @@ class Painter:
             if not lacking:
                 break
         undrawn = (name for name in names if lacking & set(_tidy(name)))
-        self.stand_ins = {name: f"System {number}" for number, name in enumerate(undrawn, 1)}
+        self.stand_ins = {
+            name: f"{kinds.get(name, 'Label')} {number}" for number, name in enumerate(undrawn, 1)
+        }
 
     def svg(self, figure: Figure) -> bytes:
         with warnings.catch_warnings():
@@ -101,6 +104,19 @@ class Painter:
                 canvas.suptitle(SIMULATED, color=ALERT, fontsize=9, fontweight="bold")
             canvas.savefig(data, format=kind, metadata=metadata)
         return data.getvalue()
+
+
+def words_in(figures: Iterable[Figure]) -> list[str]:
+    """All the users' text that these figures would draw."""
+    words: list[str] = []
+
+    def note(text: str) -> str:
+        words.append(text)
+        return ""
+
+    for figure in figures:
+        figure.draw(Canvas(layout="constrained"), note)
+    return words
 
 
 def _tidy(text: str) -> str:

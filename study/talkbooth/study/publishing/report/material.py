@@ -4,13 +4,23 @@ import functools
 from dataclasses import dataclass
 from datetime import date
 
+from talkbooth.study.agreement import Agreement, in_record
 from talkbooth.study.analysis import Analysis, LeftOut
+from talkbooth.study.analysis.findings import TrialsLeftOut
+from talkbooth.study.benchmark.results import Result, results_of
+from talkbooth.study.benchmark.scores import Scores
+from talkbooth.study.benchmark.sources.score_tables import scores_of
+from talkbooth.study.benchmark.sources.study_scores import study_grid
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.publishing.consent import Scope
 from talkbooth.study.publishing.systems import System, recorded_systems
+from talkbooth.study.themes.topics import Topics
 
 # A figure about fewer people than this could give one of them away.
 SMALLEST_GROUP = 5
+COUNTED = """session IN (
+    SELECT session FROM votes WHERE left_out IS NULL UNION SELECT session FROM ratings WHERE left_out IS NULL
+)"""
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,7 @@ class Material:
     analysis: Analysis
     scope: Scope
     damage: tuple[str, ...]
+    topics: Topics | None = None
 
     @functools.cached_property
     def settings(self) -> Settings | None:
@@ -36,6 +47,20 @@ class Material:
         return sorted(recorded_systems(self.scope), key=lambda each: places.get(each.name, len(places)))
 
     @functools.cached_property
+    def agreement(self) -> Agreement:
+        return in_record(self.scope.db, simulated=self.scope.simulated)
+
+    @functools.cached_property
+    def benchmarks(self) -> list[Result]:
+        return results_of(self.scope.db)
+
+    @functools.cached_property
+    def item_scores(self) -> Scores | None:
+        if not any(system.items for each in self.benchmarks for system in each.systems):
+            return None
+        return scores_of([study_grid(self.scope.db, self.analysis.votes.path, self.benchmarks)])
+
+    @functools.cached_property
     def dates(self) -> str | None:
         ((first, last),) = self.scope.rows("SELECT min(started_at), max(started_at) FROM people")
         return " to ".join(dict.fromkeys(map(day, (first, last)))) if first else None
@@ -44,6 +69,26 @@ class Material:
     def left_out(self) -> list[LeftOut]:
         """Pilots are no part of a report, and neither are their votes."""
         return [each for each in self.analysis.left_out if each.cause != "pilot"]
+
+    @property
+    def ratings_left_out(self) -> list[TrialsLeftOut]:
+        ratings = self.analysis.ratings
+        return [each for each in (ratings.left_out if ratings else ()) if each.cause != "pilot"]
+
+    @property
+    def rated(self) -> int:
+        """The rated trials that count."""
+        return self.analysis.ratings.trials if self.analysis.ratings else 0
+
+    @property
+    def given(self) -> str:
+        """What the participants gave, in the singular."""
+        return " or ".join(["vote"] * self.analysis.compares + ["rating"] * bool(self.analysis.ratings))
+
+    @functools.cached_property
+    def participants(self) -> int:
+        """Those with a vote or a rating that counts."""
+        return self.count(f"people WHERE {COUNTED}")
 
     def count(self, source: str) -> int:
         return int(self.scope.rows(f"SELECT count(*) FROM {source}")[0][0])

@@ -4,13 +4,37 @@ from collections.abc import Callable, Iterable
 
 from talkbooth.study.publishing.report.document import Block, Section
 from talkbooth.study.publishing.report.material import Material
-from talkbooth.study.publishing.report.sections import blind, checks, methods, people, replies, standings
+from talkbooth.study.publishing.report.sections import (
+    benchmarks,
+    blind,
+    checks,
+    dialogues,
+    gap,
+    judges,
+    methods,
+    people,
+    ratings,
+    replies,
+    standings,
+    themes,
+)
 
 SECTIONS: tuple[tuple[str, str, Callable[[Material], Iterable[Block]]], ...] = (
     ("ranking", "Ranking", standings.ranking),
     ("pairs", "Head to head", standings.head_to_head),
+    ("scales", "Ratings", ratings.scales),
+    ("rubric", "Rubric", ratings.rubric),
+    ("dimensions", "By dimension", dialogues.dimensions),
+    ("turns", "Turn by turn", dialogues.turns),
     ("biases", "Biases", checks.biases),
     ("robustness", "Robustness", checks.robustness),
+    ("judges", "Models as judges", judges.judges),
+    ("protocols", "Arena against rubric", judges.protocols),
+    ("benchmarks", "Static benchmarks", benchmarks.results),
+    ("subset", "A subset of the benchmarks", benchmarks.subset),
+    ("gap", "Benchmarks against votes", gap.gap),
+    ("topics", "What people asked", themes.topics),
+    ("codes", "Why people chose", themes.codes),
     ("replies", "Failures, cuts and latency", replies.replies),
     ("participants", "Participant flow", people.flow),
     ("blind", "How well the blind held", blind.blind),

@@ -5,17 +5,23 @@ from collections.abc import Iterator
 from talkbooth.study.design.settings import RECOGNITION
 from talkbooth.study.publishing.report.document import Block, Table, Text
 from talkbooth.study.publishing.report.material import Material
-from talkbooth.study.publishing.report.wording import listed, part_of, some
+from talkbooth.study.publishing.wording import listed, part_of, some
 
-_ATTEMPTS = (
-    "attempts JOIN people USING (session) WHERE status = 'voted' AND NOT practice AND system_a != system_b"
-)
+# A flag holds for the rest of a dialogue, so its last turn speaks for it.
+_ATTEMPTS = """(
+    SELECT arg_max(flag, attempt) AS flag, sum(underruns) AS underruns FROM attempts JOIN people USING (session)
+    WHERE status = 'voted' AND NOT practice AND system_a IS DISTINCT FROM system_b GROUP BY session, trial
+)"""
 _SHOWN = "responses JOIN people USING (session) WHERE shown_onset_s IS NOT NULL"
 _RECOGNISED = f"answers JOIN people USING (session) WHERE question = '{RECOGNITION}' AND answer"
 # A report's own entry only says where a copy went. Its look at the standings has an entry too.
 _EARLY_LOOKS = """
 log WHERE kind = 'unblinded' AND (details ->> 'output') IS DISTINCT FROM 'report'
-AND time < (SELECT max(voted_at) FROM votes JOIN people USING (session))
+AND time < (
+    SELECT max(given_at) FROM (SELECT session, voted_at AS given_at FROM votes
+    UNION ALL SELECT session, rated_at FROM ratings)
+    JOIN people USING (session)
+)
 """
 _LEAKS = {
     "reveal": ("true", "the systems were named after each trial, which ends the blind"),
@@ -52,14 +58,14 @@ def blind(material: Material) -> Iterator[Block]:
         ),
         (
             "Trials in which a system named itself",
-            part_of(count(f"{_ATTEMPTS} AND flag = 'named_itself'"), trials),
+            part_of(count(f"{_ATTEMPTS} WHERE flag = 'named_itself'"), trials),
         ),
         (
             "Trials that asked who was answering",
-            part_of(count(f"{_ATTEMPTS} AND flag = 'identity_question'"), trials),
+            part_of(count(f"{_ATTEMPTS} WHERE flag = 'identity_question'"), trials),
         ),
         ("Replies that stalled while being given", part_of(count(f"{_SHOWN} AND stalls > 0"), count(_SHOWN))),
-        ("Trials in which the speakers ran dry", part_of(count(f"{_ATTEMPTS} AND underruns > 0"), trials)),
+        ("Trials in which the speakers ran dry", part_of(count(f"{_ATTEMPTS} WHERE underruns > 0"), trials)),
     ]
     if not material.analysis.simulated:
         looks = count(_EARLY_LOOKS)
@@ -73,8 +79,8 @@ def blind(material: Material) -> Iterator[Block]:
     yield Table(
         "blind",
         "Signs of a leak",
-        "Trials are those with a vote, apart from practice and attention checks. Those of the second and third "
-        "rows are left out of the ranking. Reading the study's files directly leaves no trace in its log.",
+        "Trials are those that were judged, apart from practice and attention checks. Those of the second and third "
+        "rows are left out of the analysis. Reading the study's files directly leaves no trace in its log.",
         "lr",
         ("Sign", "Found"),
         rows,

@@ -1,16 +1,15 @@
 """Whether the ranking owes something to biases, to the rules for counting, or to one part of the study."""
 
-import re
 from collections.abc import Iterator
 
 from talkbooth.ranking import Ranking
 from talkbooth.study.analysis import EFFECT_UNITS, Split
+from talkbooth.study.analysis.labels import ABOUT_THE_QUESTION
 from talkbooth.study.publishing.report import charts
 from talkbooth.study.publishing.report.document import Block, Figure, Table, Text
 from talkbooth.study.publishing.report.material import SMALLEST_GROUP, Material
-from talkbooth.study.publishing.report.wording import capital, interval, listed, number, some
-
-_MOST_PARTS_ACROSS = 3
+from talkbooth.study.publishing.report.parts import parts_table
+from talkbooth.study.publishing.wording import capital, interval, listed, number, slug, some
 
 
 def biases(material: Material) -> Iterator[Block]:
@@ -130,47 +129,21 @@ def robustness(material: Material) -> Iterator[Block]:
         ],
     )
     for place, split in enumerate(analysis.splits, 1):
-        yield from _split(split, place, analysis.ranking)
+        # These two have sections of their own.
+        if split.by not in ("dimension", "turn"):
+            yield from _split(split, place, analysis.ranking)
 
 
 def _split(split: Split, place: int, whole: Ranking) -> Iterator[Table]:
-    parts = [part for part in split.parts if (part.ranking.participants or 0) >= SMALLEST_GROUP]
-    if not parts:
-        return
-    note = "Scores with 95% intervals, each part fitted alone. They are not corrected for their number."
-    if hidden := len(split.parts) - len(parts):
-        note += f" Parts not shown, as they have fewer than {SMALLEST_GROUP} participants: {hidden}."
-    names = [
-        (f"{capital(split.by)} " if part.value.isdigit() else "") + (part.value or "None") for part in parts
+    parts = [
+        ((f"{capital(split.by)} " if part.value.isdigit() else "") + (part.value or "None"), part.ranking)
+        for part in split.parts
+        if split.by in ABOUT_THE_QUESTION or (part.ranking.participants or 0) >= SMALLEST_GROUP
     ]
-    cells = [[_cell(part.ranking, model.name) for model in whole.models] for part in parts]
-    sizes = [f"{part.ranking.votes:,} by {part.ranking.participants:,}" for part in parts]
-    if any("†" in cell for row in cells for cell in row):
-        note += " † Provisional."
-    if any(part.ranking.models[-1].group > 1 for part in parts):
-        note += " Scores in different groups cannot be compared."
-    systems = [model.name for model in whole.models]
-    name = "-".join(["part", str(place), *re.findall("[a-z0-9]+", split.by.lower())])[:40]
-    if len(parts) <= _MOST_PARTS_ACROSS:
-        rows = [*zip(systems, *cells, strict=True), ("Votes by participants", *sizes)]
-        yield Table(
-            name, f"By {split.by}", note, "l" + "r" * len(parts), ("System", *names), rows, folded=True
+    if parts:
+        hidden = len(split.parts) - len(parts)
+        more = f" Parts not shown, as they have fewer than {SMALLEST_GROUP} participants: {hidden}." * bool(
+            hidden
         )
-    else:
-        rows = [
-            (*((part, size) if not row else ("", "")), system, cell)
-            for part, size, own in zip(names, sizes, cells, strict=True)
-            for row, (system, cell) in enumerate(zip(systems, own, strict=True))
-        ]
-        headings = ("Part", "Votes by participants", "System", "Score")
-        yield Table(name, f"By {split.by}", note, "lllr", headings, rows, folded=True)
-
-
-def _cell(ranking: Ranking, name: str) -> str:
-    for model in ranking.models:
-        if model.name == name:
-            group = f", group {model.group}" * (ranking.models[-1].group > 1)
-            return (
-                f"{number(model.score)} ({interval(model.low, model.high)}){group}{' †' * model.provisional}"
-            )
-    return "–"
+        name = slug("part", str(place), split.by)
+        yield parts_table(name, f"By {split.by}", parts, whole, more=more, folded=True)

@@ -4,24 +4,14 @@ import importlib.metadata
 import json
 from collections.abc import Iterator
 
-from talkbooth.inference.systems.roster import language_name
 from talkbooth.study import protocol
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.publishing.report.document import Block, Table, Text
 from talkbooth.study.publishing.report.material import Material, day
-from talkbooth.study.publishing.report.wording import listed, some
+from talkbooth.study.publishing.report.sections.procedure import procedure
+from talkbooth.study.publishing.wording import listed, some
 from talkbooth.study.record.events import Amended
 
-_KINDS = {
-    "cascade": (
-        "cascade of speech recognition and a chat model",
-        "cascades of speech recognition and a chat model",
-    ),
-    "audio": ("model that heard the audio itself", "models that heard the audio itself"),
-    "recorded": ("set of replies recorded beforehand", "sets of replies recorded beforehand"),
-    "server": ("model on a server", "models on a server"),
-}
-_MODES = {"both": "heard and read", "speech": "heard", "text": "read"}
 _ENGINES = ("talkbooth", "faster-whisper", "llama-cpp-python", "piper-tts")
 
 
@@ -31,9 +21,10 @@ def methods(material: Material) -> Iterator[Block]:
         return
     for sentences in (
         _participants(material, settings),
-        _procedure(material, settings),
+        procedure(material, settings),
         _protocol(material),
         _statistics(material),
+        _rating_statistics(material),
     ):
         if text := " ".join(sentences):
             yield Text(text)
@@ -75,11 +66,10 @@ def _participants(material: Material, settings: Settings) -> Iterator[str]:
         yield "This is a rehearsal: the participants and their votes were simulated, and no person took part."
     kind = "simulated " * simulated
     yield f"Sessions were held {when} {material.dates}, and {some(people, kind + 'participant')} began the trials."
-    if ranking.votes:
-        yield (
-            f"The analysis rests on {some(ranking.votes, kind + 'vote')} from "
-            f"{ranking.participants:,} of them."
-        )
+    if given := [
+        some(n, kind + noun) for n, noun in ((ranking.votes, "vote"), (material.rated, "rated trial")) if n
+    ]:
+        yield f"The analysis rests on {listed(given)} from {material.participants:,} of them."
     asked, oral = material.count("people WHERE asked"), material.count("people WHERE witness IS NOT NULL")
     if simulated:
         return
@@ -95,73 +85,6 @@ def _participants(material: Material, settings: Settings) -> Iterator[str]:
         yield f"The software recorded no consent for {'the others' if asked else 'them'}."
     if rules := [question.id for question in settings.screening if question.accept or question.quota]:
         yield f"Entry depended on screening or quotas for: {listed(rules)}."
-
-
-def _procedure(material: Material, settings: Settings) -> Iterator[str]:
-    kinds = [system.kind for system in settings.systems]
-    counts = [some(kinds.count(kind), *words) for kind, words in _KINDS.items() if kind in kinds]
-    which = f", each a {_KINDS[kinds[0]][0]}" if len(counts) == 1 else f": {listed(counts)}"
-    yield f"The study compared {len(kinds)} systems{which}. Its language was {language_name(settings.language)}."
-    blocks = [block for block in settings.pair_blocks.values() if not block.practice and block.trials]
-    sources = (
-        ("free spoken questions", [block for block in blocks if not block.items and not block.tasks]),
-        ("spoken questions prompted by task cards", [block for block in blocks if block.tasks]),
-        ("questions from a fixed set", [block for block in blocks if block.items]),
-    )
-    parts = {words: sum(block.trials for block in own) for words, own in sources if own}
-    split = listed([f"{trials} with {words}" for words, trials in parts.items()])
-    which = f", with {next(iter(parts))}" if len(parts) == 1 else f": {split}"
-    yield f"A full session had {some(sum(parts.values()), 'counted trial')}{which}."
-    practice = sum(block.trials for block in settings.pair_blocks.values() if block.practice)
-    checks = sum(block.attention_checks for block in settings.pair_blocks.values())
-    if extras := [
-        some(n, noun) for n, noun in ((practice, "practice trial"), (checks, "attention check")) if n
-    ]:
-        yield f"It also had {listed(extras)}."
-    if len(kinds) == 2:
-        yield "The schedule balanced the sides."
-    elif settings.session.design == "one_pair":
-        yield "Each participant judged one pair of systems throughout, and the schedule balanced pairs and sides."
-    else:
-        yield "The pair of systems rotated from trial to trial, and the schedule balanced pairs and sides."
-
-    mode, blinding = settings.responses.mode, settings.blinding
-    bad = sum(block.both_bad for block in blocks)
-    choices = "chose the better one or a tie"
-    if bad:
-        choices = f"chose the better one, a tie or{', in some blocks,' * (bad < len(blocks))} “both are bad”"
-    yield f"In each trial the participant {_MODES[mode]} two responses labelled only A and B, and {choices}."
-    if asking := sum(block.reasons for block in blocks):
-        yield (
-            "They were then asked why."
-            if asking == len(blocks)
-            else "In some blocks they were then asked why."
-        )
-    if blinding.reveal:
-        yield "The two systems were named after each trial."
-    yield (
-        "Neither response was shown until both were ready to start."
-        if blinding.timing == "equal"
-        else "Each response was shown with the delays that it had when it ran alone."
-    )
-    equalisers = [
-        words
-        for words, used in (
-            ("removing formatting", blinding.clean_text),
-            ("matching loudness", blinding.match_loudness and mode != "text"),
-            ("trimming silences", blinding.trim_silence and mode != "text"),
-        )
-        if used
-    ]
-    voices = {system.voice for system in material.systems}
-    if len(voices) == 1 and (voice := voices.pop()):
-        equalisers.append(f"speaking all in one synthetic voice ({voice})")
-    if equalisers:
-        yield f"Responses were made alike by {listed(equalisers)}."
-    if set(kinds) != {"recorded"}:
-        yield f"A generated response ended with the sentence that reached {settings.responses.max_words} words."
-    if any(not block.items for block in blocks):
-        yield f"Spoken questions were transcribed for the record with {settings.questions.whisper}."
 
 
 def _protocol(material: Material) -> Iterator[str]:
@@ -216,4 +139,22 @@ def _statistics(material: Material) -> Iterator[str]:
         )
     if len(ranking.differences) > 1:
         yield f"Differences between systems are Bonferroni-corrected for {len(ranking.differences):,} comparisons."
-    yield f"The analysis was made with Talkbooth {importlib.metadata.version('talkbooth')}."
+
+
+def _rating_statistics(material: Material) -> Iterator[str]:
+    ratings = material.analysis.ratings
+    if ratings and material.rated:
+        if causes := [f"{each.trials:,} {each.description}" for each in material.ratings_left_out]:
+            yield f"Rated trials were left out as follows: {'; '.join(causes)}."
+        measures = [*ratings.scales, *([ratings.rubric.overall] if ratings.rubric else [])]
+        if ratings.scales:
+            yield "A scale's score is the plain mean of its answers."
+        if ratings.rubric:
+            yield "A rubric score is the share of criteria met, out of 100."
+        if ways := dict.fromkeys(way for each in measures for way in each.clustered_by):
+            yield (
+                f"Their 95% intervals are Wilson's, with jackknife errors clustered by {' and by '.join(ways)}, "
+                "and their differences are Bonferroni-corrected."
+            )
+    if material.participants:
+        yield f"The analysis was made with Talkbooth {importlib.metadata.version('talkbooth')}."

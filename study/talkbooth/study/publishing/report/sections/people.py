@@ -7,15 +7,14 @@ from collections.abc import Iterator
 
 from talkbooth.study.publishing.report import charts
 from talkbooth.study.publishing.report.document import Block, Figure, Quote, Quotes, Table, Text
-from talkbooth.study.publishing.report.material import SMALLEST_GROUP, Material
-from talkbooth.study.publishing.report.wording import part_of, some
+from talkbooth.study.publishing.report.material import COUNTED, SMALLEST_GROUP, Material
+from talkbooth.study.publishing.wording import part_of, some
 
-_COUNTED = "session IN (SELECT session FROM votes WHERE left_out IS NULL)"
 _FATES = f"""
 SELECT CASE
     WHEN slot IS NULL THEN if(outcome IN ('declined', 'screened_out', 'quota_full'), outcome, 'left_early')
     WHEN excluded THEN 'excluded'
-    WHEN NOT {_COUNTED} THEN 'no_votes'
+    WHEN NOT {COUNTED} THEN 'no_votes'
     ELSE coalesce(outcome, 'unfinished') END, count(*)
 FROM offered GROUP BY ALL
 """
@@ -25,7 +24,7 @@ _BEFORE = {
     "quota_full": "Quota was full",
     "left_early": "Stopped before the trials",
 }
-_AFTER = {"excluded": "Excluded by the investigator", "no_votes": "Gave no vote that counts"}
+_AFTER = {"excluded": "Excluded by the investigator", "no_votes": "Gave nothing that counts"}
 _RANKED = {
     "completed": "Completed the session",
     "dropped_out": "Dropped out",
@@ -52,11 +51,10 @@ def flow(material: Material) -> Iterator[Block]:
     steps = [
         ("Began a session", fates.total(), _BEFORE),
         ("Began the trials", began, _AFTER),
-        ("In the ranking", ranked, _RANKED),
+        ("In the analysis", ranked, _RANKED),
     ]
-    summary = (
-        f"Of {some(fates.total(), 'person', 'people')} who began a session, {ranked:,} gave votes that count."
-    )
+    everyone = some(fates.total(), "person", "people")
+    summary = f"Of {everyone} who began a session, {ranked:,} gave a {material.given} that counts."
     if partial := ranked - fates["completed"]:
         summary += f" Among them {'is' if partial == 1 else 'are'} {partial:,} who did not finish."
     yield Text(" ".join([summary, *others, *["They are in none of these figures."] * bool(others)]))
@@ -71,7 +69,7 @@ def flow(material: Material) -> Iterator[Block]:
     yield Figure(
         "flow",
         "Participant flow",
-        "From the first screen to the ranking.",
+        "From the first screen to the analysis.",
         2.6,
         lambda canvas, _: charts.flow(canvas, stages),
     )
@@ -91,28 +89,36 @@ def flow(material: Material) -> Iterator[Block]:
         ],
         folded=True,
     )
-    yield from _votes(material)
+    yield from _counted(material)
     yield from _background(material, ranked)
 
 
-def _votes(material: Material) -> Iterator[Table]:
-    left_out, counted = material.left_out, material.analysis.ranking.votes
-    total = counted + sum(each.votes for each in left_out)
-    if total:
-        rows = [("Cast", total), *((f"Left out, {each.description}", each.votes) for each in left_out)]
-        yield Table(
-            "votes",
-            "Votes cast and counted",
-            "A vote is listed under the first cause that applies.",
-            "lrr",
-            ("Votes", "Number", "Share"),
-            [(name, f"{votes:,}", f"{votes / total:.1%}") for name, votes in [*rows, ("Counted", counted)]],
-        )
+def _counted(material: Material) -> Iterator[Table]:
+    votes = {each.description: each.votes for each in material.left_out}
+    trials = {each.description: each.trials for each in material.ratings_left_out}
+    for name, title, first, counted, left_out in (
+        ("votes", "Votes", "Cast", material.analysis.ranking.votes, votes),
+        ("rated-trials", "Rated trials", "Rated", material.rated, trials),
+    ):
+        if total := counted + sum(left_out.values()):
+            rows = {
+                first: total,
+                **{f"Left out, {why}": n for why, n in left_out.items()},
+                "Counted": counted,
+            }
+            yield Table(
+                name,
+                f"{title} given and counted",
+                "Each is listed under the first cause that applies.",
+                "lrr",
+                (title, "Number", "Share"),
+                [(words, f"{count:,}", f"{count / total:.1%}") for words, count in rows.items()],
+            )
 
 
 def _background(material: Material, ranked: int) -> Iterator[Table]:
     answers = material.scope.rows(
-        f"SELECT question, answer, count(*) FROM answers JOIN people USING (session) WHERE {_COUNTED} GROUP BY ALL"
+        f"SELECT question, answer, count(*) FROM answers JOIN people USING (session) WHERE {COUNTED} GROUP BY ALL"
     )
     counts = {(question, answer): count for question, answer, count in answers}
     rows = []
@@ -124,7 +130,7 @@ def _background(material: Material, ranked: int) -> Iterator[Table]:
         note = "Answers to the screening questions that offered choices."
         yield Table(
             "background",
-            "The participants in the ranking",
+            "The participants in the analysis",
             note,
             "llr",
             ("Question", "Answer", "People"),

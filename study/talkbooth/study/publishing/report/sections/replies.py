@@ -6,12 +6,12 @@ from talkbooth.study.analysis import Trouble
 from talkbooth.study.publishing.report import charts
 from talkbooth.study.publishing.report.document import Block, Figure, Table, Text
 from talkbooth.study.publishing.report.material import Material
-from talkbooth.study.publishing.report.wording import some
+from talkbooth.study.publishing.wording import some
 
 _TIMES = """
 SELECT system, count(*), median(nullif(length(text), 0)), quantile_cont(ready_s, [0.05, 0.25, 0.5, 0.75, 0.95]),
     median(done_s)
-FROM responses JOIN people USING (session) GROUP BY system
+FROM (SELECT DISTINCT ON (reply) * FROM internal.replies JOIN people USING (session)) GROUP BY system
 """
 
 
@@ -38,7 +38,9 @@ def replies(material: Material) -> Iterator[Block]:
             f"on length cut {cut:,}. A failed or stopped reply voids that attempt for both systems, so it is not "
             "a loss in the ranking."
         )
-    yield Text(f"{summary} Practice and attention checks are included here.")
+    yield Text(
+        f"{summary} Practice and attention checks are included here, and a stored response counts once."
+    )
     rows = []
     for name in names:
         trouble = troubles.get(name, Trouble(name, 0, 0, 0))

@@ -7,20 +7,7 @@ from talkbooth.study.analysis import ELO_NOTE
 from talkbooth.study.publishing.report import charts
 from talkbooth.study.publishing.report.document import Block, Figure, Table, Text
 from talkbooth.study.publishing.report.material import Material
-from talkbooth.study.publishing.report.wording import interval, number
-
-# Warnings that other sections cover, or that are about this computer and may name its folders.
-_NOT_HERE = (
-    "Votes left out",
-    "Simulated votes left out",
-    "These votes are simulated",
-    "Attention checks failed",
-    "Failed replies",
-    "Stopped replies",
-    "Replies cut",
-    "The items in",
-    "This look",
-)
+from talkbooth.study.publishing.wording import interval, number
 
 
 def ranking(material: Material) -> Iterator[Block]:
@@ -35,10 +22,7 @@ def ranking(material: Material) -> Iterator[Block]:
         "for one system. Whether two systems differ is decided by their difference, in the next section, and "
         "not by whether their intervals overlap."
     )
-    elsewhere = {*material.damage, *(check.summary for check in analysis.sensitivity)}
-    for warning in result.warnings:
-        if not warning.startswith(_NOT_HERE) and warning not in elsewhere:
-            yield Text(warning, "caution")
+    yield from (Text(warning, "caution") for warning in analysis.cautions)
     provisional = any(model.provisional for model in result.models)
     yield Figure(
         "ranking",

@@ -1,5 +1,6 @@
-"""Numbers and lists as a report prints them."""
+"""Numbers and lists as a report or an export prints them."""
 
+import re
 from collections.abc import Sequence
 
 
@@ -7,9 +8,9 @@ def number(value: float, digits: int = 2) -> str:
     return f"{value:z.{digits}f}".replace("-", "−")
 
 
-def interval(low: float, high: float) -> str:
+def interval(low: float, high: float, digits: int = 2) -> str:
     """An end that rounds to zero keeps its sign, since it says whether the interval holds zero."""
-    return f"{low:.2f} to {high:.2f}".replace("-", "−")
+    return f"{low:.{digits}f} to {high:.{digits}f}".replace("-", "−")
 
 
 def some(count: int, noun: str, plural: str | None = None) -> str:
@@ -26,3 +27,12 @@ def listed(words: Sequence[str]) -> str:
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def slug(*words: str) -> str:
+    """A name for a file, whatever the words hold."""
+    return "-".join(re.findall("[a-z0-9]+", " ".join(words).lower()))[:40]
+
+
+def number_or_dash(value: float | None) -> str:
+    return "–" if value is None else number(value)

@@ -1,0 +1,83 @@
+"""`talkbooth agreement`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from talkbooth.desktop.cli.arguments import AsJson, Simulated
+from talkbooth.desktop.cli.terminal import err, out, print_json, print_table, printable
+from talkbooth.study.errors import StudyError
+
+
+def _column(flag: str, description: str) -> Any:
+    return typer.Option(flag, metavar="COLUMN", help=f"File: {description}")
+
+
+def agreement(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="SOURCE",
+            help="A study, or a table of verdicts in both orders, of two columns of labels, or of scores.",
+        ),
+    ],
+    judge: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Only this judge of a study, or a file's column of a judge's labels."
+        ),
+    ] = None,
+    rehearsal: Simulated = False,
+    as_json: AsJson = False,
+    human: Annotated[str | None, _column("--human", "people's labels.")] = None,
+    model_a: Annotated[str | None, _column("--model-a", "the model that came first.")] = None,
+    model_b: Annotated[str | None, _column("--model-b", "the model that came second.")] = None,
+    winner: Annotated[
+        str | None, _column("--winner", "who won, where there is one column of verdicts.")
+    ] = None,
+    participant: Annotated[str | None, _column("--participant", "who voted.")] = None,
+    item: Annotated[str | None, _column("--item", "which question it was.")] = None,
+    ignore: Annotated[list[str] | None, _column("--ignore", "leave it out. Repeatable.")] = None,
+    a_wins: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="File: its label for the first.")
+    ] = None,
+    b_wins: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="File: its label for the second.")
+    ] = None,
+    tie: Annotated[str | None, typer.Option(metavar="LABEL", help="File: its label for a tie.")] = None,
+) -> None:
+    """Show how far a judge agrees with people, how biased both are, and whether arena and rubric agree."""
+    from talkbooth.study.agreement import as_document, of_file, of_study, sheets_of, summary_of
+    from talkbooth.study.design.study_file import FILE_NAME
+    from talkbooth.study.vote_files import Choices
+
+    choices = Choices(
+        model_a=model_a,
+        model_b=model_b,
+        winner=winner,
+        participant=participant,
+        item=item,
+        a_wins=a_wins,
+        b_wins=b_wins,
+        tie=tie,
+    )
+    if source.is_dir() or source.name == FILE_NAME:
+        if choices != Choices() or human or ignore:
+            raise StudyError(f"{source} is a study, so leave out the flags that describe a file.")
+        found = of_study(source, rehearsal=rehearsal, judge=judge)
+    else:
+        found = of_file(source, choices, human=human, judge=judge, ignore=ignore or (), rehearsal=rehearsal)
+    if as_json:
+        print_json(as_document(found))
+    else:
+        if found.simulated:
+            out.print("A rehearsal: the votes and ratings are simulated", style="bold")
+        for sentence in summary_of(found):
+            out.print(printable(sentence))
+        for sheet in sheets_of(found):
+            out.print(f"\n{sheet.title}", style="bold")
+            print_table(tuple(map(printable, sheet.headings)), [tuple(map(printable, x)) for x in sheet.rows])
+            out.print(printable(sheet.note))
+    for warning in found.warnings:
+        err.print(printable(f"Warning: {warning}"))

@@ -1,0 +1,106 @@
+"""`talkbooth criteria`: draft, list, approve and take back items' own criteria."""
+
+import dataclasses
+import itertools
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from talkbooth.desktop.cli.arguments import AsJson, Author, StudyFolder
+from talkbooth.desktop.cli.judging.judge import JudgeName, progress
+from talkbooth.desktop.cli.terminal import err, out, print_json, printable
+from talkbooth.study.errors import StudyError
+
+app = typer.Typer(
+    help="Have a model draft criteria for items. They count only once you approve them.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+Names = Annotated[
+    list[str] | None, typer.Argument(metavar="NAME...", help="An item's id, or one criterion such as tea:2.")
+]
+Everything = Annotated[bool, typer.Option("--all", help="Every drafted criterion.")]
+
+
+@app.command()
+def draft(
+    folder: StudyFolder,
+    name: JudgeName = None,
+    count: Annotated[int, typer.Option(min=1, max=10, help="At most so many for each item.")] = 3,
+) -> None:
+    """Draft criteria for each item that has none from this model yet."""
+    from talkbooth.inference.store import Store
+    from talkbooth.study.judging import drafting
+    from talkbooth.study.judging.judge import Judge, choose, line_up
+    from talkbooth.study.opening import open_study
+
+    study, store = open_study(folder), Store()
+    drafting.item_sets(study)
+    spec = choose(study.settings, store, name)[0]
+    with line_up(study.settings, spec, store) as lineup:
+        errors = drafting.draft(study, Judge(lineup), count, progress(f"{spec.name}: item"))
+    if errors:
+        lines = [printable(f"Item {item}: {error}") for item, error in errors.items()]
+        raise StudyError("\n".join([*lines, "The other drafts are stored. Run this again to retry."]))
+    out.print(f'Every item has model-written drafts. Read them with: talkbooth criteria list "{folder}"')
+
+
+@app.command("list")
+def list_criteria(folder: StudyFolder, as_json: AsJson = False) -> None:
+    """Show the drafts under their items, and which are approved."""
+    from talkbooth.study.judging import drafting
+    from talkbooth.study.opening import open_study
+
+    study = open_study(folder)
+    criteria, sets = drafting.drafted(study), drafting.item_sets(study)
+    if as_json:
+        print_json({"written_by": "model", "criteria": [dataclasses.asdict(each) for each in criteria]})
+        return
+    if not criteria:
+        out.print(f'Nothing is drafted yet. Start with: talkbooth criteria draft "{folder}"')
+        return
+    models = ", ".join(dict.fromkeys(each.model for each in criteria))
+    out.print(printable(f"Model-written criteria, by {models}"), style="bold")
+    for (items, item), own in itertools.groupby(criteria, lambda each: (each.items, each.item)):
+        out.print()
+        for turn in sets[items][item].turns:
+            out.print(printable(f"> {' '.join((turn.text or '(a recording)').split())}"))
+        for each in own:
+            state = ("approved" if each.approved else "draft") + ", for an earlier wording" * each.outdated
+            out.print(printable(f"  {each.name}  [{state}]  {each.text}"))
+    out.print(printable(f'Approve one with: talkbooth criteria approve "{folder}" "{criteria[0].name}"'))
+
+
+@app.command()
+def approve(
+    folder: StudyFolder, names: Names = None, everything: Everything = False, author: Author = None
+) -> None:
+    """Let drafted criteria count."""
+    _decide(folder, names, everything, author, approved=True)
+
+
+@app.command()
+def revoke(
+    folder: StudyFolder, names: Names = None, everything: Everything = False, author: Author = None
+) -> None:
+    """Take an approval back. Answers that were given stay in the data."""
+    _decide(folder, names, everything, author, approved=False)
+
+
+def _decide(
+    folder: Path, names: list[str] | None, everything: bool, author: str | None, *, approved: bool
+) -> None:
+    from talkbooth.study import protocol
+    from talkbooth.study.judging import drafting
+    from talkbooth.study.opening import open_study
+
+    if bool(names) == everything:
+        raise StudyError(
+            "Either name the items or criteria, as `talkbooth criteria list` does, or add --all."
+        )
+    study = open_study(folder)
+    changed = drafting.decide(study, names or None, approve=approved, author=author)
+    out.print(f"Criteria {'approved' if approved else 'taken back'}: {changed}.")
+    if changed and protocol.in_force(study):
+        err.print(f'The study is frozen. Before its next session: talkbooth amend "{folder}" --reason "why"')

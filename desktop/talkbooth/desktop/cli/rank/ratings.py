@@ -1,0 +1,105 @@
+"""Scores on scales and rubrics, as tables and sentences on standard output."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from talkbooth.desktop.cli.rank.layout import show_heading, show_paragraph, show_table, show_warnings
+
+if TYPE_CHECKING:
+    from talkbooth.study.analysis import Ratings
+    from talkbooth.study.analysis.ratings import Gap, Mean, Scores
+
+# With more pairs than this on a measure, they are listed only on request.
+_MOST_PAIRS = 6
+
+
+def print_ratings(
+    ratings: "Ratings", *, simulated: bool, alone: Sequence[str] | None, differences: bool
+) -> None:
+    """`alone` has the study's warnings if no ranking came before, and is None if one did."""
+    banner = simulated and alone is not None
+    if banner:
+        show_paragraph(
+            "SIMULATED ratings from a rehearsal. They say nothing about what people think.", "bold", gap=False
+        )
+    gap = banner or alone is None
+    if ratings.answers:
+        trials = f"{ratings.trials:,} {'simulated ' * simulated}trial{'s' * (ratings.trials > 1)}"
+        people = f"{ratings.participants:,} participant{'s' * (ratings.participants > 1)}"
+        show_paragraph(f"Ratings of {trials} by {people}", "bold", gap=gap)
+        _print_measures(ratings, differences)
+    show_paragraph(ratings.verdict, "bold", gap=gap or bool(ratings.answers))
+    show_warnings([*(alone or ()), *ratings.warnings])
+    for split in ratings.splits:
+        show_heading(f"Ratings by {split.by}")
+        for name in dict.fromkeys(each.name for part in split.parts for each in part.scales):
+            _print_parts(
+                name, [(x.value, each) for x in split.parts for each in x.scales if each.name == name]
+            )
+        _print_parts("Rubric", [(part.value, part.rubric) for part in split.parts if part.rubric])
+        show_paragraph(
+            "Each part is scored alone. A gap found in one and not in another may still be chance.", "dim"
+        )
+
+
+def print_scores(scores: "Scores", *, differences: bool = False) -> None:
+    """One measure's means, its pairs if they are few or wanted, and its verdict."""
+    rows = (
+        (x.name, *_figures(scores, x.mean, x), f"{x.trials:,}", f"{x.participants:,}") for x in scores.systems
+    )
+    show_table(("Model", "Mean", "95% interval", "Trials", "Raters"), rows)
+    if differences or len(scores.differences) <= _MOST_PAIRS:
+        _print_gaps([("", scores)])
+    show_paragraph(scores.verdict)
+
+
+def _print_measures(ratings: "Ratings", differences: bool) -> None:
+    measures = list(ratings.scales)
+    for scale in ratings.scales:
+        show_heading(f"{scale.name} ({scale.bottom} to {scale.top}): {scale.text}")
+        print_scores(scale, differences=differences)
+        if scale.reliability.units:
+            show_paragraph(scale.reliability.summary)
+    if rubric := ratings.rubric:
+        measures.append(rubric.overall)
+        show_heading("Rubric: criteria met, out of 100")
+        print_scores(rubric.overall, differences=differences)
+        show_paragraph(rubric.overall.reliability.summary)
+        for title, parts in (("Level", rubric.levels), ("Dimension", rubric.dimensions)):
+            named = [(each.name, each) for each in parts]
+            _print_parts(title, named)
+            if differences:
+                _print_gaps(named, title)
+    ways = " and ".join(dict.fromkeys(way for each in measures for way in each.clustered_by))
+    if any(mean.low is not None for each in measures for mean in each.systems):
+        show_paragraph(
+            f"Each mean's interval is for one model, clustered by {ways}. Gaps and verdicts allow for comparing "
+            f"every pair{' on every scale' * (len(ratings.scales) > 1)}, and pair the ratings of people who met both."
+            + " List every gap with --differences."
+            * (not differences and (bool(rubric) or any(len(x.differences) > _MOST_PAIRS for x in measures))),
+            "dim",
+        )
+
+
+def _print_parts(title: str, parts: Sequence[tuple[str, "Scores"]]) -> None:
+    rows = (
+        ("" if place else name or "(none)", mean.name, *_figures(scores, mean.mean, mean), f"{mean.trials:,}")
+        for name, scores in parts
+        for place, mean in enumerate(scores.systems)
+    )
+    show_table((title, "Model", "Mean", "95% interval", "Trials"), rows, names=2)
+
+
+def _print_gaps(parts: Sequence[tuple[str, "Scores"]], title: str = "") -> None:
+    lead = bool(title)
+    rows = (
+        (*[name] * lead, x.first, x.second, *_figures(scores, x.estimate, x), "yes" if x.separated else "no")
+        for name, scores in parts
+        for x in scores.differences
+    )
+    show_table((*[title] * lead, "Model", "Less", "Gap", "Interval", "Separated"), rows, names=2 + lead)
+
+
+def _figures(scores: "Scores", value: float, of: "Mean | Gap") -> tuple[str, str]:
+    digits = scores.digits
+    return f"{value:.{digits}f}", "none" if of.low is None else f"{of.low:.{digits}f} to {of.high:.{digits}f}"

@@ -1,0 +1,1 @@
+"""Putting a study's systems through static benchmarks."""

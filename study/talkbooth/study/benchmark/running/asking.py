@@ -1,0 +1,112 @@
+"""Putting one case to one system."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from talkbooth.inference.errors import NoSpeechError, ResponseError
+from talkbooth.inference.lineup import Lineup
+from talkbooth.inference.sound import Sound
+from talkbooth.inference.system import Forgot, Phrase, Request, Text, Turn
+from talkbooth.inference.systems.specs import RecordedSpec
+from talkbooth.study.benchmark.running import marking
+from talkbooth.study.benchmark.running.tasks import Case, Task
+from talkbooth.study.design.schedule import derive_seed
+from talkbooth.study.judging.judge import MOST_CHARACTERS
+from talkbooth.study.judging.prompts import quoted, without_thinking
+
+# The sound of a case's turn, counted from 0, or None if it is only text.
+Sounds = Callable[[Task, Case, int], Sound | None]
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    heard: str | None = None
+
+
+class Asker:
+    """A system gets an item's sound and never its text, unless it has no sound. Each Whisper hears it once."""
+
+    def __init__(self, lineup: Lineup, sounds: Sounds, seed: int) -> None:
+        self._lineup, self._sounds, self._seed = lineup, sounds, seed
+        self._heard: dict[tuple[str, str, str, int], str] = {}
+
+    def can_answer(self, system: str, task: Task, case: Case) -> bool:
+        """A recorded system can only where it has a written reply."""
+        if not isinstance(self._lineup.roster.spec(system), RecordedSpec):
+            return True
+        reply = self._lineup.roster.replies[system].get((_name(task, case), len(case.item.turns)))
+        return bool(reply and reply.text)
+
+    def ask(self, system: str, task: Task, case: Case) -> Reply:
+        """Earlier turns get the system's own replies. Raises `ResponseError` or `NoSpeechError`."""
+        roster, last = self._lineup.roster, len(case.item.turns) - 1
+        if isinstance(roster.spec(system), RecordedSpec):
+            return Reply(roster.replies[system][_name(task, case), last + 1].text or "")
+        if not self._lineup.is_ready([system]):
+            self._lineup.prepare([system])
+        turns: list[Turn] = []
+        for turn in range(last):
+            turns += self._question(system, task, case, turn, "")[0]
+            turns.append(Turn("assistant", text=self._spoken(system, self._request(task, case, turns))))
+        if task.spec.task == "transcription" and (heard := self._hear(system, task, case, last)) is not None:
+            return Reply(heard, heard)
+        question, heard = self._question(system, task, case, last, case.instruction)
+        if task.spec.task in ("question_answering", "open"):
+            return Reply(self._spoken(system, self._request(task, case, turns + question)), heard)
+        held = task.spec.labels and self._lineup.verbatim(system).capabilities.grammar
+        grammar = marking.grammar_for(task.spec.labels) if held else None
+        return Reply(self._written(system, self._request(task, case, turns + question, grammar)), heard)
+
+    def _hear(self, system: str, task: Task, case: Case, turn: int) -> str | None:
+        """None for a system that has no Whisper, or a turn that has no sound."""
+        whisper = self._lineup.roster.roles(self._lineup.roster.spec(system)).get("whisper")
+        if whisper is None:
+            return None
+        key = (whisper, task.name, case.item.id, turn)
+        if key not in self._heard and (sound := self._sounds(task, case, turn)):
+            try:
+                self._heard[key] = self._lineup.transcribe(sound, [system])
+            except NoSpeechError:
+                self._heard[key] = ""
+        return self._heard.get(key)
+
+    def _question(
+        self, system: str, task: Task, case: Case, turn: int, instruction: str
+    ) -> tuple[list[Turn], str | None]:
+        heard = self._hear(system, task, case, turn)
+        if heard == "":
+            raise NoSpeechError("Its Whisper heard no words.")
+        if heard is None and (sound := self._sounds(task, case, turn)):
+            # A message holds either text or sound, and templates want the roles to alternate.
+            then = [Turn("assistant", text="OK."), Turn("user", text=instruction)] if instruction else []
+            return [Turn("user", sound=sound), *then], None
+        text = heard or case.item.turns[turn].text or ""
+        return [Turn("user", text=f"{quoted(text)}\n\n{instruction}" if instruction else text)], heard
+
+    def _request(self, task: Task, case: Case, turns: list[Turn], grammar: str | None = None) -> Request:
+        seed = derive_seed(self._seed, case.key, len(turns))
+        return Request(tuple(turns), item=_name(task, case), seed=seed, grammar=grammar)
+
+    def _spoken(self, system: str, request: Request) -> str:
+        """The reply as a participant would get it: cleaned, and ended at the study's word limit."""
+        pieces = self._lineup.system(system).respond(request, threading.Event())
+        return "".join(piece.text for piece in pieces if isinstance(piece, Phrase)).strip()
+
+    def _written(self, system: str, request: Request) -> str:
+        text = ""
+        with contextlib.closing(self._lineup.verbatim(system).respond(request, threading.Event())) as pieces:
+            for piece in pieces:
+                if isinstance(piece, Forgot):
+                    raise ResponseError("The item is too long for the system's `context`.")
+                text += piece.text if isinstance(piece, Text) else ""
+                if len(text) > MOST_CHARACTERS:
+                    break
+        return without_thinking(text)
+
+
+def _name(task: Task, case: Case) -> str:
+    """Ids repeat between sets, so a recorded reply is found under both names."""
+    return f"{task.name}/{case.item.id}"

@@ -1,0 +1,170 @@
+"""One pass of the systems over the benchmarks. Each result is durable once given, so the work can stop anywhere."""
+
+import dataclasses
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from talkbooth.inference.errors import NoSpeechError, ResponseError
+from talkbooth.inference.lineup import Lineup
+from talkbooth.inference.sound import SPEECH_RATE, Sound, resample
+from talkbooth.inference.sound_files import SoundFileError
+from talkbooth.inference.systems.roster import Roster, digest
+from talkbooth.inference.systems.specs import ServerSpec
+from talkbooth.study.benchmark.names import listed, pair_up
+from talkbooth.study.benchmark.running import marking
+from talkbooth.study.benchmark.running.asking import Asker
+from talkbooth.study.benchmark.running.grading import grade
+from talkbooth.study.benchmark.running.record import Progress, Record, Tally, recording
+from talkbooth.study.benchmark.running.tasks import Case, Task
+from talkbooth.study.design.study import Study
+from talkbooth.study.errors import StudyError
+from talkbooth.study.judging.judge import Judge
+from talkbooth.study.judging.run import MOST_FAILURES
+from talkbooth.study.record import database, events
+from talkbooth.study.scripted import voicing
+
+_KEPT_CHARACTERS = 4000
+
+
+def roster_of(study: Study, tasks: Sequence[Task], names: Sequence[str] = ()) -> Roster:
+    """The named systems or all, as in a session but without their voices."""
+    roster = study.roster
+    chosen = pair_up(names, [spec.name for spec in roster.specs])
+    if unknown := [name for name in names if name not in chosen]:
+        known = listed(spec.name for spec in roster.specs)
+        raise StudyError(f"The study has no system {listed(unknown)}. It has {known}.")
+    return dataclasses.replace(
+        roster,
+        specs=[spec for spec in roster.specs if not names or spec.name in chosen.values()],
+        equalisers=dataclasses.replace(roster.equalisers, speech=False),
+        transcribe_early=False,
+        item_voices=[voice for task in tasks for voice in task.spec.voices],
+    )
+
+
+def run_benchmarks(
+    study: Study,
+    tasks: Sequence[Task],
+    lineup: Lineup,
+    judge: Judge | None,
+    only: Collection[tuple[str, str]] | None = None,
+    progress: Progress = lambda what, total: lambda: None,
+) -> Tally:
+    """Do what is missing, a system at a time. `only` holds tasks' names and items' ids.
+
+    The lineup is closed before the judge, which open answers need, is loaded.
+    """
+    cases = [
+        (task, x) for task in tasks for x in task.cases if only is None or (task.name, x.item.id) in only
+    ]
+    with recording(study.folder) as record:
+        for task in tasks:
+            _plan(record, study, task, lineup, judge)
+        tally = _test(record, study, cases, lineup, progress)
+        lineup.close()
+        if judge:
+            grade(record, study, cases, lineup, judge, tally, progress)
+    database.update(study.folder)
+    return tally
+
+
+def drop(folder: Path, name: str) -> None:
+    """Take a benchmark out of the results. Its scores stay in the journals, so running it again costs nothing."""
+    with recording(folder) as record:
+        plans = {key: plan for key, plan in record.plans().items() if plan.cases}
+        if not (found := pair_up([name], plans)):
+            raise StudyError(f"{folder} has no results for {name!r}. It has: {listed(plans) or 'none'}.")
+        plan = plans[found[name]]
+        record.append(plan.model_copy(update={"cases": (), "number": plan.number + 1}))
+    database.update(folder)
+
+
+def _plan(record: Record, study: Study, task: Task, lineup: Lineup, judge: Judge | None) -> None:
+    before, names = record.plans().get(task.name), {spec.name for spec in study.settings.systems}
+    kept = {name: each for name, each in before.systems.items() if name in names} if before else {}
+    plan = events.BenchmarkPlanned(
+        benchmark=task.name,
+        number=before.number if before else 0,
+        settings=task.spec.model_dump(mode="json", exclude={"items"}),
+        sample=task.sample,
+        cases=tuple(case.key for case in task.cases),
+        systems=kept | lineup.descriptions,
+        judge=judge.fingerprint if judge and task.spec.task == "open" else None,
+    )
+    if plan != before:
+        record.append(plan.model_copy(update={"number": plan.number + 1}))
+
+
+def _test(
+    record: Record, study: Study, cases: Sequence[tuple[Task, Case]], lineup: Lineup, progress: Progress
+) -> Tally:
+    def sound_of(task: Task, case: Case, turn: int) -> Sound | None:
+        said, parts = case.item.turns[turn], voicing.cast(case.item, task.spec.voices, None)
+
+        def make() -> Sound:
+            return voicing.sound_of(said, parts, lineup.voice_item)
+
+        if not said.lacks_sound:
+            return resample(make(), SPEECH_RATE)
+        key = digest([task.name, case.item.id, turn, said.sha256, parts])
+        return resample(record.voiced(key, case, turn, make), SPEECH_RATE) if parts else None
+
+    asker, tally, roster = Asker(lineup, sound_of, study.settings.seed), Tally(), lineup.roster
+    tried = {(x.key, x.system, x.fingerprint) for x in record.all(events.Tested)}
+    done = record.answers()
+    # Systems that share a model follow one another.
+    for spec in sorted(roster.specs, key=lambda spec: roster.roles(spec).get("chat", "")):
+        who = (spec.name, lineup.descriptions[spec.name]["fingerprint"])
+        able = [(task, case) for task, case in cases if asker.can_answer(spec.name, task, case)]
+        if len(able) < len(cases):
+            tally.notes.append(
+                f"{spec.name} has no recorded reply to {len(cases) - len(able):,} cases. "
+                "It needs rows whose item reads BENCHMARK/ITEM."
+            )
+        # Those that failed before go last, so that they never hold up the rest.
+        wanted = sorted(
+            (x for x in able if (x[1].key, *who) not in done), key=lambda x: (x[1].key, *who) in tried
+        )
+        tally.earlier += len(able) - len(wanted)
+        step, failures = progress(f"{spec.name}: case", len(wanted)), 0
+        for place, (task, case) in enumerate(wanted):
+            if failures == MOST_FAILURES and isinstance(spec, ServerSpec):
+                tally.notes.append(
+                    f"{spec.name} kept failing, so {len(wanted) - place:,} cases were not tried."
+                )
+                break
+            fact = _result(asker, study.settings.language, *who, task, case)
+            record.append(fact)
+            tally.given += not fact.error
+            tally.errors.update([(spec.name, fact.error)] if fact.error else [])
+            failures = failures + 1 if fact.error else 0
+            step()
+    return tally
+
+
+def _result(
+    asker: Asker, language: str, system: str, fingerprint: str, task: Task, case: Case
+) -> events.Tested:
+    fact = events.Tested(
+        benchmark=task.name,
+        key=case.key,
+        system=system,
+        fingerprint=fingerprint,
+        item=case.item.id,
+        wording=case.wording,
+        reference=case.reference,
+        synthetic=bool(task.spec.voices) and any(turn.lacks_sound for turn in case.item.turns),
+    )
+    try:
+        reply = asker.ask(system, task, case)
+    except (ResponseError, NoSpeechError, SoundFileError) as error:
+        return fact.model_copy(update={"error": str(error)})
+    right, mark = case.reference or "", None
+    if task.spec.task == "transcription":
+        mark = marking.transcription(reply.text, right, language)
+    elif task.spec.task == "classification":
+        mark = marking.classification(reply.text, right, task.spec.labels)
+    elif task.spec.task == "question_answering":
+        mark = marking.answer(reply.text, right, language)
+    marks = dataclasses.asdict(mark) if mark else {}
+    return fact.model_copy(update={"heard": reply.heard, "reply": reply.text[:_KEPT_CHARACTERS], **marks})

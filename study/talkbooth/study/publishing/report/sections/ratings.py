@@ -1,0 +1,144 @@
+"""Systems that were rated one at a time: on scales, and against the rubric."""
+
+from collections.abc import Iterator, Sequence
+
+from talkbooth.study.analysis import Ratings
+from talkbooth.study.analysis.labels import ABOUT_THE_QUESTION
+from talkbooth.study.analysis.ratings import Gap, Mean, Scores
+from talkbooth.study.publishing.report import panels
+from talkbooth.study.publishing.report.document import Block, Figure, Table, Text
+from talkbooth.study.publishing.report.material import SMALLEST_GROUP, Material
+from talkbooth.study.publishing.wording import capital, interval, number, number_or_dash, slug
+
+Named = Sequence[tuple[str, Scores]]
+
+_MOST_PAIRS_OPEN = 21
+
+
+def scales(material: Material) -> Iterator[Block]:
+    ratings = material.analysis.ratings
+    if not ratings or not ratings.scales:
+        return
+    named = [(each.name, each) for each in ratings.scales]
+    yield Text(
+        "Each system was rated alone. An interval is for one mean. Whether two systems differ is decided by "
+        "their difference, and not by whether their intervals overlap."
+    )
+    yield from _cautions(ratings.scales)
+    yield _figure("scales", "Mean ratings with 95% intervals", named, "Mean rating")
+    yield _means("scales", "Mean ratings", "Scale", named)
+    yield from _differences("scale-differences", "Scale", named)
+    yield Table(
+        "scale-questions",
+        "The scales",
+        "Krippendorff's alpha needs a response that two or more people rated.",
+        "llrr",
+        ("Scale", "Question", "Points", "Alpha"),
+        [
+            (x.name, x.text, f"{x.bottom} to {x.top}", number_or_dash(x.reliability.alpha))
+            for x in ratings.scales
+        ],
+        folded=True,
+    )
+    yield from _splits(ratings, of_rubric=False)
+
+
+def rubric(material: Material) -> Iterator[Block]:
+    ratings = material.analysis.ratings
+    if not ratings or not (found := ratings.rubric):
+        return
+    named = [(each.text, each) for each in (found.overall, *found.levels, *found.dimensions)]
+    yield Text(
+        f"A score is the share of criteria met, out of 100. {found.overall.verdict} "
+        f"{found.overall.reliability.summary}"
+    )
+    yield from _cautions([found.overall])
+    yield _figure("rubric", "Rubric scores with 95% intervals", named, "Criteria met, out of 100")
+    yield _means("rubric", "Rubric scores by level and dimension", "Criteria", named)
+    yield from _differences("rubric-differences", "Criteria", named)
+    yield from _splits(ratings, of_rubric=True)
+
+
+def _cautions(measures: Sequence[Scores]) -> Iterator[Text]:
+    for warning in dict.fromkeys(warning for each in measures for warning in each.warnings):
+        yield Text(warning, "caution")
+
+
+def _figure(name: str, title: str, named: Named, unit: str) -> Figure:
+    drawn = [
+        panels.Panel(
+            heading, {x.name: (x.mean, x.low, x.high) for x in each.systems}, (each.bottom, each.top)
+        )
+        for heading, each in named
+    ]
+    return Figure(
+        name,
+        title,
+        "A point with no line has too few raters or items for an interval."
+        * any(x.low is None for _, each in named for x in each.systems),
+        panels.height_for(drawn),
+        lambda canvas, label: panels.draw(canvas, label, drawn, unit),
+    )
+
+
+def _means(name: str, title: str, what: str, named: Named, *, folded: bool = False) -> Table:
+    ways = dict.fromkeys(way for _, each in named for way in each.clustered_by)
+    return Table(
+        name,
+        title,
+        f"Intervals are clustered by {' and by '.join(ways)}." * bool(ways),
+        "llrrrr",
+        (what, "System", "Mean", "95% interval", "Trials", "Raters"),
+        [
+            (
+                "" if place else heading,
+                x.name,
+                *_cells(each, x.mean, x),
+                f"{x.trials:,}",
+                f"{x.participants:,}",
+            )
+            for heading, each in named
+            for place, x in enumerate(each.systems)
+        ],
+        folded=folded,
+    )
+
+
+def _differences(name: str, what: str, named: Named) -> Iterator[Table]:
+    rows = [
+        (heading, x.first, x.second, *_cells(each, x.estimate, x), "Yes" if x.separated else "No")
+        for heading, each in named
+        for x in each.differences
+    ]
+    if rows:
+        yield Table(
+            name,
+            "Differences between systems",
+            "The ratings of people who met both systems are paired. The intervals are Bonferroni-corrected, and "
+            "a pair is told apart if its interval excludes zero.",
+            "lllrrl",
+            (what, "First", "Second", "Difference", "Interval", "Told apart"),
+            rows,
+            folded=len(rows) > _MOST_PAIRS_OPEN,
+        )
+
+
+def _splits(ratings: Ratings, *, of_rubric: bool) -> Iterator[Table]:
+    kind = "rubric" if of_rubric else "scales"
+    for place, split in enumerate(ratings.splits, 1):
+        named = [
+            ((part.value or "None") + ("" if of_rubric else f": {each.name}"), each)
+            for part in split.parts
+            for each in (filter(None, [part.rubric]) if of_rubric else part.scales)
+            if split.by in ABOUT_THE_QUESTION or each.participants >= SMALLEST_GROUP
+        ]
+        if named and not (of_rubric and split.by == "dimension"):
+            name = slug(kind, str(place), split.by)
+            yield _means(name, f"By {split.by}", capital(split.by), named, folded=True)
+
+
+def _cells(scores: Scores, value: float, of: Mean | Gap) -> tuple[str, str]:
+    digits = scores.digits
+    return number(value, digits), "–" if of.low is None or of.high is None else interval(
+        of.low, of.high, digits
+    )

@@ -1,0 +1,1 @@
+"""What people asked about, and why they chose as they did."""

@@ -1,0 +1,61 @@
+"""codebook.toml: the codes that reasons can be given. This is a stored format."""
+
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError, field_validator
+
+from talkbooth.inference.systems.specs import Name, Section
+from talkbooth.study.design.study_file import locate, read_text, syntax_error
+from talkbooth.study.errors import StudyError
+from talkbooth.study.record import durable
+from talkbooth.study.record.journal import too_new
+
+FILE_NAME = "codebook.toml"
+FORMAT = 1
+# What `--codes` takes for a reason that has none.
+NO_CODE = "none"
+
+
+class Code(Section):
+    id: Name
+    meaning: Name
+    examples: tuple[Name, ...] = ()
+
+
+class Codebook(Section):
+    format: Literal[1]
+    codes: tuple[Code, ...] = Field(min_length=1)
+
+    @field_validator("codes")
+    @classmethod
+    def _ids_can_be_typed(cls, codes: tuple[Code, ...]) -> tuple[Code, ...]:
+        ids = [code.id.casefold() for code in codes]
+        for name in ids:
+            if ids.count(name) > 1 or "," in name or name == NO_CODE:
+                raise ValueError(f"the id {name!r} must stand once, hold no comma, and not be {NO_CODE!r}")
+        return codes
+
+
+def open_codebook(folder: Path) -> Codebook:
+    """The study's own. One that has none is given the starting one."""
+    path = folder / FILE_NAME
+    if not path.exists():
+        durable.write_file(path, files("talkbooth.resources").joinpath(FILE_NAME).read_bytes())
+    text = read_text(folder, FILE_NAME)
+    try:
+        document = tomllib.loads(text)
+        if isinstance(version := document.get("format"), int) and version > FORMAT:
+            raise too_new(path)
+        return Codebook.model_validate(document)
+    except tomllib.TOMLDecodeError as error:
+        raise StudyError(syntax_error(path, text, str(error))) from None
+    except ValidationError as error:
+        faults = [
+            f"{locate(path, text, x['loc'])}: {x['msg'].removeprefix('Value error, ')}."
+            for x in error.errors()
+        ]
+        advice = "It needs format = 1, and [[codes]] tables with an id, a meaning and any examples."
+        raise StudyError("\n".join([*faults, advice])) from None
