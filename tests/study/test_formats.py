@@ -90,7 +90,7 @@ def test_the_stored_study_ranks_as_it_did(folder, with_database):
     assert ledger.has_withdrawn(folder, "SIM002")
 
 
-@pytest.mark.parametrize(("fixture", "views", "filled"), [(FIXTURE, 10, 10), (DIALOGUES, 16, 12)])
+@pytest.mark.parametrize(("fixture", "views", "filled"), [(FIXTURE, 10, 10), (DIALOGUES, 16, 11)])
 def test_every_stored_view_keeps_its_columns_and_rows(tmp_path, fixture, views, filled):
     folder = unpacked(fixture, tmp_path)
     with duckdb.connect(str(folder / layout.DATABASE), read_only=True) as db:

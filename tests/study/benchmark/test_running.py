@@ -46,6 +46,19 @@ def test_classification_gives_accuracy_and_macro_f1_over_wordings_beside_the_bas
     assert found.baselines[1].f1 == pytest.approx(always_tea)
 
 
+def test_only_a_reply_that_names_no_one_label_is_asked_again_under_a_grammar(tmp_path):
+    study = study_of(tmp_path, prompts=["?"])
+    run(
+        study,
+        lambda x: "Answer: tea" if x.grammar else "Tea or water",
+        lambda x: "tea" if x.grammar else "Water",
+    )
+    assert query(tmp_path, "SELECT DISTINCT system, reply, prediction FROM benchmark_scores ORDER BY 1") == [
+        (SYSTEMS[0], "tea", "tea"),
+        (SYSTEMS[1], "Water", "water"),
+    ]
+
+
 def test_a_failed_item_is_missing_and_the_next_run_does_only_that(tmp_path):
     study = study_of(tmp_path, prompts=["Choose: {labels}"])
     own, lineup = prepared(study, knowing, knowing)
@@ -143,7 +156,8 @@ def test_recorded_replies_are_found_by_benchmark_and_item(tmp_path):
     systems = [system(0), {"name": "Person", "kind": "recorded", "folder": "human"}]
     study = study_of(tmp_path, tables={"systems": systems, "blocks": [{"trials": 1, "items": "items"}]})
     assert "BENCHMARK/ITEM" in run(study, "water").notes[0]
-    assert [(x.name, x.value, x.items) for x in results(study)["set"].systems][0] == ("Person", 1, 1)
+    best = results(study)["set"].systems[0]
+    assert (best.name, best.value, best.items) == ("Person", 1, 1)
 
 
 def test_a_study_is_a_table_of_scores_with_gaps_for_what_was_not_run(tmp_path):

@@ -109,7 +109,7 @@ def _print(found: "Gap") -> None:
             f"{fit.votes:,} votes regressed on {'PC1' if fit.components == 1 else f'PC1 to PC{fit.components}'}: "
             f"marginal R² is {fit.marginal_r2:.3f}. Chance gives {fit.chance_r2:.3f} on average, and "
             f"{fit.chance_r2_high:.3f} one time in twenty (p = {fit.p_value:.2g}, from {fit.permutations:,} orders of "
-            f"the systems). A perfect benchmark would give {fit.ceiling_r2:.3f}."
+            f"the systems). A perfect benchmark would give about {fit.ceiling_r2:.3f}."
         )
     out.print()
     paragraph(found.verdict, "bold")

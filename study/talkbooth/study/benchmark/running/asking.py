@@ -1,8 +1,9 @@
 """Putting one case to one system."""
 
 import contextlib
+import dataclasses
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from talkbooth.inference.errors import NoSpeechError, ResponseError
@@ -18,6 +19,8 @@ from talkbooth.study.judging.prompts import quoted, without_thinking
 
 # The sound of a case's turn, counted from 0, or None if it is only text.
 Sounds = Callable[[Task, Case, int], Sound | None]
+
+_LABEL_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,18 @@ class Asker:
         question, heard = self._question(system, task, case, last, case.instruction)
         if task.spec.task in ("question_answering", "open"):
             return Reply(self._spoken(system, self._request(task, case, turns + question)), heard)
-        held = task.spec.labels and self._lineup.verbatim(system).capabilities.grammar
-        grammar = marking.grammar_for(task.spec.labels) if held else None
-        return Reply(self._written(system, self._request(task, case, turns + question, grammar)), heard)
+        request = self._request(task, case, turns + question)
+        if task.spec.task == "classification":
+            return Reply(self._label(system, request, task.spec.labels), heard)
+        return Reply(self._written(system, request, MOST_CHARACTERS), heard)
+
+    def _label(self, system: str, request: Request, labels: Sequence[str]) -> str:
+        """A grammar is the second resort, as it forces a model off its own wording and so costs it accuracy."""
+        text = self._written(system, request, _LABEL_CHARACTERS)
+        if marking.label_in(text, labels) or not self._lineup.verbatim(system).capabilities.grammar:
+            return text
+        held = dataclasses.replace(request, grammar=marking.grammar_for(labels))
+        return self._written(system, held, MOST_CHARACTERS).removeprefix(marking.LEAD_IN)
 
     def _hear(self, system: str, task: Task, case: Case, turn: int) -> str | None:
         """None for a system that has no Whisper, or a turn that has no sound."""
@@ -86,23 +98,25 @@ class Asker:
         text = heard or case.item.turns[turn].text or ""
         return [Turn("user", text=f"{quoted(text)}\n\n{instruction}" if instruction else text)], heard
 
-    def _request(self, task: Task, case: Case, turns: list[Turn], grammar: str | None = None) -> Request:
+    def _request(self, task: Task, case: Case, turns: list[Turn]) -> Request:
         seed = derive_seed(self._seed, case.key, len(turns))
-        return Request(tuple(turns), item=_name(task, case), seed=seed, grammar=grammar)
+        return Request(tuple(turns), item=_name(task, case), seed=seed)
 
     def _spoken(self, system: str, request: Request) -> str:
         """The reply as a participant would get it: cleaned, and ended at the study's word limit."""
         pieces = self._lineup.system(system).respond(request, threading.Event())
         return "".join(piece.text for piece in pieces if isinstance(piece, Phrase)).strip()
 
-    def _written(self, system: str, request: Request) -> str:
+    def _written(self, system: str, request: Request, most: int) -> str:
+        """The reply as the model wrote it, up to `most` characters after any thinking."""
         text = ""
         with contextlib.closing(self._lineup.verbatim(system).respond(request, threading.Event())) as pieces:
             for piece in pieces:
                 if isinstance(piece, Forgot):
                     raise ResponseError("The item is too long for the system's `context`.")
                 text += piece.text if isinstance(piece, Text) else ""
-                if len(text) > MOST_CHARACTERS:
+                thinking = "<think>" in text and "</think>" not in text
+                if len(text) > MOST_CHARACTERS or (not thinking and len(without_thinking(text)) > most):
                     break
         return without_thinking(text)
 

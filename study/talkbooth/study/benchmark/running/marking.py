@@ -18,6 +18,9 @@ from talkbooth.study.benchmark.names import with_numbers_apart
 # Part of each case's key. Raise it with any change that could move a score, so that old ones are made again.
 VERSION = 1
 
+# A model opens with words such as "I" or "The", which would favour the labels that begin like them.
+LEAD_IN = "Answer: "
+
 _ENGLISH = {"mr": "mister", "mrs": "missus", "dr": "doctor", "ok": "okay", "cannot": "can not"}
 _ARTICLES = {"a", "an", "the"}
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Chinese characters, which are written without spaces.
@@ -44,7 +47,12 @@ def transcription(reply: str, reference: str, language: str) -> Mark:
 
 
 def classification(reply: str, reference: str, labels: Sequence[str]) -> Mark:
-    """A reply that names no label, or several, is wrong. "Iced coffee" does not also name "coffee"."""
+    prediction = label_in(reply, labels)
+    return Mark(float(prediction == reference), prediction)
+
+
+def label_in(reply: str, labels: Sequence[str]) -> str | None:
+    """None if it names no label, or several. "Iced coffee" does not also name "coffee"."""
     named = [label for label in labels if label_key(label) == label_key(reply)]
     if not named:
         rest = f" {' '.join(_tokens(reply))} "
@@ -52,8 +60,7 @@ def classification(reply: str, reference: str, labels: Sequence[str]) -> Mark:
             if _tokens(label) and (phrase := f" {' '.join(_tokens(label))} ") in rest:
                 named.append(label)
                 rest = re.sub(f"(?<= ){re.escape(phrase.strip())}(?= )", "|", rest)
-    prediction = named[0] if len(named) == 1 else None
-    return Mark(float(prediction == reference), prediction)
+    return named[0] if len(named) == 1 else None
 
 
 def answer(reply: str, reference: str, language: str) -> Mark:
@@ -81,9 +88,8 @@ def label_key(label: str) -> str:
 
 
 def grammar_for(labels: Sequence[str]) -> str:
-    """A model would start its reply with a capital, so each label may too."""
-    spellings = dict.fromkeys(each for label in labels for each in (label, label[0].upper() + label[1:]))
-    return "root ::= " + " | ".join(json.dumps(each, ensure_ascii=False) for each in spellings)
+    choices = " | ".join(json.dumps(label, ensure_ascii=False) for label in labels)
+    return f"root ::= {json.dumps(LEAD_IN)} ({choices})"
 
 
 def words_of(text: str, language: str) -> list[str]:

@@ -106,7 +106,7 @@ def _cover(folder: Path, material: Material) -> Cover:
         verdicts.insert(0, ranking.verdict)
         figures += [
             _figure(ranking.votes, f"{kind}vote", " counted"),
-            _figure(len(ranking.models), "system", " ranked"),
+            *[_figure(len(ranking.models), "system", " ranked")] * (not material.rated),
             (f"{separated:,} of {len(ranking.differences):,}", "pairs told apart"),
         ]
     if material.rated:

@@ -19,7 +19,7 @@ from talkbooth.study.publishing.wording import interval, number
 _SCORE = "Bradley–Terry score (log-odds), with its 95% interval"
 # From 50 steps on, Matplotlib would draw the colour bar as a bitmap.
 _SHARES = LinearSegmentedColormap.from_list("shares", [CONTRAST, "#f1f0eb", ACCENT], N=41)
-_COLOURS = (ACCENT, CONTRAST, "#3b5ba5", "#8a3f8f", SOFT, "#9a8400")
+_COLOURS = (ACCENT, CONTRAST, "#3b5ba5", "#8a3f8f", SOFT, "#9a8400", "#c2456d")
 _PALE = "#a5cbc5"
 _MOST_ANNOTATED = 12
 # The characters that fit above the matrix. Past that, its columns go by number.

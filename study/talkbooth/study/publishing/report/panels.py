@@ -28,7 +28,6 @@ class Panel:
 
 
 def height_for(panels: Sequence[Panel]) -> float:
-    legend = 0.3 * any(panel.marks for panel in panels)
     return (
         0.3
         + legend
@@ -36,14 +35,18 @@ def height_for(panels: Sequence[Panel]) -> float:
     )
 
 
-def draw(canvas: Canvas, label: Label, panels: Sequence[Panel], unit: str) -> None:
-    names, across = _names(panels), min(len(panels), _ACROSS)
+def draw(canvas: Canvas, label: Label, panels: Sequence[Panel], unit: str, order: Sequence[str] = ()) -> None:
+    """The rows are in this `order`, or else as the panels first give them."""
+    names, across = order or _names(panels), min(len(panels), _ACROSS)
     marks = list(dict.fromkeys(name for panel in panels for name in panel.marks))
     grid = canvas.subplots(math.ceil(len(panels) / across), across, squeeze=False, sharey=True)
     keys = {}
+    alike = not any(panel.span or panel.unit for panel in panels)
     for axes in grid.flat[len(panels) :]:
         axes.set_axis_off()
     for axes, panel in zip(grid.flat, panels, strict=False):
+        if alike and axes is not grid[0, 0]:
+            axes.sharex(grid[0, 0])
         axes.set_title(label(panel.title), loc="left", fontsize=9, color=INK)
         axes.set_yticks(range(len(names)), [label(name) for name in names])
         axes.set_ylim(len(names) - 0.4, -0.6)
@@ -65,7 +68,7 @@ def draw(canvas: Canvas, label: Label, panels: Sequence[Panel], unit: str) -> No
             axes.plot(value, y, "o", color=ACCENT, markersize=6)
     canvas.supxlabel(unit, fontsize=9, color=SOFT)
     if keys:
-        canvas.legend(keys.values(), keys, loc="outside upper right", ncols=len(keys))
+        canvas.legend(keys.values(), keys, loc="outside right center")
 
 
 def _names(panels: Sequence[Panel]) -> list[str]:

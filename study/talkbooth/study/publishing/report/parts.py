@@ -13,18 +13,19 @@ _MOST_ACROSS = 3
 _NOTE = "Scores with 95% intervals, each part fitted alone. They are not corrected for their number."
 
 
-def parts_figure(name: str, title: str, parts: Parts) -> Figure:
+def parts_figure(name: str, title: str, parts: Parts, whole: Ranking) -> Figure:
     """Where a part's systems did not all meet, it shows the first group."""
     drawn = [
         panels.Panel(heading, {x.name: (x.score, x.low, x.high) for x in ranking.models if x.group == 1})
         for heading, ranking in parts
     ]
+    order = [model.name for model in whole.models if any(model.name in panel.rows for panel in drawn)]
     return Figure(
         name,
         title,
         _NOTE + " Systems that no votes link to the rest are left out." * _has_groups(parts),
         panels.height_for(drawn),
-        lambda canvas, label: panels.draw(canvas, label, drawn, "Bradley–Terry score (log-odds)"),
+        lambda canvas, label: panels.draw(canvas, label, drawn, "Bradley–Terry score (log-odds)", order),
     )
 
 

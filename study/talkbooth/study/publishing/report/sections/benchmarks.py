@@ -25,7 +25,10 @@ def results(material: Material) -> Iterator[Block]:
     found = material.benchmarks
     if not found:
         return
-    yield Text(f"The systems were also scored on fixed items, with no participant. {NOTE}")
+    real = (
+        "These scores are the systems' own, and only the votes are simulated. " * material.analysis.simulated
+    )
+    yield Text(f"The systems were also scored on fixed items, with no participant. {real}{NOTE}")
     yield from (Text(caution, "caution") for caution in cautions(found))
     for group, own in itertools.groupby(found, lambda each: each.group):
         yield _figure(group, list(own))
@@ -51,7 +54,8 @@ def subset(material: Material) -> Iterator[Block]:
         f"part in the choice, their estimate correlates {number_or_dash(chosen.held_out_r)} with the full score. "
         f"As many random items give {number_or_dash(chosen.random_r)}."
     )
-    yield from (Text(caution, "caution") for caution in outcome.cautions)
+    if outcome.cautions:
+        yield Text(" ".join(outcome.cautions), "caution")
     yield from _comparison(outcome)
     if outcome.prediction:
         yield from _prediction(outcome.prediction)

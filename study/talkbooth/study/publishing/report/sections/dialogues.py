@@ -26,7 +26,7 @@ def dimensions(material: Material) -> Iterator[Block]:
             yield Text(
                 "Each dimension is ranked from its own votes. An order that differs may still be chance."
             )
-            yield parts_figure("dimensions", "Scores by dimension", parts)
+            yield parts_figure("dimensions", "Scores by dimension", parts, material.analysis.ranking)
             yield parts_table("dimensions", "Scores by dimension", parts, material.analysis.ranking)
 
 
@@ -57,7 +57,9 @@ def turns(material: Material) -> Iterator[Block]:
     split = next((each for each in material.analysis.splits if each.by == "turn"), None)
     if split:
         parts = [(f"Turn{'s' * (' ' in part.value)} {part.value}", part.ranking) for part in split.parts]
-        yield parts_figure("turn-scores", "Scores by the turns that a vote judged", parts)
+        yield parts_figure(
+            "turn-scores", "Scores by the turns that a vote judged", parts, material.analysis.ranking
+        )
         yield parts_table("turn-scores", "Scores by turn", parts, material.analysis.ranking, folded=True)
     elif material.analysis.ranking.votes:
         yield Text("Every vote judged the same turns, so there is no score by turn.")

@@ -33,7 +33,8 @@ def gap(material: Material) -> Iterator[Block]:
         yield Figure(
             "gap",
             "Each benchmark's link to the votes",
-            "From a mixed model with a lean for each participant, fitted for each benchmark alone.",
+            "From a mixed model with a lean for each participant, fitted for each benchmark alone. The verdict "
+            "rests on the adjusted p-values, and not on these intervals.",
             charts.height_for(len(tested)),
             lambda canvas, label: charts.estimates(canvas, [(label(x[0]), *x[1:]) for x in tested], unit),
         )
@@ -54,7 +55,7 @@ def gap(material: Material) -> Iterator[Block]:
             "Principal components of the benchmarks",
             f"Regressed on {some(fit.components, 'component')}, the votes give a marginal R² of "
             f"{fit.marginal_r2:.3f} (p = {fit.p_value:.2g}). Chance gives {fit.chance_r2:.3f}, and a perfect "
-            f"benchmark would give {fit.ceiling_r2:.3f}.",
+            f"benchmark would give about {fit.ceiling_r2:.3f}.",
             "lrrrrr",
             ("Component", "Variance", "Tau", *_TEST),
             [(x.name, f"{x.share:.1%}", number_or_dash(x.tau), *_cells(x.test)) for x in found.components],

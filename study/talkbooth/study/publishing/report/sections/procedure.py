@@ -84,7 +84,7 @@ def _ratings(settings: Settings, blocks: Sequence[RatingBlock]) -> Iterator[str]
     ways += ["against yes-or-no criteria"] * any(block.rubric for block in blocks)
     yield (
         f"In each rating trial the participant {_MODES[settings.responses.mode]} one unnamed system, and rated it "
-        f"{', or '.join(ways)}. The systems came in balanced order."
+        f"{' and '.join(ways)}. The systems came in balanced order."
     )
 
 

@@ -55,7 +55,7 @@ def topics(material: Material) -> Iterator[Block]:
         ],
     )
     if parts := [(f"Topic {x.number}", x.ranking) for x in found.topics if x.ranking.models]:
-        yield parts_figure("topic-scores", "Scores by topic", parts)
+        yield parts_figure("topic-scores", "Scores by topic", parts, material.analysis.ranking)
         yield parts_table("topic-scores", "Scores by topic", parts, material.analysis.ranking, folded=True)
 
 
