@@ -40,7 +40,7 @@ def test_export_says_where_it_wrote_what_it_held_back_and_what_is_beyond_reach(t
     panel.add("P1")
     panel.add("P2", share=False)
     found = json.loads(talkbooth("export", folder, "--format", "XLSX", "--json").out)
-    assert (found["exported"], found["erasable"]) == ({"participants": 1, "votes": 6}, True)
+    assert (found["exported"], found["erasable"]) == ({"participants": 1, "votes": 6, "ratings": 0}, True)
     assert sorted(path.name for path in Path(found["path"]).iterdir()) == sorted(found["files"])
     result = talkbooth("export", folder, "--format", "csv", "--out", tmp_path / "copy")
     assert (result.code, "Held back" in result.out, "cannot erase" in result.err) == (0, True, True)

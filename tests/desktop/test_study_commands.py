@@ -133,7 +133,7 @@ def test_check_passes_with_warnings_and_says_what_it_did_not_try(talkbooth, fold
     ("arguments", "words"),
     [
         ("new STUDY", "is a study already"),
-        ("new STUDY/other --template areena", "Choose from: arena, demo, talk-arena"),
+        ("new STUDY/other --template areena", "Choose from: arena, conversation, demo"),
         ("new STUDY/study.toml", "is a file"),
         ("new STUDY/study.toml/inner", "study.toml"),
         ("sessions STUDY/nowhere", "does not exist"),

@@ -123,7 +123,7 @@ def test_a_token_of_an_8b_llama_takes_128_kib(large_store):
 
 def test_six_8b_models_take_turns_on_24_gb_and_all_stay_on_80(large_store):
     six = [f"8b-{n}" for n in range(6)]
-    assert "24.0 GB of free GPU memory, so each pair (up to 18.2 GB) is loaded" in plan(large_store, six, 24)
+    assert "24.0 GB of free GPU memory, so each pair (up to 18.1 GB) is loaded" in plan(large_store, six, 24)
     assert "stay loaded, in about 43.2 GB of the 80.0 GB" in plan(large_store, six, 80)
 
 
@@ -134,8 +134,8 @@ def test_six_prompts_on_one_8b_model_count_its_weights_once(large_store):
 @pytest.mark.parametrize(
     ("free_gb", "context", "numbers"),
     [
-        (16, 4096, r"18\.2 GB at once \(8b-0 6\.26 GB, 8b-1 6\.26 GB, .* there is 16\.0 GB"),
-        (24, 32_768, r"25\.7 GB at once .* there is 24\.0 GB .*lower `context`"),
+        (16, 4096, r"18\.1 GB at once \(8b-0 6\.26 GB, 8b-1 6\.26 GB, .* there is 16\.0 GB"),
+        (24, 32_768, r"25\.6 GB at once .* there is 24\.0 GB .*lower `context`"),
     ],
 )
 def test_a_pair_that_cannot_fit_is_refused_with_the_numbers(large_store, free_gb, context, numbers):

@@ -63,7 +63,7 @@ def calls(monkeypatch):
 
 
 def speak_into(lineup, *stretches, after_each=lambda: None):
-    listeners = lineup.listen(["a", "b"])
+    listeners = lineup.listen({"a": (), "b": ()})
     for stretch in stretches:
         for listener in listeners:
             for start in range(0, len(stretch.samples), BLOCK):
@@ -99,7 +99,7 @@ def test_noise_is_never_turned_into_a_question(request, setting, noise):
 
 
 def test_without_shortcuts_nothing_listens_early_and_any_rate_is_heard(stock, say):
-    assert stock.listen(["a", "b"]) == []
+    assert stock.listen({"a": (), "b": ()}) == []
     assert "how far is the moon" in stock.transcribe(resample(say("How far is the moon?"), 44_100)).lower()
 
 

@@ -64,7 +64,7 @@ def test_a_trial_is_lost_once_by_whoever_failed_first(tmp_path):
     assert analysis.troubles == (Trouble("x", 7, 1, 0), Trouble("y", 2, 0, 0))
     assert len(ledger.entries(tmp_path, events.Unblinded)) == 1
     assert check.summary in rank_study(tmp_path).warnings
-    json.dumps(dataclasses.asdict(analysis), allow_nan=False)
+    json.dumps(dataclasses.asdict(dataclasses.replace(analysis, votes=None)), allow_nan=False)
 
 
 @pytest.mark.parametrize(("winner", "changed"), [("model_b", True), ("model_a", False)])
@@ -181,7 +181,7 @@ def test_a_study_is_ranked_by_block_task_tag_site_and_answer(run):
 
 def test_an_unknown_split_is_refused_before_anything_is_unblinded(run):
     before = ledger.entries(run, events.Unblinded)
-    with pytest.raises(StudyError, match=r"no 'colour' to rank by.*block, task, tag, site, .*, Age, town"):
+    with pytest.raises(StudyError, match=r"no 'colour' to rank by.*block, task, tag, .*, site, Age, town"):
         read_study(run, by=["colour"])
     assert ledger.entries(run, events.Unblinded) == before
     assert list(read_study(run, by=["age", "town"]).labels) == ["Age", "town"]

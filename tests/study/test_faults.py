@@ -1,5 +1,6 @@
 """Each fault with the real component. The microphone's are with the sound devices' tests."""
 
+import functools
 import json
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ from talkbooth.study import withdrawal
 from talkbooth.study.design.study import load_study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import database, events, layout
+from talkbooth.study.rehearsal.clips import synthesise_clips
 from talkbooth.study.results import rank_study
 from talkbooth.study.session.commands import Press
 from talkbooth.study.systems import line_up
@@ -48,29 +50,28 @@ def journal_of(driver):
 @pytest.fixture(scope="module")
 def real(tmp_path_factory, demo_store):
     folder = tmp_path_factory.mktemp("real")
-    (folder / "items").mkdir()
-    (folder / "items" / "metadata.csv").write_text("item,text\ntea,How do I make tea?\n")
     study = write_study(
         folder,
         systems=[
             {"name": name, "model": "smollm2-135m", "prompt": name} for name in ("Be brief.", "Be kind.")
         ],
-        questions={"whisper": "whisper-base"},
+        questions={"whisper": "whisper-base", "quick_decoding": True},
         responses={"mode": "text", "voice": None, "max_words": 5},
-        blocks=[{"trials": 1, "items": "items", "reasons": False}],
+        blocks=[{"trials": 1, "reasons": False}],
         machine={"threads": 1, "device": "cpu"},
     )
     with line_up(study, demo_store) as lineup:
         lineup.warm_up()
         lineup.on_cpu = True
-        yield study, lineup
+        yield study, lineup, synthesise_clips(study, demo_store)[0].sound
 
 
 @pytest.mark.models
 @pytest.mark.parametrize(("fault", "words"), [("killed", "smollm2-135m"), ("hung", "did not answer")])
 def test_a_dead_or_hung_worker_voids_one_attempt_and_is_restarted(real, fault, words):
-    study, lineup = real
+    study, lineup, question = real
     driver = Driver(study, fault, lineup=lineup)
+    driver.speak = functools.partial(driver.speak, question)
     try:
         driver.run_to("ask")
         worker = psutil.Process(lineup.running["smollm2-135m"])
@@ -78,7 +79,7 @@ def test_a_dead_or_hung_worker_voids_one_attempt_and_is_restarted(real, fault, w
         if fault == "hung":
             # Only this worker, so that a slow machine cannot make its successor look hung.
             lineup._pool.worker("smollm2-135m")._timeout_s = 0.3
-        driver.choose()
+        driver.speak()
         assert driver.view.step == "listen"
         if fault == "killed":
             worker.kill()

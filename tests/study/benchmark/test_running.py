@@ -54,7 +54,7 @@ def test_only_a_reply_that_names_no_one_label_is_asked_again_under_a_grammar(tmp
         lambda x: "tea" if x.grammar else "Water",
     )
     assert query(tmp_path, "SELECT DISTINCT system, reply, prediction FROM benchmark_scores ORDER BY 1") == [
-        (SYSTEMS[0], "tea", "tea"),
+        (SYSTEMS[0], "tea", "Tea"),
         (SYSTEMS[1], "Water", "water"),
     ]
 

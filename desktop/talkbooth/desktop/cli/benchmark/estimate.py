@@ -53,6 +53,7 @@ def print_estimates(subset: "Subset", found: "list[Estimate]") -> None:
     if ridge := subset.preference:
         headings.append(f"People's {SCALES[ridge.scale]}")
         note += f", and {figure(ridge.held_out_error)} in the {SCALES[ridge.scale]}"
+    found = sorted(found, key=lambda each: (each.score is None, -(each.score or 0)))
     rows = ((x.name, f"{x.answered} of {size}", figure(x.score), figure(x.preference)) for x in found)
     note = "This subset was never tested." if subset.held_out_error is None else f"{note}."
     section("Estimates", tuple(headings), (row[: len(headings)] for row in rows), note)

@@ -118,7 +118,7 @@ def _same_tasks(subset: Subset, others: Sequence[str]) -> dict[str, str]:
 
 
 def estimate(subset: Subset, scores: Scores) -> list[Estimate]:
-    """Each system's full score, and what people would think of it, best first. Other items are not used."""
+    """Each system's full score, and what people would think of it. Other items are not used."""
     same = _same_tasks(subset, scores.tasks)
     places = {item: place for place, item in enumerate(scores.items)}
     columns = np.array([places.get(Item(same.get(x.task, ""), x.item), -1) for x in subset.items])
@@ -139,4 +139,4 @@ def estimate(subset: Subset, scores: Scores) -> list[Estimate]:
         enough = 2 * answered >= len(columns)
         liking = float(ridge.base + deviations @ ridge.weights) if ridge and enough else None
         found.append(Estimate(name, answered, float(full) if enough else None, liking))
-    return sorted(found, key=lambda each: (each.score is None, -(each.score or 0)))
+    return found

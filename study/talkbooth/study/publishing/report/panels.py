@@ -28,10 +28,8 @@ class Panel:
 
 
 def height_for(panels: Sequence[Panel]) -> float:
-    return (
-        0.3
-        + legend
-        + math.ceil(len(panels) / _ACROSS) * (0.75 + 0.15 * bool(panels[0].unit) + 0.26 * len(_names(panels)))
+    return 0.3 + math.ceil(len(panels) / _ACROSS) * (
+        0.75 + 0.15 * bool(panels[0].unit) + 0.26 * len(_names(panels))
     )
 
 
