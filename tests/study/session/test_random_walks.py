@@ -60,7 +60,9 @@ def test_a_disturbed_session_ends_blind_with_every_answer_stored_and_none_counte
                 driver.act()
     finally:
         driver.close()
-    assert query(tmp_path, "SELECT (SELECT count(*) FROM votes) + (SELECT count(*) FROM ratings)") == [(given,)]
+    assert query(tmp_path, "SELECT (SELECT count(*) FROM votes) + (SELECT count(*) FROM ratings)") == [
+        (given,)
+    ]
     counted = query(
         tmp_path,
         "SELECT trial, turn::VARCHAR FROM votes WHERE left_out IS NULL "
