@@ -83,8 +83,9 @@ class Listener:
 
     def _work(self, covered: int) -> None:
         if cut := self._cut():
+            # The person is still speaking, so there is time for the more accurate decoding.
             text = self._transcriber.worker().call(
-                WhisperEngine.transcribe, self._audio[self._settled : cut], quick=self._transcriber.quick
+                WhisperEngine.transcribe, self._audio[self._settled : cut], quick=False
             )
             self._settled_text, self._settled = f"{self._settled_text} {text}".strip(), cut
             self._draft_text, self._drafted, self._draft_is_whole = self._settled_text, cut, False
