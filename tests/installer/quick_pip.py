@@ -3,6 +3,7 @@
 It knows only what the bootstrap asks of pip. The first-run test takes the same steps with the real one.
 """
 
+import importlib.util
 import io
 import os
 import runpy
@@ -37,7 +38,9 @@ def fetch(pin, ending="-py3-none-any.whl"):
 def uninstall(name):
     for info in SITE.glob(f"{name.replace('-', '_')}-*.dist-info"):
         for row in (info / "RECORD").read_text().splitlines():
-            (SITE / row.split(",")[0]).unlink(missing_ok=True)
+            (file := SITE / row.split(",")[0]).unlink(missing_ok=True)
+            # Python would take old bytecode for that of a new file with the same size and second.
+            Path(importlib.util.cache_from_source(file)).unlink(missing_ok=True)
         info.rmdir()
 
 
