@@ -29,6 +29,8 @@ class VoiceEngine:
             onnxruntime.preload_dlls()
             # Every phrase has a new length, so an exhaustive search for kernels would never end.
             providers.insert(0, ("CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC"}))
+        # The voice samples its intonation. Seeded, the same phrases in the same order sound the same.
+        onnxruntime.set_seed(1)
         session = onnxruntime.InferenceSession(str(path), options, providers=providers)
         # Otherwise a failure on the GPU moves the session to the CPU without a word.
         session.disable_fallback()
