@@ -51,7 +51,7 @@ def test_each_template_rehearses(talkbooth, demo_study, template, keys, turns, s
         (votes, ratings)
     ]
     if template == "rubric":
-        assert "that noise" in trials[0]["responses"][0]["heard"]
+        assert "hallway" in trials[0]["responses"][0]["heard"]
 
 
 def test_a_dialogue_that_is_killed_between_its_turns_resumes_in_the_real_window(demo_study, voice):
