@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import handover
+from . import bundle, handover
 from .console import SetupError, bootstrap_line, say
 from .environment import Environment
 from .sequence import Purpose, is_ready, set_up
@@ -19,6 +19,7 @@ USAGE = """Sets Talkbooth up in this checkout's .venv if that is still to do, th
   demo            Fetch the small models and open a sample session
   test [ARG...]   Add the test tools and run pytest, from the top of the checkout
   setup           Only set up: check every step again, and repair what is broken
+  bundle          Build the app for field kits. --cuda builds it for NVIDIA GPUs, --out FOLDER elsewhere
   anything else   Goes to the talkbooth command, whose own help follows once set up
 
 Settings are in docs/setup.md.
@@ -50,6 +51,9 @@ def _run(environment: Environment, arguments: Sequence[str]) -> int:
     if command == "setup" and rest:
         say(f"setup takes no arguments, and was given {rest[0]}. See {bootstrap_line('--help')}")
         return 2
+    if command == "bundle":
+        bundle.build(environment.checkout, settings, rest)
+        return 0
 
     purpose = Purpose(
         # Without a screen, demo rehearses, and the others say so themselves.

@@ -25,10 +25,12 @@ _LAUNCHER = re.compile(
 @dataclass(frozen=True)
 class Environment:
     checkout: Path
+    elsewhere: Path | None = None
+    """For an environment other than the checkout's own."""
 
     @property
     def folder(self) -> Path:
-        return self.checkout / ".venv"
+        return self.elsewhere or self.checkout / ".venv"
 
     @property
     def scripts(self) -> Path:
@@ -82,7 +84,7 @@ def prepare(steps: Steps, environment: Environment) -> None:
     if reason := flaw(environment):
         _empty(environment.folder, reason)
         command = [sys.executable, "-m", "venv", "--without-pip", str(environment.folder.resolve())]
-        if not (outcome := steps.run("Making .venv", command)).ok:
+        if not (outcome := steps.run(f"Making {environment.folder.name}", command)).ok:
             raise outcome.error(f"Python could not make a virtual environment in {environment.folder}:")
     elif _follow_move(environment):
         say("  Pointed .venv at the checkout's new place")

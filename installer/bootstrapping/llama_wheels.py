@@ -28,6 +28,8 @@ CUDA_DOWNLOAD_LIMIT_S = 1200.0
 # that library on in CMake's cache, so only a file included into the inner project can turn it off.
 LEAN_FLAGS = ("-DMTMD_VIDEO=OFF",)
 LEAN_INCLUDE = "set(LLAMA_BUILD_COMMON OFF)\n"
+PORTABLE_X86 = ("avx2", "bmi2", "f16c", "fma")
+"""What a portable build asks of an x86-64 processor: Intel's since 2013, and AMD's since 2015."""
 
 
 @dataclass(frozen=True)
@@ -41,17 +43,23 @@ class Source:
     """The index to download from, or None to compile."""
     cmake_args: str = ""
     gpu_name: str = ""
+    portable: bool = False
+    """For other computers. The default build uses every instruction of this one, and crashes on an older."""
 
     @property
     def flags(self) -> list[str]:
         extra = {"cpu": [], "metal": ["-DGGML_METAL=ON"], "cuda": ["-DGGML_CUDA=ON"]}[self.backend]
+        if self.portable:
+            instructions = PORTABLE_X86 if hardware.is_x86_64() else ()
+            extra += ["-DGGML_NATIVE=OFF", *(f"-DGGML_{name.upper()}=ON" for name in instructions)]
         return [*LEAN_FLAGS, *extra]
 
     @property
     def key(self) -> str:
         """Names everything that decides what the wheel holds and where it runs."""
         system = [sys.platform, platform.machine(), *platform.libc_ver()]
-        recipe = [*self.flags, LEAN_INCLUDE, self.cmake_args, hardware.processor(), self.gpu_name]
+        recipe = [*self.flags, LEAN_INCLUDE, self.cmake_args]
+        recipe += [] if self.portable else [hardware.processor(), self.gpu_name]
         digest = hashlib.sha256(json.dumps([system, self.index or recipe]).encode()).hexdigest()[:12]
         return f"{self.version}-{self.backend}-{'prebuilt' if self.index else 'built'}-{digest}"
 

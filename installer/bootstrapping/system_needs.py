@@ -122,3 +122,6 @@ TESTS = (
     _program("dbus-daemon", "dbus", "dbus-daemon", "dbus", "dbus-1"),
     _program("git", "git"),
 )
+
+# PyInstaller reads libraries with it.
+BINUTILS = _program("objdump", "binutils")

@@ -6,8 +6,8 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
 
-from talkbooth.desktop.window import participant_page
-from talkbooth.desktop.window.participant_page import ParticipantPage
+from talkbooth.desktop.window.session import participant_page
+from talkbooth.desktop.window.session.participant_page import ParticipantPage
 from talkbooth.desktop.window.widgets.meter import Meter
 from talkbooth.desktop.window.widgets.shapes import Shape
 from talkbooth.study.design.texts import Texts

@@ -6,8 +6,8 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QLabel, QPushButton, QWidget
 
-from talkbooth.desktop.window import console, main_window, participant_page, start_page
-from talkbooth.desktop.window.main_window import Launch, MainWindow
+from talkbooth.desktop.window.session import console, participant_page, start_page, window
+from talkbooth.desktop.window.session.window import Launch, SessionWindow
 from talkbooth.study.record import database, durable, ledger
 from talkbooth.study.record.events import Amended, Unblinded
 from talkbooth.study.rehearsal.devices import SkippingClock
@@ -27,7 +27,7 @@ class Seat:
         self.microphone = fakes.WatchedMicrophone(SkippingClock())
         self.speaker = fakes.WatchedSpeaker(SkippingClock())
         self.microphone.load(fakes.SPEECH)
-        self.window = MainWindow(Launch(study, self.lineup, self.microphone, self.speaker, **launch))
+        self.window = SessionWindow(Launch(study, self.lineup, self.microphone, self.speaker, **launch))
         self.window.resize(1366, 768)
         self.window.show()
         self.until(lambda: self.window.isActiveWindow() or self.window.error)
@@ -112,7 +112,7 @@ class Seat:
 @pytest.fixture
 def sit(qtbot, tmp_path, monkeypatch):
     monkeypatch.setattr(participant_page, "SETTLE_S", 0)
-    for module in (console, main_window, start_page):
+    for module in (console, window, start_page):
         monkeypatch.setattr(module, "ask", lambda *_: True)
     seats = []
 
@@ -194,7 +194,7 @@ def test_a_session_needs_a_pin_on_one_screen(sit):
 
 
 def test_on_a_second_screen_the_console_is_a_window_of_its_own_and_needs_no_pin(sit, monkeypatch):
-    monkeypatch.setattr(MainWindow, "_console_screen", lambda window: window.screen())
+    monkeypatch.setattr(SessionWindow, "_console_screen", lambda window: window.screen())
     seat = sit()
     seat.ready().start.click()
     seat.at("ask")

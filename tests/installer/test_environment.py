@@ -5,6 +5,7 @@ import sys
 import threading
 
 import pytest
+
 from bootstrapping import environment as venv
 from bootstrapping import estimate, locks
 from bootstrapping.console import SetupError
@@ -12,7 +13,6 @@ from bootstrapping.environment import Environment
 from bootstrapping.llama_wheels import describe_build
 from bootstrapping.stamp import fingerprint, read_stamp
 from bootstrapping.steps import Steps
-
 from tests.installer.miniature import write_program
 
 

@@ -6,11 +6,11 @@ import platform
 import sys
 
 import pytest
+
 from bootstrapping import hardware, llama_wheels
 from bootstrapping.environment import Environment
 from bootstrapping.llama_wheels import Source
 from bootstrapping.steps import Steps
-
 from tests.installer.miniature import LLAMA_VERSION, write_program
 
 pytestmark = pytest.mark.skipif(

@@ -11,11 +11,11 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from bootstrapping import system_needs
 from bootstrapping.console import SetupError
 from bootstrapping.steps import Steps
 from bootstrapping.system_packages import provide
-
 from tests.installer.miniature import write_program
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux needs system packages")

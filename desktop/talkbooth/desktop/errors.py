@@ -1,6 +1,11 @@
 """The one place where errors become words for a person."""
 
+from typing import TYPE_CHECKING
+
 from talkbooth.study.errors import SoundDeviceError, StudyError
+
+if TYPE_CHECKING:
+    from talkbooth.study.design.settings import Settings
 
 
 class ScreenError(Exception):
@@ -20,3 +25,24 @@ def in_words(error: BaseException) -> str | None:
     if isinstance(error, OSError):
         return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."
     return None
+
+
+def for_station(error: BaseException, settings: "Settings | None") -> str:
+    """With no system's name, and a remedy that needs no terminal."""
+    from talkbooth.inference.errors import ModelError
+    from talkbooth.inference.sound_files import SoundFileError
+    from talkbooth.installer.site import wording
+    from talkbooth.study.protocol import AmendmentNeededError
+
+    words = in_words(error)
+    if words is None:
+        return f"Something went wrong in Talkbooth. No session is lost. Try again. {wording.DIAGNOSTICS}"
+    if isinstance(error, AmendmentNeededError | SoundFileError):
+        return wording.CHANGED
+    if isinstance(error, ModelError):
+        return wording.about_models(words)
+    if isinstance(error, SoundDeviceError):
+        return wording.about_sound(words)
+    if isinstance(error, OSError):
+        words += " Check that the drive is plugged in, can be written, and has room."
+    return wording.without_names(wording.without_terminal(words) or wording.DIAGNOSTICS, settings)

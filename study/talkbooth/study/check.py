@@ -148,13 +148,18 @@ def blinding_risks(study: Study) -> Iterator[str]:
             yield f"With {key} = false, a difference that Talkbooth would hide can give a system away."
 
 
-def _disk(study: Study) -> Finding:
-    free = shutil.disk_usage(study.folder).free
+def session_bytes(study: Study) -> int:
+    """A generous estimate of what one session stores."""
     blocks = study.settings.trial_blocks.values()
     turns = sum(
         block.length * max(block.turns, (getattr(block, "seconds", 0) or 0) // 60) for block in blocks
     )
-    sessions = free // (turns * TURN_BYTES)
+    return turns * TURN_BYTES
+
+
+def _disk(study: Study) -> Finding:
+    free = shutil.disk_usage(study.folder).free
+    sessions = free // session_bytes(study)
     text = f"{size_in_words(free)} is free, which is enough for about {sessions:,} sessions."
     if sessions >= SESSIONS_WANTED:
         return _ok("disk", text)

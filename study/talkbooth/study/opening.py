@@ -8,6 +8,7 @@ from talkbooth.study.design.study import Study, load_study
 from talkbooth.study.design.study_file import FILE_NAME, study_folder
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import durable
+from talkbooth.study.record.intake import finish_intake
 from talkbooth.study.withdrawal import finish_erasures
 
 _TEMPLATES = files("talkbooth.resources").joinpath("templates")
@@ -44,8 +45,9 @@ def create_study(folder: Path, template: str) -> None:
 
 
 def open_folder(path: Path) -> Path:
-    """Every command starts here, so that a withdrawal which a crash cut short is finished first."""
+    """Every command starts here, so that a merge or a withdrawal which a crash cut short is finished first."""
     folder = study_folder(path)
+    finish_intake(folder)
     finish_erasures(folder)
     return folder
 

@@ -8,32 +8,60 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from talkbooth.study import protocol
-from talkbooth.study.design.schedule import schedule
+from talkbooth.study.design.schedule import SLOTS_PER_STATION, schedule
 from talkbooth.study.design.study import Study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import database, events, layout, ledger
 from talkbooth.study.record.journal import Journal
 from talkbooth.study.record.progress import Progress, all_sessions
 from talkbooth.study.record.session_record import SessionRecord
+from talkbooth.study.station import station_of
 
 # No two of these look or sound alike.
 CODE_ALPHABET = "ACDEFHJKLMNPRTUVWXY3479"
 
 
 def find(folder: Path, name: str) -> list[Progress]:
-    """The sessions with this participant id or withdrawal code."""
+    """The sessions with this participant id or withdrawal code. Stations can give one id to several."""
     wanted = ledger.canonical(name)
     return [
         each
         for each in all_sessions(folder)
-        if wanted in map(ledger.canonical, (each.started.participant, each.started.withdrawal_code))
+        if wanted
+        in map(ledger.canonical, (each.started.participant, each.started.withdrawal_code, _full_id(each)))
     ]
 
 
-def next_id(folder: Path, prefix: str = "P") -> str:
+def find_one(folder: Path, name: str) -> Progress | None:
+    found = find(folder, name)
+    if len(found) > 1:
+        whose = (
+            f"  {_full_id(each)}, at {each.started.station or 'home'}, with the code {each.started.withdrawal_code}"
+            for each in found
+        )
+        raise StudyError("\n".join([f"{len(found)} people have the id {name}. Name one of them:", *whose]))
+    return found[0] if found else None
+
+
+def _full_id(progress: Progress) -> str:
+    """As the views show an id that several people have."""
+    return f"{progress.started.participant}~{progress.session[-8:]}"
+
+
+def is_code(name: str) -> bool:
+    return bool(re.fullmatch(f"[{CODE_ALPHABET}]{{8}}", ledger.canonical(name).upper()))
+
+
+def next_id(folder: Path, *, simulated: bool = False) -> str:
+    station, tombstones = station_of(folder), ledger.entries(folder, events.Withdrawn)
+    prefix = f"{station.prefix}-{'SIM' * simulated}" if station else "SIM" if simulated else "P"
     taken = {ledger.canonical(each.started.participant) for each in all_sessions(folder)}
     ids = (f"{prefix}{number:03}" for number in itertools.count(1))
-    return next(i for i in ids if ledger.canonical(i) not in taken and not ledger.has_withdrawn(folder, i))
+    return next(i for i in ids if ledger.canonical(i) not in taken and not ledger.is_named(tombstones, i))
+
+
+def _place(folder: Path) -> str | None:
+    return station.name if (station := station_of(folder)) else None
 
 
 @dataclass(frozen=True)
@@ -46,7 +74,9 @@ class Overview:
 def overview(folder: Path) -> Overview:
     people = [each for each in all_sessions(folder) if each.started.kind != "rehearsal"]
     completed = sum(each.outcome == "completed" and each.started.kind == "real" for each in people)
-    return Overview(completed, tuple(each for each in people if not each.outcome), next_id(folder))
+    here = _place(folder)
+    unfinished = tuple(each for each in people if not each.outcome and each.started.station == here)
+    return Overview(completed, unfinished, next_id(folder))
 
 
 def admit(
@@ -57,10 +87,11 @@ def admit(
     if not re.fullmatch(r"[\w-]{1,32}", participant) or not ledger.canonical(participant):
         raise StudyError(texts("id_invalid"))
     with layout.deciding(study.folder):
-        if ledger.has_withdrawn(study.folder, participant):
-            raise StudyError(texts("id_withdrawn", participant=participant))
-        for earlier in find(study.folder, participant):
-            if earlier.outcome or (earlier.started.kind == "rehearsal") != (kind == "rehearsal"):
+        here = _place(study.folder)
+        for earlier in sorted(find(study.folder, participant), key=lambda each: bool(each.outcome)):
+            # Another station's session may be going on there, and a journal has one writer.
+            elsewhere = earlier.started.station != here
+            if earlier.outcome or elsewhere or (earlier.started.kind == "rehearsal") != (kind == "rehearsal"):
                 raise StudyError(texts("id_taken", participant=earlier.started.participant))
             # Resumed under the wrong kind, a real person's votes would never count, or a pilot's would.
             if earlier.started.kind != kind:
@@ -68,6 +99,9 @@ def admit(
             if changed := protocol.changes(earlier.started.setup, setup):
                 raise StudyError(texts("id_outdated", participant=participant, changes=", ".join(changed)))
             return SessionRecord(study.folder, earlier.session, events.SessionResumed(setup=setup))
+        if ledger.has_withdrawn(study.folder, participant):
+            raise StudyError(texts("id_withdrawn", participant=participant))
+        so_far = (each.started.sequence or 0 for each in all_sessions(study.folder)) if here else ()
         code = "-".join("".join(secrets.choice(CODE_ALPHABET) for _ in range(4)) for _ in range(2))
         oral = study.settings.consent and study.settings.consent.oral
         started = events.SessionStarted(
@@ -77,6 +111,8 @@ def admit(
             withdrawal_code=code,
             witness=witness.strip() if oral and witness and witness.strip() else None,
             setup=setup,
+            station=here,
+            sequence=max(so_far, default=0) + 1 if here else None,
         )
         return SessionRecord(study.folder, layout.new_writer(), started)
 
@@ -102,7 +138,8 @@ def enrol(study: Study, record: SessionRecord) -> None:
     """
     own = record.progress
     with layout.deciding(study.folder):
-        excluded = ledger.excluded_sessions(study.folder)
+        station = station_of(study.folder)
+        excluded = ledger.excluded_sessions(study.folder).union(station.excluded if station else ())
         holders = [
             each
             for each in all_sessions(study.folder)
@@ -115,7 +152,8 @@ def enrol(study: Study, record: SessionRecord) -> None:
             record.write(events.SessionFinished(outcome="quota_full"))
             return
         taken = {each.slot for each in holders}
-        slot = next(slot for slot in itertools.count() if slot not in taken)
+        first = station.number * SLOTS_PER_STATION if station else 0
+        slot = next(slot for slot in itertools.count(first) if slot not in taken)
         record.write(events.Scheduled(slot=slot, schedule=schedule(study.settings, study.item_ids(), slot)))
 
 
@@ -145,24 +183,23 @@ def exclude(
     """Leave a participant, or one of their trials, out of the results. Nothing is deleted."""
     if not reason.strip():
         raise StudyError("An exclusion needs a reason.")
-    sessions = find(folder, name)
-    if not sessions:
+    person = find_one(folder, name)
+    if person is None:
         raise StudyError(f"{folder} has no participant {name!r}. `talkbooth sessions` lists them.")
-    if trial is not None and not any(1 <= trial <= len(each.schedule) for each in sessions):
+    if trial is not None and not 1 <= trial <= len(person.schedule):
         raise StudyError(f"{name} has no trial {trial}.")
     latest = sorted(ledger.entries(folder, events.Excluded), key=lambda entry: entry.number)
     standing = {entry.session: entry.excluded for entry in latest if entry.trial == trial}
     # Otherwise the investigator would be told that a vote counts which another exclusion still holds out.
-    if undo and not any(standing.get(each.session) for each in sessions):
+    if undo and not standing.get(person.session):
         what = (
             f"Trial {trial} of {name} is not excluded by itself"
             if trial
             else f"{name} is not excluded as a whole"
         )
         raise StudyError(f"{what}. Undo an exclusion with the same --trial that it was made with.")
-    for each in sessions:
-        entry = events.Excluded(
-            session=each.session, trial=trial, excluded=not undo, author=ledger.author(author), reason=reason
-        )
-        ledger.log(folder, entry)
+    entry = events.Excluded(
+        session=person.session, trial=trial, excluded=not undo, author=ledger.author(author), reason=reason
+    )
+    ledger.log(folder, entry)
     database.update(folder)

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from talkbooth.inference.hardware.placement import engine_versions
+from talkbooth.inference.store import Store
 from talkbooth.inference.systems.roster import digest
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.design.study import Study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import layout, ledger
 from talkbooth.study.record.events import Amended, Setup
+from talkbooth.study.station import require_home
 
 # Nothing here reaches a participant or a system. The systems are fingerprinted on their own.
 FREE = {"title", "machine", "systems", "judges", "benchmarks"}
@@ -45,6 +47,14 @@ def setup_of(study: Study, systems: Descriptions) -> Setup:
     )
 
 
+def setup_from(study: Study, store: Store) -> Setup:
+    """With no regard to whether this machine could run it."""
+    models = study.roster.resolve(store)
+    return setup_of(
+        study, {spec.name: study.roster.describe(spec, models) for spec in study.settings.systems}
+    )
+
+
 def in_force(study: Study) -> Amended | None:
     """None until the study is frozen."""
     return max(ledger.entries(study.folder, Amended), key=lambda entry: entry.number, default=None)
@@ -56,11 +66,11 @@ def changes(old: Setup, new: Setup) -> list[str]:
     return list(_differences(before, after))
 
 
-def freeze(study: Study, setup: Setup) -> int:
+def freeze(study: Study, setup: Setup, by: str = "the first real session") -> int:
     """The amendment that a real session runs under. The first call freezes the study. Hold `deciding`."""
     current = in_force(study)
     if current is None:
-        _log(study, setup, 0, "Frozen by the first real session.", None)
+        _log(study, setup, 0, f"Frozen by {by}.", None)
         return 0
     if differences := changes(current.setup, setup):
         raise AmendmentNeededError(study, differences)
@@ -71,10 +81,11 @@ def amend(study: Study, setup: Setup, reason: str, author: str | None = None) ->
     """Record the study as it is now. Returns the amendment's number and what changed."""
     if not reason.strip():
         raise StudyError("An amendment needs a reason.")
+    require_home(study.folder, "be amended")
     with layout.deciding(study.folder):
         current = in_force(study)
         if current is None:
-            raise StudyError("The study is not frozen until its first real session, so just edit it.")
+            raise StudyError("The study is not frozen until its first real session or kit, so just edit it.")
         differences = changes(current.setup, setup)
         if not differences:
             raise StudyError("The protocol has not changed, so there is nothing to amend.")

@@ -43,16 +43,17 @@ class SessionRow:
     amendment: int | None
     rated: int
     """Trials."""
+    station: str | None
 
 
 def list_sessions(folder: Path) -> list[SessionRow]:
     query = """
         SELECT s.participant, kind, strftime(started_at, '%Y-%m-%d %H:%M'), coalesce(n, 0), outcome, excluded,
-            amendment, coalesce(rated, 0)
+            amendment, coalesce(rated, 0), station
         FROM sessions s
         LEFT JOIN (SELECT session, count(DISTINCT (trial, turn)) AS n FROM votes GROUP BY ALL) USING (session)
         LEFT JOIN (SELECT session, count(DISTINCT trial) AS rated FROM ratings GROUP BY ALL) USING (session)
-        ORDER BY started_at
+        ORDER BY station NULLS FIRST, sequence, started_at
     """
     with database.reading(open_folder(folder)) as db:
         for message in damage(db):

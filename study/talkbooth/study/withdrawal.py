@@ -1,12 +1,11 @@
 """Erasing a participant: the one exception to appending."""
 
-import secrets
 import shutil
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from talkbooth.study import participants
+from talkbooth.study import participants, station
 from talkbooth.study.design.study_file import FILE_NAME
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import database, durable, events, layout, ledger
@@ -27,13 +26,17 @@ class Receipt:
 
 
 def sessions_to_erase(folder: Path, name: str) -> list[Progress]:
-    """`name` is a participant's id or withdrawal code."""
-    sessions = participants.find(folder, name)
-    if sessions:
-        return sessions
+    """`name` is a participant's id or withdrawal code. There are none for a code that a station may yet send."""
+    if person := participants.find_one(folder, name):
+        return [person]
     if ledger.has_withdrawn(folder, name):
         raise StudyError(f"{name} has withdrawn already, and nothing of theirs is left in {folder}.")
     unknown = f"{folder} has no participant or withdrawal code {name!r}. `talkbooth sessions` lists them."
+    if ledger.entries(folder, events.Packed):
+        if participants.is_code(name):
+            return []
+        # A mistyped id could be given to someone else later, whose votes would then be erased.
+        unknown += "\nIf their station has not sent their session yet, withdraw them by their code."
     raise StudyError("\n".join([unknown, *_nameless(folder)]))
 
 
@@ -46,6 +49,8 @@ def derived_files(folder: Path) -> list[str]:
 def withdraw(folder: Path, name: str, author: str | None = None) -> Receipt:
     with layout.deciding(folder):
         sessions = sessions_to_erase(folder, name)
+        if not sessions:
+            return _await(folder, name, author)
         ids = tuple(each.session for each in sessions)
         for home in _homes(folder, set(ids)):
             with sole_writer(home / layout.JOURNAL):
@@ -62,17 +67,11 @@ def withdraw(folder: Path, name: str, author: str | None = None) -> Receipt:
         urls = {fact.url for fact in judging if isinstance(fact, events.JudgeStarted) and fact.url}
         judged = [f"Questions and responses that were sent to the judge at {url}." for url in sorted(urls)]
         derived, links = derived_files(folder), _links(folder)
-        salt = secrets.token_hex(16)
-        names = {
-            text for each in sessions for text in (each.started.participant, each.started.withdrawal_code)
-        }
-        hashes = tuple(sorted(ledger.salted(text, salt) for text in names))
-        ledger.log(
-            folder, events.Withdrawn(sessions=ids, salt=salt, hashes=hashes, author=ledger.author(author))
-        )
+        for each in sessions:
+            ledger.log(folder, ledger.tombstone(each.session, each.started, author))
         _erase(folder)
     return Receipt(
-        time=datetime.now(UTC).isoformat(timespec="seconds"),
+        time=_now(),
         sessions=ids,
         erased=(
             f"Votes: {votes}, with their questions, responses and reasons, and all answers and notes.",
@@ -83,6 +82,42 @@ def withdraw(folder: Path, name: str, author: str | None = None) -> Receipt:
         ),
         beyond_reach=(*_beyond_reach(folder, sessions), *judged, *links, *_nameless(folder)),
     )
+
+
+def _await(folder: Path, code: str, author: str | None) -> Receipt:
+    ledger.log(folder, ledger.waiting_tombstone(code, author))
+    database.update(folder)
+    waiting = (
+        "Nothing yet, as no session with this code is here. If a return holds one, it is never taken in."
+    )
+    return Receipt(
+        _now(), (), (waiting,), (_at_station("their station"), "Check the code: it cannot be checked here.")
+    )
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _at_station(name: str) -> str:
+    return (
+        f"The computer and the backups of {name}, until it installs its next kit or withdraws them itself. "
+        "Return files that hold their data: delete those once they are merged."
+    )
+
+
+def carry_out(folder: Path) -> int:
+    """Erase the sessions whose codes are on tombstones that came from elsewhere. Returns how many there were."""
+    tombstones = ledger.entries(folder, events.Withdrawn)
+    named = {
+        layout.session_of(home / layout.JOURNAL) for home in _homes(folder, ledger.withdrawn_sessions(folder))
+    }
+    finish_erasures(folder)
+    codes = [each.started.withdrawal_code for each in all_sessions(folder)]
+    awaited = [code for code in codes if ledger.is_named(tombstones, code)]
+    for code in awaited:
+        withdraw(folder, code)
+    return len(named) + len(awaited)
 
 
 def finish_erasures(folder: Path) -> None:
@@ -112,9 +147,7 @@ def _erase(folder: Path) -> None:
     try:
         with database.exclusive(folder):
             for path in layout.log_journals(folder):
-                # By its bytes, so that an entry which is damaged goes too.
-                data = path.read_bytes()
-                if any(f'"session":"{session}"'.encode() in data for session in withdrawn):
+                if ledger.is_about(path.read_bytes(), withdrawn):
                     path.unlink()
             # DELETE would leave the rows in the file.
             for path in [*database.database_files(folder), *_derived_folders(folder)]:
@@ -182,6 +215,12 @@ def _beyond_reach(folder: Path, sessions: list[Progress]) -> list[str]:
         "A program that has the database open keeps the old file until it closes it.",
         "Deleted files can stay on a disk until overwritten, unless the disk is encrypted.",
     ]
+    if station.station_of(folder):
+        lines.append(
+            "The investigator's copy, until they merge the next return. Backups, until the next one."
+        )
+    else:
+        lines += [_at_station(f"the station {x.started.station}") for x in sessions if x.started.station]
     lines += [
         f"The {entry.output} that was written to {entry.outside}. Delete it, and tell anyone who was given it."
         for entry in ledger.entries(folder, events.Unblinded)
@@ -193,14 +232,16 @@ def _beyond_reach(folder: Path, sessions: list[Progress]) -> list[str]:
             lines += [f"Questions that were sent to {url}." for url in sorted(urls)]
     inputs = {system.get("folder") for each in settings for system in each["systems"]}
     inputs |= {name for each in sessions for name in each.started.setup.files}
-    ours = [folder / name for name in (layout.LOG, layout.RUNS, layout.DATABASE, FILE_NAME, *inputs) if name]
+    own = (layout.LOG, layout.RUNS, layout.DATABASE, FILE_NAME, station.FILE_NAME, station.KIT_NAME)
+    ours = [folder / name for name in (*own, *inputs) if name]
     homes = {path.parent for path in layout.session_journals(folder)}
     foreign = [
         _shown(folder, path)
         for path in _files_in(folder)
         if path.suffix != ".lock"
         and path.parent not in homes
-        and not any(path.is_relative_to(own) for own in ours)
+        and not (path.parent.name.startswith(layout.CONFLICT) and path.parent.parent in homes)
+        and not any(path.is_relative_to(each) for each in ours)
     ]
     lines += [f"{name}, which Talkbooth did not write. Check it yourself." for name in foreign[:MOST_LISTED]]
     if rest := foreign[MOST_LISTED:]:

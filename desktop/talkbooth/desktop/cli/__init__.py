@@ -10,6 +10,7 @@ import typer
 from talkbooth.desktop.cli import (
     benchmark,
     check,
+    field,
     models,
     people,
     power,
@@ -51,6 +52,12 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     people.withdraw,
     studies.amend,
     studies.texts,
+    field.ethics,
+    field.pack,
+    field.unpack,
+    field.station,
+    field.collect,
+    field.merge,
 )
 for command in COMMANDS:
     app.command()(command)

@@ -17,14 +17,16 @@ def check(
 ) -> None:
     """Validate a study and try it on this machine. The result is saved in the study's log."""
     from talkbooth.desktop.sound.devices import SoundDevices
-    from talkbooth.inference.store import Store
     from talkbooth.study import check as checks
     from talkbooth.study.opening import open_study
+    from talkbooth.study.systems import store_for
 
     study = open_study(folder)
     devices = SoundDevices(study.settings.machine)
     findings = []
-    for each in checks.check(study, Store(), (devices.microphone, devices.speaker) if sound else None):
+    for each in checks.check(
+        study, store_for(study), (devices.microphone, devices.speaker) if sound else None
+    ):
         if isinstance(each, checks.Instruction):
             err.print(each.text)
             continue

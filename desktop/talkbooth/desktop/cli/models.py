@@ -1,33 +1,27 @@
 """`talkbooth models`: the local model store."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from talkbooth.desktop.cli.terminal import confirm, err, out, print_json, print_table
+from talkbooth.desktop.cli.terminal import confirm, err, out, print_json, print_table, watching
 
 if TYPE_CHECKING:
-    from talkbooth.inference.store import Progress, Store, StoredModel
+    from talkbooth.inference.store import Store, StoredModel
 
 app = typer.Typer(help="List, add, verify and remove the models on this machine.", no_args_is_help=True)
 
 
 def fetch(store: "Store", names: Iterable[str]) -> None:
     """Add those of the named models that are missing or damaged, showing progress on standard error."""
-    from talkbooth.inference.store import catalogue
+    from talkbooth.study.systems import fetch_missing
 
-    missing = [name for name in dict.fromkeys(names) if not store.has(name)]
-    known = {*catalogue(), *store.names()}
-    for name in missing:
-        if name not in known:
-            store.get(name)  # Raises, with near names, before anything is downloaded.
-    for name in missing:
-        with _shown() as progress:
-            model = store.add(name, progress=progress)
+    with watching() as watch:
+        models = fetch_missing(store, names, watch)
+    for model in models:
         err.print(_summary(model))
 
 
@@ -111,6 +105,7 @@ def add(
     """Download, copy or convert models. Run it again to continue a download or to repair a model."""
     from talkbooth.inference.errors import ModelError
     from talkbooth.inference.store import Store
+    from talkbooth.study.watching import for_store
 
     if len(sources) > 1 and any((name, file, revision, projector)):
         raise ModelError("--name, --file, --revision and --projector describe one model. Add one at a time.")
@@ -118,14 +113,12 @@ def add(
     for source in sources:
         if (Path(source) / "study.toml").is_file():
             from talkbooth.study.design.study import load_study
+            from talkbooth.study.systems import models_of
 
-            study = load_study(Path(source))
-            judges = [judge.model for judge in study.settings.judges if judge.kind != "server"]
-            voices = [voice for benchmark in study.settings.benchmarks for voice in benchmark.voices]
-            fetch(store, [*(model for _, model in study.roster.wanted()), *judges, *voices])
+            fetch(store, models_of(load_study(Path(source))))
             out.print(f"All the models of {source} are on this machine.")
             continue
-        with _shown() as progress:
+        with watching() as watch:
             model = store.add(
                 source,
                 name=name,
@@ -134,7 +127,7 @@ def add(
                 quantization=quantization,
                 projector=projector,
                 licence=licence,
-                progress=progress,
+                progress=for_store(watch),
             )
         out.print(_summary(model))
 
@@ -146,6 +139,7 @@ def verify(
     """Check every byte of the stored models against their checksums."""
     from talkbooth.inference.errors import ModelError
     from talkbooth.inference.store import Store
+    from talkbooth.study.watching import for_store
 
     store = Store()
     chosen = names or store.names()
@@ -154,8 +148,8 @@ def verify(
     problems = []
     for name in chosen:
         try:
-            with _shown(when_logged=False) as progress:
-                model = store.verify(name, progress=progress)
+            with watching(when_logged=False) as watch:
+                model = store.verify(name, progress=for_store(watch))
         except ModelError as error:
             problems.append(str(error))
         else:
@@ -194,54 +188,3 @@ def _summary(model: "StoredModel") -> str:
         f"licence {model.licence or 'unknown'}",
     )
     return f"{model.name} is ready ({', '.join(filter(None, facts))})."
-
-
-def _describe(progress: "Progress") -> str:
-    from talkbooth.inference.store import size_in_words
-
-    if progress.step == "waiting":
-        return f"{progress.name}: waiting for another Talkbooth that is working on it"
-    size = f" {size_in_words(progress.total)}" if progress.step in ("downloading", "copying") else ""
-    return f"{progress.name}: {progress.step}{size}"
-
-
-@contextmanager
-def _shown(when_logged: bool = True) -> Iterator[Callable[["Progress"], None] | None]:
-    """A bar on a terminal; elsewhere a line for each step, and for each quarter of a download."""
-    if not err.is_terminal:
-        yield _plain_lines() if when_logged else None
-        return
-    from rich import progress as bars
-
-    label = bars.TextColumn("{task.description}", markup=False)
-    columns = (label, bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeRemainingColumn())
-    with bars.Progress(*columns, console=err, transient=True, redirect_stdout=False) as display:
-        task = display.add_task("", visible=False)
-        step = None
-
-        def show(progress: "Progress") -> None:
-            nonlocal step, task
-            if progress.step != step:
-                step = progress.step
-                display.remove_task(task)
-                task = display.add_task(
-                    _describe(progress), total=progress.total or None, completed=progress.done
-                )
-            display.update(task, completed=progress.done)
-
-        yield show
-
-
-def _plain_lines() -> Callable[["Progress"], None]:
-    last = None
-
-    def show(progress: "Progress") -> None:
-        nonlocal last
-        percent = 100 * progress.done // max(progress.total, 1)
-        # Only a download is long enough for more than one line.
-        stage = (progress.step, percent // 25 if progress.step == "downloading" else 0)
-        if stage != last:
-            last = stage
-            err.print(_describe(progress) + (f", {percent}%" if progress.step == "downloading" else ""))
-
-    return show

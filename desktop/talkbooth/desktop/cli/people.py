@@ -77,8 +77,10 @@ def withdraw(
     from talkbooth.study.opening import open_folder
 
     folder = open_folder(folder)
-    name = withdrawal.sessions_to_erase(folder, participant)[0].started.participant
-    if not (yes or confirm(f"Erase all the data of {name} from {folder}? This cannot be undone.")):
+    found = withdrawal.sessions_to_erase(folder, participant)
+    name = found[0].started.participant if found else participant
+    unknown = "No session here has this code, but a station may have. " * (not found)
+    if not (yes or confirm(f"{unknown}Erase all the data of {name} from {folder}? This cannot be undone.")):
         out.print("Nothing was erased.")
         return
     receipt = withdrawal.withdraw(folder, participant, author)

@@ -41,14 +41,13 @@ def rehearse(
     as_json: AsJson = False,
 ) -> None:
     """Run the whole study with real models, no window, and simulated votes."""
-    from talkbooth.inference.store import Store
     from talkbooth.study.opening import open_study
     from talkbooth.study.rehearsal import rehearse as rehearsal
-    from talkbooth.study.systems import line_up
+    from talkbooth.study.systems import line_up, store_for
 
     study = open_study(folder)
     study = study.with_trials(trials) if trials else study
-    with line_up(study, Store()) as lineup:
+    with line_up(study, store_for(study)) as lineup:
         clips = _clips(study, audio) if study.listens else []
         _warm_up(lineup)
         attempts = rehearsal.rehearse(
@@ -74,18 +73,17 @@ def rehearse(
 
 def generate(folder: StudyFolder) -> None:
     """Make every system's responses to the study's items, so that no participant waits for them."""
-    from talkbooth.inference.store import Store
     from talkbooth.study.opening import open_study
     from talkbooth.study.scripted import ahead
     from talkbooth.study.scripted.library import Library
-    from talkbooth.study.systems import line_up
+    from talkbooth.study.systems import line_up, store_for
 
     study = open_study(folder)
     if not study.items:
         raise StudyError(
             f"{folder} has no block with `items`. Live questions are answered as they are asked."
         )
-    with line_up(study, Store()) as lineup:
+    with line_up(study, store_for(study)) as lineup:
         library = Library(study, lineup)
         wanted = ahead.missing(study, library)
         if wanted:
@@ -109,16 +107,15 @@ def speed(
     as_json: AsJson = False,
 ) -> None:
     """Measure how long a participant waits on this machine, stage by stage. Nothing is stored."""
-    from talkbooth.inference.store import Store
     from talkbooth.study.opening import open_study
     from talkbooth.study.rehearsal.speed import for_timing, measure
-    from talkbooth.study.systems import line_up
+    from talkbooth.study.systems import line_up, store_for
 
     study = open_study(folder)
     clips = _clips(study, audio)
     trials = trials or len(clips)
     study = for_timing(study, trials)
-    with line_up(study, Store()) as lineup:
+    with line_up(study, store_for(study)) as lineup:
         _warm_up(lineup)
         result = measure(study, lineup, clips, counter("Question", trials))
         devices = {spec.name: lineup.devices(spec.name) for spec in study.settings.systems}
@@ -154,13 +151,13 @@ def speed(
 
 
 def _clips(study: "Study", audio: Path | None) -> "list[Clip]":
-    from talkbooth.inference.store import Store
     from talkbooth.study.rehearsal.clips import read_clips, synthesise_clips
+    from talkbooth.study.systems import store_for
 
     if audio:
         return read_clips(audio)
     err.print("The questions are synthetic speech, in English. Use --audio DIR for your own recordings.")
-    return synthesise_clips(study, Store())
+    return synthesise_clips(study, store_for(study))
 
 
 def _warm_up(lineup: "Lineup") -> None:

@@ -22,10 +22,15 @@ def run(
     pilot: Annotated[bool, typer.Option("--pilot", help="Tick Pilot: the session never counts.")] = False,
 ) -> None:
     """Run sessions, one after another, or resume one."""
+    from talkbooth.desktop.cli.field import station
     from talkbooth.inference.store import Store
-    from talkbooth.study.opening import open_study
+    from talkbooth.study.opening import open_folder, open_study
+    from talkbooth.study.station import station_of
     from talkbooth.study.systems import line_up
 
+    if station_of(folder := open_folder(folder)):
+        station(folder)
+        return
     study = open_study(folder)
     with line_up(study, Store()) as lineup:
         _open_window(study, lineup, _equipment(study), participant=participant, pilot=pilot, demo=False)
@@ -85,7 +90,7 @@ def _open_window(
     pilot: bool,
     demo: bool,
 ) -> None:
-    from talkbooth.desktop.window.application import show
-    from talkbooth.desktop.window.main_window import Launch
+    from talkbooth.desktop.window.application import show_sessions
+    from talkbooth.desktop.window.session.window import Launch
 
-    show(Launch(study, lineup, devices.microphone, devices.speaker, participant, pilot, demo))
+    show_sessions(Launch(study, lineup, devices.microphone, devices.speaker, participant, pilot, demo))

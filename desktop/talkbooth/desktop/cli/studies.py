@@ -11,7 +11,9 @@ from talkbooth.desktop.cli.terminal import err, out
 
 def new(
     folder: StudyFolder,
-    template: Annotated[str, typer.Option(help="demo, arena or talk-arena.")] = "demo",
+    template: Annotated[
+        str, typer.Option(help="demo, arena, talk-arena, multi-turn, rubric or conversation.")
+    ] = "demo",
 ) -> None:
     """Write a commented study.toml."""
     from talkbooth.study.opening import create_study
@@ -27,15 +29,16 @@ def amend(folder: StudyFolder, reason: Reason, author: Author = None) -> None:
     from talkbooth.inference.store import Store
     from talkbooth.study import protocol
     from talkbooth.study.opening import open_study
+    from talkbooth.study.record import events, ledger
     from talkbooth.study.record.progress import all_sessions
 
     study = open_study(folder)
-    models = study.roster.resolve(Store())
-    systems = {spec.name: study.roster.describe(spec, models) for spec in study.settings.systems}
-    number, changes = protocol.amend(study, protocol.setup_of(study, systems), reason, author)
+    number, changes = protocol.amend(study, protocol.setup_from(study, Store()), reason, author)
     out.print(f"Amendment {number} is recorded. It changes: {', '.join(changes)}.")
     if "systems" in changes:
         out.print("A system whose weights, prompt or decoding changed is ranked as a new one from here on.")
+    if ledger.entries(study.folder, events.Packed):
+        out.print(f'Send it to each station with: talkbooth pack "{folder}" KIT --station NAME --update')
     if unfinished := [each.started.participant for each in all_sessions(study.folder) if not each.outcome]:
         err.print(
             f"Warning: these sessions began earlier and cannot be resumed under it: {', '.join(unfinished)}."

@@ -1,9 +1,11 @@
 """Writing to the terminal: results on standard output, all else on standard error."""
 
+import contextlib
 import itertools
 import json
 import sys
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 
 import typer
 from rich.console import Console
@@ -11,6 +13,7 @@ from rich.console import Console
 # Markup is off because names and paths are users' text.
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+SLOW_S = 2.0
 
 
 def print_json(document: object) -> None:
@@ -35,6 +38,43 @@ def counter(what: str, total: int) -> Callable[[], None]:
     """Reports each of `total` steps on a line of standard error."""
     done = itertools.count(1)
     return lambda: err.print(f"{what} {next(done)} of {total}")
+
+
+@contextlib.contextmanager
+def watching(*, when_logged: bool = True) -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on a terminal. Elsewhere a line for each step, and for each further quarter of a slow one."""
+    if not err.is_terminal:
+        yield _plain_lines() if when_logged else lambda *_: None
+        return
+    from rich import progress as bars
+
+    label = bars.TextColumn("{task.description}", markup=False)
+    columns = (label, bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeRemainingColumn())
+    with bars.Progress(*columns, console=err, transient=True, redirect_stdout=False) as display:
+        task, current = display.add_task("", visible=False), None
+
+        def show(step: str, done: int, total: int) -> None:
+            nonlocal current, task
+            if step != current:
+                current = step
+                display.remove_task(task)
+                task = display.add_task(step, total=total or None, completed=done)
+            display.update(task, completed=done)
+
+        yield show
+
+
+def _plain_lines() -> Callable[[str, int, int], None]:
+    last, shown = ("", 0), 0.0
+
+    def show(step: str, done: int, total: int) -> None:
+        nonlocal last, shown
+        percent = 100 * done // max(total, 1)
+        if step != last[0] or (percent // 25 > last[1] and time.monotonic() > shown + SLOW_S):
+            err.print(step + f", {percent}%" * (step == last[0]))
+            last, shown = (step, percent // 25), time.monotonic()
+
+    return show
 
 
 def print_table(headings: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> None:

@@ -31,6 +31,10 @@ def library() -> Any:
     return sounddevice
 
 
+def describe_devices() -> list[str]:
+    return str(library().query_devices()).splitlines()
+
+
 def find_device(direction: Direction, name: str | None) -> dict[str, Any]:
     """The device with `name` in its name, or else the system's. Nothing is opened."""
     portaudio, word = library(), WORDS[direction]

@@ -1,35 +1,64 @@
-"""Colours, light and dark, and sizes that follow the window."""
+"""Colours, light and dark, and the two looks: the booth's, which follows its window's size, and the desk's."""
 
 import functools
 import os
 import re
 import string
+import sys
 import tomllib
 from importlib.resources import files
+from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QGuiApplication, QPalette
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPalette
 from PySide6.QtWidgets import QWidget
+
+DESK_SCALE = 0.7
+VARIABLE = "TALKBOOTH_THEME"
+_FOLDER = files("talkbooth.resources").joinpath("theme")
+_Role = QPalette.ColorRole
+_ROLES = {
+    "page": (_Role.Window,),
+    "card": (_Role.Base, _Role.Button, _Role.ToolTipBase),
+    "faint": (_Role.AlternateBase,),
+    "text": (_Role.WindowText, _Role.Text, _Role.ButtonText, _Role.ToolTipText),
+    "soft": (_Role.PlaceholderText,),
+    "accent": (_Role.Highlight, _Role.Link),
+    "on_accent": (_Role.HighlightedText,),
+}
 
 
 @functools.cache
 def _resource(name: str) -> str:
-    return files("talkbooth.resources").joinpath(name).read_text(encoding="utf-8")
+    return _FOLDER.joinpath(name).read_text(encoding="utf-8")
 
 
 @functools.cache
 def _palettes() -> dict[str, dict[str, str]]:
-    return tomllib.loads(_resource("theme.toml"))
+    return tomllib.loads(_resource("colours.toml"))
 
 
 def _colours() -> dict[str, str]:
     dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
-    chosen = _palettes().get(os.environ.get("TALKBOOTH_THEME", ""))
+    chosen = _palettes().get(os.environ.get(VARIABLE, ""))
     return chosen or _palettes()["dark" if dark else "light"]
 
 
 def colour(name: str) -> QColor:
     return QColor(_colours()[name])
+
+
+def icon() -> QIcon:
+    return QIcon(str(files("talkbooth.resources").joinpath("icon.svg")))
+
+
+def use_bundled_font() -> None:
+    """A site's computer may have no font at all. Other scripts still fall back on the system's."""
+    if getattr(sys, "frozen", False):
+        fonts = Path(str(files("matplotlib")), "mpl-data", "fonts", "ttf")
+        for name in ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono"):
+            QFontDatabase.addApplicationFont(str(fonts / f"{name}.ttf"))
+        QGuiApplication.setFont(QFont("DejaVu Sans"))
 
 
 def scale_of(window: QWidget) -> float:
@@ -38,11 +67,23 @@ def scale_of(window: QWidget) -> float:
 
 
 def apply_theme(window: QWidget, scale: float) -> None:
-    sheet = string.Template(_resource("theme.qss")).substitute(_colours())
-    sheet = re.sub(r"\b(\d+)u\b", lambda size: f"{max(1, int(int(size[1]) * scale))}px", sheet)
+    _apply(window, _resource("booth.qss"), scale)
+
+
+def apply_desk_theme(window: QWidget) -> None:
+    _apply(window, _resource("booth.qss") + _resource("desk.qss"), DESK_SCALE)
+
+
+def _apply(window: QWidget, template: str, scale: float) -> None:
+    sheet = re.sub(r"\b(\d+)u\b", lambda size: f"{max(1, int(int(size[1]) * scale))}px", template)
+    sheet = string.Template(sheet).substitute(
+        _colours(), folder=Path(str(_FOLDER)).as_posix().replace('"', r"\"")
+    )
     if sheet != window.styleSheet():
         palette = QGuiApplication.palette()
-        palette.setColor(QPalette.ColorRole.PlaceholderText, colour("soft"))
+        for name, roles in _ROLES.items():
+            for role in roles:
+                palette.setColor(role, colour(name))
         QGuiApplication.setPalette(palette)
         window.setStyleSheet(sheet)
 

@@ -13,7 +13,14 @@ from talkbooth.inference.store import recipes
 from talkbooth.inference.store.assembly import assemble
 from talkbooth.inference.store.damage import any_damage, is_whole, visible_damage
 from talkbooth.inference.store.entries import Entry, catalogue
-from talkbooth.inference.store.manifest import MANIFEST, Manifest, Recipe, StoredModel, read_manifest
+from talkbooth.inference.store.manifest import (
+    MANIFEST,
+    Manifest,
+    Recipe,
+    StoredModel,
+    read_manifest,
+    write_manifest,
+)
 from talkbooth.inference.store.progress import Progress, Report
 from talkbooth.inference.store.sources import Material, Pin, from_disk, from_hub, stamp
 from talkbooth.inference.store.workspace import Workspace
@@ -31,12 +38,16 @@ def home_folder() -> Path:
 class Store:
     """Only `add` uses the network. Every failure is a `ModelError` that says what to do."""
 
-    def __init__(self, home: Path | None = None) -> None:
+    def __init__(self, home: Path | None = None, *, first: "Store | None" = None) -> None:
+        """`get` and `verify` take a model from `first` if it is there."""
+        self._first = first
         self.home = (home or home_folder()).absolute()
         self.folder = self.home / "models"
 
     def get(self, name: str) -> StoredModel:
         """The model, if its files are there and have the right sizes."""
+        if self._first and name in self._first.names():
+            return self._first.get(name)
         with _explained(f"The model {name} cannot be read."):
             manifest = self._manifest(name)
             if damage := visible_damage(self.folder / name, manifest):
@@ -67,6 +78,8 @@ class Store:
 
     def verify(self, name: str, *, progress: Listener | None = None) -> StoredModel:
         """Check every byte. After a failure `get` refuses the model too, until `add` repairs it."""
+        if self._first and name in self._first.names():
+            return self._first.verify(name, progress=progress)
         with _explained(f"The model {name} cannot be read."):
             manifest = self._manifest(name)
             if damage := any_damage(self.folder / name, manifest, _reporter(name, progress)):
@@ -79,6 +92,15 @@ class Store:
         workspace = Workspace(self.folder, name)
         with _explained(f"The model {name} cannot be removed."), workspace.held(_reporter(name, None)):
             workspace.discard_model()
+
+    @contextmanager
+    def receiving(self, name: str, manifest: Manifest) -> Iterator[Path]:
+        """A folder to fill with a model from another machine. Unless the block raises, it takes this name."""
+        workspace = Workspace(self.folder, name)
+        with _explained("A model cannot be stored."), workspace.held(_reporter(name, None)):
+            yield workspace.draft
+            write_manifest(workspace.draft, manifest)
+            workspace.publish()
 
     def require_present(self, name: str) -> None:
         """Raise unless `remove` would find something."""

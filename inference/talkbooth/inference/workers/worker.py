@@ -35,6 +35,12 @@ ENVIRONMENT = {
 }
 
 
+def command_for(module: str) -> list[str]:
+    """Runs one of Talkbooth's modules as a program. The bundled app understands this line too."""
+    # -P keeps the user's folder off the path, where a file could shadow a library.
+    return [sys.executable, "-P", "-m", module]
+
+
 class Worker(Generic[E]):
     """One engine in a child process, called one method at a time from any thread.
 
@@ -50,8 +56,7 @@ class Worker(Generic[E]):
         self._closed = threading.Event()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
         self._process = subprocess.Popen(
-            # -P keeps the user's folder off the path, where a file could shadow a library.
-            [sys.executable, "-P", "-m", "talkbooth.inference.workers.serve"],
+            command_for("talkbooth.inference.workers.serve"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,

@@ -34,7 +34,7 @@ class _Row(NamedTuple):
     latency_b: float | None = None
 
 
-# Length is in characters, since many scripts do not mark words.
+# Length is in characters, since many scripts do not mark words. A station's clock cannot be trusted with the order.
 _VOTES = """
 SELECT t.session, t.trial, t.block, t.item, task, s.site, dimension, scenario, capability,
     if(a.turns > 1, '1 to ', '') || t.turn, coalesce(a.ballot, 0),
@@ -42,7 +42,8 @@ SELECT t.session, t.trial, t.block, t.item, task, s.site, dimension, scenario, c
 FROM votes t JOIN sessions s USING (session)
 LEFT JOIN (FROM internal.judged_responses WHERE side = 'a') a USING (session, trial, attempt)
 LEFT JOIN (FROM internal.judged_responses WHERE side = 'b') b USING (session, trial, attempt)
-WHERE t.simulated = $simulated ORDER BY voted_at, t.session, t.trial, t.attempt
+WHERE t.simulated = $simulated
+ORDER BY s.station NULLS FIRST, s.sequence, if(s.station IS NULL, voted_at, NULL), t.session, t.trial, t.attempt
 """
 # A vote is lost by whoever failed in the first failed attempt at what it is about. If both did, both were bad.
 _FORFEITS = """

@@ -1,7 +1,8 @@
 """Which systems meet in each trial, on which sides, in what order, and over which item or task.
 
 Participants take numbered slots. A slot's schedule depends only on the study and on that number, and
-makes up for whatever the slots before it left uneven, so a study is balanced wherever it stops.
+makes up for whatever the slots before it left uneven, so a study is balanced wherever it stops. Each field
+station has a run of slots to itself, which is balanced in the same way without knowing of the others.
 """
 
 import hashlib
@@ -23,6 +24,8 @@ Sides = tuple[str, str | None]
 T = TypeVar("T")
 # How many steps in one count a step in the next more important one outweighs.
 _PRIORITY = 1000.0
+SLOTS_PER_STATION = 100_000
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 def derive_seed(*parts: object) -> int:
@@ -32,21 +35,24 @@ def derive_seed(*parts: object) -> int:
 
 def schedule(settings: Settings, items: Mapping[int, Sequence[str]], slot: int) -> tuple[Assignment, ...]:
     """The trials of one slot. `items` has the ids of each block that takes its questions from a set."""
-    return next(itertools.islice(schedules(settings, items), slot, None))
+    station, place = divmod(slot, SLOTS_PER_STATION)
+    return next(itertools.islice(schedules(settings, items, station), place, None))
 
 
-def schedules(settings: Settings, items: Mapping[int, Sequence[str]]) -> Iterator[tuple[Assignment, ...]]:
-    """The trials of every slot in turn, without end."""
-    blocks, plans = settings.trial_blocks, {}
+def schedules(
+    settings: Settings, items: Mapping[int, Sequence[str]], station: int = 0
+) -> Iterator[tuple[Assignment, ...]]:
+    """The trials of every slot of a station in turn, without end. Station 0 is home."""
+    blocks, plans, first = settings.trial_blocks, {}, station * SLOTS_PER_STATION
     for (number, block), shares in zip(
-        blocks.items(), itertools.tee(_shares(settings), len(blocks)), strict=True
+        blocks.items(), itertools.tee(_shares(settings, station), len(blocks)), strict=True
     ):
         ids = items.get(number) or [str(card) for card in range(1, len(block.tasks) + 1)]
         slots: Iterable[Sequence[Sides]] = map(operator.itemgetter(number), shares)
         if isinstance(block, RatingBlock):
-            slots = _alone(settings, number, block.trials)
-        plans[number] = _plans(block, slots, ids, (settings.seed, number))
-    for slot in itertools.count():
+            slots = _alone(settings, number, block.trials, station)
+        plans[number] = _plans(block, slots, ids, (settings.seed, number), first)
+    for slot in itertools.count(first):
         trials: list[Assignment] = []
         for number, block in blocks.items():
             for (a, b), topic in next(plans[number]):
@@ -68,6 +74,11 @@ def schedules(settings: Settings, items: Mapping[int, Sequence[str]]) -> Iterato
 
 def _shuffled(values: Sequence[T], *seed: object) -> list[T]:
     return [values[i] for i in sorted(range(len(values)), key=lambda i: derive_seed(*seed, i))]
+
+
+def _start(station: int, places: int) -> int:
+    """Where a station enters a cycle. Golden steps spread any number of stations evenly around it."""
+    return int(station * _GOLDEN % 1 * places)
 
 
 def _ring(names: Sequence[str], seed: int) -> list[Pair]:
@@ -96,12 +107,15 @@ def _stretch(settings: Settings, ring: list[Pair], slot: int, trials: int) -> li
     return [ring[(slot * trials + step) % len(ring)] for step in range(trials)]
 
 
-def _shares(settings: Settings) -> Iterator[dict[int, list[Pair]]]:
+def _shares(settings: Settings, station: int) -> Iterator[dict[int, list[Pair]]]:
     """The pairs of each block, for every slot in turn.
 
     The blocks that count share one stretch. It is cut where each block gets what it has had least.
     """
     ring = _ring([system.name for system in settings.systems], settings.seed)
+    half = len(ring) // 2
+    entry = _start(station, half) + station % 2 * half
+    ring = ring[entry:] + ring[:entry]
     blocks = settings.pair_blocks
     counted = [number for number, block in blocks.items() if not block.practice for _ in range(block.trials)]
     used: Counter[Hashable] = Counter()
@@ -127,7 +141,7 @@ def _shares(settings: Settings) -> Iterator[dict[int, list[Pair]]]:
         }
 
 
-def _alone(settings: Settings, number: int, trials: int) -> Iterator[list[Sides]]:
+def _alone(settings: Settings, number: int, trials: int, station: int) -> Iterator[list[Sides]]:
     """The systems of a rating block, for every slot in turn, from the rows of a Williams square.
 
     Over the square, each system stands in each place, and right after each other system, equally often.
@@ -137,7 +151,7 @@ def _alone(settings: Settings, number: int, trials: int) -> Iterator[list[Sides]
     first = [(step + 1) // 2 * (1 if step % 2 else -1) for step in range(size)]
     rows = [[names[(each + shift) % size] for each in first] for shift in range(size)]
     rows += [row[::-1] for row in rows] if size % 2 else []
-    for slot in itertools.count():
+    for slot in itertools.count(_start(station, len(rows))):
         order = itertools.chain.from_iterable(rows[at % len(rows)] for at in itertools.count(slot))
         yield [(name, None) for name in itertools.islice(order, trials)]
 
@@ -147,11 +161,12 @@ def _plans(
     slots: Iterable[Sequence[Sides]],
     ids: Sequence[str],
     seed: tuple[int, int],
+    first_slot: int,
 ) -> Iterator[list[tuple[Sides, str | None]]]:
     """Each slot's trials of one block, in order."""
     positions, topics = _Matcher(block.trials), _Matcher(len(ids))
     plan: list[tuple[Sides, str | None]]
-    for slot, pairs in enumerate(slots):
+    for slot, pairs in enumerate(slots, first_slot):
         if not block.trials:
             yield []
             continue

@@ -23,6 +23,7 @@ from talkbooth.study.design.settings import Prompt, RatingBlock, Settings
 from talkbooth.study.design.study_file import FILE_NAME, Key, locate, parse_settings, read_text, study_folder
 from talkbooth.study.design.texts import PLACEHOLDER, Texts, english
 from talkbooth.study.errors import StudyError
+from talkbooth.study.record.events import ConsentChoice
 
 T = TypeVar("T")
 
@@ -51,6 +52,12 @@ class Study:
     def sends_questions(self) -> bool:
         """Whether a participant's own words can reach a server, which takes their consent."""
         return (self.listens and bool(self.servers)) or self.settings.sends_to_judge
+
+    @property
+    def consent_choices(self) -> list[ConsentChoice]:
+        """What a study with a consent step asks, in order."""
+        choices: list[ConsentChoice] = ["take_part", "keep_audio", "quote", "share"]
+        return [*choices, "send_to_server"] if self.sends_questions else choices
 
     @property
     def trials(self) -> int:

@@ -61,6 +61,9 @@ class SessionStarted(Fact):
     # Present if consent is given aloud.
     witness: str | None = None
     setup: Setup
+    # At a field station: its name, and the session's place among its sessions, which no clock can upset.
+    station: str | None = None
+    sequence: int | None = None
 
 
 class SessionResumed(Fact):
@@ -393,6 +396,19 @@ class Coded(Fact):
     number: int
 
 
+class Corrected(Fact):
+    """The investigator's wording of what was said. The machine's transcript stays in the session's journal."""
+
+    TYPE = "corrected"
+    session: str
+    trial: int
+    attempt: int
+    what: Literal["question", "reason"]
+    text: str
+    author: str
+    number: int
+
+
 class Approved(Fact):
     """The drafted criteria that count for an item from here on, in place of any approved before."""
 
@@ -441,12 +457,51 @@ class Unblinded(Fact):
 
 
 class Withdrawn(Fact):
-    """A tombstone. It names sessions, and the participant only by a salted hash."""
+    """A tombstone. It names sessions, and the participant only by a salted hash.
+
+    With no sessions, it waits for a field station to send the one that has this withdrawal code.
+    """
 
     TYPE = "withdrawn"
     sessions: tuple[str, ...]
     salt: str
     hashes: tuple[str, ...]
+    author: str
+    # Where the session ran, if not at home.
+    station: str | None = None
+
+
+class Packed(Fact):
+    """A kit was made. `study` is the same in all of a study's kits, and `kit` counts a station's."""
+
+    TYPE = "packed"
+    study: str
+    station: str
+    number: int
+    prefix: str
+    kit: int
+    amendment: int
+    public_key: str
+    # Counts the study's keys, in case one was lost and replaced.
+    key_number: int
+    # The checksums of what it carried, so that an update can leave them out.
+    carried: tuple[str, ...]
+    # The tombstones that it carried, by their salts.
+    withdrawals: tuple[str, ...]
+    author: str
+
+
+class Merged(Fact):
+    """A return was taken in. `sequence` counts those of one install, which then had these sessions."""
+
+    TYPE = "merged"
+    id: str
+    station: str
+    install: str
+    sequence: int
+    kit: int
+    sessions: tuple[str, ...]
+    withdrawn: tuple[str, ...]
     author: str
 
 
@@ -460,6 +515,20 @@ class Checked(Fact):
     TYPE = "checked"
     findings: tuple[Finding, ...]
     versions: dict[str, str]
+
+
+def sounds_of(fact: Fact) -> list[str]:
+    """The sound files that it names, relative to the study."""
+    match fact:
+        case Asked() | Reasoned() | Voiced():
+            names = [fact.audio]
+        case Responded():
+            names = [response.audio for response in fact.responses]
+        case Generated():
+            names = [fact.response.audio]
+        case _:
+            names = []
+    return [name for name in names if name]
 
 
 def _descendants(base: type[Fact]) -> list[type[Fact]]:

@@ -16,6 +16,8 @@ LOG = "log"
 RUNS = "runs"
 JOURNAL = "journal.jsonl"
 DATABASE = "study.duckdb"
+CONFLICT = "conflict-"
+"""Begins the name of a folder within a session's, which holds another version of it that does not count."""
 LOCK_WAIT_S = 60
 
 
@@ -69,10 +71,10 @@ def log_journals(folder: Path) -> list[Path]:
 
 
 @contextlib.contextmanager
-def deciding(folder: Path) -> Iterator[None]:
+def deciding(folder: Path, wait_s: float | None = None) -> Iterator[None]:
     """Hold this from reading the whole study until recording what follows, such as a slot or a number."""
     try:
-        with filelock.FileLock(folder / ".study.lock", timeout=LOCK_WAIT_S):
+        with filelock.FileLock(folder / ".study.lock", timeout=LOCK_WAIT_S if wait_s is None else wait_s):
             yield
     except filelock.Timeout:
         raise StudyError(

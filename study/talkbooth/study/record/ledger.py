@@ -2,12 +2,14 @@
 
 import getpass
 import hashlib
+import secrets
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
 
 from talkbooth.study.record import layout
-from talkbooth.study.record.events import Excluded, Fact, Withdrawn
+from talkbooth.study.record.events import Excluded, Fact, SessionStarted, Withdrawn
 from talkbooth.study.record.journal import Journal, lock_file, read_events
 
 F = TypeVar("F", bound=Fact)
@@ -36,7 +38,7 @@ def entries(folder: Path, kind: type[F]) -> list[F]:
 
 
 def withdrawn_sessions(folder: Path) -> set[str]:
-    return {session for tombstone in entries(folder, Withdrawn) for session in tombstone.sessions}
+    return {session for each in entries(folder, Withdrawn) for session in each.sessions}
 
 
 def excluded_sessions(folder: Path) -> set[str]:
@@ -47,7 +49,29 @@ def excluded_sessions(folder: Path) -> set[str]:
 
 def has_withdrawn(folder: Path, name: str) -> bool:
     """`name` is a participant's id or withdrawal code."""
-    return any(salted(name, tombstone.salt) in tombstone.hashes for tombstone in entries(folder, Withdrawn))
+    return is_named(entries(folder, Withdrawn), name)
+
+
+def is_named(tombstones: Iterable[Withdrawn], name: str) -> bool:
+    return any(salted(name, each.salt) in each.hashes for each in tombstones)
+
+
+def tombstone(session: str, started: SessionStarted, by: str | None) -> Withdrawn:
+    salt = secrets.token_hex(16)
+    hashes = tuple(sorted({salted(name, salt) for name in (started.participant, started.withdrawal_code)}))
+    return Withdrawn(
+        sessions=(session,), salt=salt, hashes=hashes, author=author(by), station=started.station
+    )
+
+
+def waiting_tombstone(code: str, by: str | None) -> Withdrawn:
+    salt = secrets.token_hex(16)
+    return Withdrawn(sessions=(), salt=salt, hashes=(salted(code, salt),), author=author(by))
+
+
+def is_about(entry: bytes, sessions: Iterable[str]) -> bool:
+    """Whether a log entry goes with these sessions. By its bytes, so that a damaged one does too."""
+    return any(f'"session":"{session}"'.encode() in entry for session in sessions)
 
 
 def canonical(name: str) -> str:

@@ -7,7 +7,10 @@ SELECT data ->> 'session' AS session, (data ->> 'trial')::INTEGER AS trial,
 FROM internal.events WHERE type = 'excluded' GROUP BY ALL;
 
 CREATE OR REPLACE VIEW main.sessions AS
-WITH later AS (
+WITH ids AS (
+    SELECT writer, count(*) OVER (PARTITION BY lower(data ->> 'participant')) AS namesakes
+    FROM internal.events WHERE type = 'session_started'
+), later AS (
     SELECT writer,
         any_value((data ->> 'slot')::INTEGER) FILTER (type = 'scheduled') AS slot,
         any_value(data ->> 'outcome') FILTER (type = 'session_finished') AS outcome,
@@ -17,14 +20,19 @@ WITH later AS (
         arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'send_to_server') AS may_send
     FROM internal.events WHERE type IN ('scheduled', 'session_finished', 'consented') GROUP BY writer
 )
-SELECT s.writer AS session, s.data ->> 'participant' AS participant, s.data ->> 'kind' AS kind,
+SELECT s.writer AS session,
+    -- Stations that cannot talk may give one id to two people.
+    (s.data ->> 'participant') || if(namesakes > 1, '~' || right(s.writer, 8), '') AS participant,
+    s.data ->> 'kind' AS kind,
     (s.data ->> 'kind') = 'rehearsal' AS simulated, (s.data ->> 'amendment')::INTEGER AS amendment,
     later.slot, s.time AS started_at, later.outcome, coalesce(x.excluded, false) AS excluded,
     later.keep_audio, later.may_quote, later.may_share, later.may_send, s.data ->> 'witness' AS witness,
     s.data ->> 'withdrawal_code' AS withdrawal_code, s.data -> '$.setup.settings' AS settings,
     s.data -> '$.setup.systems' AS systems, s.data -> '$.setup.versions' AS versions,
-    s.data ->> '$.setup.settings.machine.site' AS site
+    coalesce(s.data ->> 'station', s.data ->> '$.setup.settings.machine.site') AS site,
+    s.data ->> 'station' AS station, (s.data ->> 'sequence')::INTEGER AS sequence
 FROM internal.events s
+JOIN ids USING (writer)
 LEFT JOIN later USING (writer)
 LEFT JOIN internal.exclusions x ON x.session = s.writer AND x.trial IS NULL
 WHERE s.type = 'session_started';
@@ -313,4 +321,5 @@ WHERE e.type IN ('noted', 'paused', 'skipped')
 
 CREATE OR REPLACE VIEW main.log AS
 SELECT time, type AS kind, data ->> 'author' AS author, data ->> 'reason' AS reason, data AS details
-FROM internal.events WHERE type IN ('amended', 'excluded', 'unblinded', 'withdrawn', 'checked', 'approved');
+FROM internal.events
+WHERE type IN ('amended', 'excluded', 'unblinded', 'withdrawn', 'checked', 'approved', 'packed', 'merged');

@@ -40,7 +40,9 @@ def rehearse(
     performer = Performer(study, lineup, clips, paced=paced)
     sessions: list[tuple[str, str]] = []
     while len(sessions) < people and not performer.mute:
-        record = participants.admit(study, setup, participants.next_id(study.folder, "SIM"), "rehearsal")
+        record = participants.admit(
+            study, setup, participants.next_id(study.folder, simulated=True), "rehearsal"
+        )
         sessions.append((record.progress.started.participant, record.progress.session))
         performer.perform(record, on_trial)
     takes = iter(performer.takes)

@@ -1,11 +1,20 @@
 """Making every response to every item before anyone sits down."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from talkbooth.inference.lineup import Limits, Lineup
+from talkbooth.inference.store import Store
 from talkbooth.study.design.study import Study
+from talkbooth.study.errors import StudyError
 from talkbooth.study.record import database
 from talkbooth.study.scripted.library import GenerationError, Library
+from talkbooth.study.systems import line_up
+from talkbooth.study.watching import Watch
+
+STEP = "Making the responses to items"
+UNLIMITED_GB = 1e6
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,25 @@ def generate_all(study: Study, library: Library, on_turn: Callable[[], None]) ->
                 shortfalls += [] if tries_left else [Shortfall(system, item, str(error))]
     database.update(study.folder)
     return shortfalls
+
+
+def complete(study: Study, store: Store, watch: Watch) -> int:
+    """Make whatever is missing, and return how much that was. Models are loaded only if some is."""
+    if not study.items:
+        return 0
+    # Planned for the CPU, so that a study for a GPU can be found complete on a computer without one.
+    with Lineup(study.roster, store, Limits("cpu", memory_gb=UNLIMITED_GB)) as unloaded:
+        wanted = missing(study, Library(study, unloaded))
+    if not wanted:
+        return 0
+    done = itertools.count(1)
+    watch(STEP, 0, wanted)
+    with line_up(study, store) as lineup:
+        shortfalls = generate_all(study, Library(study, lineup), lambda: watch(STEP, next(done), wanted))
+    if shortfalls:
+        lines = [f"{each.system}, item {each.item}: {each.error}" for each in shortfalls]
+        raise StudyError("\n".join([*lines, "The other responses are stored. Try again to make the rest."]))
+    return wanted
 
 
 def _dialogues(study: Study) -> list[tuple[int, str, str]]:

@@ -67,10 +67,7 @@ def _entry(stage: Stage) -> Iterator[Due]:
     settings, progress = stage.study.settings, stage.progress
     if settings.consent:
         yield from _page(stage, "consent", "consent_heading", settings.consent.information)
-        choices: list[events.ConsentChoice] = ["take_part", "keep_audio", "quote", "share"]
-        if stage.study.sends_questions:
-            choices.append("send_to_server")
-        for choice in choices:
+        for choice in stage.study.consent_choices:
             if choice not in progress.consent:
                 yield pages.consent(stage, choice)
             if not progress.consent["take_part"]:

@@ -110,6 +110,11 @@ def scrolling(layout: QLayout) -> QScrollArea:
     return area
 
 
+def figure(value: QLabel, caption: str) -> QFrame:
+    """A count on a card."""
+    return boxed(column(value, label(caption, "soft"), None, spacing=0), "card", 12)
+
+
 def centred(widget: QWidget) -> QHBoxLayout:
     """A column of a width that is easy to read."""
     layout = row(None, widget, None, spacing=0)

@@ -30,13 +30,15 @@ _RANKED = {
     "dropped_out": "Dropped out",
     "unfinished": "Not yet finished",
 }
+# One person can withdraw both at a station and at home.
+_WITHDRAWN = "(SELECT DISTINCT unnest(details ->> '$.sessions[*]') FROM log WHERE kind = 'withdrawn')"
 _SAMPLE = 2
 
 
 def flow(material: Material) -> Iterator[Block]:
     fates = Counter(dict(material.scope.rows(_FATES)))
     # A tombstone does not say what kind of session it was, so withdrawals stand outside the flow.
-    withdrawn = 0 if material.analysis.simulated else material.count("log WHERE kind = 'withdrawn'")
+    withdrawn = 0 if material.analysis.simulated else material.count(_WITHDRAWN)
     pilots = 0 if material.analysis.simulated else material.count("sessions WHERE kind = 'pilot'")
     others = [
         *[f"{some(withdrawn, 'person', 'people')} withdrew, and their data was erased from the record."]

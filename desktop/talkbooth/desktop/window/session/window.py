@@ -1,22 +1,25 @@
-"""The window of `run` and `demo`: it moves between the start page, sessions, the check and the ranking."""
+"""The window for sessions: it moves between the start page, sessions, the check and the ranking."""
 
+import contextlib
+import itertools
 import logging
 from dataclasses import dataclass
 
-from PySide6.QtCore import Qt
+import wakepy
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QGuiApplication, QResizeEvent, QScreen
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
-from talkbooth.desktop.errors import in_words
+from talkbooth.desktop.errors import for_station, in_words
 from talkbooth.desktop.window.background import Background
-from talkbooth.desktop.window.participant_page import ParticipantPage
-from talkbooth.desktop.window.report_pages import CheckPage, RankingPage
-from talkbooth.desktop.window.session_page import SessionPage
-from talkbooth.desktop.window.start_page import Arrival, StartPage
+from talkbooth.desktop.window.check_page import CheckPage
+from talkbooth.desktop.window.session.participant_page import ParticipantPage
+from talkbooth.desktop.window.session.session_page import SessionPage
+from talkbooth.desktop.window.session.start_page import Arrival, StartPage
+from talkbooth.desktop.window.standings import RankingPage
 from talkbooth.desktop.window.theme import apply_theme, scale_of
-from talkbooth.desktop.window.widgets.plain import ask, show_text
+from talkbooth.desktop.window.widgets.plain import ask
 from talkbooth.inference.lineup import Lineup
-from talkbooth.inference.store import Store
 from talkbooth.study import check, participants, protocol
 from talkbooth.study.design.study import Study
 from talkbooth.study.record.events import SessionKind
@@ -24,6 +27,8 @@ from talkbooth.study.record.progress import Progress
 from talkbooth.study.record.session_record import SessionRecord
 from talkbooth.study.results import standings
 from talkbooth.study.session.booth import Booth, Microphone, Speaker
+from talkbooth.study.systems import store_for
+from talkbooth.study.watching import unwatched
 
 logger = logging.getLogger(__name__)
 
@@ -38,9 +43,16 @@ class Launch:
     pilot: bool = False
     demo: bool = False
     """One session, with no moderator, that ends in the ranking."""
+    hosted: bool = False
+    """Opened from the workbench or a station, to which it goes back after each session."""
+    at_station: bool = False
 
 
-class MainWindow(QMainWindow):
+class SessionWindow(QMainWindow):
+    left = Signal(bool)
+    closed = Signal(bool)
+    """Both tell a host whether a session was run."""
+
     def __init__(self, launch: Launch) -> None:
         super().__init__()
         self.error: Exception | None = None
@@ -56,7 +68,9 @@ class MainWindow(QMainWindow):
         self.setMinimumSize(640, 360)
         self._pages = QStackedWidget()
         self.setCentralWidget(self._pages)
-        self.start = StartPage(study, needs_pin=self._console_screen() is None, pilot=launch.pilot)
+        self.start = StartPage(
+            study, needs_pin=self._console_screen() is None, pilot=launch.pilot, hosted=launch.hosted
+        )
         self.check = CheckPage(study.texts)
         self.ranking = RankingPage("Close" if launch.demo else study.texts("back"))
         self._waiting = ParticipantPage(study.texts, launch.microphone)
@@ -67,13 +81,19 @@ class MainWindow(QMainWindow):
         self.start.amended.connect(self._amend)
         self.start.check_wanted.connect(self._run_check)
         self.start.ranking_wanted.connect(self._ask_for_ranking)
-        self.check.left.connect(self._show_start)
-        self.ranking.left.connect(self.close if launch.demo else self._show_start)
+        self.start.left.connect(lambda: self.left.emit(False))
+        self.check.left.connect(self.show_start)
+        self.ranking.left.connect(self.close if launch.demo else self.show_start)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
+        logging.getLogger("wakepy").setLevel(logging.ERROR)
+        self._awake = contextlib.ExitStack()
+        self.start.awake.setVisible(
+            not self._awake.enter_context(wakepy.keep.presenting(on_fail="pass")).active
+        )
         if launch.demo:
             self._show(self._waiting)
         else:
-            self._show_start()
+            self.show_start()
         self._background.run(launch.lineup.warm_up, self._loaded, self._fail)
 
     @property
@@ -89,6 +109,7 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         self.hide()
+        ran = self.session is not None
         if self.session:
             self.session.end()
             self.session = self._record = None
@@ -98,6 +119,8 @@ class MainWindow(QMainWindow):
         if self._record:
             self._record.close()
         self._launch.speaker.close()
+        self._awake.close()
+        self.closed.emit(ran)
 
     def _restyle(self) -> None:
         apply_theme(self, scale_of(self))
@@ -122,7 +145,9 @@ class MainWindow(QMainWindow):
             return
         self._show(self.start)
         self.start.set_ready(bool(self._launch.lineup.device_report()))
-        if isinstance(error, protocol.AmendmentNeededError):
+        if self._launch.at_station:
+            self.start.show_problem(for_station(error, self._study.settings))
+        elif isinstance(error, protocol.AmendmentNeededError):
             self.start.show_problem(
                 self._study.texts("amend_prompt", changes=", ".join(error.changes)), amendable=True
             )
@@ -138,7 +163,7 @@ class MainWindow(QMainWindow):
         if self._launch.demo:
             self._admit(Arrival("", tap_to_talk=self._study.settings.machine.tap_to_talk))
 
-    def _show_start(self) -> None:
+    def show_start(self) -> None:
         def show(overview: participants.Overview) -> None:
             self.start.show_overview(overview)
             if self._suggested:
@@ -154,7 +179,7 @@ class MainWindow(QMainWindow):
         folder = self._study.folder
         self._background.run(
             lambda: participants.end_as_dropout(folder, progress),
-            lambda _: self._show_start(),
+            lambda _: self.show_start(),
             self._complain,
         )
 
@@ -189,6 +214,7 @@ class MainWindow(QMainWindow):
         session = self.session = SessionPage(self._study, record, booth, arrival, self._console_screen())
         session.conductor.failed.connect(self._fail, Qt.ConnectionType.QueuedConnection)
         session.console.next_wanted.connect(self._next_participant)
+        session.console.pin_forgotten.connect(self._forget_pin, Qt.ConnectionType.QueuedConnection)
         if launch.demo:
             session.finished.connect(self._show_ranking)
         self._pages.addWidget(session)
@@ -206,14 +232,23 @@ class MainWindow(QMainWindow):
         self.session = self._record = None
         self._launch.speaker.close()
 
+    def _forget_pin(self) -> None:
+        self.start.pin.clear()
+        self._leave_session()
+
     def _next_participant(self) -> None:
+        self._leave_session()
+        if self._launch.hosted:
+            self.left.emit(True)
+
+    def _leave_session(self) -> None:
         self._end_session()
         self.start.witness.clear()
         self.start.tap.setChecked(self._study.settings.machine.tap_to_talk)
         self.start.set_ready(True)
         if self.isFullScreen():
             self.showNormal()
-        self._show_start()
+        self.show_start()
 
     def _ask_for_ranking(self) -> None:
         if ask(self, self._study.texts, self._study.texts("unblind_confirm")):
@@ -228,26 +263,13 @@ class MainWindow(QMainWindow):
         )
 
     def _run_check(self) -> None:
-        launch, page, background = self._launch, self.check, self._background
-
-        def work() -> bool:
-            levels = set()
-            for each in check.check(self._study, Store(), (launch.microphone, launch.speaker), launch.lineup):
-                if background.closed:
-                    break
-                if isinstance(each, check.Instruction):
-                    background.post(lambda text: show_text(page.status, text), each.text)
-                else:
-                    levels.add(each.level)
-                    background.post(page.add, each)
-            return "failure" not in levels
-
-        def done(ready: bool) -> None:
-            show_text(page.status, self._study.texts("check_ready" if ready else "check_not_ready"))
-            page.back.setEnabled(True)
-            page.back.setFocus()
-
-        page.reset(self._study.texts("wait"))
-        page.back.setEnabled(False)
-        self._show(page)
-        background.run(work, done, self._complain)
+        launch, background = self._launch, self._background
+        steps = check.check(
+            self._study, store_for(self._study), (launch.microphone, launch.speaker), launch.lineup
+        )
+        wanted = itertools.takewhile(lambda _: not background.closed, steps)
+        self.check.begin()
+        self._show(self.check)
+        background.run(
+            lambda: self.check.follow(wanted, background, unwatched), self.check.end, self._complain
+        )

@@ -34,6 +34,7 @@ class Console(QFrame):
     tap_toggled = Signal(bool)
     dismissed = Signal()
     next_wanted = Signal()
+    pin_forgotten = Signal()
 
     def __init__(self, texts: Texts, microphone: Microphone) -> None:
         super().__init__()
@@ -47,7 +48,8 @@ class Console(QFrame):
         self.pin = line_edit(texts("console_pin"), secret=True)
         self.pin.returnPressed.connect(self._unlock)
         self._wrong = label(role="notice")
-        self._lock = boxed(column(label(texts("console_pin")), self.pin, self._wrong, None))
+        self.forgot = button(texts("console_pin_forgotten"), self._forget_pin)
+        self._lock = boxed(column(label(texts("console_pin")), self.pin, self._wrong, self.forgot, None))
 
         self._facts = {key: label() for key in ("participant", "progress", "step", "engines", "code")}
         facts = QFormLayout(verticalSpacing=3)
@@ -146,6 +148,11 @@ class Console(QFrame):
         else:
             self.pin.clear()
             show_text(self._wrong, self._texts("console_pin_wrong"))
+
+    def _forget_pin(self) -> None:
+        if ask(self, self._texts, self._texts("console_pin_reset")):
+            self.commanded.emit(Moderate("note", "The session was left without the PIN."))
+            self.pin_forgotten.emit()
 
     def _toggle_pause(self) -> None:
         self.commanded.emit(Moderate("resume" if self._paused else "pause"))

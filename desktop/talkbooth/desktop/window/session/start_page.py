@@ -20,6 +20,7 @@ from talkbooth.desktop.window.widgets.plain import (
     scrolling,
     show_text,
 )
+from talkbooth.installer.site.wording import without_names
 from talkbooth.study.design.study import Study
 from talkbooth.study.participants import Overview
 
@@ -41,8 +42,9 @@ class StartPage(QFrame):
     amended = Signal(str)
     check_wanted = Signal()
     ranking_wanted = Signal()
+    left = Signal()
 
-    def __init__(self, study: Study, *, needs_pin: bool, pilot: bool) -> None:
+    def __init__(self, study: Study, *, needs_pin: bool, pilot: bool, hosted: bool) -> None:
         super().__init__()
         self.setObjectName("page")
         texts = self._texts = study.texts
@@ -70,16 +72,17 @@ class StartPage(QFrame):
         self._unfinished = column(spacing=8)
         self.check = button(texts("start_check"), self.check_wanted.emit)
         self.ranking = button(texts("start_ranking"), self.ranking_wanted.emit)
+        self.back = button(texts("back"), self.left.emit)
         actions = row(self.status, self.start)
         actions.setStretch(0, 1)
         form = column(fields, self.pilot, self.tap, self.problem, self._amending, actions, spacing=12)
         page = column(
             None,
-            label(settings.title, "title"),
+            label(without_names(settings.title, settings), "title"),
             self._counts,
             boxed(form, "card", 22),
             self._unfinished,
-            row(self.check, self.ranking, None),
+            row(self.back, None) if hosted else row(self.check, self.ranking, None),
             label(texts("start_keys"), "soft"),
             None,
             spacing=14,

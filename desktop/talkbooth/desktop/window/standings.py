@@ -1,72 +1,21 @@
-"""Pages that are only read: the ranking, and the findings of a check."""
+"""The ranking and the ratings, with their intervals."""
 
 from collections.abc import Iterable, Sequence
 
-from PySide6.QtCore import QPointF, QSize, Qt, Signal
+from PySide6.QtCore import QPointF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
+from talkbooth.desktop.window.report_page import ReportPage
 from talkbooth.desktop.window.theme import colour
 from talkbooth.desktop.window.widgets.plain import (
     boxed,
-    button,
-    clear,
-    column,
     label,
-    row,
-    scrolling,
-    show_text,
 )
-from talkbooth.desktop.window.widgets.shapes import Shape
 from talkbooth.ranking import ModelScore, Ranking
 from talkbooth.study.analysis import Ratings
 from talkbooth.study.analysis.ratings import Scores
-from talkbooth.study.design.texts import Texts
-from talkbooth.study.record.events import Finding
 from talkbooth.study.results import Standings
-
-LOOKS = {"ok": ("tick", "good"), "warning": ("triangle", "b"), "failure": ("cross", "alert")}
-
-
-class ReportPage(QFrame):
-    left = Signal()
-
-    def __init__(self, title: str, back: str) -> None:
-        super().__init__()
-        self.setObjectName("page")
-        self.content = column(spacing=10)
-        self.status = label(role="notice")
-        self.back = button(back, self.left.emit)
-        self.area = scrolling(column(self.content, None))
-        self.area.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        layout = column(label(title, "title"), self.area, self.status, row(None, self.back), spacing=12)
-        layout.setContentsMargins(44, 22, 44, 22)
-        self.setLayout(layout)
-        self.reset()
-
-    def reset(self, status: str = "") -> None:
-        clear(self.content)
-        show_text(self.status, status)
-
-
-class CheckPage(ReportPage):
-    def __init__(self, texts: Texts) -> None:
-        super().__init__(texts("start_check"), texts("back"))
-        self.area.verticalScrollBar().rangeChanged.connect(
-            lambda _, most: self.area.verticalScrollBar().setValue(most)
-        )
-
-    def add(self, finding: Finding) -> None:
-        mark = Shape(LOOKS[finding.level])
-        mark.setAccessibleName(finding.level)
-        line = row(
-            mark,
-            label(finding.topic.capitalize()),
-            label(finding.text, "soft" if finding.level == "ok" else ""),
-        )
-        line.setStretch(1, 1)
-        line.setStretch(2, 7)
-        self.content.addWidget(boxed(line))
 
 
 class RankingPage(ReportPage):

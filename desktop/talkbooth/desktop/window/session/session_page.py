@@ -4,10 +4,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QScreen, QShortcut
 from PySide6.QtWidgets import QFrame
 
-from talkbooth.desktop.window.conductor import Conductor
-from talkbooth.desktop.window.console import Console
-from talkbooth.desktop.window.participant_page import ParticipantPage
-from talkbooth.desktop.window.start_page import Arrival
+from talkbooth.desktop.window.session.conductor import Conductor
+from talkbooth.desktop.window.session.console import Console
+from talkbooth.desktop.window.session.participant_page import ParticipantPage
+from talkbooth.desktop.window.session.start_page import Arrival
 from talkbooth.desktop.window.theme import apply_theme
 from talkbooth.desktop.window.widgets.plain import row
 from talkbooth.study.design.study import Study

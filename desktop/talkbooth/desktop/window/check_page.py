@@ -1,0 +1,56 @@
+"""The findings of a check, as they are made."""
+
+from collections.abc import Iterable
+
+from talkbooth.desktop.window.background import Background
+from talkbooth.desktop.window.report_page import ReportPage
+from talkbooth.desktop.window.widgets.plain import boxed, label, row, show_text
+from talkbooth.desktop.window.widgets.shapes import Shape
+from talkbooth.study.check import Instruction
+from talkbooth.study.design.texts import Texts
+from talkbooth.study.record.events import Finding
+from talkbooth.study.watching import Watch
+
+LOOKS = {"ok": ("tick", "good"), "warning": ("triangle", "b"), "failure": ("cross", "alert")}
+
+
+class CheckPage(ReportPage):
+    def __init__(self, texts: Texts) -> None:
+        super().__init__(texts("start_check"), texts("back"))
+        self._texts = texts
+        bar = self.area.verticalScrollBar()
+        bar.rangeChanged.connect(lambda _, most: bar.setValue(most))
+
+    def begin(self) -> None:
+        self.reset(self._texts("wait"))
+        self.back.setEnabled(False)
+
+    def follow(self, steps: Iterable[Finding | Instruction], background: Background, watch: Watch) -> bool:
+        """From any thread. Returns whether the machine is ready."""
+        ready = True
+        for each in steps:
+            watch(self._texts("start_check"), 0, 0)
+            if isinstance(each, Instruction):
+                background.post(lambda text: show_text(self.status, text), each.text)
+            else:
+                ready &= each.level != "failure"
+                background.post(self._add, each)
+        return ready
+
+    def end(self, ready: bool | None) -> None:
+        """None if it was cut short."""
+        show_text(
+            self.status, "" if ready is None else self._texts("check_ready" if ready else "check_not_ready")
+        )
+        self.back.setEnabled(True)
+        self.back.setFocus()
+
+    def _add(self, finding: Finding) -> None:
+        mark = Shape(LOOKS[finding.level])
+        mark.setAccessibleName(finding.level)
+        line = row(
+            mark, label(finding.topic.capitalize()), label(finding.text, "soft" * (finding.level == "ok"))
+        )
+        line.setStretch(1, 1)
+        line.setStretch(2, 7)
+        self.content.addWidget(boxed(line))

@@ -1,0 +1,255 @@
+"""Station mode. Every fault is shown with a remedy that needs no terminal, and no system is ever named."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QStackedWidget
+
+from talkbooth.desktop.errors import for_station
+from talkbooth.desktop.sound.portaudio import describe_devices
+from talkbooth.desktop.window import dialogs
+from talkbooth.desktop.window.check_page import CheckPage
+from talkbooth.desktop.window.desk import DeskWindow
+from talkbooth.desktop.window.preferences import recall, remember
+from talkbooth.desktop.window.session.host import Equipment
+from talkbooth.desktop.window.station.home import StationHome
+from talkbooth.installer.kit import unpacking
+from talkbooth.installer.kit.manifest import read_kit
+from talkbooth.installer.returns import backups, collecting
+from talkbooth.installer.site import diagnostics, installs, wording
+from talkbooth.installer.site.state import SiteState, mark_of, read_state, settings_in, study_in
+from talkbooth.study import check, withdrawal
+from talkbooth.study.design.texts import Texts
+from talkbooth.study.opening import open_folder
+from talkbooth.study.record import durable
+from talkbooth.study.record.events import Finding
+from talkbooth.study.record.progress import Progress
+from talkbooth.study.systems import store_for
+from talkbooth.study.watching import Watch
+
+T = TypeVar("T")
+
+
+class StationWindow(DeskWindow):
+    def __init__(self, folder: Path | None, kit: Path | None, equipment: Equipment) -> None:
+        """With a `kit`, that is installed first: in `folder`, or else in its usual place."""
+        super().__init__(equipment)
+        self.folder = folder or (None if kit else next(iter(installs.installed()), None))
+        self.state: SiteState | None = None
+        self._pages = QStackedWidget()
+        self.set_body(self._pages)
+        self._build()
+        QShortcut(QKeySequence("Ctrl+Q"), self).activated.connect(self.close)
+        self.tasks.busy_changed.connect(self._allow)
+        self.tasks.cancelled.connect(lambda: self.check.end(None))
+        self.host.returned.connect(self._after_sessions)
+        if kit:
+            self._install_from(kit, folder)
+        else:
+            self._show_home()
+            self._refresh()
+
+    def complain(self, error: Exception) -> None:
+        diagnostics.remember(error)
+        self._pages.setCurrentWidget(self.home)
+        self.home.banner.tell(for_station(error, self._settings), "bad")
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.shut_down()
+
+    def _build(self) -> None:
+        """Anew for each kit, which may bring translations."""
+        self._settings = settings_in(self.folder)
+        self.texts = Texts(self._settings.texts if self._settings else {})
+        while old := self._pages.widget(0):
+            self._pages.removeWidget(old)
+            old.deleteLater()
+        self.home, self.check = StationHome(self.texts), CheckPage(self.texts)
+        self._pages.addWidget(self.home)
+        self._pages.addWidget(self.check)
+        self.check.left.connect(self._show_home)
+        actions: dict[str, Callable[[], None]] = {
+            "run": self._run_sessions,
+            "check": self._check,
+            "withdraw": self._withdraw,
+            "back_up": self._back_up,
+            "restore": self._restore,
+            "collect": self._collect,
+            "install": self._install,
+            "diagnostics": self._save_diagnostics,
+        }
+        self.home.wanted.connect(lambda key: actions[key]())
+        self._allow()
+
+    def _show_home(self) -> None:
+        self._pages.setCurrentWidget(self.home)
+        self.home.buttons["run"].setFocus()
+
+    def _allow(self) -> None:
+        self.home.allow(anything=not self.tasks.busy, station=self.folder is not None)
+
+    def _work(self, work: Callable[[Path, Watch], T], done: Callable[[T], object]) -> None:
+        folder = self.folder
+        assert folder
+        self.home.banner.hide()
+        self.tasks.run(self.texts("wait"), lambda watch: work(folder, watch), done)
+
+    def _refresh(self) -> None:
+        if folder := self.folder:
+            self.tasks.background.run(lambda: read_state(folder), self._show_state, self.complain)
+
+    def _show_state(self, state: SiteState) -> None:
+        self.state, texts = state, self.texts
+        self.home.title.setText(state.title)
+        self.home.about.setText(texts("station_about", station=state.station.name, amendment=state.amendment))
+        self.home.show_sessions(state.sessions, state.withdrawn)
+        level = recall(f"backup/{state.station.install}") == state.mark
+        self.home.backup.setText(texts("station_backed_up" if level else "station_not_backed_up"))
+
+    def _report(self, text: str, warnings: tuple[str, ...] = (), *, offer_backup: bool = False) -> None:
+        offer = (
+            (self.texts("station_back_up_now"), lambda: self._back_up(ask=False)) if offer_backup else None
+        )
+        lines = wording.without_names("\n".join([text, *warnings]), self._settings)
+        self.home.banner.tell(lines, "note" if warnings or offer else "good", offer)
+        if offer:
+            self.home.banner.action.setFocus()
+        self._refresh()
+
+    def _run_sessions(self) -> None:
+        self.home.banner.hide()
+        if not self.host.resume():
+            self._work(
+                lambda folder, _: self.equipment.launch(study_in(folder)),
+                lambda launch: self.host.open(dataclasses.replace(launch, at_station=True)),
+            )
+
+    def _after_sessions(self, ran: bool) -> None:
+        if ran:
+            self._report(self.texts("station_offer"), offer_backup=True)
+        else:
+            self._refresh()
+
+    def _check(self) -> None:
+        def steps(folder: Path) -> Iterator[Finding | check.Instruction]:
+            study = study_in(folder)
+            devices = self.equipment.devices(study.settings.machine)
+            for each in check.check(study, store_for(study), (devices.microphone, devices.speaker)):
+                if shown := wording.for_site(each) if isinstance(each, Finding) else each:
+                    yield shown
+
+        self.host.close()
+        self.check.begin()
+        self._pages.setCurrentWidget(self.check)
+        self._work(
+            lambda folder, watch: self.check.follow(steps(folder), self.tasks.background, watch),
+            self.check.end,
+        )
+
+    def _withdraw(self) -> None:
+        texts, chosen = self.texts, self.home.sessions.chosen
+        title, start = texts("station_withdraw"), chosen.participant if chosen else ""
+        name = dialogs.ask_text(
+            self,
+            title,
+            texts("station_withdraw_hint"),
+            texts("station_withdraw_name"),
+            texts("continue"),
+            start,
+            texts("cancel"),
+        )
+
+        def erase(person: Progress) -> None:
+            question = texts("station_erase_confirm", participant=person.started.participant)
+            if dialogs.confirm(self, title, question, texts("station_erase"), texts("cancel")):
+                self._work(
+                    lambda folder, _: withdrawal.withdraw(folder, person.started.withdrawal_code),
+                    lambda _: self._report(
+                        texts("station_erased", participant=person.started.participant), offer_backup=True
+                    ),
+                )
+
+        if name:
+            self._work(lambda folder, _: withdrawal.sessions_to_erase(open_folder(folder), name)[0], erase)
+
+    def _back_up(self, *, ask: bool = True) -> None:
+        last = recall("backup/drive")
+        drive = Path(last) if last and not ask and Path(last).is_dir() else None
+        drive = drive or dialogs.choose_folder(self, self.texts("station_choose_drive"), last)
+
+        def done(result: tuple[str, backups.Outcome]) -> None:
+            mark, outcome = result
+            remember("backup/drive", str(drive))
+            remember(f"backup/{outcome.install}", mark)
+            self._report(
+                self.texts("station_backup_done", sessions=outcome.sessions, place=outcome.folder),
+                outcome.warnings,
+            )
+
+        if drive:
+            self._work(
+                lambda folder, watch: (mark_of(open_folder(folder)), backups.back_up(folder, drive, watch)),
+                done,
+            )
+
+    def _restore(self) -> None:
+        if drive := dialogs.choose_folder(self, self.texts("station_choose_drive"), recall("backup/drive")):
+            self._work(
+                lambda folder, watch: backups.restore(open_folder(folder), drive, watch),
+                lambda done: self._report(
+                    self.texts("station_restored", sessions=done.sessions), done.warnings
+                ),
+            )
+
+    def _collect(self) -> None:
+        if place := dialogs.choose_folder(self, self.texts("station_choose_return")):
+            self._work(
+                lambda folder, watch: collecting.collect(open_folder(folder), place, watch),
+                lambda done: self._report(
+                    self.texts("station_collected", sessions=done.sessions, place=done.path), done.warnings
+                ),
+            )
+
+    def _install(self) -> None:
+        if kit := dialogs.choose_folder(self, self.texts("station_choose_kit")):
+            self._install_from(kit, None)
+
+    def _install_from(self, source: Path, given: Path | None) -> None:
+        current = self.folder
+
+        def work(watch: Watch) -> tuple[Path, tuple[str, ...]]:
+            folder = given or installs.folder_for(read_kit(source), current)
+            done = unpacking.unpack(source, folder, watch)
+            try:
+                installs.add_to_menu(folder, done.kit)
+            except OSError:
+                return folder, (
+                    *done.notes,
+                    "No menu entry could be made. Open Talkbooth by starting the kit.",
+                )
+            return folder, done.notes
+
+        def done(result: tuple[Path, tuple[str, ...]]) -> None:
+            self.folder, notes = result
+            self._build()
+            self._check()
+            self._report(self.texts("station_installed"), notes)
+
+        self.host.close()
+        self.home.banner.hide()
+        self.tasks.run(self.texts("wait"), work, done)
+
+    def _save_diagnostics(self) -> None:
+        if place := dialogs.choose_folder(self, self.texts("station_diagnostics")):
+            path, folder = place / f"talkbooth-diagnostics-{datetime.now():%Y%m%d-%H%M%S}.txt", self.folder
+            self.tasks.run(
+                self.texts("wait"),
+                lambda _: durable.write_file(
+                    path, diagnostics.diagnostics(folder, describe_devices).encode(errors="replace")
+                ),
+                lambda _: self.home.banner.tell(self.texts("station_diagnosed", place=path)),
+            )

@@ -1,0 +1,106 @@
+"""Long work from the workbench or a station: one job at a time, with progress and a way to cancel."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QProgressBar
+
+from talkbooth.desktop.window.background import Background
+from talkbooth.desktop.window.widgets.plain import button, label, row
+from talkbooth.study.watching import Watch
+
+T = TypeVar("T")
+STEPS = 1000
+REDRAW_S = 0.05
+
+
+class CancelledError(BaseException):
+    """Like an interrupt from the keyboard, which all long work is built to survive."""
+
+
+class TaskBar(QFrame):
+    failed = Signal(object)
+    cancelled = Signal()
+    busy_changed = Signal(bool)
+
+    def __init__(self, cancel: str = "Cancel") -> None:
+        super().__init__()
+        self.setObjectName("tasks")
+        self.busy = False
+        self.background = Background(self)
+        self._stop = threading.Event()
+        self.step = label()
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setAccessibleName("Progress")
+        self.cancel = button(cancel, self.ask_to_stop, "small")
+        layout = row(self.step, self._bar, self.cancel, spacing=16)
+        layout.setStretch(0, 1)
+        layout.setStretch(1, 1)
+        layout.setContentsMargins(24, 9, 24, 9)
+        self.setLayout(layout)
+        self.hide()
+
+    def run(
+        self,
+        step: str,
+        work: Callable[[Watch], T],
+        done: Callable[[T], object],
+        failed: Callable[[Exception], object] | None = None,
+    ) -> None:
+        """`work` is cancelled at its next report. Its window must keep a second job from being started."""
+        assert not self.busy
+        self._stop.clear()
+        self._set_busy(True)
+        self._show((step, 0, 0))
+        last = (step, 0.0)
+
+        def watch(step: str, done: int, total: int) -> None:
+            nonlocal last
+            if self._stop.is_set():
+                raise CancelledError
+            if step != last[0] or time.monotonic() > last[1] + REDRAW_S:
+                last = step, time.monotonic()
+                self.background.post(self._show, (step, done, total))
+
+        def job() -> list[T]:
+            try:
+                return [work(watch)]
+            except CancelledError:
+                return []
+
+        def finish(results: list[T]) -> None:
+            self._set_busy(False)
+            if results:
+                done(results[0])
+            else:
+                self.cancelled.emit()
+
+        def fail(error: Exception) -> None:
+            self._set_busy(False)
+            (failed or self.failed.emit)(error)
+
+        self.background.run(job, finish, fail)
+
+    def ask_to_stop(self) -> None:
+        self._stop.set()
+        self.cancel.setEnabled(False)
+
+    def shut_down(self) -> None:
+        """Cancels the job, and waits for it."""
+        self._stop.set()
+        self.background.close()
+
+    def _set_busy(self, busy: bool) -> None:
+        self.busy = busy
+        self.cancel.setEnabled(True)
+        self.setVisible(busy)
+        self.busy_changed.emit(busy)
+
+    def _show(self, progress: tuple[str, int, int]) -> None:
+        step, done, total = progress
+        self.step.setText(step)
+        self._bar.setRange(0, STEPS if total else 0)
+        self._bar.setValue(STEPS * done // total if total else 0)

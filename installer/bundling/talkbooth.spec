@@ -1,0 +1,81 @@
+# PyInstaller's recipe for the app. PyInstaller defines Analysis, PYZ, EXE, COLLECT and workpath.
+# ruff: noqa: F821
+
+import ctypes.util
+import importlib.metadata
+import importlib.util
+import json
+import sys
+from pathlib import Path
+
+from PyInstaller.utils.hooks import (
+    collect_data_files,
+    collect_dynamic_libs,
+    collect_submodules,
+    copy_metadata,
+)
+
+PARTS = ("desktop", "inference", "installer", "ranking", "resources", "study")
+TOOLS = ("pip", "setuptools", "pyinstaller", "altgraph", "hatchling", "cmake", "ninja", "scikit_build")
+# Sound libraries must match the system's server and plugins, and every desktop has them.
+SYSTEMS_OWN = ("libasound.so", "libpulse.so", "libpulsecommon")
+# Only Qt's widgets are used. These plugins would bring in QML, GTK and a network stack.
+UNUSED_QT = (
+    "egldeviceintegrations",
+    "libqeglfs",
+    "libqvnc",
+    "libqgtk3",
+    "virtualkeyboard",
+    "tuiotouch",
+    "/tls/",
+)
+
+modules = [name for part in PARTS for name in collect_submodules(f"talkbooth.{part}")]
+modules += [
+    "matplotlib.backends.backend_pdf",
+    "matplotlib.backends.backend_svg",
+    *collect_submodules("wakepy"),
+]
+packages = ["talkbooth.resources", "talkbooth.study", "faster_whisper", "piper", "unicode_rbnf"]
+data = [each for package in packages for each in collect_data_files(package)]
+for distribution in importlib.metadata.distributions():
+    if not distribution.name.lower().replace("-", "_").startswith(TOOLS):
+        data += copy_metadata(distribution.name)
+
+libraries = []
+for package in ("llama_cpp", "onnxruntime", "nvidia"):
+    if importlib.util.find_spec(package):
+        libraries += collect_dynamic_libs(package, search_patterns=["*.so", "*.so.*", "*.dll", "*.dylib"])
+if sys.platform == "linux":
+    from PyInstaller.depend.bindepend import resolve_library_path
+
+    libraries.append((resolve_library_path(ctypes.util.find_library("portaudio")), "."))
+
+analysis = Analysis(
+    [importlib.util.find_spec("talkbooth.desktop.bundled").origin],
+    binaries=libraries,
+    datas=data,
+    hiddenimports=modules,
+    excludes=["tkinter", "setuptools", "pkg_resources", "readline", "llama_cpp.server", "piper.train"],
+    hooksconfig={"matplotlib": {"backends": "Agg"}},
+)
+libraries = [
+    each
+    for each in analysis.binaries
+    if not Path(each[0]).name.startswith(SYSTEMS_OWN) and not any(name in each[0] for name in UNUSED_QT)
+]
+# direct_url.json names the folder that the app was built in.
+data = [each for each in analysis.datas if Path(each[0]).name != "direct_url.json"]
+origins = [source for _, source, kind in libraries if kind != "SYMLINK"]
+Path(workpath, "origins.json").write_text(json.dumps(origins), encoding="utf-8")
+
+program = EXE(
+    PYZ(analysis.pure),
+    analysis.scripts,
+    [("X utf8", None, "OPTION")],
+    exclude_binaries=True,
+    name="talkbooth",
+    hide_console="hide-early" if sys.platform == "win32" else None,
+    upx=False,
+)
+COLLECT(program, libraries, data, name="talkbooth", upx=False)

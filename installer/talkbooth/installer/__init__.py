@@ -1,0 +1,1 @@
+"""Getting a study onto other machines, and its sessions back."""

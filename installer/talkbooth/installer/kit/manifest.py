@@ -1,0 +1,107 @@
+"""kit.json: what a kit holds, with a checksum of every file and of itself. This is a stored format."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from talkbooth.inference.store.manifest import Manifest, Record, Sha256, StoredFile
+from talkbooth.inference.store.recipes import is_name
+from talkbooth.installer.streams import checksum
+from talkbooth.study.errors import StudyError
+from talkbooth.study.record.documents import parse_document
+from talkbooth.study.station import KIT_NAME
+from talkbooth.study.watching import Watch, tally
+
+FORMAT = 1
+MOST_LISTED = 10
+COPY_AGAIN = "Ask the investigator for a new copy of the kit."
+_BLANK = b"0" * 64
+# In every format, so that damage is never taken for a newer one.
+_OWN_CHECKSUM = re.compile(rb'(?<="checksum": ")[0-9a-f]{64}')
+
+
+def _inside(path: str) -> str:
+    if not path or path.startswith("/") or re.search(r"\\|^\w:", path) or ".." in PurePosixPath(path).parts:
+        raise ValueError("leads outside")
+    return path
+
+
+def _model_name(name: str) -> str:
+    if not is_name(name):
+        raise ValueError("is no model's name")
+    return name
+
+
+Inside = Annotated[str, AfterValidator(_inside)]
+
+
+class Kit(Record):
+    format: int = FORMAT
+    checksum: str = _BLANK.decode()
+    """Of this file, with zeros here."""
+    study: Annotated[str, AfterValidator(_model_name)]
+    station: str
+    number: int
+    prefix: str
+    kit: int
+    amendment: int
+    public_key: str
+    secret: str
+    backup_key: str
+    excluded: tuple[str, ...]
+    study_files: dict[Inside, StoredFile]
+    """All that the station's folder should hold, even what an update leaves out."""
+    models: dict[Annotated[str, AfterValidator(_model_name)], Manifest]
+    carried: dict[Sha256, tuple[Inside, ...]]
+    """For each of those files that is in the kit, by its checksum: its parts."""
+    files: dict[Inside, StoredFile]
+    """Every other file of the kit. Their names are numbers, so that no message about one names a model."""
+
+    def to_bytes(self) -> bytes:
+        blank = (
+            self.model_copy(update={"checksum": _BLANK.decode()}).model_dump_json(indent=1).encode() + b"\n"
+        )
+        return _OWN_CHECKSUM.sub(hashlib.sha256(blank).hexdigest().encode(), blank, count=1)
+
+
+def read_kit(folder: Path, remedy: str = COPY_AGAIN) -> Kit:
+    path = folder / KIT_NAME
+    if not path.is_file():
+        raise StudyError(
+            f"{folder} has no {KIT_NAME}, so it is not a whole kit. Choose the kit's own folder."
+        )
+    data = path.read_bytes()
+    stated = _OWN_CHECKSUM.search(data)
+    if (
+        not stated
+        or stated[0].decode() != hashlib.sha256(_OWN_CHECKSUM.sub(_BLANK, data, count=1)).hexdigest()
+    ):
+        raise StudyError(f"{path} is damaged. {remedy}")
+    return parse_document(data, path, Kit, FORMAT, remedy)
+
+
+def verify_kit(folder: Path, kit: Kit, watch: Watch) -> None:
+    """Reads every byte, and names each file that is not as it was packed."""
+    faults = list(_faults(folder, kit, watch))
+    if len(faults) > MOST_LISTED:
+        faults[MOST_LISTED:] = [f"{len(faults) - MOST_LISTED} more files are damaged or missing."]
+    if faults:
+        raise StudyError("\n".join([f"The kit in {folder} is damaged.", *faults, COPY_AGAIN]))
+
+
+def _faults(folder: Path, kit: Kit, watch: Watch) -> Iterator[str]:
+    advance = tally(watch, "Checking the kit", sum(file.size for file in kit.files.values()))
+    for name, file in kit.files.items():
+        try:
+            if (size := (folder / name).stat().st_size) != file.size:
+                yield f"{name} has {size:,} bytes in place of {file.size:,}."
+            elif checksum(folder / name, advance) != file.sha256:
+                yield f"{name} has changed since it was packed."
+        except FileNotFoundError:
+            yield f"{name} is missing."
+        except OSError as error:
+            yield f"{name} cannot be read: {error.strerror}."

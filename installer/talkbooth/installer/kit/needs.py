@@ -1,0 +1,61 @@
+"""What a site must have for a kit to run there."""
+
+import itertools
+from collections.abc import Mapping
+
+from talkbooth.inference.hardware import memory
+from talkbooth.inference.store import StoredModel, size_in_words
+from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec, ServerSpec
+from talkbooth.installer.kit.bundle import Bundle
+from talkbooth.study.check import session_bytes
+from talkbooth.study.design.study import Study
+
+APP_MEMORY = 600 * memory.MB
+SYSTEMS = {"linux": "Linux with a desktop and glibc {}", "darwin": "macOS {}", "win32": "Windows {}"}
+
+
+def needs(
+    study: Study, models: Mapping[str, StoredModel], bundle: Bundle | None, size: int
+) -> dict[str, str]:
+    """By topic. `size` is that of the study and its models. No model is named."""
+    device = study.settings.machine.device
+    driver = bundle.driver if bundle else None
+    found = {"System": "A computer that already runs this version of Talkbooth, or a later one."}
+    if bundle:
+        found["System"] = (
+            f"{SYSTEMS[bundle.system].format(bundle.oldest)} or newer. No administrator is needed."
+        )
+        instructions = ", ".join(name.upper() for name in bundle.instructions)
+        found["Processor"] = bundle.processor + f" with {instructions}" * bool(instructions) + "."
+    card = "An NVIDIA GPU" + (f" with driver {driver} or newer" if driver else " with its driver")
+    on_gpu = device == "cuda" or (device == "auto" and driver is not None)
+    found["Driver"] = (
+        f"{card}{'' if device == 'cuda' else ', or else the CPU is used'}." if on_gpu else "None."
+    )
+    least, best = (size_in_words(each + APP_MEMORY) for each in _memory(study, models, "cpu"))
+    found["Memory"] = f"{least} free" + f", or {best} to keep every model loaded" * (least != best) + "."
+    if on_gpu:
+        least, best = map(size_in_words, _memory(study, models, "cuda"))
+        found["GPU memory"] = least + f", or {best} to keep every model loaded" * (least != best) + "."
+    installed = size_in_words(size + (bundle.installed_size if bundle else 0))
+    found["Disk"] = f"{installed}, and up to {size_in_words(session_bytes(study))} for each session."
+    if sound := ["a microphone"] * study.listens + ["headphones or speakers"] * study.plays_sound:
+        found["Sound"] = f"{', and '.join(sound).capitalize()}."
+    servers = [each for each in study.settings.systems if isinstance(each, ServerSpec)]
+    found["Network"] = "A way to reach the study's servers." if servers and study.listens else "None."
+    return found
+
+
+def _memory(study: Study, models: Mapping[str, StoredModel], device: str) -> tuple[int, int]:
+    """For the most demanding trial, and for all models at once."""
+    roster = study.roster
+    local = [spec for spec in roster.specs if isinstance(spec, CascadeSpec | AudioModelSpec)]
+    need = {
+        name: memory.need(model, device, [spec.context for spec in local if spec.model == name])
+        for name, model in models.items()
+    }
+    trials = (
+        {roster.whisper, *roster.roles(a).values(), *roster.roles(b).values()}
+        for a, b in itertools.combinations(roster.specs, 2)
+    )
+    return max(sum(map(need.__getitem__, names)) for names in trials), sum(need.values())

@@ -1,0 +1,177 @@
+"""Writing a kit. It has no links, needs no run bits, and splits whatever FAT32 could not hold."""
+
+import contextlib
+import hashlib
+import shutil
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import filelock
+
+from talkbooth.inference.store import Store
+from talkbooth.inference.store.manifest import StoredFile
+from talkbooth.installer import keys, papers
+from talkbooth.installer.kit import bundle, contents, launcher
+from talkbooth.installer.kit.manifest import Kit, verify_kit
+from talkbooth.installer.kit.plan import UNFINISHED, Order, Plan, Source, plan_kit, source_of
+from talkbooth.installer.streams import PartWriter, blocks
+from talkbooth.study import protocol
+from talkbooth.study.design.study import Study
+from talkbooth.study.design.study_file import FILE_NAME
+from talkbooth.study.errors import StudyError
+from talkbooth.study.record import database, durable, events, layout, ledger
+from talkbooth.study.record.progress import all_sessions
+from talkbooth.study.scripted import ahead
+from talkbooth.study.station import KIT_NAME
+from talkbooth.study.watching import Advance, Watch, tally, unwatched
+
+# FAT32 limits the entries of a folder.
+FILES_PER_FOLDER = 1000
+_FOLDERS = ("app", "models", "study")
+
+
+def pack(
+    study: Study,
+    store: Store,
+    target: Path,
+    order: Order,
+    *,
+    announce: Callable[[Plan], object] = lambda plan: None,
+    watch: Watch = unwatched,
+) -> Plan:
+    """`announce` gets the plan before anything is written. If this fails, no kit and no station are left."""
+    try:
+        with filelock.FileLock(study.folder / ".pack.lock", timeout=0):
+            plan = plan_kit(study, store, target, order)
+            # Otherwise each station would make responses of its own, and people would not judge the same ones.
+            if ahead.complete(study, store, watch):
+                plan = plan_kit(study, store, target, order)
+            announce(plan)
+            _write_or_clear(plan, watch)
+    except filelock.Timeout:
+        raise StudyError(
+            f"Another Talkbooth is packing {study.folder}. Try again when it has finished."
+        ) from None
+    database.update(study.folder, verify=False)
+    return plan
+
+
+def _write_or_clear(plan: Plan, watch: Watch) -> None:
+    target, existed = plan.target, plan.target.exists()
+    try:
+        durable.make_folder(target.absolute())
+        durable.write_file(target / UNFINISHED, b"This kit is not whole. Pack it again.\n")
+        _clear(target)
+        _write(plan, watch)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            _clear(target)
+            (target / UNFINISHED).unlink()
+            if not existed:
+                target.rmdir()
+        raise
+    (target / UNFINISHED).unlink()
+    durable.sync_folder(target)
+
+
+def _clear(target: Path) -> None:
+    for name in (KIT_NAME, papers.GUIDE, papers.DATA_SHEET, *launcher.NAMES.values()):
+        (target / name).unlink(missing_ok=True)
+    for name in _FOLDERS:
+        shutil.rmtree(target / name, ignore_errors=True)
+
+
+def _write(plan: Plan, watch: Watch) -> None:
+    study, packed = plan.study, plan.packed
+    writer = _Writer(plan, tally(watch, "Writing the kit", plan.size))
+    start = writer.add_app(*plan.app) if plan.app else None
+    writer.add(papers.GUIDE, source_of(papers.guide(study, packed, plan.needs, start).encode()))
+    writer.add(papers.DATA_SHEET, source_of(papers.data_sheet(study, packed.station).encode()))
+    for folder, manifest in plan.models.values():
+        for name, file in manifest.files.items():
+            writer.carry("models", Source(folder / name, file))
+    for place, source in plan.study_files.items():
+        writer.carry("study", source, f"study/{FILE_NAME}" if place == FILE_NAME else None)
+    kit = Kit(
+        **packed.model_dump(
+            include={"study", "station", "number", "prefix", "kit", "amendment", "public_key"}
+        ),
+        secret=plan.key.secret_of(packed.study, packed.number),
+        backup_key=plan.key.backup_key_of(packed.study, packed.number),
+        excluded=(),
+        study_files={},
+        models={name: manifest for name, (_, manifest) in plan.models.items()},
+        carried={},
+        files=writer.files,
+    )
+    verify_kit(plan.target, kit, watch)
+
+    # The study changes only now, when little can still go wrong.
+    with layout.deciding(study.folder):
+        if protocol.freeze(study, plan.setup, "the first kit") != packed.amendment:
+            raise StudyError("The study was amended while the kit was being written. Pack it again.")
+        log = {
+            place: source_of(path.read_bytes()) for place, path in contents.decisions(study.folder).items()
+        }
+        tombstones = tuple(each.salt for each in ledger.entries(study.folder, events.Withdrawn))
+    lasting = tuple(writer.carried)
+    for source in log.values():
+        writer.carry("study", source)
+    own = {each.session for each in all_sessions(study.folder) if each.started.station == packed.station}
+    rest = {
+        "excluded": tuple(sorted(own & ledger.excluded_sessions(study.folder))),
+        "study_files": {place: source.file for place, source in (plan.study_files | log).items()},
+        "carried": writer.carried,
+        "files": writer.files,
+    }
+    if plan.key_is_new:
+        keys.save_key(plan.key, plan.key.path)
+    facts = {"carried": lasting, "withdrawals": tombstones, "author": ledger.author()}
+    ledger.log(study.folder, packed.model_copy(update=facts))
+    durable.write_file(plan.target / KIT_NAME, kit.model_copy(update=rest).to_bytes())
+
+
+class _Writer:
+    def __init__(self, plan: Plan, advance: Advance) -> None:
+        self._target, self._sent, self._advance = plan.target, plan.sent, advance
+        self.files: dict[str, StoredFile] = {}
+        self.carried: dict[str, tuple[str, ...]] = {}
+
+    def add_app(self, folder: Path, app: bundle.Bundle) -> str:
+        """Returns the launcher's name."""
+        parts: tuple[str, ...] = ()
+        for name, sha256 in app.files.items():
+            file = StoredFile(size=(folder / name).stat().st_size, sha256=sha256)
+            written = self.add(f"app/{name}", Source(folder / name, file))
+            parts = written if name == bundle.PROGRAM else parts
+        script = launcher.script(app, {part: self.files[part].sha256 for part in parts})
+        (name,) = self.add(launcher.NAMES[app.system], source_of(script))
+        # A convenience where the drive keeps it. The guide does not count on it.
+        with contextlib.suppress(OSError):
+            (self._target / name).chmod(0o755)
+        return name
+
+    def carry(self, folder: str, source: Source, name: str | None = None) -> None:
+        sha256, number = source.file.sha256, len(self.carried) + 1
+        if sha256 not in self._sent and sha256 not in self.carried:
+            group = f"{number // FILES_PER_FOLDER}/" * (number >= FILES_PER_FOLDER)
+            self.carried[sha256] = self.add(name or f"{folder}/{group}{number:04}.bin", source)
+
+    def add(self, name: str, source: Source) -> tuple[str, ...]:
+        path, origin, digest = self._target / name, source.origin, hashlib.sha256()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        data: Iterable[bytes] = [origin] if isinstance(origin, bytes) else blocks(origin, self._advance)
+        with PartWriter(lambda n: path if n == 1 else path.with_name(f"{path.name}.part{n}")) as file:
+            for block in data:
+                digest.update(block)
+                file.write(block)
+        if digest.hexdigest() != source.file.sha256:
+            raise StudyError(
+                f"{origin!s} does not match its checksum. Add the model, or build the app, again."
+            )
+        parts = {
+            part.relative_to(self._target).as_posix(): StoredFile(size=part.stat().st_size, sha256=sha256)
+            for part, sha256 in file.parts.items()
+        }
+        self.files |= parts
+        return tuple(parts)

@@ -1,0 +1,183 @@
+"""Working out a kit, and refusing whatever would stop it, before anything is written."""
+
+import hashlib
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from talkbooth.inference.store import Store
+from talkbooth.inference.store.manifest import Manifest, StoredFile, read_manifest
+from talkbooth.installer import keys, stations
+from talkbooth.installer.kit import contents
+from talkbooth.installer.kit.bundle import Bundle, choose_bundle
+from talkbooth.installer.kit.needs import needs
+from talkbooth.installer.streams import checksum, require_room
+from talkbooth.study import protocol
+from talkbooth.study.design.study import Study
+from talkbooth.study.design.study_file import FILE_NAME
+from talkbooth.study.errors import StudyError
+from talkbooth.study.record import events, layout
+from talkbooth.study.station import require_home
+
+UNFINISHED = "UNFINISHED.txt"
+"""Marks a kit that is being written, or whose writing was cut short."""
+# What systems put on an empty drive.
+_CLUTTER = ("system volume information", "$recycle.bin", "lost+found")
+# The papers, the manifest, the log and the drive's own waste.
+_OVERHEAD = 1_000_000
+
+
+@dataclass(frozen=True)
+class Order:
+    """`update` leaves out the app, and all that the station's earlier kits carried."""
+
+    station: str
+    app: Path | None = None
+    study_only: bool = False
+    update: bool = False
+    key: Path | None = None
+    new_key: bool = False
+
+
+@dataclass(frozen=True)
+class Source:
+    origin: Path | bytes
+    file: StoredFile
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    target: Path
+    setup: events.Setup
+    packed: events.Packed
+    """As it will be logged, but for what it carries."""
+    key: keys.Key
+    key_is_new: bool
+    app: tuple[Path, Bundle] | None
+    study_files: dict[str, Source]
+    models: dict[str, tuple[Path, Manifest]]
+    sent: frozenset[str]
+    size: int
+    needs: dict[str, str]
+    notes: tuple[str, ...]
+
+
+def source_of(origin: Path | bytes) -> Source:
+    if isinstance(origin, bytes):
+        return Source(origin, StoredFile(size=len(origin), sha256=hashlib.sha256(origin).hexdigest()))
+    return Source(origin, StoredFile(size=origin.stat().st_size, sha256=checksum(origin)))
+
+
+def plan_kit(study: Study, store: Store, target: Path, order: Order) -> Plan:
+    folder = study.folder
+    require_home(folder, "be packed")
+    _require_vacant(target, folder)
+    kits = stations.kits_of(folder)
+    name, number, prefix = stations.identify(order.station, kits)
+    earlier = [kit for kit in kits if kit.number == number]
+    if order.update and not earlier:
+        known = ", ".join(dict.fromkeys(kit.station for kit in kits)) or "none"
+        raise StudyError(f"{name} has had no kit to update. The study's stations are: {known}.")
+    if order.app and (order.study_only or order.update):
+        raise StudyError("--app cannot go with --study-only or --update, which leave the app out.")
+    app = (
+        None if order.study_only or order.update else choose_bundle(order.app, study.settings.machine.device)
+    )
+    setup, frozen = protocol.setup_from(study, store), protocol.in_force(study)
+    if frozen and (changes := protocol.changes(frozen.setup, setup)):
+        raise protocol.AmendmentNeededError(study, changes)
+
+    study_id, public = kits[0].study if kits else secrets.token_hex(8), stations.newest_key(kits)
+    key = keys.key_for(public, keys.keys_at_hand(order.key)) if public and not order.new_key else None
+    key_is_new, key = key is None, key or keys.new_key(study_id)
+    for place, what in ((folder, "the study's folder"), (target, "the kit")):
+        if key.path.resolve().is_relative_to(place.resolve()):
+            raise StudyError(f"The private key, {key.path}, must not lie within {what}. Move one of them.")
+
+    stored = study.roster.resolve(store)
+    models = {each: (store.folder / each, _portable(store.folder / each)) for each in stored}
+    origins: dict[str, Path | bytes] = {
+        FILE_NAME: contents.station_study_file(study, name),
+        **contents.inputs(study),
+    }
+    study_files = {place: source_of(origin) for place, origin in origins.items()}
+    files = [each.file for each in study_files.values()]
+    files += [file for _, manifest in models.values() for file in manifest.files.values()]
+    # The study file always travels, so that the newest kit alone can repair it.
+    sent = {each for kit in earlier if order.update for each in kit.carried} - {files[0].sha256}
+    sizes = {file.sha256: file.size for file in files}
+    size = _OVERHEAD + sum(size for each, size in sizes.items() if each not in sent)
+    size += sum((app[0] / each).stat().st_size for each in app[1].files) if app else 0
+    require_room(target, size, "The kit")
+    packed = events.Packed(
+        study=study_id,
+        station=name,
+        number=number,
+        prefix=prefix,
+        kit=len(earlier) + 1,
+        amendment=frozen.number if frozen else 0,
+        public_key=key.public,
+        key_number=max((kit.key_number for kit in kits), default=0) + key_is_new,
+        carried=(),
+        withdrawals=(),
+        author="",
+    )
+    return Plan(
+        study=study,
+        target=target,
+        setup=setup,
+        packed=packed,
+        key=key,
+        key_is_new=key_is_new,
+        app=app,
+        study_files=study_files,
+        models=models,
+        sent=frozenset(sent),
+        size=size,
+        needs=needs(study, stored, app and app[1], sum(sizes.values())),
+        notes=tuple(_notes(study, packed, frozen=frozen is not None, whole=not order.update)),
+    )
+
+
+def _require_vacant(target: Path, study: Path) -> None:
+    if any(
+        target.resolve().is_relative_to(study.resolve() / x)
+        for x in (layout.SESSIONS, layout.LOG, layout.RUNS)
+    ):
+        raise StudyError(f"{target} is within the study's record. Name another place for the kit.")
+    if target.exists() and not target.is_dir():
+        raise StudyError(f"{target} is a file. Name a new folder for the kit.")
+    names = [path.name for path in target.iterdir()] if target.exists() else []
+    if UNFINISHED not in names and any(x[0] != "." and x.lower() not in _CLUTTER for x in names):
+        raise StudyError(
+            f"{target} has files in it, and nothing is overwritten. Name a new folder for the kit."
+        )
+
+
+def _portable(folder: Path) -> Manifest:
+    """A local source is kept by its last part, since the folders above it can name a person."""
+    manifest = read_manifest(folder)
+    assert manifest
+    if manifest.recipe.on_hub:
+        return manifest
+    paths = {
+        key: Path(value).name for key in ("source", "projector") if (value := getattr(manifest.recipe, key))
+    }
+    return manifest.model_copy(update={"recipe": manifest.recipe.model_copy(update=paths), "stamp": None})
+
+
+def _notes(study: Study, packed: events.Packed, *, frozen: bool, whole: bool) -> Iterator[str]:
+    if not frozen:
+        yield "This freezes the study. A later change needs an amendment, which an update carries."
+    if packed.kit > 1 and whole:
+        yield f"{packed.station} has had a kit before. For a second computer, use a name of its own."
+    if any(question.quota for question in study.settings.screening):
+        yield "Each station fills the quotas by itself, as it cannot know of the others."
+    if study.settings.blinding.reveal:
+        yield "With reveal = true, the station's screen names the systems after each trial."
+    if variables := sorted(
+        {x for spec in study.settings.systems if (x := getattr(spec, "key_variable", None))}
+    ):
+        yield f"No API key travels. The station's computer must set {', '.join(variables)} itself."

@@ -1,0 +1,263 @@
+"""The return file. This is a stored format.
+
+It is a plain tar archive sealed with age, so it can be opened without Talkbooth. First comes return.json, with
+the size and checksum of every file, then return.hmac, which authenticates that, and then the files in order.
+Nothing in it is compressed, and nothing is kept of it before the HMAC has been checked.
+"""
+
+import hashlib
+import hmac
+import itertools
+import re
+import shutil
+import tarfile
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyrage
+from pyrage import x25519
+
+from talkbooth.inference.store.manifest import Record, StoredFile
+from talkbooth.installer.streams import BLOCK, BlockReader, PartWriter, blocks
+from talkbooth.study.errors import StudyError
+from talkbooth.study.record.documents import parse_document
+from talkbooth.study.watching import Advance
+
+FORMAT = 1
+SUFFIX = ".tbreturn"
+HEADER, SIGNATURE = "return.json", "return.hmac"
+LARGEST_HEADER = 64 * 2**20
+# Far beyond ten minutes of sound, or the journal of a thousand trials.
+LARGEST_FILE = 256 * 2**20
+_NAME = r"\d{8}-\d{6}-[0-9a-f]{8}"
+PATHS = re.compile(
+    rf"log/{_NAME}\.jsonl|(sessions/{_NAME}|runs/{_NAME}(-about-{_NAME})?)"
+    r"/(conflict-[0-9a-f]{8}/)?(journal\.jsonl|\d+-[\w-]+\.wav)",
+    re.ASCII,
+)
+_END = 2 * tarfile.BLOCKSIZE
+
+Parser = Generator[int, bytes, None]
+"""Yields how many bytes it wants next, and is sent exactly those."""
+
+
+class Header(Record):
+    format: int = FORMAT
+    id: str
+    study: str
+    station: str
+    number: int
+    install: str
+    sequence: int | None
+    """Counts what this install has written. None in a piece of a backup, which is not its whole state."""
+    kit: int
+    amendment: int
+    sessions: tuple[str, ...]
+    """All that the station had, which a backup keeps in other files."""
+    withdrawn: tuple[str, ...]
+    """The sessions that the tombstones in this file name."""
+    files: dict[str, StoredFile]
+
+
+@dataclass(frozen=True, repr=False)
+class Keyring:
+    """age identities, and the secrets that a header's station may have."""
+
+    identities: Sequence[str]
+    secrets: Callable[[Header], Iterable[str]]
+
+
+class NoKeyError(StudyError):
+    """None of the identities opens it."""
+
+
+class _HeaderReadError(Exception):
+    pass
+
+
+def part_of(path: Path, number: int) -> Path:
+    return path if number == 1 else path.with_name(f"{path.name}.part{number}")
+
+
+def parts_of(path: Path) -> list[Path]:
+    """A return that FAT32 could not hold goes on in NAME.part2 and so on."""
+    return [path, *itertools.takewhile(Path.exists, (part_of(path, n) for n in itertools.count(2)))]
+
+
+def write_archive(
+    path: Path, header: Header, origins: Mapping[str, Path], secret: str, to: Sequence[str], advance: Advance
+) -> None:
+    """`to` are age recipients. A journal that has grown is cut at the size in the header."""
+
+    def data() -> Iterator[bytes]:
+        text = header.model_dump_json().encode()
+        yield from _member(HEADER, len(text), [text])
+        yield from _member(SIGNATURE, 64, [_sign(secret, text)])
+        for name, file in header.files.items():
+            yield from _member(name, file.size, blocks(origins[name], advance, file.size))
+        yield bytes(_END)
+
+    with PartWriter(lambda number: part_of(path, number)) as file:
+        pyrage.encrypt_io(BlockReader(data()), file, [x25519.Recipient.from_str(each) for each in to])
+
+
+def _member(name: str, size: int, data: Iterable[bytes]) -> Iterator[bytes]:
+    member = tarfile.TarInfo(name)
+    member.size = size
+    yield member.tobuf(tarfile.USTAR_FORMAT)
+    yield from data
+    yield bytes(-size % tarfile.BLOCKSIZE)
+
+
+def _sign(secret: str, text: bytes) -> bytes:
+    return hmac.new(bytes.fromhex(secret), text, "sha256").hexdigest().encode()
+
+
+def read_header(path: Path, keyring: Keyring) -> Header:
+    """Authenticated. The rest of the file is not read."""
+    found: list[Header] = []
+
+    def parse() -> Parser:
+        found.append((yield from _header(path, keyring)))
+        raise _HeaderReadError
+
+    try:
+        _feed(path, keyring, parse(), None)
+    except _HeaderReadError:
+        return found[0]
+    raise AssertionError
+
+
+def read_archive(
+    path: Path,
+    keyring: Keyring,
+    advance: Advance | None = None,
+    scratch: Path | None = None,
+    take: Callable[[Header, str, Path], object] = lambda header, name, place: None,
+) -> None:
+    """Checks every byte. With `scratch`, each log entry or folder lies there for as long as `take` runs.
+
+    What `take` got is authentic, but the rest of the file may yet turn out to be damaged.
+    """
+
+    def parse() -> Parser:
+        header = yield from _header(path, keyring)
+        for unit, names in itertools.groupby(header.files, _unit_of):
+            for name in names:
+                yield from _file(path, name, header.files[name], scratch and scratch / name)
+            if scratch:
+                take(header, unit, scratch / unit)
+                shutil.rmtree(scratch)
+        if any((yield _END)):
+            raise _oversized(path)
+
+    _feed(path, keyring, parse(), advance)
+
+
+def _unit_of(name: str) -> str:
+    return name if name.startswith("log/") else name.rpartition("/")[0]
+
+
+def _feed(path: Path, keyring: Keyring, parser: Parser, advance: Advance | None) -> None:
+    sink = _Sink(path, parser)
+    source = (block for part in parts_of(path) for block in blocks(part, advance))
+    try:
+        pyrage.decrypt_io(
+            BlockReader(source), sink, [x25519.Identity.from_str(x) for x in keyring.identities]
+        )
+    except pyrage.DecryptError as error:
+        if "No matching keys" in str(error):
+            raise NoKeyError(f"{path} is sealed to a key that is not on this computer.") from None
+        raise StudyError(f"{path} is not a Talkbooth return, or its beginning is damaged.") from None
+    except OSError as error:
+        # age's own complaints come without a number.
+        if error.errno is not None:
+            raise
+        raise _altered(path) from None
+    finally:
+        source.close()
+        parser.close()
+    if sink.wanted is not None:
+        raise _altered(path)
+
+
+class _Sink:
+    """Takes what age has opened, and hands it to a parser."""
+
+    def __init__(self, path: Path, parser: Parser) -> None:
+        self._path, self._parser, self._held = path, parser, bytearray()
+        self.wanted: int | None = next(parser)
+
+    def write(self, data: bytes) -> int:
+        self._held += data
+        while self.wanted is not None and len(self._held) >= self.wanted:
+            piece = bytes(self._held[: self.wanted])
+            del self._held[: self.wanted]
+            try:
+                self.wanted = self._parser.send(piece)
+            except StopIteration:
+                self.wanted = None
+        if self.wanted is None and self._held:
+            raise _oversized(self._path)
+        return len(data)
+
+    def flush(self) -> None:
+        """Nothing waits here that could be used."""
+
+
+def _header(path: Path, keyring: Keyring) -> Generator[int, bytes, Header]:
+    texts = []
+    for name in (HEADER, SIGNATURE):
+        size = yield from _entry(path, name, LARGEST_HEADER)
+        texts.append((yield size + -size % tarfile.BLOCKSIZE)[:size])
+    header = parse_document(texts[0], path, Header, FORMAT, "Have the station collect again.")
+    if not any(hmac.compare_digest(_sign(secret, texts[0]), texts[1]) for secret in keyring.secrets(header)):
+        raise StudyError(f"{path} was not written by the station that it names, or was altered since.")
+    for name, file in header.files.items():
+        if not PATHS.fullmatch(name):
+            raise StudyError(f"{path} holds a path that leads outside a study's record: {name[:200]!r}.")
+        if not 0 <= file.size <= LARGEST_FILE:
+            raise _oversized(path)
+    return header
+
+
+def _entry(path: Path, name: str, largest: int) -> Generator[int, bytes, int]:
+    try:
+        member = tarfile.TarInfo.frombuf((yield tarfile.BLOCKSIZE), "ascii", "replace")
+    except tarfile.HeaderError:
+        raise _altered(path) from None
+    if member.name != name or member.type != tarfile.REGTYPE:
+        raise StudyError(f"{path} holds {member.name!r} where the file {name} should be, so it was altered.")
+    if not 0 <= member.size <= largest:
+        raise _oversized(path)
+    return member.size
+
+
+def _file(path: Path, name: str, file: StoredFile, target: Path | None) -> Parser:
+    left = yield from _entry(path, name, file.size)
+    padding, digest = -left % tarfile.BLOCKSIZE, hashlib.sha256()
+    if target:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.touch()
+    while left:
+        block = yield min(left, BLOCK)
+        left -= len(block)
+        digest.update(block)
+        if target:
+            with target.open("ab") as out:
+                out.write(block)
+    yield padding
+    if digest.hexdigest() != file.sha256:
+        raise StudyError(f"{path}: {name} does not match its checksum, so it was altered.")
+
+
+def _altered(path: Path) -> StudyError:
+    return StudyError(
+        f"{path} is truncated or altered. Copy it again, with any .part files beside it, "
+        "or have the station collect again."
+    )
+
+
+def _oversized(path: Path) -> StudyError:
+    return StudyError(f"{path} is oversized: it holds more than it declares, or more than a station writes.")

@@ -1,0 +1,114 @@
+"""A station's backup: a folder of small returns, one for each session and one for the rest.
+
+So a backup writes only what has changed, a damaged file costs one session, and the investigator can merge the
+folder if the laptop is lost. Each is sealed to the investigator and to a key that the station's kit holds.
+"""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from talkbooth.installer.kit.manifest import Kit
+from talkbooth.installer.returns import archive
+from talkbooth.installer.returns.archive import Header
+from talkbooth.installer.returns.collecting import Listing, holdings, keyring_of, seal, size_of
+from talkbooth.installer.returns.taking import summary, taking
+from talkbooth.installer.streams import checksum, require_room
+from talkbooth.study import withdrawal
+from talkbooth.study.errors import StudyError
+from talkbooth.study.record import ledger
+from talkbooth.study.record.progress import all_sessions
+from talkbooth.study.watching import Advance, Watch, tally, unwatched
+
+
+@dataclass(frozen=True)
+class Outcome:
+    folder: Path
+    install: str
+    sessions: int
+    warnings: tuple[str, ...]
+
+
+def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Outcome:
+    """Afterwards every session has been read back from the drive, and no withdrawn one is left there."""
+    held = holdings(folder)
+    if not drive.is_dir():
+        raise StudyError(f"{drive} is not there. Plug in the backup drive, or choose another.")
+    if drive.resolve().is_relative_to(folder.resolve()):
+        raise StudyError(f"{drive} is within the station's own folder. Choose a second drive.")
+    place, install = _place(drive, held.kit), held.station.install
+    for session in ledger.withdrawn_sessions(folder):
+        for path in place.glob(f"*{session}*"):
+            path.unlink()
+    for path in place.glob(".*.unfinished*"):
+        path.unlink()
+    total = sum(map(size_of, [held.rest, *held.sessions.values()]))
+    advance = tally(watch, "Backing up and checking", total)
+    for session, listing in held.sessions.items():
+        path, header = place / f"{install}-{session}{archive.SUFFIX}", held.header(listing, None)
+        stored = _stored(path, held.kit, advance)
+        if stored is None or stored.files != header.files:
+            require_room(place, size_of(listing), "The backup")
+            if stored and not _only_grew(stored, listing):
+                path.rename(path.with_stem(f"{path.stem}-{stored.id[:8]}"))
+            seal(path, header, listing, held.kit, lambda amount: advance(amount // 2), backup=True)
+    header = held.header(held.rest, held.next_sequence())
+    seal(place / f"{install}-log{archive.SUFFIX}", header, held.rest, held.kit, lambda _: None, backup=True)
+    same = ["This backup is on the same drive as the station, and would be lost with it. Use a second drive."]
+    return Outcome(
+        place,
+        install,
+        len(held.sessions),
+        (*same * (drive.stat().st_dev == folder.stat().st_dev), *held.warnings),
+    )
+
+
+def restore(folder: Path, drive: Path, watch: Watch = unwatched) -> Outcome:
+    """Adds to what the station has. A damaged file is named, and does not hold up the others."""
+    held = holdings(folder)
+    kit = held.kit
+    place, keyring = _place(drive, kit), keyring_of(kit)
+    paths = sorted(place.glob(f"[!.]*{archive.SUFFIX}"))
+    if not paths:
+        raise StudyError(f"{drive} has no backup of this station. It would be in the folder “{place.name}”.")
+    advance = tally(watch, "Checking the backup", sum(path.stat().st_size for path in paths))
+    headers, warnings = {}, []
+    for path in paths:
+        try:
+            archive.read_archive(path, keyring, advance)
+            headers[path] = summary(archive.read_header(path, keyring))
+        except (StudyError, OSError):
+            warnings.append(f"{path.name} is damaged or sealed to an earlier key, and was left out.")
+    with taking(folder, headers, keyring, watch) as (_, arrivals):
+        restored = sum(len(each.seen) for each in arrivals.values())
+    withdrawal.carry_out(folder)
+    present = {each.session for each in all_sessions(folder)} | ledger.withdrawn_sessions(folder)
+    if lost := {session for header in headers.values() for session in header.sessions} - present:
+        warnings.append(
+            f"Sessions that the backup lists and does not hold: {len(lost)}. Tell the investigator."
+        )
+    if (newest := max((header.kit for header in headers.values()), default=0)) > kit.kit:
+        warnings.append(f"The other computer had kit {newest}. Install it here too before the next session.")
+    return Outcome(place, held.station.install, restored, tuple(warnings))
+
+
+def _place(drive: Path, kit: Kit) -> Path:
+    """The user may have chosen the backup's own folder."""
+    name = f"Talkbooth backup {kit.prefix} {kit.study[:8]}"
+    return drive if drive.name == name else drive / name
+
+
+def _stored(path: Path, kit: Kit, advance: Advance) -> Header | None:
+    """None unless the whole file reads back."""
+    with contextlib.suppress(StudyError, OSError):
+        archive.read_archive(path, keyring_of(kit), advance)
+        return archive.read_header(path, keyring_of(kit))
+    return None
+
+
+def _only_grew(stored: Header, listing: Listing) -> bool:
+    """If not, the laptop's copy has been damaged since, and must not replace the good one."""
+    return all(
+        name in listing and checksum(listing[name][0], limit=file.size) == file.sha256
+        for name, file in stored.files.items()
+    )

@@ -1,0 +1,146 @@
+"""What a merge brought, station by station. It names participants, and no system or vote."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from talkbooth.installer import stations
+from talkbooth.installer.returns import versions
+from talkbooth.installer.returns.archive import Header
+from talkbooth.installer.returns.collecting import own_sounds
+from talkbooth.installer.returns.taking import Arrivals
+from talkbooth.study.record import events, layout, ledger
+from talkbooth.study.record.journal import read_events, split_lines
+from talkbooth.study.record.progress import Progress, all_sessions
+
+MOST_NAMED = 12
+
+
+@dataclass(frozen=True)
+class StationFindings:
+    """Each list holds participants' ids, or a session's name where its id is not known.
+
+    `new`, `extended` and `known` divide the sessions that came. The others say more of some of them.
+    """
+
+    station: str
+    returns: int
+    new: tuple[str, ...]
+    extended: tuple[str, ...]
+    known: tuple[str, ...]
+    incomplete: tuple[str, ...]
+    missing: tuple[str, ...]
+    conflicts: tuple[str, ...]
+    other_amendment: tuple[str, ...]
+    withdrawn: int
+    warnings: tuple[str, ...]
+
+    def lines(self) -> Iterator[str]:
+        if self.returns:
+            yield f"Sessions: {len(self.new)} new, {len(self.extended)} extended, {len(self.known)} known."
+        for words, names in (
+            ("Incomplete, and extended by any later return", self.incomplete),
+            ("Missing, as the station had them and no longer sends them", self.missing),
+            (
+                "In conflict, as they went on in two places; the version with more answers counts",
+                self.conflicts,
+            ),
+            ("From another amendment than the one in force", self.other_amendment),
+        ):
+            if names:
+                more = f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+                yield f"{words}: {', '.join(names[:MOST_NAMED])}{more}."
+        if self.withdrawn:
+            yield f"Withdrawn, and not kept: {self.withdrawn}."
+        yield from self.warnings
+
+
+def findings(
+    folder: Path, headers: Sequence[Header], arrivals: Mapping[str, Arrivals]
+) -> list[StationFindings]:
+    """For every station of the study, even one that sent nothing this time."""
+    known = {each.session: each for each in all_sessions(folder)}
+    amendments = {each.number: each.setup.fingerprint for each in ledger.entries(folder, events.Amended)}
+    states = {each.name: each for each in stations.states(folder)}
+    merged, withdrawn = ledger.entries(folder, events.Merged), ledger.withdrawn_sessions(folder)
+
+    def names(sessions: set[str]) -> tuple[str, ...]:
+        order = sorted(sessions, key=lambda x: (known[x].started.sequence or 0 if x in known else 0, x))
+        return tuple(known[x].started.participant if x in known else x for x in order)
+
+    found = []
+    for station in dict.fromkeys([*states, *arrivals]):
+        came, own = arrivals.get(station, Arrivals()), [each for each in merged if each.station == station]
+        people = [known[session] for session in sorted(came.seen) if session in known]
+        real = [each for each in people if each.started.amendment is not None]
+        found.append(
+            StationFindings(
+                station=station,
+                returns=len({each.id for each in headers if each.station == station}),
+                new=names(came.new),
+                extended=names(came.changed),
+                known=names(came.seen - came.new - came.changed),
+                incomplete=names({each.session for each in people if not each.outcome}),
+                missing=names(_missing(folder, own) - withdrawn),
+                conflicts=names({x for x in came.seen if versions.set_aside(folder / layout.SESSIONS / x)}),
+                other_amendment=names(
+                    {x.session for x in real if x.started.amendment != max(amendments, default=0)}
+                ),
+                withdrawn=len(came.withdrawn),
+                warnings=(
+                    *_about_station(states.get(station), own, came),
+                    *_about_protocol(real, amendments),
+                    *(text for session in sorted(came.seen) for text in _damage(folder, session)),
+                ),
+            )
+        )
+    return found
+
+
+def _missing(folder: Path, returns: Sequence[events.Merged]) -> set[str]:
+    """Those that an install once had and its latest return lacks, or that it lists and never sent."""
+    latest = {each.install: each for each in sorted(returns, key=lambda each: each.sequence)}
+    return {
+        session
+        for each in returns
+        for session in each.sessions
+        if session not in latest[each.install].sessions
+        or not layout.session_journal(folder, session).exists()
+    }
+
+
+def _about_station(
+    state: stations.StationState | None, returns: Sequence[events.Merged], came: Arrivals
+) -> Iterator[str]:
+    if state is None:
+        yield "This study's log has no kit for this station. Was it packed from a copy of the study?"
+    elif state.awaits:
+        yield f"It has not been sent {' or '.join(state.awaits)}. Pack an update for it."
+    if not returns and not came.seen:
+        yield "Missing: no return has come from this station yet."
+    if (installs := len({each.install for each in returns})) > 1:
+        yield (
+            f"Its kit was installed {installs} times. All their sessions are kept. Some may share a schedule, "
+            "and an id that two people have gets a suffix."
+        )
+
+
+def _about_protocol(sessions: Sequence[Progress], amendments: Mapping[int, str]) -> Iterator[str]:
+    strange = [
+        each.started.participant
+        for each in sessions
+        if amendments.get(each.started.amendment or 0) != each.started.setup.fingerprint
+    ]
+    if strange:
+        yield (
+            f"These ran under a protocol that this study's log does not have: {', '.join(strange)}. "
+            "They are kept, with their own settings. Exclude them if they should not count."
+        )
+
+
+def _damage(folder: Path, session: str) -> Iterator[str]:
+    journal = layout.session_journal(folder, session)
+    yield from split_lines(journal.read_bytes(), journal).damage
+    sounds = own_sounds(f"{layout.SESSIONS}/{session}", (event.fact for event in read_events(journal)))
+    if lost := [name for name in sounds if not journal.with_name(name).exists()]:
+        yield f"Missing sound files in {journal.parent}: {len(lost)}, such as {lost[0]}."

@@ -1,0 +1,71 @@
+"""Merging returns into the investigator's study."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from talkbooth.installer import keys, stations
+from talkbooth.installer.returns import archive
+from talkbooth.installer.returns.archive import Header, Keyring
+from talkbooth.installer.returns.findings import StationFindings, findings
+from talkbooth.installer.returns.taking import UNCHANGED, summary, taking
+from talkbooth.study.errors import StudyError
+from talkbooth.study.record import events, ledger
+from talkbooth.study.station import require_home
+from talkbooth.study.watching import Watch, unwatched
+
+
+def merge(
+    folder: Path, given: Sequence[Path], key: Path | None = None, watch: Watch = unwatched
+) -> list[StationFindings]:
+    """`given` are return files, or folders with returns or a backup in them. All are merged, or none."""
+    require_home(folder, "take returns")
+    kits, at_hand = stations.kits_of(folder), keys.keys_at_hand(key)
+    keyring = Keyring(
+        [each.text for each in at_hand], lambda x: (each.secret_of(x.study, x.number) for each in at_hand)
+    )
+    headers: dict[Path, Header] = {}
+    problems = []
+    for path in return_files(given):
+        try:
+            header = headers[path] = summary(archive.read_header(path, keyring))
+            if header.study not in {kit.study for kit in kits}:
+                problems.append(
+                    f"{path} is from another study: its station, {header.station}, is not this one's."
+                )
+        except archive.NoKeyError as error:
+            for public in {kit.public_key for kit in kits}:
+                keys.key_for(public, at_hand)
+            problems.append(f"{error} It is from another study, or its beginning was altered.")
+        except StudyError as error:
+            problems.append(str(error))
+    if problems:
+        raise StudyError("\n".join([*problems, UNCHANGED]))
+
+    with taking(folder, headers, keyring, watch) as (intake, arrivals):
+        logged = {entry.id for entry in ledger.entries(folder, events.Merged)}
+        for header in {each.id: each for each in headers.values() if each.sequence is not None}.values():
+            if header.id not in logged:
+                facts = header.model_dump(include=set(events.Merged.model_fields))
+                ledger.log(intake.folder, events.Merged(**facts, author=ledger.author()))
+    return findings(folder, list(headers.values()), arrivals)
+
+
+def return_files(given: Sequence[Path]) -> list[Path]:
+    found: list[Path] = []
+    for path in given:
+        if not path.exists():
+            raise StudyError(f"{path} does not exist. {UNCHANGED}")
+        # macOS leaves a ._ companion beside each file on such drives.
+        within = sorted(path.rglob(f"[!.]*{archive.SUFFIX}")) if path.is_dir() else [path]
+        if not within:
+            raise StudyError(f"{path} holds no {archive.SUFFIX} file. Name the returns themselves.")
+        found += within
+    # A shell's * names the later parts too.
+    parts = {
+        part
+        for path in found
+        if not re.search(r"\.part\d+$", path.name)
+        for part in archive.parts_of(path)[1:]
+    }
+    return [path for path in dict.fromkeys(found) if path not in parts]

@@ -1,0 +1,144 @@
+"""Taking returns into a study, all or nothing. A merge at home and a restore at a station are both this."""
+
+import contextlib
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from talkbooth.installer.returns import archive, versions
+from talkbooth.installer.returns.archive import Header, Keyring
+from talkbooth.installer.returns.collecting import STATION_ENTRIES
+from talkbooth.installer.streams import require_room
+from talkbooth.study.errors import StudyError
+from talkbooth.study.record import database, events, layout, ledger
+from talkbooth.study.record.intake import Intake, taking_in
+from talkbooth.study.record.journal import read_events, split_lines
+from talkbooth.study.record.progress import all_sessions
+from talkbooth.study.watching import Watch, tally
+from talkbooth.study.withdrawal import finish_erasures
+
+UNCHANGED = "Nothing was merged."
+
+
+@dataclass
+class Arrivals:
+    """One station's sessions, by what became of them."""
+
+    seen: set[str] = field(default_factory=set)
+    new: set[str] = field(default_factory=set)
+    changed: set[str] = field(default_factory=set)
+    withdrawn: set[str] = field(default_factory=set)
+
+
+def summary(header: Header) -> Header:
+    """Without its long list of files, so that many can be held at once."""
+    return header.model_copy(update={"files": {}})
+
+
+@contextlib.contextmanager
+def taking(
+    folder: Path, headers: Mapping[Path, Header], keyring: Keyring, watch: Watch
+) -> Iterator[tuple[Intake, dict[str, Arrivals]]]:
+    """Gathers the returns. They enter the study when the block ends, with whatever it adds."""
+    total = sum(part.stat().st_size for path in headers for part in archive.parts_of(path))
+    advance = tally(watch, "Reading and checking", total)
+    with taking_in(folder) as intake:
+        taker = _Taker(intake, headers)
+        for path in sorted(
+            headers, key=lambda x: (headers[x].number, headers[x].install, headers[x].sequence or 0)
+        ):
+            files = archive.read_header(path, keyring).files
+            wanted = sum(file.size for name, file in files.items() if not intake.current(name).exists())
+            require_room(folder, wanted, str(path))
+            try:
+                archive.read_archive(path, keyring, advance, intake.folder / "scratch", taker.take)
+            except _RefusedError as error:
+                raise StudyError(f"{path} is refused: {error}\n{UNCHANGED}") from None
+            except StudyError as error:
+                raise StudyError(f"{error}\n{UNCHANGED}") from None
+        taker.drop_what_is_withdrawn()
+        yield intake, taker.arrivals
+    finish_erasures(folder)
+    database.update(folder)
+
+
+class _RefusedError(Exception):
+    pass
+
+
+class _Taker:
+    def __init__(self, intake: Intake, headers: Mapping[Path, Header]) -> None:
+        self._intake = intake
+        self._tombstones = ledger.entries(intake.study, events.Withdrawn)
+        self._places = {each.session: each.started.station for each in all_sessions(intake.study)}
+        self._withdrawn = ledger.withdrawn_sessions(intake.study)
+        self._withdrawn.update(session for header in headers.values() for session in header.withdrawn)
+        self.arrivals: dict[str, Arrivals] = defaultdict(Arrivals)
+        for header in headers.values():
+            self.arrivals[header.station].withdrawn.update(header.withdrawn)
+
+    def take(self, header: Header, name: str, place: Path) -> None:
+        if name.startswith(layout.LOG):
+            self._take_entry(header, name, place)
+            return
+        part, writer, *_ = name.split("/")
+        facts = _facts(place / layout.JOURNAL, name, writer)
+        if part == layout.RUNS:
+            versions.join(self._intake, f"{part}/{writer}", place)
+            return
+        arrivals, unit = self.arrivals[header.station], f"{part}/{writer}"
+        if self._has_withdrawn(writer, facts[0]):
+            arrivals.withdrawn.add(writer)
+            return
+        arrivals.seen.add(writer)
+        if versions.join(self._intake, unit, place):
+            self._require_own(header, writer)
+            (arrivals.changed if (self._intake.study / unit).exists() else arrivals.new).add(writer)
+
+    def drop_what_is_withdrawn(self) -> None:
+        """Runs about these sessions are erased afterwards, as after any withdrawal."""
+        for path in layout.log_journals(self._intake.folder):
+            if ledger.is_about(path.read_bytes(), self._withdrawn):
+                path.unlink()
+
+    def _has_withdrawn(self, session: str, first: events.Fact) -> bool:
+        if session in self._withdrawn:
+            return True
+        if not isinstance(first, events.SessionStarted) or not ledger.is_named(
+            self._tombstones, first.withdrawal_code
+        ):
+            return False
+        # The code was waiting for this session. From now on the session is known by name too.
+        ledger.log(self._intake.folder, ledger.tombstone(session, first, None))
+        self._withdrawn.add(session)
+        return True
+
+    def _take_entry(self, header: Header, name: str, place: Path) -> None:
+        if self._intake.current(name).exists():
+            return
+        for fact in _facts(place, name, place.stem):
+            if type(fact) not in STATION_ENTRIES:
+                raise _RefusedError(f"{name} is a decision that only the investigator can make.")
+            for session in fact.sessions if isinstance(fact, events.Withdrawn) else ():
+                self._require_own(header, session)
+        (self._intake.folder / layout.LOG).mkdir(exist_ok=True)
+        place.replace(self._intake.folder / name)
+
+    def _require_own(self, header: Header, session: str) -> None:
+        if self._places.get(session, header.station) != header.station:
+            raise _RefusedError(f"it would change the session {session}, which is not {header.station}'s.")
+
+
+def _facts(journal: Path, name: str, writer: str) -> list[events.Fact]:
+    lines = split_lines(journal.read_bytes(), Path(name)).lines if journal.exists() else []
+    if not lines or any(json.loads(line)["writer"] != writer for line in lines):
+        raise _RefusedError(f"{name} has no journal of its own.")
+    facts = [event.fact for event in read_events(journal)]
+    for sound in (sound for fact in facts for sound in events.sounds_of(fact)):
+        if not archive.PATHS.fullmatch(sound):
+            raise _RefusedError(
+                f"{name} names a path that leads outside the study's record: {sound[:200]!r}."
+            )
+    return facts

@@ -1,0 +1,1 @@
+"""What a station needs on its own computer."""

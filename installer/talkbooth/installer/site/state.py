@@ -1,0 +1,59 @@
+"""How a station stands. A broken study file still leaves the rest."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from talkbooth.installer.site.wording import CHANGED, without_names
+from talkbooth.study.design.settings import Settings
+from talkbooth.study.design.study import Study
+from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text
+from talkbooth.study.errors import StudyError
+from talkbooth.study.opening import open_study
+from talkbooth.study.record import events, layout, ledger
+from talkbooth.study.results import SessionRow, list_sessions
+from talkbooth.study.station import Station, require_station
+
+
+@dataclass(frozen=True)
+class SiteState:
+    station: Station
+    title: str
+    amendment: int
+    sessions: list[SessionRow]
+    withdrawn: int
+    mark: str
+    """Changes whenever there is something new to back up."""
+
+
+def settings_in(folder: Path | None) -> Settings | None:
+    try:
+        return parse_settings(read_text(folder), folder / FILE_NAME) if folder else None
+    except (StudyError, OSError):
+        return None
+
+
+def study_in(folder: Path) -> Study:
+    """The study's own errors could name a system, and the remedy for them all is the same."""
+    try:
+        return open_study(folder)
+    except StudyError as error:
+        raise StudyError(CHANGED) from error
+
+
+def read_state(folder: Path) -> SiteState:
+    station, settings = require_station(folder), settings_in(folder)
+    sessions, tombstones = list_sessions(folder), ledger.entries(folder, events.Withdrawn)
+    return SiteState(
+        station=station,
+        title=without_names(settings.title, settings) if settings else "Talkbooth",
+        amendment=max((each.number for each in ledger.entries(folder, events.Amended)), default=0),
+        sessions=sessions,
+        withdrawn=len({x for each in tombstones if each.station == station.name for x in each.sessions}),
+        mark=mark_of(folder),
+    )
+
+
+def mark_of(folder: Path) -> str:
+    sizes = [(path.parent.name, path.stat().st_size) for path in layout.session_journals(folder)]
+    return hashlib.sha256(repr(sizes).encode()).hexdigest()

@@ -1,0 +1,125 @@
+"""Large files, a block at a time: checksums, and parts that fit on FAT32."""
+
+import hashlib
+import io
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from talkbooth.inference.store import size_in_words
+from talkbooth.study.errors import StudyError
+from talkbooth.study.record import durable
+from talkbooth.study.watching import Advance
+
+BLOCK = 2**20
+# FAT32 holds no file of 4 GiB or more.
+LARGEST_PART = 2**32 - BLOCK
+
+
+def blocks(path: Path, advance: Advance | None = None, limit: int = sys.maxsize) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while limit and (block := file.read(min(BLOCK, limit))):
+            limit -= len(block)
+            if advance:
+                advance(len(block))
+            yield block
+
+
+def checksum(path: Path, advance: Advance | None = None, limit: int = sys.maxsize) -> str:
+    digest = hashlib.sha256()
+    for block in blocks(path, advance, limit):
+        digest.update(block)
+    return digest.hexdigest()
+
+
+def require_room(place: Path, needed: int, what: str) -> None:
+    existing = next(path for path in (place.absolute(), *place.absolute().parents) if path.exists())
+    if (free := shutil.disk_usage(existing).free) < needed:
+        raise StudyError(
+            f"{what} needs {size_in_words(needed)}, and the drive of {place} has {size_in_words(free)} free. "
+            "Make room, or choose another drive."
+        )
+
+
+class PartWriter:
+    """Writes one stream as files of at most `LARGEST_PART`, which `name_of` names by their number from 1.
+
+    Each is synced and dropped from the system's cache, so that reading it back tests the drive.
+    """
+
+    def __init__(self, name_of: Callable[[int], Path]) -> None:
+        self._name_of = name_of
+        self._file: io.BufferedWriter | None = None
+        self._digests: dict[Path, Any] = {}
+        self._room = 0
+        self._failure: OSError | None = None
+        self._next_part()
+
+    def __enter__(self) -> "PartWriter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._finish_part()
+        # age's library drops an error of its last write.
+        if self._failure:
+            raise self._failure
+
+    @property
+    def parts(self) -> dict[Path, str]:
+        """Each file with its checksum."""
+        return {path: digest.hexdigest() for path, digest in self._digests.items()}
+
+    def write(self, data: bytes) -> int:
+        try:
+            self._write(memoryview(data))
+        except OSError as error:
+            self._failure = error
+            raise
+        return len(data)
+
+    def flush(self) -> None:
+        """Each part is flushed when it ends."""
+
+    def _write(self, rest: memoryview) -> None:
+        while rest:
+            if not self._room:
+                self._next_part()
+            assert self._file
+            piece, rest = rest[: self._room], rest[self._room :]
+            self._file.write(piece)
+            self._digest.update(piece)
+            self._room -= len(piece)
+
+    def _next_part(self) -> None:
+        self._finish_part()
+        path = self._name_of(len(self._digests) + 1)
+        self._file, self._room = path.open("wb"), LARGEST_PART
+        self._digest = self._digests[path] = hashlib.sha256()
+
+    def _finish_part(self) -> None:
+        file, self._file = self._file, None
+        if file:
+            with file:
+                file.flush()
+                durable.sync_file(file.fileno())
+                if sys.platform == "linux":
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+class BlockReader:
+    """Offers blocks to a library that wants a file."""
+
+    def __init__(self, source: Iterable[bytes]) -> None:
+        self._source = iter(source)
+        self._rest = memoryview(b"")
+
+    def read(self, size: int) -> bytes:
+        while not self._rest:
+            if (block := next(self._source, None)) is None:
+                return b""
+            self._rest = memoryview(block)
+        piece, self._rest = self._rest[:size], self._rest[size:]
+        return bytes(piece)

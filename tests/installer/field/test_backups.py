@@ -1,0 +1,150 @@
+import pytest
+
+from talkbooth.installer.returns import backups
+from talkbooth.installer.site import diagnostics, installs, wording
+from talkbooth.study import withdrawal
+from talkbooth.study.errors import StudyError
+from talkbooth.study.opening import open_study
+from talkbooth.study.record import layout
+from talkbooth.study.record.events import Finding
+from tests.installer.field.lab import contents, flip, rows, session, sit
+from tests.study import fakes
+
+
+@pytest.fixture
+def drive(tmp_path):
+    (tmp_path / "drive").mkdir()
+    return tmp_path / "drive"
+
+
+def test_a_replacement_laptop_continues_from_the_backup(lab, computer, drive):
+    kit = lab.pack()
+    computer("first")
+    station = lab.install(kit)
+    session(station), session(station, votes=1)
+    assert backups.back_up(station, drive).sessions == 2
+    assert b"NORTH" not in b"".join(path.read_bytes() for path in drive.rglob("*.tbreturn"))
+
+    computer("replacement")
+    spare = lab.install(kit)
+    done = backups.restore(spare, drive)
+    assert (done.sessions, done.warnings) == (2, ())
+    assert session(spare, "NORTH-002").outcome == "completed"
+    later = session(spare)
+    assert (later.started.participant, later.slot % 1000, later.started.sequence) == ("NORTH-003", 2, 3)
+    sealed = lab.collect(spare)
+
+    computer("lab")
+    found = lab.merge(drive, sealed)["North"]
+    assert (len(found.new), found.conflicts, found.missing) == (3, (), ())
+    assert len(rows(lab.home, "FROM votes")) == 9
+
+
+def test_a_backup_rewrites_only_what_changed_or_was_damaged_and_drops_the_withdrawn(lab, drive):
+    station = lab.station()
+    kept, hurt, gone = session(station), session(station), session(station)
+    backups.back_up(station, drive)
+    (same,), (damaged,) = (list(drive.rglob(f"*{each.session}*")) for each in (kept, hurt))
+    before = same.read_bytes()
+    flip(damaged)
+    withdrawal.withdraw(station, "NORTH-003")
+    backups.back_up(station, drive)
+    assert same.read_bytes() == before and not list(drive.rglob(f"*{gone.session}*"))
+    found = lab.merge(drive)["North"]
+    assert (found.new, found.withdrawn) == (("NORTH-001", "NORTH-002"), 1)
+
+
+def test_damage_on_the_laptop_never_replaces_a_good_backup_and_is_mended_from_it(lab, drive):
+    station = lab.station()
+    progress, whole = session(station), contents(station, "sessions")
+    backups.back_up(station, drive)
+    flip(layout.session_journal(station, progress.session))
+    assert any("damaged" in text for text in backups.back_up(station, drive).warnings)
+    backups.restore(station, drive)
+    assert contents(station, "sessions") == whole
+
+
+def test_one_damaged_file_costs_one_session_and_is_named(lab, drive):
+    kit = lab.pack()
+    station = lab.install(kit)
+    hurt, _ = session(station), session(station)
+    backups.back_up(station, drive)
+    flip(damaged := next(drive.rglob(f"*{hurt.session}*")))
+    done = backups.restore(lab.install(kit), damaged.parent)
+    assert done.sessions == 1 and damaged.name in done.warnings[0] and "does not hold: 1" in done.warnings[1]
+    with pytest.raises(StudyError, match="no backup of this station"):
+        backups.restore(lab.station("South"), drive)
+
+
+def test_diagnostics_hold_nothing_about_a_participant(lab):
+    station = lab.station()
+    with sit(station, "Private-id") as driver:
+        driver.answers = {"reason": "Private reason"}
+        driver.moderate("note", "Private note")
+        driver.moderate("pause")
+        driver.moderate("resume")
+        driver.finish()
+    for error in (StudyError("Private-id has taken part already."), KeyError("Private words")):
+        try:
+            raise error
+        except Exception as caught:
+            diagnostics.remember(caught)
+    text = diagnostics.diagnostics(station, lambda: ["A headset"])
+    for words in (
+        "A headset",
+        "journals: 1",
+        "'moderator': 1",
+        "KeyError",
+        "test_backups.py",
+        "llama-cpp-python",
+    ):
+        assert words in text
+    for words in (
+        "Private",
+        fakes.TRANSCRIPT,
+        driver.progress.session,
+        driver.progress.started.withdrawal_code,
+    ):
+        assert words not in text
+
+
+@pytest.mark.parametrize(
+    ("topic", "text", "remedy"),
+    [
+        (
+            "models",
+            "The model x is damaged: zqx-7b.gguf is missing.\nRepair it with: talkbooth models add x",
+            "kit again",
+        ),
+        (
+            "models",
+            "One trial needs about 9 GB at once (zqx 9 GB), but there is 2 GB of free memory.",
+            "Close other",
+        ),
+        ("models", "A model failed to load. unknown architecture zqx", "diagnostics"),
+        ("replies", "System 1 did not answer. zqx crashed. Check its table in study.toml.", "diagnostics"),
+        (
+            "microphone",
+            "It gives only silence. Unmute it, or name another under [machine].",
+            "sound settings",
+        ),
+        ("protocol", 'It has changed. Undo the change, or record it with: talkbooth amend "x"', "kit again"),
+    ],
+)
+def test_a_fault_on_site_names_no_model_and_has_a_remedy_without_a_terminal(topic, text, remedy):
+    shown = wording.for_site(Finding(topic=topic, level="failure", text=text)).text
+    assert remedy in shown and not any(x in shown for x in (fakes.MARKER, "talkbooth ", "[machine]", "toml"))
+
+
+def test_a_title_that_names_the_systems_is_blanked(lab):
+    assert (
+        wording.without_names("ZQX-ALDER against zqx-birch", open_study(lab.home).settings) == "… against …"
+    )
+
+
+@pytest.mark.skipif(installs.sys.platform != "linux", reason="reads a freedesktop.org entry")
+def test_the_menu_entry_keeps_an_awkward_path_as_one_argument(lab):
+    station = lab.install(lab.pack(), lab.root / 'a "50%" $HOME')
+    entry = installs.add_to_menu(station, lab.unpacked.kit).read_text()
+    assert "Name=Talkbooth (North)\n" in entry
+    assert f'"station" "{lab.root}/a \\\\"50%%\\\\" \\\\$HOME"\n' in entry
