@@ -16,7 +16,7 @@ from PyInstaller.utils.hooks import (
 )
 
 PARTS = ("desktop", "inference", "installer", "ranking", "resources", "study")
-TOOLS = ("pip", "setuptools", "pyinstaller", "altgraph", "hatchling", "cmake", "ninja", "scikit_build")
+TOOLS = ("pip", "setuptools", "pyinstaller", "altgraph", "hatchling", "cmake", "ninja")
 # Sound libraries must match the system's server and plugins, and every desktop has them.
 SYSTEMS_OWN = ("libasound.so", "libpulse.so", "libpulsecommon")
 # Only Qt's widgets are used. These plugins would bring in QML, GTK and a network stack.
@@ -39,7 +39,7 @@ modules += [
 packages = ["talkbooth.resources", "talkbooth.study", "faster_whisper", "piper", "unicode_rbnf"]
 data = [each for package in packages for each in collect_data_files(package)]
 for distribution in importlib.metadata.distributions():
-    if not distribution.name.lower().replace("-", "_").startswith(TOOLS):
+    if distribution.name.lower().replace("_", "-") not in TOOLS:
         data += copy_metadata(distribution.name)
 
 libraries = []

@@ -46,7 +46,9 @@ def panel_study(folder, names=("Alder", "Birch", "Cedar"), **tables):
 class Panel:
     """Earlier systems are better, longer and slower. `trouble` is the chance of each kind of mishap."""
 
-    def __init__(self, study, *, kind="real", span=1.5, trouble=0.0, seed=0):
+    def __init__(self, study, *, kind="real", span=1.5, trouble=0.0, seed=0, sounds=None):
+        """With `sounds`, each question and reply has a file with these bytes."""
+        self.sounds = sounds
         self.study, self.kind, self.trouble = study, kind, trouble
         self.setup = protocol.setup_of(study, FakeLineup(study).descriptions)
         self.random = np.random.default_rng(seed)
@@ -86,11 +88,23 @@ class Panel:
                 facts.append(self._answer(RECOGNITION, ["yes", *["no"] * 7]))
         if outcome:
             facts.append(events.SessionFinished(outcome=outcome))
-        count = len(layout.session_journals(self.study.folder))
+        count = len(list((self.study.folder / layout.SESSIONS).glob("*")))
         session = f"20260101-{count:06}-{self.random.bytes(4).hex()}"
+        facts = [self._with_sounds(each, session) for each in facts] if self.sounds else facts
         with mock.patch.object(durable, "sync_file"):
             append(layout.session_journal(self.study.folder, session), facts)
         return session
+
+    def _with_sounds(self, fact, session):
+        def named(part, what):
+            path = self.study.folder / layout.SESSIONS / session / f"{fact.trial:05}-{what}{fact.attempt}.wav"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(self.sounds)
+            return part.model_copy(update={"audio": path.relative_to(self.study.folder).as_posix()})
+
+        if isinstance(fact, events.Responded):
+            return fact.model_copy(update={"responses": tuple(named(x, x.side) for x in fact.responses)})
+        return named(fact, "question") if isinstance(fact, events.Asked) else fact
 
     def _pick(self, values):
         return values[self.random.integers(len(values))]

@@ -16,7 +16,13 @@ class Background(QObject):
         super().__init__(parent)
         self._threads: list[threading.Thread] = []
         self.closed = False
+        self._unanswered = 0
         self._called.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def idle(self) -> bool:
+        """All work has ended, and its results have been delivered."""
+        return not self._unanswered
 
     def run(
         self, work: Callable[[], T], done: Callable[[T], object], failed: Callable[[Exception], object]
@@ -26,7 +32,10 @@ class Background(QObject):
                 self.post(done, work())
             except Exception as error:
                 self.post(failed, error)
+            finally:
+                self.post(self._answered, None)
 
+        self._unanswered += 1
         self._threads = [thread for thread in self._threads if thread.is_alive()]
         self._threads.append(threading.Thread(target=job, name="background"))
         self._threads[-1].start()
@@ -40,6 +49,9 @@ class Background(QObject):
         self.closed = True
         for thread in self._threads:
             thread.join()
+
+    def _answered(self, _: None) -> None:
+        self._unanswered -= 1
 
     def _deliver(self, function: Callable[[Any], object], value: list[Any]) -> None:
         if not self.closed:

@@ -107,7 +107,9 @@ class StationWindow(DeskWindow):
         self.home.title.setText(state.title)
         self.home.about.setText(texts("station_about", station=state.station.name, amendment=state.amendment))
         self.home.show_sessions(state.sessions, state.withdrawn)
-        level = recall(f"backup/{state.station.install}") == state.mark
+        level = recall(f"backup/{state.station.install}") == state.mark or not (
+            state.sessions or state.withdrawn
+        )
         self.home.backup.setText(texts("station_backed_up" if level else "station_not_backed_up"))
 
     def _report(self, text: str, warnings: tuple[str, ...] = (), *, offer_backup: bool = False) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from talkbooth.desktop.window.theme import restyle
 from talkbooth.desktop.window.widgets.plain import button, label, literal, row, scrolling
@@ -27,6 +27,7 @@ class Banner(QFrame):
         layout = row(self._area, self.action, button(dismiss, self.hide, "small"))
         layout.setContentsMargins(14, 8, 10, 8)
         self.setLayout(layout)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.hide()
 
     def tell(self, text: str, tone: Tone = "good", offer: Offer | None = None) -> None:

@@ -112,7 +112,7 @@ def scrolling(layout: QLayout) -> QScrollArea:
 
 def figure(value: QLabel, caption: str) -> QFrame:
     """A count on a card."""
-    return boxed(column(value, label(caption, "soft"), None, spacing=0), "card", 12)
+    return boxed(column(value, label(caption, "soft", wrap=False), spacing=0), "card", 12)
 
 
 def centred(widget: QWidget) -> QHBoxLayout:

@@ -1,0 +1,163 @@
+"""Hands for the workbench and a station's window: buttons by their words, and dialogs answered as they open."""
+
+import time
+from types import SimpleNamespace
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit, QTableView, QWidget
+
+from talkbooth.desktop.window.session.host import Equipment
+from talkbooth.study.rehearsal.devices import SkippingClock
+from tests.study import fakes
+
+PATIENCE_MS = 30_000
+PIN = "4711"
+_GETTERS = (
+    "text",
+    "toPlainText",
+    "placeholderText",
+    "toolTip",
+    "windowTitle",
+    "accessibleName",
+    "currentText",
+)
+
+
+def equipment(lineup=None, sound=fakes.SPEECH):
+    """Sound devices that play a clip and keep time. Without `lineup`, the models are the real ones."""
+    microphone, speaker = fakes.WatchedMicrophone(time.monotonic), fakes.WatchedSpeaker(SkippingClock())
+    microphone.load(sound)
+    devices = SimpleNamespace(microphone=microphone, speaker=speaker, require=lambda **_: None)
+    return Equipment(lambda machine: devices, *([lineup] if lineup else []))
+
+
+def words(root, *, hidden=False):
+    """All that the widgets show or tell a screen reader."""
+    found = []
+    for each in [root, *root.findChildren(QWidget)]:
+        if hidden or each.isVisibleTo(root):
+            found += [str(getattr(each, name)()) for name in _GETTERS if callable(getattr(each, name, None))]
+            if isinstance(each, QTableView):
+                model = each.model()
+                cells = ((r, c) for r in range(model.rowCount()) for c in range(model.columnCount()))
+                found += [model.index(*cell).data() for cell in cells]
+    return " ".join(found)
+
+
+class Hands:
+    def __init__(self, qtbot, window, patience_ms=PATIENCE_MS):
+        self.patience_ms = patience_ms
+        self.qtbot, self.window = qtbot, window
+        window.resize(1366, 768)
+        window.show()
+        self.rest()
+
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=self.patience_ms)
+
+    def rest(self):
+        """Until no work is under way, and all that it sent has arrived."""
+        self.until(lambda: self.window.tasks.background.idle)
+
+    def find(self, kind, name, within=None):
+        root = within or self.window
+        (found,) = (x for x in root.findChildren(kind) if x.accessibleName() == name and x.isVisibleTo(root))
+        return found
+
+    def click(self, name, within=None):
+        button = self.find(QAbstractButton, name, within)
+        assert button.isEnabled(), name
+        button.click()
+
+    def press(self, name, *answers):
+        """Each answer is for the next dialog: a path to choose, a button's words, or a function of the dialog."""
+        waiting, errors, seen = list(answers), [], []
+
+        def answer():
+            dialog = QApplication.activeModalWidget()
+            if dialog is None or any(dialog is each for each in seen):
+                return
+            seen.append(dialog)
+            # From a timer of its own, since an answer can open the next dialog before it returns.
+            QTimer.singleShot(0, lambda: give(dialog))
+
+        def give(dialog):
+            try:
+                assert waiting, f"an unexpected dialog: {words(dialog)}"
+                self._answer(dialog, waiting.pop(0))
+            except BaseException as error:
+                errors.append(error)
+                waiting.clear()
+                dialog.reject()
+
+        timer = QTimer(interval=10)
+        timer.timeout.connect(answer)
+        timer.start()
+        try:
+            name() if callable(name) else self.click(name)
+            self.rest()
+        finally:
+            timer.stop()
+        if errors:
+            raise errors[0]
+        assert not waiting, f"no dialog came for {waiting}: {words(self.window)}"
+
+    def _answer(self, dialog, answer):
+        if callable(answer):
+            answer(dialog)
+        elif isinstance(dialog, QFileDialog):
+            paths = answer if isinstance(answer, list) else [answer]
+            dialog.setDirectory(str(paths[0].parent))
+            typed = " ".join(f'"{each.name}"' for each in paths) if len(paths) > 1 else paths[0].name
+            dialog.findChild(QLineEdit, "fileNameEdit").setText(typed)
+            dialog.accept()
+        else:
+            self.click(answer, dialog)
+
+    def filling(self, button, **fields):
+        """An answer that types into fields, which go by their names with spaces for underscores."""
+
+        def fill(dialog):
+            for name, text in fields.items():
+                self.find(QLineEdit, name.replace("_", " "), dialog).setText(str(text))
+            self.click(button, dialog)
+
+        return fill
+
+    def begin_session(self, resume=None, *, pilot=False):
+        """From the session window's first page. Returns that window."""
+        window = self.window.host.window
+        self.until(lambda: window.start.start.isEnabled() and window.start.participant.text())
+        window.start.pin.setText(PIN)
+        window.start.pilot.setChecked(pilot)
+        window.start.tap.setChecked(False)
+        if resume:
+            self.until(lambda: f"Resume {resume}" in words(window))
+        self.click(f"Resume {resume}" if resume else "Start session", window)
+        self.until(lambda: window.session)
+        return window
+
+    def take_part(self, until="finished", vote=Qt.Key.Key_1):
+        """Answers each screen by keyboard."""
+        page = self.window.host.window.session.participant
+        while (view := page.view).step != until:
+            assert view.step != "paused", view
+            if view.field is not None and view.enabled:
+                self.qtbot.keyClicks(page.focusWidget(), "Clearer.")
+                self.qtbot.keyClick(page.focusWidget(), Qt.Key.Key_Return)
+            elif view.talk:
+                self.qtbot.keyClick(page.focusWidget() or page, Qt.Key.Key_Space)
+            elif view.choices and view.enabled:
+                key = vote if view.step == "vote" else Qt.Key.Key_1
+                key = Qt.Key.Key_Return if view.choices[0].value == "continue" else key
+                self.qtbot.keyClick(page.focusWidget() or page, key)
+            self.until(lambda view=view: (page.view.screen, page.view.enabled) != (view.screen, view.enabled))
+
+    def end_session(self):
+        console = self.window.host.window.session.console
+        self.window.host.window.session.toggle_console()
+        self.qtbot.keyClicks(console.pin, PIN)
+        self.qtbot.keyClick(console.pin, Qt.Key.Key_Return)
+        self.click("Next participant", console)
+        self.until(self.window.isVisible)
+        self.rest()

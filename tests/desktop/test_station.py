@@ -1,0 +1,126 @@
+"""A station's window, on the real kit, session and return code, with scripted systems."""
+
+import pytest
+
+from talkbooth.desktop.window.station.window import StationWindow
+from talkbooth.inference.store import Store
+from talkbooth.study import check
+from tests.desktop.desk import Hands, equipment, words
+from tests.installer.field.lab import flip, lineup_of, rows, session
+from tests.study import fakes
+
+QUICK = {
+    "mode": "text",
+    "trials": 1,
+    "blinding": {"characters_per_second": 1000},
+    "machine": {"full_screen": False},
+}
+
+
+@pytest.fixture
+def site(qtbot, make_lab, computer, quick_keys, monkeypatch):
+    lab, windows = make_lab(title="Zqx-alder <b>against</b> the rest", **QUICK), []
+    kit = lab.pack()
+    computer("site")
+    monkeypatch.setattr(check, "LISTEN_S", 0.5)
+    monkeypatch.setattr(check, "line_up", lambda study, store: lineup_of(study))
+
+    def open_station(*, install=True):
+        windows.append(StationWindow(None, kit if install else None, equipment(lineup_of)))
+        return Hands(qtbot, windows[-1])
+
+    yield lab, kit, open_station
+    for window in windows:
+        window.close()
+
+
+def drive(lab):
+    (place := lab.place("drive")).mkdir()
+    return place
+
+
+def test_a_site_installs_checks_runs_backs_up_withdraws_and_collects_without_seeing_a_name(site, computer):
+    lab, _, open_station = site
+    hands, second, outbox = open_station(), drive(lab), drive(lab)
+    seen = [words(hands.window, hidden=True)]
+    assert "Ready." in seen[0] and len(list(lab.root.parent.rglob("*.desktop"))) == 1
+    hands.press("Back")
+    for number in range(2):
+        hands.press("Run sessions")
+        window = hands.begin_session()
+        assert not hands.window.isVisible() and "Ranking" not in words(window.start)
+        hands.take_part()
+        seen.append(words(window, hidden=True))
+        hands.end_session()
+        assert "not up to date" in words(hands.window)
+        hands.press("Back up now", *[second] * (number == 0))
+        assert f"Sessions: {number + 1}." in words(hands.window) and "Every session is backed up" in words(
+            hands.window
+        )
+
+    name = {"ID_or_withdrawal_code": "north-001"}
+    hands.press("Withdraw", hands.filling("Continue", **name), "Cancel")
+    assert hands.window.home.counts["completed"].text() == "2"
+    hands.press("Withdraw", hands.filling("Continue", **name), "Erase")
+    assert [each.text() for each in hands.window.home.counts.values()] == ["1", "0", "1"]
+    hands.press("Write a return", outbox)
+    seen.append(words(hands.window, hidden=True))
+    assert "… <b>against</b> the rest" in seen[-1] and fakes.MARKER not in " ".join(seen).lower()
+
+    computer("lab")
+    assert lab.merge(outbox, second)["North"].new == ("NORTH-002",)
+
+
+def test_a_forgotten_pin_is_replaced_and_the_session_resumed_with_a_note(site):
+    _, _, open_station = site
+    hands = open_station()
+    hands.press("Back")
+    hands.press("Run sessions")
+    window = hands.begin_session()
+    hands.take_part("reason")
+    window.session.toggle_console()
+    hands.press(
+        window.session.console.forgot.click,
+        lambda box: next(x for x in box.buttons() if x.text() == "Yes").click(),
+    )
+    hands.until(lambda: window.session is None)
+    assert window.start.pin.text() == ""
+    hands.begin_session("NORTH-001")
+    hands.take_part()
+    hands.end_session()
+    folder = hands.window.folder
+    assert rows(folder, "SELECT winner FROM votes") == [("model_a",)]
+    assert "without the PIN" in rows(folder, "SELECT text FROM notes")[0][0]
+
+
+def test_each_fault_has_a_remedy_in_the_window(site):
+    lab, kit, open_station = site
+    flip(kit / "models" / "0002.bin")
+    hands = open_station()
+    assert (
+        "models/0002.bin has changed" in words(hands.window)
+        and "No study is installed" in hands.window.home.sessions.empty
+    )
+    hands.press("Save diagnostics", place := drive(lab))
+    assert "StudyError" in next(place.iterdir()).read_text(encoding="utf-8")
+    flip(kit / "models" / "0002.bin")
+    hands.press("Install a kit", kit)
+    hands.press("Back")
+
+    folder = hands.window.folder
+    session(folder)
+    for damaged, remedy in (
+        (folder / "study.toml", "Install the kit again"),
+        (next(Store().folder.glob("*/*.gguf")), "A model is"),
+    ):
+        damaged.write_text("zqx = [")
+        hands = open_station(install=False)
+        hands.press("Run sessions")
+        assert (
+            remedy in hands.window.home.banner.text.text() and fakes.MARKER not in words(hands.window).lower()
+        )
+        hands.press("Write a return", place)
+        assert "Sessions: 1." in words(hands.window)
+        hands.press("Install a kit", kit)
+        assert "Ready." in words(hands.window)
+    assert session(folder).started.participant == "NORTH-002"
