@@ -32,6 +32,7 @@ def for_station(error: BaseException, settings: "Settings | None") -> str:
     from talkbooth.inference.errors import ModelError
     from talkbooth.inference.sound_files import SoundFileError
     from talkbooth.installer.site import wording
+    from talkbooth.study.design.blanking import without_names
     from talkbooth.study.protocol import AmendmentNeededError
 
     words = in_words(error)
@@ -45,4 +46,4 @@ def for_station(error: BaseException, settings: "Settings | None") -> str:
         return wording.about_sound(words)
     if isinstance(error, OSError):
         words += " Check that the drive is plugged in, can be written, and has room."
-    return wording.without_names(wording.without_terminal(words) or wording.DIAGNOSTICS, settings)
+    return without_names(wording.without_terminal(words) or wording.DIAGNOSTICS, settings)

@@ -18,6 +18,7 @@ from pyrage import x25519
 from talkbooth.inference.store import home_folder
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import durable
+from talkbooth.study.station import KIT_NAME
 from talkbooth.study.tables.encoding import decode
 
 LARGEST_FILE = 100_000
@@ -75,6 +76,21 @@ def save_key(key: Key, path: Path) -> None:
         file.flush()
         durable.sync_file(file.fileno())
     durable.sync_folder(path.absolute().parent)
+
+
+def save_second_copy(public: str, place: Path, study: Path) -> Path:
+    key = key_for(public, keys_at_hand(None))
+    if place.resolve().is_relative_to(study.resolve()) or any(
+        (x / KIT_NAME).exists() for x in (place, *place.parents)
+    ):
+        raise StudyError(
+            f"{place} is within the study or a kit, and those are passed on. Choose another place."
+        )
+    path = place / f"talkbooth-{key.path.name}"
+    if not path.exists():
+        save_key(key, path)
+    key_for(public, [read_key(path)])
+    return path
 
 
 def read_key(path: Path) -> Key:

@@ -7,8 +7,8 @@ from pathlib import Path
 import jinja2
 
 from talkbooth.inference.systems.specs import ServerSpec
-from talkbooth.installer.site.wording import without_names
 from talkbooth.study import protocol
+from talkbooth.study.design.blanking import without_names
 from talkbooth.study.design.settings import RatingBlock
 from talkbooth.study.design.study import Study
 from talkbooth.study.record import durable, ledger

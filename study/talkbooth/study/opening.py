@@ -1,9 +1,14 @@
 """Making a study folder, and opening one."""
 
+import itertools
+import re
 import secrets
+import tomllib
 from importlib.resources import files
 from pathlib import Path
 
+from talkbooth.inference.store import home_folder
+from talkbooth.study.authoring.editing import set_value
 from talkbooth.study.design.study import Study, load_study
 from talkbooth.study.design.study_file import FILE_NAME, study_folder
 from talkbooth.study.errors import StudyError
@@ -11,6 +16,7 @@ from talkbooth.study.record import durable
 from talkbooth.study.record.intake import finish_intake
 from talkbooth.study.withdrawal import finish_erasures
 
+LONGEST_NAME = 50
 _TEMPLATES = files("talkbooth.resources").joinpath("templates")
 
 
@@ -20,7 +26,27 @@ def template_names() -> list[str]:
     )
 
 
-def create_study(folder: Path, template: str) -> None:
+def template_descriptions() -> dict[str, list[str]]:
+    """Each one's title and what it is for."""
+    return tomllib.loads(files("talkbooth.resources").joinpath("templates.toml").read_text(encoding="utf-8"))
+
+
+def open_demo(folder: Path | None = None) -> Study:
+    """By default it lies beside the models."""
+    folder = folder or home_folder() / "demo"
+    if not (folder / FILE_NAME).exists():
+        create_study(folder, "demo")
+    return open_study(folder)
+
+
+def folder_for_title(place: Path, title: str) -> Path:
+    """A new folder in `place`, with a name that any drive can hold."""
+    stem = "-".join(re.findall(r"\w+", title.casefold()))[:LONGEST_NAME] or "study"
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(place / name for name in names if not (place / name).exists())
+
+
+def create_study(folder: Path, template: str, title: str | None = None) -> None:
     """Each new study gets a seed of its own, so that no two share a schedule."""
     if template not in template_names():
         raise StudyError(f"There is no template {template!r}. Choose from: {', '.join(template_names())}.")
@@ -29,6 +55,7 @@ def create_study(folder: Path, template: str) -> None:
     if folder.exists() and not folder.is_dir():
         raise StudyError(f"{folder} is a file. Name a folder for the study.")
     text = _TEMPLATES.joinpath(f"{template}.toml").read_text(encoding="utf-8")
+    text = set_value(text, ("title",), title) if title else text
     starter = 'items = "items"' in text
     if starter and (folder / "items").exists():
         raise StudyError(

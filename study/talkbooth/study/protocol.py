@@ -16,7 +16,7 @@ from talkbooth.study.record.events import Amended, Setup
 from talkbooth.study.station import require_home
 
 # Nothing here reaches a participant or a system. The systems are fingerprinted on their own.
-FREE = {"title", "machine", "systems", "judges", "benchmarks"}
+FREE = {"title", "participants", "machine", "systems", "judges", "benchmarks"}
 
 Descriptions = Mapping[str, dict[str, Any]]
 

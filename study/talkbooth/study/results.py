@@ -2,13 +2,16 @@
 
 import dataclasses
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 
 from talkbooth.ranking import Ranking
 from talkbooth.study.analysis import Ratings, diagnostics
 from talkbooth.study.analysis.study_votes import read_study
+from talkbooth.study.design.settings import Settings
+from talkbooth.study.design.study_file import settings_in
 from talkbooth.study.opening import open_folder
-from talkbooth.study.record import database
+from talkbooth.study.record import database, ledger
 from talkbooth.study.record.ingest import damage
 
 
@@ -59,3 +62,45 @@ def list_sessions(folder: Path) -> list[SessionRow]:
         for message in damage(db):
             logging.getLogger(__name__).warning("%s", message)
         return [SessionRow(*row) for row in db.execute(query).fetchall()]
+
+
+@dataclasses.dataclass(frozen=True)
+class Attendance:
+    """Counts are of real sessions. `quotas` are sentences on how full each is."""
+
+    sessions: list[SessionRow]
+    planned: int | None
+    completed: int
+    unfinished: int
+    excluded: int
+    withdrawn: int
+    quotas: list[str]
+    has_items: bool
+
+
+def attendance(folder: Path) -> Attendance:
+    sessions, settings = list_sessions(folder), settings_in(folder)
+    counted = [each for each in sessions if each.kind == "real" and not each.excluded]
+    return Attendance(
+        sessions=sessions,
+        planned=settings.participants if settings else None,
+        completed=sum(each.outcome == "completed" for each in counted),
+        unfinished=sum(each.outcome is None for each in counted),
+        excluded=sum(each.kind == "real" and each.excluded for each in sessions),
+        withdrawn=len(ledger.withdrawn_sessions(folder)),
+        quotas=list(_quotas(folder, settings)) if settings else [],
+        has_items=bool(settings and any(block.items for block in settings.trial_blocks.values())),
+    )
+
+
+def _quotas(folder: Path, settings: Settings) -> Iterator[str]:
+    query = """
+        SELECT answer, count(*) FROM answers JOIN sessions USING (session)
+        WHERE question = ? AND kind = 'real' AND outcome = 'completed' AND NOT excluded GROUP BY ALL
+    """
+    for question in (each for each in settings.screening if each.quota):
+        with database.reading(folder) as db:
+            counts = dict(db.execute(query, [question.id]).fetchall())
+        yield from (
+            f"{answer}: {counts.get(answer, 0)} of {most}." for answer, most in question.quota.items()
+        )

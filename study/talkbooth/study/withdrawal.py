@@ -24,6 +24,18 @@ class Receipt:
     erased: tuple[str, ...]
     beyond_reach: tuple[str, ...]
 
+    def as_text(self) -> str:
+        lines = [self.time]
+        for heading, own in (("Erased", self.erased), ("Beyond Talkbooth's reach", self.beyond_reach)):
+            lines += ["", f"{heading}:", *(f"- {line}" for line in own)]
+        return "\n".join(
+            [
+                *lines,
+                "",
+                "The study's log keeps the time, the session's number, and the id only as a salted hash.",
+            ]
+        )
+
 
 def sessions_to_erase(folder: Path, name: str) -> list[Progress]:
     """`name` is a participant's id or withdrawal code. There are none for a code that a station may yet send."""

@@ -3,6 +3,7 @@ import pytest
 from talkbooth.installer.returns import backups
 from talkbooth.installer.site import diagnostics, installs, wording
 from talkbooth.study import withdrawal
+from talkbooth.study.design.blanking import without_names
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_study
 from talkbooth.study.record import layout
@@ -137,14 +138,12 @@ def test_a_fault_on_site_names_no_model_and_has_a_remedy_without_a_terminal(topi
 
 
 def test_a_title_that_names_the_systems_is_blanked(lab):
-    assert (
-        wording.without_names("ZQX-ALDER against zqx-birch", open_study(lab.home).settings) == "… against …"
-    )
+    assert without_names("ZQX-ALDER against zqx-birch", open_study(lab.home).settings) == "… against …"
 
 
 @pytest.mark.skipif(installs.sys.platform != "linux", reason="reads a freedesktop.org entry")
 def test_the_menu_entry_keeps_an_awkward_path_as_one_argument(lab):
     station = lab.install(lab.pack(), lab.root / 'a "50%" $HOME')
-    entry = installs.add_to_menu(station, lab.unpacked.kit).read_text()
+    entry = installs.add_to_menu((station, lab.unpacked.kit)).read_text()
     assert "Name=Talkbooth (North)\n" in entry
     assert f'"station" "{lab.root}/a \\\\"50%%\\\\" \\\\$HOME"\n' in entry

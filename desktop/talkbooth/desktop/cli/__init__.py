@@ -23,11 +23,12 @@ from talkbooth.desktop.cli import (
     topics,
 )
 from talkbooth.desktop.cli.judging import agreement, criteria, judge
-from talkbooth.desktop.cli.terminal import err
-from talkbooth.desktop.errors import in_words
+from talkbooth.desktop.cli.terminal import err, printable
+from talkbooth.desktop.errors import ScreenError, in_words
 
 app = typer.Typer(
-    help="Blind spoken comparisons of voice assistants, run and ranked on this machine. Start with: talkbooth demo",
+    help="Blind spoken comparisons of voice assistants, run and ranked on this machine. "
+    "With no command, it opens the app.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -69,8 +70,19 @@ app.add_typer(benchmark.app, name="benchmark")
 
 @app.callback(invoke_without_command=True)
 def _without_a_command(context: typer.Context) -> None:
-    if context.invoked_subcommand is None:
+    if context.invoked_subcommand is not None:
+        return
+    from talkbooth.desktop.screen import require_screen
+
+    try:
+        require_screen()
+    except ScreenError as error:
+        err.print(f"{error}\nSo the app does not open. These commands work without one.\n")
         typer.echo(context.get_help())
+        return
+    from talkbooth.desktop.window.application import show_app
+
+    show_app()
 
 
 def main() -> None:
@@ -85,5 +97,5 @@ def main() -> None:
         words = in_words(error)
         if words is None:
             raise
-        err.print(words)
+        err.print("\n".join(map(printable, words.split("\n"))))
         sys.exit(2)

@@ -130,7 +130,7 @@ def merge(
         return
     for each in found:
         out.print(printable(each.station), style="bold")
-        for line in list(each.lines()) or ["No return this time."]:
+        for line in each.lines():
             out.print(printable(f"  {line}"))
 
 

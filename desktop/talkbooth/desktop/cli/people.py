@@ -87,7 +87,5 @@ def withdraw(
     if as_json:
         print_json({"participant": name, **dataclasses.asdict(receipt)})
         return
-    out.print(f"Receipt for the withdrawal of {name}, {receipt.time}", style="bold")
-    for heading, lines in (("Erased", receipt.erased), ("Beyond Talkbooth's reach", receipt.beyond_reach)):
-        out.print("\n".join([f"\n{heading}:", *(f"- {line}" for line in lines)]))
-    out.print("\nThe study's log keeps the time, the session's number, and the id only as a salted hash.")
+    out.print(f"Receipt for the withdrawal of {name}, ", style="bold", end="")
+    out.print(receipt.as_text())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
-from talkbooth.desktop.cli.terminal import counter, err, out, print_json, print_table, printable
+from talkbooth.desktop.cli.terminal import counter, counting, err, out, print_json, print_table, printable
 from talkbooth.study.errors import StudyError
 
 if TYPE_CHECKING:
@@ -75,26 +75,14 @@ def generate(folder: StudyFolder) -> None:
     """Make every system's responses to the study's items, so that no participant waits for them."""
     from talkbooth.study.opening import open_study
     from talkbooth.study.scripted import ahead
-    from talkbooth.study.scripted.library import Library
-    from talkbooth.study.systems import line_up, store_for
+    from talkbooth.study.systems import store_for
 
     study = open_study(folder)
     if not study.items:
         raise StudyError(
             f"{folder} has no block with `items`. Live questions are answered as they are asked."
         )
-    with line_up(study, store_for(study)) as lineup:
-        library = Library(study, lineup)
-        wanted = ahead.missing(study, library)
-        if wanted:
-            err.print(f"Responses to make: {wanted}. Ctrl-C is safe: the next run carries on.")
-        shortfalls = ahead.generate_all(study, library, counter("Response", wanted))
-    if shortfalls:
-        lines = [f"{each.system}, item {each.item}: {each.error}" for each in shortfalls]
-        advice = (
-            "The other responses are stored. Run this again to retry. A trial that still fails is skipped."
-        )
-        raise StudyError("\n".join([*lines, advice]))
+    ahead.complete(study, store_for(study), counting)
     out.print("Every item has its responses.")
 
 

@@ -46,15 +46,12 @@ def demo(
     from talkbooth.desktop.cli.rank import print_ranking
     from talkbooth.desktop.cli.rehearse import rehearse
     from talkbooth.inference.store import Store
-    from talkbooth.study.opening import create_study, open_study
+    from talkbooth.study.opening import open_demo
     from talkbooth.study.results import rank_study
     from talkbooth.study.systems import line_up
 
-    store = Store()
-    folder = folder or store.home / "demo"
-    if not (folder / "study.toml").exists():
-        create_study(folder, "demo")
-    study = open_study(folder)
+    store, study = Store(), open_demo(folder)
+    folder = study.folder
     err.print("The demo's models are tiny, so that they run on a laptop. Expect odd and wrong answers.")
     err.print(f"Its study is in {folder}")
     fetch(store, (name for _, name in study.roster.wanted()))
@@ -68,7 +65,7 @@ def demo(
         return
     with line_up(study, store) as lineup:
         _open_window(study, lineup, devices, participant=None, pilot=False, demo=True)
-    err.print("To make a study of your own: talkbooth new my-study --template arena")
+    err.print("To make a study of your own, run talkbooth with no command.")
 
 
 def _equipment(study: "Study") -> "SoundDevices":

@@ -40,6 +40,13 @@ def counter(what: str, total: int) -> Callable[[], None]:
     return lambda: err.print(f"{what} {next(done)} of {total}")
 
 
+def counting(what: str, total: int) -> Callable[[], None]:
+    """For work that can stop anywhere."""
+    if total:
+        err.print(f"To do: {total:,}. Ctrl-C is safe: the next run carries on.")
+    return counter(printable(what), total)
+
+
 @contextlib.contextmanager
 def watching(*, when_logged: bool = True) -> Iterator[Callable[[str, int, int], None]]:
     """A bar on a terminal. Elsewhere a line for each step, and for each further quarter of a slow one."""

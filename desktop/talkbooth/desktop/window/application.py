@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import TracebackType
 from typing import TypeVar
 
 from PySide6.QtCore import QSize, QTimer
@@ -33,6 +34,17 @@ def show_station(folder: Path | None, kit: Path | None) -> None:
     _show(lambda: StationWindow(folder, kit, Equipment()))
 
 
+def show_app() -> None:
+    """The workbench, or on a computer that the bundled app was installed on, its station."""
+    from talkbooth.desktop.window.workbench.window import Workbench
+    from talkbooth.installer.site.installs import installed
+
+    if getattr(sys, "frozen", False) and installed():
+        show_station(None, None)
+    else:
+        _show(lambda: Workbench(Equipment()))
+
+
 def _show(make: Callable[[], W]) -> W:
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Talkbooth")
@@ -47,12 +59,13 @@ def _show(make: Callable[[], W]) -> W:
     window.show()
     window.activateWindow()
     if isinstance(window, DeskWindow):
-        sys.excepthook = lambda _, error, __: window.complain(error) if isinstance(error, Exception) else None
+        sys.excepthook = _complain
 
     def stop() -> None:
-        if isinstance(window, DeskWindow):
-            window.shut_down()
-        if window.close():
+        for each in application.topLevelWidgets():
+            if isinstance(each, DeskWindow):
+                each.shut_down()
+        if isinstance(window, DeskWindow) or window.close():
             application.exit()
 
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -63,3 +76,14 @@ def _show(make: Callable[[], W]) -> W:
     heartbeat.start()
     application.exec()
     return window
+
+
+def _complain(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    """An error in a button's own code would otherwise go only to a terminal, which there may not be."""
+    desks = [
+        each for each in QApplication.topLevelWidgets() if isinstance(each, DeskWindow) and each.isVisible()
+    ]
+    if desks and isinstance(error, Exception):
+        desks[0].complain(error)
+    else:
+        sys.__excepthook__(kind, error, trace)

@@ -15,8 +15,8 @@ LOOKS = {"ok": ("tick", "good"), "warning": ("triangle", "b"), "failure": ("cros
 
 
 class CheckPage(ReportPage):
-    def __init__(self, texts: Texts) -> None:
-        super().__init__(texts("start_check"), texts("back"))
+    def __init__(self, texts: Texts, *, nested: bool = False) -> None:
+        super().__init__(texts("start_check"), texts("back"), nested=nested)
         self._texts = texts
         bar = self.area.verticalScrollBar()
         bar.rangeChanged.connect(lambda _, most: bar.setValue(most))

@@ -1,15 +1,26 @@
 """The questions that the workbench and a station ask in a window of their own."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QDialog, QFileDialog, QFormLayout, QLayout, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import (
+    QDialog,
+    QFileDialog,
+    QFormLayout,
+    QFrame,
+    QLabel,
+    QLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QWidget,
+)
 
 from talkbooth.desktop.window.widgets.plain import button, column, label, line_edit, row
 
 WIDTH = 560
+FIELD_HEIGHT = 30
 
 
 class Dialog(QDialog):
@@ -25,16 +36,60 @@ class Dialog(QDialog):
         self.yes = button(yes, self.accept, "primary")
         self.yes.setDefault(True)
         self.no = button(no or "", self.reject)
-        self.setLayout(layout := column(self.heading, *body, row(None, self.no, self.yes), spacing=14))
+        self.may_accept: Callable[[], bool] = lambda: True
+        self._buttons = row(None, self.no, self.yes)
+        self.setLayout(layout := column(self.heading, *body, self._buttons, spacing=14))
         layout.setContentsMargins(22, 20, 22, 18)
         self.no.setVisible(no is not None)
 
+    def require(self, *fields: QLineEdit) -> None:
+        """It cannot go ahead while one of these is empty."""
+
+        def follow() -> None:
+            self.yes.setEnabled(all(field.text().strip() for field in fields))
+
+        for field in fields:
+            field.textChanged.connect(follow)
+        follow()
+        fields[0].setFocus()
+
+    def add_choice(self, text: str, action: Callable[[], object], *, closes: bool = True) -> None:
+        self._buttons.insertWidget(0, choice := button(text, action))
+        if closes:
+            choice.clicked.connect(self.reject)
+
+    def accept(self) -> None:
+        if self.may_accept():
+            super().accept()
+
     def ask(self) -> bool:
         """Its widgets can be read until control returns to the event loop."""
-        self.adjustSize()
+        layout = self.layout()
+        assert layout
+        width = max(WIDTH, layout.minimumSize().width())
+        self.resize(width, max(layout.totalHeightForWidth(width), layout.minimumSize().height()))
         accepted = self.exec() == QDialog.DialogCode.Accepted
         self.deleteLater()
         return accepted
+
+
+class FolderField(QFrame):
+    """A path that can be typed or chosen."""
+
+    def __init__(self, name: str, start: str) -> None:
+        super().__init__()
+        self.edit = line_edit(name)
+        self.edit.setText(start)
+        choose = button(
+            "Choose",
+            lambda: self.edit.setText(str(choose_folder(self, name, self.edit.text()) or self.edit.text())),
+        )
+        choose.setAutoDefault(False)
+        self.setLayout(row(self.edit, choose))
+
+    @property
+    def path(self) -> Path | None:
+        return Path(text).expanduser() if (text := self.edit.text().strip()) else None
 
 
 def confirm(parent: QWidget, title: str, text: str, yes: str, no: str = "Cancel") -> bool:
@@ -61,9 +116,7 @@ def ask_text(
     field = line_edit(name)
     field.setText(start)
     dialog = Dialog(parent, title, label(text), form({name: field}), yes=yes, no=no)
-    field.textChanged.connect(lambda text: dialog.yes.setEnabled(bool(text.strip())))
-    dialog.yes.setEnabled(bool(start))
-    field.setFocus()
+    dialog.require(field)
     return field.text().strip() if dialog.ask() else None
 
 
@@ -75,7 +128,7 @@ def form(fields: Mapping[str, QWidget | QLayout]) -> QFormLayout:
         if isinstance(field, QWidget) and not field.accessibleName():
             field.setAccessibleName(name)
         caption = label(name, wrap=False)
-        caption.setMinimumHeight(min(30, field.sizeHint().height()))
+        caption.setMinimumHeight(0 if isinstance(field, QLabel) else FIELD_HEIGHT)
         layout.addRow(caption, field)
     return layout
 

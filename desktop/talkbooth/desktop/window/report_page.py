@@ -9,7 +9,8 @@ from talkbooth.desktop.window.widgets.plain import button, clear, column, label,
 class ReportPage(QFrame):
     left = Signal()
 
-    def __init__(self, title: str, back: str) -> None:
+    def __init__(self, title: str, back: str, *, nested: bool = False) -> None:
+        """A `nested` one is part of another page."""
         super().__init__()
         self.setObjectName("page")
         self.content = column(spacing=10)
@@ -17,8 +18,15 @@ class ReportPage(QFrame):
         self.back = button(back, self.left.emit)
         self.area = scrolling(column(self.content, None))
         self.area.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        layout = column(label(title, "title"), self.area, self.status, row(None, self.back), spacing=12)
-        layout.setContentsMargins(44, 22, 44, 22)
+        layout = column(
+            label(title, "heading" if nested else "title"),
+            self.area,
+            self.status,
+            row(None, self.back),
+            spacing=12,
+        )
+        if not nested:
+            layout.setContentsMargins(44, 22, 44, 22)
         self.setLayout(layout)
         self.reset()
 

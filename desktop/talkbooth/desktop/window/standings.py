@@ -1,6 +1,6 @@
 """The ranking and the ratings, with their intervals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from PySide6.QtCore import QPointF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
@@ -26,43 +26,49 @@ class RankingPage(ReportPage):
 
     def show_standings(self, standings: Standings) -> None:
         self.reset()
-        ranking, ratings = standings.ranking, standings.ratings
-        if standings.compares:
-            self._add_ranking(ranking)
-        if ratings:
-            self._add_ratings(ratings)
-        for warning in (*ranking.warnings, *(ratings.warnings if ratings else ())):
-            self.content.addWidget(label(warning, "soft"))
+        parts = (
+            [*ranking_parts(standings.ranking)]
+            if standings.compares
+            else _warnings(standings.ranking.warnings)
+        )
+        for part in (*parts, *(rating_parts(standings.ratings) if standings.ratings else ())):
+            self.content.addWidget(part)
 
-    def _add_ranking(self, ranking: Ranking) -> None:
-        self.content.addWidget(label(ranking.verdict, "heading"))
-        reach = max((max(-model.low, model.high) for model in ranking.models), default=1.0)
-        for group in sorted({model.group for model in ranking.models}):
-            self.content.addWidget(
-                _ranked([model for model in ranking.models if model.group == group], reach)
-            )
-        if ranking.models:
-            legend = (
-                f"Votes: {ranking.votes}. Participants: {ranking.participants}. Scores are Bradley-Terry coefficients: "
-                "a lead of 1 means winning 73% of the time. The line is the 95% interval."
-            )
-            self.content.addWidget(label(legend, "soft"))
 
-    def _add_ratings(self, ratings: Ratings) -> None:
-        self.content.addWidget(label(ratings.verdict, "heading"))
-        measures = [(f"{each.text} ({each.bottom} to {each.top})", each) for each in ratings.scales]
-        if rubric := ratings.rubric:
-            parts = (rubric.overall, *rubric.levels, *rubric.dimensions)
-            measures += [(f"{each.text}: met, out of 100", each) for each in parts]
-        for title, scores in measures:
-            self.content.addWidget(label(title))
-            self.content.addWidget(_rated(scores))
-            self.content.addWidget(label(scores.verdict, "soft"))
-        if ratings.rubric:
-            self.content.addWidget(label(ratings.rubric.overall.reliability.summary, "soft"))
-        if measures:
-            legend = f"Rated trials: {ratings.trials}. Participants: {ratings.participants}. A line is a 95% interval."
-            self.content.addWidget(label(legend, "soft"))
+def ranking_parts(ranking: Ranking) -> Iterator[QWidget]:
+    yield label(ranking.verdict, "heading")
+    reach = max((max(-model.low, model.high) for model in ranking.models), default=1.0)
+    for group in sorted({model.group for model in ranking.models}):
+        yield _ranked([model for model in ranking.models if model.group == group], reach)
+    if ranking.models:
+        legend = (
+            f"Votes: {ranking.votes:,}. Participants: {ranking.participants}. Scores are Bradley-Terry coefficients: "
+            "a lead of 1 means winning 73% of the time. The line is the 95% interval."
+        )
+        yield label(legend, "soft")
+    yield from _warnings(ranking.warnings)
+
+
+def rating_parts(ratings: Ratings) -> Iterator[QWidget]:
+    yield label(ratings.verdict, "heading")
+    measures = [(f"{each.text} ({each.bottom} to {each.top})", each) for each in ratings.scales]
+    if rubric := ratings.rubric:
+        parts = (rubric.overall, *rubric.levels, *rubric.dimensions)
+        measures += [(f"{each.text}: met, out of 100", each) for each in parts]
+    for title, scores in measures:
+        yield from (label(title), _rated(scores), label(scores.verdict, "soft"))
+    if ratings.rubric:
+        yield label(ratings.rubric.overall.reliability.summary, "soft")
+    if measures:
+        legend = (
+            f"Rated trials: {ratings.trials}. Participants: {ratings.participants}. A line is a 95% interval."
+        )
+        yield label(legend, "soft")
+    yield from _warnings(ratings.warnings)
+
+
+def _warnings(warnings: Iterable[str]) -> list[QWidget]:
+    return [label(warning, "soft") for warning in warnings]
 
 
 def _ranked(models: list[ModelScore], reach: float) -> QFrame:

@@ -13,6 +13,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPalette
 from PySide6.QtWidgets import QWidget
 
+from talkbooth.desktop.window.preferences import recall, remember
+
 DESK_SCALE = 0.7
 VARIABLE = "TALKBOOTH_THEME"
 _FOLDER = files("talkbooth.resources").joinpath("theme")
@@ -38,9 +40,20 @@ def _palettes() -> dict[str, dict[str, str]]:
     return tomllib.loads(_resource("colours.toml"))
 
 
+@functools.cache
+def _preferred() -> str:
+    return recall("window/theme")
+
+
+def choose_theme(name: str) -> None:
+    """light, dark, or nothing for the system's."""
+    remember("window/theme", name)
+    _preferred.cache_clear()
+
+
 def _colours() -> dict[str, str]:
     dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
-    chosen = _palettes().get(os.environ.get(VARIABLE, ""))
+    chosen = _palettes().get(os.environ.get(VARIABLE) or _preferred())
     return chosen or _palettes()["dark" if dark else "light"]
 
 

@@ -22,6 +22,8 @@ class Entry(Record):
     tested: bool = False
     revision: str | None = None
     download_size: int | None = None
+    rough_gb: float | None = None
+    """For an untested one: its size as its parameters and quantization suggest."""
     checksums: dict[str, Sha256] = Field(default_factory=dict)
 
 

@@ -23,7 +23,7 @@ from talkbooth.study.record import database, durable, events, layout, ledger
 from talkbooth.study.record.progress import all_sessions
 from talkbooth.study.scripted import ahead
 from talkbooth.study.station import KIT_NAME
-from talkbooth.study.watching import Advance, Watch, tally, unwatched
+from talkbooth.study.watching import Advance, Watch, counting, tally, unwatched
 
 # FAT32 limits the entries of a folder.
 FILES_PER_FOLDER = 1000
@@ -44,7 +44,7 @@ def pack(
         with filelock.FileLock(study.folder / ".pack.lock", timeout=0):
             plan = plan_kit(study, store, target, order)
             # Otherwise each station would make responses of its own, and people would not judge the same ones.
-            if ahead.complete(study, store, watch):
+            if ahead.complete(study, store, counting(watch)):
                 plan = plan_kit(study, store, target, order)
             announce(plan)
             _write_or_clear(plan, watch)

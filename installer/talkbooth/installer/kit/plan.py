@@ -70,6 +70,12 @@ def source_of(origin: Path | bytes) -> Source:
     return Source(origin, StoredFile(size=origin.stat().st_size, sha256=checksum(origin)))
 
 
+def folder_for_kit(drive: Path, study: Path, order: Order) -> Path:
+    kits = stations.kits_of(study)
+    _, number, prefix = stations.identify(order.station, kits)
+    return drive / f"Talkbooth {prefix} kit {sum(kit.number == number for kit in kits) + 1}"
+
+
 def plan_kit(study: Study, store: Store, target: Path, order: Order) -> Plan:
     folder = study.folder
     require_home(folder, "be packed")

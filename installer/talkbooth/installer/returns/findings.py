@@ -38,6 +38,8 @@ class StationFindings:
     def lines(self) -> Iterator[str]:
         if self.returns:
             yield f"Sessions: {len(self.new)} new, {len(self.extended)} extended, {len(self.known)} known."
+        else:
+            yield "No return this time."
         for words, names in (
             ("Incomplete, and extended by any later return", self.incomplete),
             ("Missing, as the station had them and no longer sends them", self.missing),

@@ -32,11 +32,14 @@ def installed() -> list[Path]:
     return [path.parent for path in sorted(found, key=lambda path: -path.stat().st_mtime)]
 
 
-def add_to_menu(folder: Path, kit: Kit) -> Path:
-    """For this user alone, so no administrator is needed."""
-    program = [sys.executable, *([] if getattr(sys, "frozen", False) else ["-m", "talkbooth.desktop"])]
-    command, home = [*program, "station", str(folder.absolute())], str(home_folder())
-    name = f"Talkbooth {kit.prefix} {kit.study[:4]}"
+def add_to_menu(station: tuple[Path, Kit] | None = None) -> Path:
+    """An entry for a station, or else for the workbench. It is this user's, so no administrator is needed."""
+    command = [sys.executable, *([] if getattr(sys, "frozen", False) else ["-m", "talkbooth.desktop"])]
+    name, title, home = "Talkbooth", "Talkbooth", str(home_folder())
+    if station:
+        folder, kit = station
+        command += ["station", str(folder.absolute())]
+        name, title = f"Talkbooth {kit.prefix} {kit.study[:4]}", f"Talkbooth ({kit.station})"
     if sys.platform == "win32":
         path = Path(os.environ["APPDATA"], "Microsoft/Windows/Start Menu/Programs", f"{name}.cmd")
         lines = [
@@ -49,22 +52,23 @@ def add_to_menu(folder: Path, kit: Kit) -> Path:
         path = Path.home() / "Applications" / f"{name}.command"
         text = f"#!/bin/sh\nTALKBOOTH_HOME={shlex.quote(home)} exec {shlex.join(command)}\n"
     else:
-        path = platformdirs.user_data_path() / "applications" / f"talkbooth-{folder.name}.desktop"
-        text = _desktop_entry(kit.station, ["env", f"TALKBOOTH_HOME={home}", *command])
+        path = platformdirs.user_data_path() / "applications" / f"{name.lower().replace(' ', '-')}.desktop"
+        text = _desktop_entry(title, ["env", f"TALKBOOTH_HOME={home}", *command])
     durable.make_folder(path.parent)
     durable.write_file(path, text.encode(errors="surrogateescape"))
     path.chmod(0o755)
     return path
 
 
-def _desktop_entry(station: str, command: list[str]) -> str:
+def _desktop_entry(title: str, command: list[str]) -> str:
     icon = home_folder() / "icon.svg"
+    durable.make_folder(icon.parent)
     durable.write_file(icon, files("talkbooth.resources").joinpath("icon.svg").read_bytes())
     # The freedesktop.org format quotes an argument first, and then escapes the whole value.
     arguments = ('"' + re.sub(r'["`$\\]', r"\\\g<0>", each).replace("%", "%%") + '"' for each in command)
     keys = {
         "Type": "Application",
-        "Name": f"Talkbooth ({station})",
+        "Name": title,
         "Exec": " ".join(arguments),
         "Icon": str(icon),
         "Categories": "Science;Education;",

@@ -4,10 +4,10 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from talkbooth.installer.site.wording import CHANGED, without_names
-from talkbooth.study.design.settings import Settings
+from talkbooth.installer.site.wording import CHANGED
+from talkbooth.study.design.blanking import without_names
 from talkbooth.study.design.study import Study
-from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text
+from talkbooth.study.design.study_file import settings_in
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_study
 from talkbooth.study.record import events, layout, ledger
@@ -24,13 +24,6 @@ class SiteState:
     withdrawn: int
     mark: str
     """Changes whenever there is something new to back up."""
-
-
-def settings_in(folder: Path | None) -> Settings | None:
-    try:
-        return parse_settings(read_text(folder), folder / FILE_NAME) if folder else None
-    except (StudyError, OSError):
-        return None
 
 
 def study_in(folder: Path) -> Study:

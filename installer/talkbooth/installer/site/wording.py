@@ -2,7 +2,6 @@
 
 import re
 
-from talkbooth.study.design.settings import Settings
 from talkbooth.study.record.events import Finding
 
 REINSTALL = "Install the kit again, which repairs it. No session is lost."
@@ -13,20 +12,6 @@ _FOR_THE_INVESTIGATOR = ("consent", "blinding", "language")
 _NEEDS_A_TERMINAL = re.compile(
     r"`|talkbooth \w|\[machine\]|study\.toml| = |set-up|install lib|move the study"
 )
-# Shorter names, such as A, are ordinary words too and give nothing away.
-SHORTEST_NAME = 3
-
-
-def without_names(text: str, settings: Settings | None) -> str:
-    if settings is None:
-        return text
-    names = {settings.questions.whisper, settings.responses.voice}
-    for spec in settings.systems:
-        names |= {spec.name, spec.voice, *spec.self_names}
-        names |= {getattr(spec, key, None) for key in ("model", "whisper", "folder")}
-    for name in sorted((x for x in names if x and len(x) >= SHORTEST_NAME), key=len, reverse=True):
-        text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "…", text, flags=re.IGNORECASE)
-    return text
 
 
 def without_terminal(text: str) -> str:

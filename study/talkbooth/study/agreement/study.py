@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -93,8 +93,17 @@ def of_study(folder: Path, *, rehearsal: bool = False, judge: str | None = None)
     return dataclasses.replace(found, warnings=(*warnings, *found.warnings))
 
 
-def in_record(db: duckdb.DuckDBPyConnection, *, simulated: bool, judge: str | None = None) -> Agreement:
-    """It holds standings, so the caller logs the unblinding. A verdict counts while its trial does."""
+def in_record(
+    db: duckdb.DuckDBPyConnection,
+    *,
+    simulated: bool,
+    judge: str | None = None,
+    name_of: Callable[[str], str] = str,
+) -> Agreement:
+    """It holds standings, so the caller logs the unblinding or codes the names.
+
+    A verdict counts while its trial does.
+    """
 
     def rows(query: str) -> list[Any]:
         return db.execute(query, {"simulated": simulated}).fetchall()
@@ -102,6 +111,8 @@ def in_record(db: duckdb.DuckDBPyConnection, *, simulated: bool, judge: str | No
     votes, rated = [_Vote(*row) for row in rows(_SIDES + _VOTES)], [_Answer(*row) for row in rows(_ANSWERS)]
     if not votes and not rated:
         return Agreement(simulated=simulated)
+    votes = [x._replace(system_a=name_of(x.system_a), system_b=name_of(x.system_b)) for x in votes]
+    rated = [each._replace(system=name_of(each.system)) for each in rated]
     answers = [each for each in rated if each.level != "scale"]
     people = _rater("Simulated people" if simulated else "People", votes, _columns(votes), answers)
     people = dataclasses.replace(people, labelled_by="simulation" if simulated else "human")

@@ -127,7 +127,7 @@ def read_study(folder: Path, *, rehearsal: bool = False, by: Sequence[str] | Non
     left_out, reasons = account_for(Counter(row.left_out for row in rows if row.left_out))
     reasons += [f"Rated trials left out, {each.description}: {each.trials:,}." for each in answered.left_out]
     attention = tuple(Attention(*row[1:]) for row in checks)
-    cautions = _versions(
+    cautions = versions_ranked_apart(
         [*(x for row in counted for x in (row.model_a, row.model_b)), *(x.system for x in rated)]
     )
     return Votes(
@@ -240,7 +240,7 @@ def _mishaps(attention: Sequence[Attention], troubles: Sequence[Trouble]) -> lis
     return warnings
 
 
-def _versions(names: Iterable[str]) -> tuple[str, ...]:
+def versions_ranked_apart(names: Iterable[str]) -> tuple[str, ...]:
     stems = Counter(name.rpartition("@")[0] for name in set(names) if "@" in name)
     changed = sorted(stem for stem, versions in stems.items() if versions > 1)
     return tuple(

@@ -323,6 +323,9 @@ class Settings(Section):
     title: Name = Field(description="For the investigator and the moderator. Participants do not see it.")
     language: str = Field("en", pattern="^[a-z]{2,3}$", description="Whisper's code for the spoken language.")
     seed: int = Field(0, description="Decides the schedule and each reply's sampling.")
+    participants: int | None = Field(
+        None, ge=1, le=100_000, description="How many completed sessions are planned, at all sites together."
+    )
     questions: Questions
     responses: Responses = Responses()
     blinding: Blinding = Blinding()

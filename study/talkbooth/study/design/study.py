@@ -121,10 +121,10 @@ class Study:
         return dataclasses.replace(self, settings=self.settings.model_copy(update={"blocks": tuple(blocks)}))
 
 
-def load_study(path: Path) -> Study:
-    """Raises one `StudyError` that lists all that is wrong."""
+def load_study(path: Path, source: str | None = None) -> Study:
+    """Raises one `StudyError` that lists all that is wrong. `source` stands in for the file's text."""
     folder = study_folder(path)
-    source = read_text(folder)
+    source = read_text(folder) if source is None else source
     settings = parse_settings(source, folder / FILE_NAME)
     items: dict[int, Mapping[str, Item]] = {}
     replies: dict[str, Recordings] = {}

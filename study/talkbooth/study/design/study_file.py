@@ -71,10 +71,18 @@ def parse_settings(text: str, path: Path) -> Settings:
     raise StudyError("\n".join(problems))
 
 
+def settings_in(folder: Path | None) -> Settings | None:
+    """None if they cannot be read."""
+    try:
+        return parse_settings(read_text(folder), folder / FILE_NAME) if folder else None
+    except (StudyError, OSError):
+        return None
+
+
 def locate(path: Path, text: str, key: Key) -> str:
     """Reads like "study.toml, line 12, systems[2].model", with tables counted from 1."""
     best, number = 0, None
-    for line, found in _keys(text):
+    for line, found in keys_by_line(text):
         depth = min(len(found), len(key))
         if found[:depth] == key[:depth] and depth > best:
             best, number = depth, line
@@ -88,7 +96,7 @@ def _safe(name: str) -> str:
     return "…" if len(name) > LONGEST_NAME or name.startswith("sk-") else name
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
+def plain_lines(text: str) -> Iterator[tuple[int, str]]:
     """Those that do not begin inside a text of several lines."""
     inside = None
     for number, line in enumerate(text.split("\n"), start=1):
@@ -100,10 +108,10 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
             inside = None if inside == quotes else inside or quotes
 
 
-def _keys(text: str) -> Iterator[tuple[int, Key]]:
+def keys_by_line(text: str) -> Iterator[tuple[int, Key]]:
     table: Key = ()
     counts: dict[Key, int] = {}
-    for number, line in _lines(text):
+    for number, line in plain_lines(text):
         if header := re.match(r"\s*(\[\[?)\s*([\w.]+)\s*\]", line):
             table, parts = (), header[2].split(".")
             for depth, part in enumerate(parts, start=1):
@@ -121,7 +129,7 @@ def syntax_error(path: Path, text: str, message: str) -> str:
     found = re.fullmatch(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", message, re.DOTALL)
     problem = found[1] if found else message
     problem = re.sub(r"[\w-]{2,}", lambda word: _safe(word[0]), problem)
-    last = max((n for n, line in _lines(text) if line.strip()), default=1)
+    last = max((n for n, line in plain_lines(text) if line.strip()), default=1)
     number = int(found[2]) if found and found[2] else last
     line = text.split("\n")[number - 1]
     column = int(found[3]) if found and found[3] else 0

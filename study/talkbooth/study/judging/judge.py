@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 
 from talkbooth.inference.errors import ResponseError
 from talkbooth.inference.lineup import Limits, Lineup
@@ -12,6 +13,7 @@ from talkbooth.inference.system import Cut, Forgot, Request, Text, Turn
 from talkbooth.inference.systems.roster import Roster, digest
 from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec, RecordedSpec, ServerSpec
 from talkbooth.study.design.settings import Settings
+from talkbooth.study.design.study_file import settings_in
 from talkbooth.study.errors import StudyError
 from talkbooth.study.judging import prompts
 
@@ -47,6 +49,12 @@ def choose(settings: Settings, store: Store, name: str | None) -> list[JudgeSpec
         f"{problem} Add a [[judges]] table to study.toml, or give --judge one of: {names}"
         "a chat model from `talkbooth models list`."
     )
+
+
+def candidates(folder: Path, store: Store) -> list[str]:
+    """The study's judges, and the chat models on this machine."""
+    judges = [spec.name for spec in settings.judges] if (settings := settings_in(folder)) else []
+    return list(dict.fromkeys([*judges, *(model.name for model in store.list() if model.kind == "chat")]))
 
 
 def _as_judge(spec: JudgeSpec, dropped: set[str]) -> JudgeSpec:

@@ -456,6 +456,15 @@ class Unblinded(Fact):
     sessions: tuple[str, ...] = ()
 
 
+class Looked(Fact):
+    """The standings were shown with the systems' names coded."""
+
+    TYPE = "looked"
+    author: str
+    votes: int
+    ratings: int
+
+
 class Withdrawn(Fact):
     """A tombstone. It names sessions, and the participant only by a salted hash.
 

@@ -44,6 +44,11 @@ SELECT writer AS session, unnest(from_json(data -> 'schedule', '[{
 }]'), recursive := true)
 FROM internal.events WHERE type = 'scheduled';
 
+CREATE OR REPLACE VIEW internal.corrections AS
+SELECT data ->> 'session' AS session, (data ->> 'trial')::INTEGER AS trial, (data ->> 'attempt')::INTEGER AS attempt,
+    data ->> 'what' AS what, arg_max(data ->> 'text', ((data ->> 'number')::INTEGER, time)) AS corrected
+FROM internal.events WHERE type = 'corrected' GROUP BY ALL;
+
 CREATE OR REPLACE VIEW main.attempts AS
 WITH tries AS (
     SELECT writer AS session, trial, attempt,
@@ -66,14 +71,16 @@ WITH tries AS (
             WHEN bool_or(type IN ('voted', 'rated')) THEN 'voted'
             ELSE 'open'
         END AS status
-    FROM internal.events WHERE attempt IS NOT NULL GROUP BY ALL
+    FROM internal.events WHERE attempt IS NOT NULL AND type != 'corrected' GROUP BY ALL
 )
 SELECT session, s.participant, trial, attempt, a.block, a.practice, a.item, a.task, a.system_a, a.system_b,
     -- An earlier turn is judged with the dialogue that it belongs to.
     if(t.status = 'open' AND bool_or(t.status = 'voted') OVER later, 'voted', t.status) AS status,
     t.void_cause, t.asked_at, t.question_audio, t.question_s, t.hit_limit, t.transcript, t.flag,
-    t.underruns, t.replays, s.simulated, t.turn, t.synthetic, t.cues, t.dimension, t.scenario, t.capability
+    t.underruns, t.replays, s.simulated, t.turn, t.synthetic, t.cues, t.dimension, t.scenario, t.capability,
+    corrected AS corrected_transcript
 FROM tries t JOIN internal.assignments a USING (session, trial) JOIN main.sessions s USING (session)
+LEFT JOIN (FROM internal.corrections WHERE what = 'question') USING (session, trial, attempt)
 WINDOW later AS (PARTITION BY session, trial ORDER BY attempt DESC);
 
 CREATE OR REPLACE VIEW main.responses AS
@@ -147,8 +154,8 @@ WITH given AS (
         coalesce(bool_or((data ->> 'spoken')::BOOLEAN), false) AS reason_spoken
     FROM internal.events WHERE type IN ('voted', 'reasoned', 'reason_transcribed') GROUP BY writer, trial, attempt
 )
-SELECT s.participant, a.competitor AS model_a, b.competitor AS model_b, g.winner, g.reason_text,
-    g.reason_audio, s.simulated,
+SELECT s.participant, a.competitor AS model_a, b.competitor AS model_b, g.winner,
+    coalesce(r.corrected, g.reason_text) AS reason_text, g.reason_audio, s.simulated,
     CASE
         WHEN s.kind = 'pilot' THEN 'pilot'
         WHEN t.practice THEN 'practice'
@@ -157,14 +164,18 @@ SELECT s.participant, a.competitor AS model_a, b.competitor AS model_b, g.winner
         WHEN s.excluded OR x.excluded THEN 'excluded'
         ELSE t.flag
     END AS left_out,
-    g.session, g.trial, g.attempt, t.block, t.item, t.task, t.transcript AS question, g.reason_spoken,
-    g.assisted, g.voted_at, g.decision_s, s.amendment, t.turn, t.dimension, t.scenario, t.capability
+    g.session, g.trial, g.attempt, t.block, t.item, t.task,
+    coalesce(t.corrected_transcript, t.transcript) AS question, g.reason_spoken,
+    g.assisted, g.voted_at, g.decision_s, s.amendment, t.turn, t.dimension, t.scenario, t.capability,
+    t.transcript AS original_question, g.reason_text AS original_reason
 FROM given g
 JOIN main.attempts t ON (t.session, t.trial, t.attempt) = (g.session, g.trial, g.attempt)
 JOIN main.sessions s ON s.session = g.session
 JOIN internal.competitors a ON a.session = g.session AND a.system = t.system_a
 JOIN internal.competitors b ON b.session = g.session AND b.system = t.system_b
 LEFT JOIN internal.exclusions x ON x.session = g.session AND x.trial = g.trial
+LEFT JOIN (FROM internal.corrections WHERE what = 'reason') r
+    ON (r.session, r.trial, r.attempt) = (g.session, g.trial, g.attempt)
 WHERE g.winner IS NOT NULL;
 
 CREATE OR REPLACE VIEW main.ratings AS
@@ -322,4 +333,6 @@ WHERE e.type IN ('noted', 'paused', 'skipped')
 CREATE OR REPLACE VIEW main.log AS
 SELECT time, type AS kind, data ->> 'author' AS author, data ->> 'reason' AS reason, data AS details
 FROM internal.events
-WHERE type IN ('amended', 'excluded', 'unblinded', 'withdrawn', 'checked', 'approved', 'packed', 'merged');
+WHERE type IN (
+    'amended', 'excluded', 'unblinded', 'looked', 'withdrawn', 'checked', 'approved', 'corrected', 'packed', 'merged'
+);

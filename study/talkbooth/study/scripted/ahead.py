@@ -1,6 +1,5 @@
 """Making every response to every item before anyone sits down."""
 
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,9 +10,8 @@ from talkbooth.study.errors import StudyError
 from talkbooth.study.record import database
 from talkbooth.study.scripted.library import GenerationError, Library
 from talkbooth.study.systems import line_up
-from talkbooth.study.watching import Watch
+from talkbooth.study.watching import Counting
 
-STEP = "Making the responses to items"
 UNLIMITED_GB = 1e6
 
 
@@ -43,7 +41,7 @@ def generate_all(study: Study, library: Library, on_turn: Callable[[], None]) ->
     return shortfalls
 
 
-def complete(study: Study, store: Store, watch: Watch) -> int:
+def complete(study: Study, store: Store, counting: Counting) -> int:
     """Make whatever is missing, and return how much that was. Models are loaded only if some is."""
     if not study.items:
         return 0
@@ -52,13 +50,14 @@ def complete(study: Study, store: Store, watch: Watch) -> int:
         wanted = missing(study, Library(study, unloaded))
     if not wanted:
         return 0
-    done = itertools.count(1)
-    watch(STEP, 0, wanted)
     with line_up(study, store) as lineup:
-        shortfalls = generate_all(study, Library(study, lineup), lambda: watch(STEP, next(done), wanted))
+        shortfalls = generate_all(study, Library(study, lineup), counting("Response", wanted))
     if shortfalls:
         lines = [f"{each.system}, item {each.item}: {each.error}" for each in shortfalls]
-        raise StudyError("\n".join([*lines, "The other responses are stored. Try again to make the rest."]))
+        advice = (
+            "The other responses are stored. Run this again to retry. A trial that still fails is skipped."
+        )
+        raise StudyError("\n".join([*lines, advice]))
     return wanted
 
 

@@ -34,8 +34,8 @@ FROM (
     UNION SELECT session, trial, attempt, block, item, NULL, NULL, NULL FROM ratings WHERE left_out IS NULL
 ) j JOIN people USING (session)
 JOIN (
-    SELECT session, trial, attempt AS spoken_in, turn, transcript FROM attempts
-    WHERE status = 'voted' AND trim(transcript) != ''
+    SELECT session, trial, attempt AS spoken_in, turn, coalesce(corrected_transcript, transcript) AS transcript
+    FROM attempts WHERE status = 'voted' AND trim(transcript) != ''
 ) USING (session, trial)
 WHERE spoken_in <= attempt
 GROUP BY session, trial, attempt, model_a, model_b, winner ORDER BY session, trial, attempt

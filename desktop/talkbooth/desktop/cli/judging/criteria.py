@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, Author, StudyFolder
-from talkbooth.desktop.cli.judging.judge import JudgeName, progress
-from talkbooth.desktop.cli.terminal import err, out, print_json, printable
+from talkbooth.desktop.cli.judging.judge import JudgeName
+from talkbooth.desktop.cli.terminal import counting, err, out, print_json, printable
 from talkbooth.study.errors import StudyError
 
 app = typer.Typer(
@@ -31,18 +31,10 @@ def draft(
 ) -> None:
     """Draft criteria for each item that has none from this model yet."""
     from talkbooth.inference.store import Store
-    from talkbooth.study.judging import drafting
-    from talkbooth.study.judging.judge import Judge, choose, line_up
+    from talkbooth.study.judging.passes import draft_criteria
     from talkbooth.study.opening import open_study
 
-    study, store = open_study(folder), Store()
-    drafting.item_sets(study)
-    spec = choose(study.settings, store, name)[0]
-    with line_up(study.settings, spec, store) as lineup:
-        errors = drafting.draft(study, Judge(lineup), count, progress(f"{spec.name}: item"))
-    if errors:
-        lines = [printable(f"Item {item}: {error}") for item, error in errors.items()]
-        raise StudyError("\n".join([*lines, "The other drafts are stored. Run this again to retry."]))
+    draft_criteria(open_study(folder), Store(), name, count, counting)
     out.print(f'Every item has model-written drafts. Read them with: talkbooth criteria list "{folder}"')
 
 

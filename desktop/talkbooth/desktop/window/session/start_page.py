@@ -20,7 +20,7 @@ from talkbooth.desktop.window.widgets.plain import (
     scrolling,
     show_text,
 )
-from talkbooth.installer.site.wording import without_names
+from talkbooth.study.design.blanking import without_names
 from talkbooth.study.design.study import Study
 from talkbooth.study.participants import Overview
 

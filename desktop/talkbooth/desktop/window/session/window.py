@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import logging
 from dataclasses import dataclass
+from tempfile import TemporaryDirectory
 
 import wakepy
 from PySide6.QtCore import Qt, Signal
@@ -44,8 +45,10 @@ class Launch:
     demo: bool = False
     """One session, with no moderator, that ends in the ranking."""
     hosted: bool = False
-    """Opened from the workbench or a station, to which it goes back after each session."""
+    """Opened from the workbench or a station, to which it leads back."""
     at_station: bool = False
+    scratch: TemporaryDirectory[str] | None = None
+    """For a preview: where its study lies. It is deleted with the window."""
 
 
 class SessionWindow(QMainWindow):
@@ -64,7 +67,9 @@ class SessionWindow(QMainWindow):
         self._background = Background(self)
         self._record: SessionRecord | None = None
         self._suggested = launch.participant
-        self.setWindowTitle("Talkbooth")
+        self.setWindowTitle(
+            "Preview, of which nothing is kept. Close it to go back." if launch.scratch else "Talkbooth"
+        )
         self.setMinimumSize(640, 360)
         self._pages = QStackedWidget()
         self.setCentralWidget(self._pages)
@@ -120,6 +125,8 @@ class SessionWindow(QMainWindow):
             self._record.close()
         self._launch.speaker.close()
         self._awake.close()
+        if self._launch.scratch:
+            self._launch.scratch.cleanup()
         self.closed.emit(ran)
 
     def _restyle(self) -> None:
@@ -215,7 +222,7 @@ class SessionWindow(QMainWindow):
         session.conductor.failed.connect(self._fail, Qt.ConnectionType.QueuedConnection)
         session.console.next_wanted.connect(self._next_participant)
         session.console.pin_forgotten.connect(self._forget_pin, Qt.ConnectionType.QueuedConnection)
-        if launch.demo:
+        if launch.demo and not launch.scratch:
             session.finished.connect(self._show_ranking)
         self._pages.addWidget(session)
         self._show(session)
@@ -237,8 +244,11 @@ class SessionWindow(QMainWindow):
         self._leave_session()
 
     def _next_participant(self) -> None:
+        if self._launch.demo:
+            self.close()
+            return
         self._leave_session()
-        if self._launch.hosted:
+        if self._launch.at_station:
             self.left.emit(True)
 
     def _leave_session(self) -> None:

@@ -21,8 +21,10 @@ from talkbooth.installer.kit import unpacking
 from talkbooth.installer.kit.manifest import read_kit
 from talkbooth.installer.returns import backups, collecting
 from talkbooth.installer.site import diagnostics, installs, wording
-from talkbooth.installer.site.state import SiteState, mark_of, read_state, settings_in, study_in
+from talkbooth.installer.site.state import SiteState, mark_of, read_state, study_in
 from talkbooth.study import check, withdrawal
+from talkbooth.study.design.blanking import without_names
+from talkbooth.study.design.study_file import settings_in
 from talkbooth.study.design.texts import Texts
 from talkbooth.study.opening import open_folder
 from talkbooth.study.record import durable
@@ -116,7 +118,7 @@ class StationWindow(DeskWindow):
         offer = (
             (self.texts("station_back_up_now"), lambda: self._back_up(ask=False)) if offer_backup else None
         )
-        lines = wording.without_names("\n".join([text, *warnings]), self._settings)
+        lines = without_names("\n".join([text, *warnings]), self._settings)
         self.home.banner.tell(lines, "note" if warnings or offer else "good", offer)
         if offer:
             self.home.banner.action.setFocus()
@@ -227,7 +229,7 @@ class StationWindow(DeskWindow):
             folder = given or installs.folder_for(read_kit(source), current)
             done = unpacking.unpack(source, folder, watch)
             try:
-                installs.add_to_menu(folder, done.kit)
+                installs.add_to_menu((folder, done.kit))
             except OSError:
                 return folder, (
                     *done.notes,

@@ -1,17 +1,23 @@
 """The microphone's level."""
 
+from typing import Protocol
+
 from PySide6.QtCore import QRectF, QSize, Qt, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from talkbooth.desktop.window.theme import colour
-from talkbooth.study.session.booth import Microphone
 
 BARS = 16
 
 
+class Levelled(Protocol):
+    @property
+    def level(self) -> float: ...
+
+
 class Meter(QWidget):
-    def __init__(self, microphone: Microphone, name: str) -> None:
+    def __init__(self, microphone: Levelled, name: str) -> None:
         super().__init__()
         self._microphone = microphone
         self.lit = 0

@@ -1,10 +1,12 @@
 """Widgets in which text stays text. Left alone, Qt reads <b> as markup and & as a shortcut."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import (
     QCheckBox,
+    QComboBox,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -13,11 +15,14 @@ from PySide6.QtWidgets import (
     QMessageBox,
     QPushButton,
     QScrollArea,
+    QSpinBox,
     QVBoxLayout,
     QWidget,
 )
 
 from talkbooth.study.design.texts import Texts
+
+W = TypeVar("W", bound=QWidget)
 
 
 def label(text: str = "", role: str = "", *, centred: bool = False, wrap: bool = True) -> QLabel:
@@ -64,6 +69,45 @@ def line_edit(name: str, *, secret: bool = False) -> QLineEdit:
     if secret:
         widget.setEchoMode(QLineEdit.EchoMode.Password)
     return widget
+
+
+def only_by_focus(widget: W) -> W:
+    """So that scrolling a page past it cannot change its value."""
+    widget.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+    widget.installEventFilter(_WheelGuard(widget))
+    return widget
+
+
+class _WheelGuard(QObject):
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        unfocused = (
+            event.type() == QEvent.Type.Wheel and isinstance(watched, QWidget) and not watched.hasFocus()
+        )
+        if unfocused:
+            event.ignore()
+        return unfocused
+
+
+def spin_box(least: int, most: int, value: int, when_least: str = "") -> QSpinBox:
+    widget = QSpinBox(minimum=least, maximum=most, value=value)
+    widget.setSpecialValueText(when_least)
+    return only_by_focus(widget)
+
+
+def combo_box(choices: Mapping[str, str], chosen: str = "") -> QComboBox:
+    """`choices` are values with their words."""
+    widget = only_by_focus(QComboBox())
+    offer(widget, choices, chosen)
+    return widget
+
+
+def offer(widget: QComboBox, choices: Mapping[str, str], chosen: str | None = None) -> None:
+    """By default, what was chosen stays chosen."""
+    chosen = widget.currentData() if chosen is None else chosen
+    widget.clear()
+    for value, words in choices.items():
+        widget.addItem(words, value)
+    widget.setCurrentIndex(max(0, widget.findData(chosen)))
 
 
 def row(*parts: QWidget | QLayout | None, spacing: int = 10) -> QHBoxLayout:

@@ -102,13 +102,6 @@ class Table(QTableView, Generic[T]):
         else:
             self.picked.emit()
 
-    def fit_height(self) -> None:
-        """For a short table within a page that scrolls."""
-        self.ensurePolished()
-        self.setFixedHeight(
-            self.horizontalHeader().sizeHint().height() + ROW_HEIGHT * max(len(self.rows), 1) + 6
-        )
-
     def showEvent(self, event: Any) -> None:
         super().showEvent(event)
         self._fit_columns()

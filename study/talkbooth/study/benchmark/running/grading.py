@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from talkbooth.inference.errors import NoSpeechError, ResponseError
 from talkbooth.inference.lineup import Lineup
 from talkbooth.inference.sound_files import SoundFileError, read_sound
-from talkbooth.study.benchmark.running.record import Progress, Record, Tally
+from talkbooth.study.benchmark.running.record import Record, Tally
 from talkbooth.study.benchmark.running.tasks import Case, Task
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.design.study import Study
@@ -13,6 +13,7 @@ from talkbooth.study.judging import prompts
 from talkbooth.study.judging.judge import Judge
 from talkbooth.study.judging.run import MOST_FAILURES
 from talkbooth.study.record import events
+from talkbooth.study.watching import Counting
 
 
 def grade(
@@ -22,7 +23,7 @@ def grade(
     lineup: Lineup,
     judge: Judge,
     tally: Tally,
-    progress: Progress,
+    progress: Counting,
 ) -> None:
     answers = record.answers()
     own = (x for x in record.all(events.Graded) if x.judge_fingerprint == judge.fingerprint)

@@ -18,7 +18,6 @@ from talkbooth.study.record.journal import Journal, read_events
 
 F = TypeVar("F", bound=events.Fact)
 # Gets what is counted and how many, and returns what to call after each.
-Progress = Callable[[str, int], Callable[[], None]]
 
 _KINDS: set[type[events.Fact]] = {events.BenchmarkPlanned, events.Tested, events.Graded, events.Voiced}
 

@@ -14,7 +14,7 @@ from talkbooth.study.benchmark.names import listed, pair_up
 from talkbooth.study.benchmark.running import marking
 from talkbooth.study.benchmark.running.asking import Asker
 from talkbooth.study.benchmark.running.grading import grade
-from talkbooth.study.benchmark.running.record import Progress, Record, Tally, recording
+from talkbooth.study.benchmark.running.record import Record, Tally, recording
 from talkbooth.study.benchmark.running.tasks import Case, Task
 from talkbooth.study.design.study import Study
 from talkbooth.study.errors import StudyError
@@ -22,6 +22,7 @@ from talkbooth.study.judging.judge import Judge
 from talkbooth.study.judging.run import MOST_FAILURES
 from talkbooth.study.record import database, events
 from talkbooth.study.scripted import voicing
+from talkbooth.study.watching import Counting
 
 _KEPT_CHARACTERS = 4000
 
@@ -48,7 +49,7 @@ def run_benchmarks(
     lineup: Lineup,
     judge: Judge | None,
     only: Collection[tuple[str, str]] | None = None,
-    progress: Progress = lambda what, total: lambda: None,
+    progress: Counting = lambda what, total: lambda: None,
 ) -> Tally:
     """Do what is missing, a system at a time. `only` holds tasks' names and items' ids.
 
@@ -96,7 +97,7 @@ def _plan(record: Record, study: Study, task: Task, lineup: Lineup, judge: Judge
 
 
 def _test(
-    record: Record, study: Study, cases: Sequence[tuple[Task, Case]], lineup: Lineup, progress: Progress
+    record: Record, study: Study, cases: Sequence[tuple[Task, Case]], lineup: Lineup, progress: Counting
 ) -> Tally:
     def sound_of(task: Task, case: Case, turn: int) -> Sound | None:
         said, parts = case.item.turns[turn], voicing.cast(case.item, task.spec.voices, None)

@@ -22,6 +22,9 @@ from talkbooth.study.publishing.report.sections import sections_of
 from talkbooth.study.record import database
 from talkbooth.study.record.ingest import damage
 from talkbooth.study.themes.topics import FEWEST_QUESTIONS, Topics, find_topics, questions_in
+from talkbooth.study.watching import Watch, unwatched
+
+_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,12 @@ class Report:
 
 
 def report_study(
-    folder: Path, out: Path | None = None, *, rehearsal: bool = False, include_unasked: bool = False
+    folder: Path,
+    out: Path | None = None,
+    *,
+    rehearsal: bool = False,
+    include_unasked: bool = False,
+    watch: Watch = unwatched,
 ) -> Report:
     """Report on the real votes, which is logged as unblinding, or else the simulated ones.
 
@@ -50,14 +58,17 @@ def report_study(
             f"A report is a web page, which a browser can print. Use --out {out.with_suffix('.html')}."
         )
     destination = Destination(folder, "report", out, simulated=rehearsal, one_file=alone)
+    watch("Analysing", 0, _STEPS)
     analysis = analyse_study(folder, rehearsal=rehearsal)
     with database.reading(folder) as db:
         scope = Scope(db, rehearsal, include_unasked)
+        watch("Finding topics", 1, _STEPS)
         topics, lacking = _topics(scope)
         material = Material(analysis, scope, tuple(damage(db)), topics)
         counted = material.count("votes JOIN people USING (session) WHERE left_out IS NULL")
         if counted != analysis.ranking.votes:
             raise StudyError("The votes changed while the report was being made. Make it again.")
+        watch("Writing the sections", 2, _STEPS)
         sections, cover = sections_of(material), _cover(folder, material)
         sessions = [session for (session,) in material.scope.rows("SELECT session FROM offered ORDER BY 1")]
         participants, rated = material.participants, material.rated
@@ -72,7 +83,9 @@ def report_study(
             f"No font on this computer can draw some names, so the PDF figures say {key}. "
             "Install a font that has them, such as Noto Sans, and make the report again."
         )
+    watch("Drawing the figures", 3, _STEPS)
     files = render(cover, sections, painter)
+    watch("Saving the report", _STEPS, _STEPS)
     written = destination.write(
         {PAGE: files[PAGE]} if alone else files, votes=counted + rated, sessions=sessions, logged=True
     )

@@ -16,7 +16,7 @@ _SHOWN = "responses JOIN people USING (session) WHERE shown_onset_s IS NOT NULL"
 _RECOGNISED = f"answers JOIN people USING (session) WHERE question = '{RECOGNITION}' AND answer"
 # A report's own entry only says where a copy went. Its look at the standings has an entry too.
 _EARLY_LOOKS = """
-log WHERE kind = 'unblinded' AND (details ->> 'output') IS DISTINCT FROM 'report'
+log WHERE kind = '{}' AND (details ->> 'output') IS DISTINCT FROM 'report'
 AND time < (
     SELECT max(given_at) FROM (SELECT session, voted_at AS given_at FROM votes
     UNION ALL SELECT session, rated_at FROM ratings)
@@ -68,9 +68,10 @@ def blind(material: Material) -> Iterator[Block]:
         ("Trials in which the speakers ran dry", part_of(count(f"{_ATTEMPTS} WHERE underruns > 0"), trials)),
     ]
     if not material.analysis.simulated:
-        looks = count(_EARLY_LOOKS)
+        looks, coded = (count(_EARLY_LOOKS.format(kind)) for kind in ("unblinded", "looked"))
         rows.append(("Looks at the standings before the last vote", f"{looks:,}"))
-        if looks:
+        rows += [("Such looks with the names coded", f"{coded:,}")] * bool(coded)
+        if looks := looks + coded:
             yield Text(
                 f"The investigator saw the standings {some(looks, 'time')} while votes were still coming in. The "
                 "intervals assume one look, and are too narrow if those looks decided when to stop.",

@@ -1,0 +1,299 @@
+"""The forms of the Design page. They show the file's text, and every edit goes straight back into it."""
+
+import functools
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QWidget
+
+from talkbooth.desktop.window.widgets.plain import (
+    boxed,
+    button,
+    checkbox,
+    clear,
+    column,
+    combo_box,
+    label,
+    row,
+    scrolling,
+    show_text,
+)
+from talkbooth.desktop.window.workbench.design.fields import Field, Spec
+from talkbooth.inference.store import Kind
+from talkbooth.inference.systems import specs
+from talkbooth.study.authoring.drafts import Problem
+from talkbooth.study.authoring.editing import add_table, set_value, value_at
+from talkbooth.study.design import settings
+from talkbooth.study.design.study_file import Key
+
+Names = Mapping[Kind, Sequence[str]]
+"""Of the models that can be chosen."""
+SYSTEMS: dict[str, tuple[str, type[BaseModel]]] = {
+    "cascade": ("Whisper, a chat model and a voice", specs.CascadeSpec),
+    "audio": ("A model that hears audio", specs.AudioModelSpec),
+    "recorded": ("Recorded replies", specs.RecordedSpec),
+    "server": ("A server", specs.ServerSpec),
+}
+BLOCKS: dict[str, tuple[str, type[BaseModel]]] = {
+    "pair": ("two systems answer, then a vote", settings.PairBlock),
+    "rating": ("one system answers, then ratings", settings.RatingBlock),
+    "break": ("a break", settings.BreakBlock),
+}
+COLUMNS = 2
+CONSENT = "This study compares voice assistants. Replace this with the sheet that your ethics board approved."
+
+
+@dataclass(frozen=True)
+class Group:
+    """Keys of one table."""
+
+    table: Key
+    model: type[BaseModel]
+    specs: Sequence[Spec]
+
+
+class Form(QFrame):
+    changed = Signal(str)
+    """The file's new text."""
+
+    def __init__(self, names: Names) -> None:
+        super().__init__()
+        self.names, self.text = names, ""
+        self.document: dict[str, Any] = {}
+        self.fields: list[Field] = []
+        self._shape: object = None
+        self._notes: dict[Key, QLabel] = {}
+        self._broken = label("The file cannot be read as it stands. Mend it under File.", "notice")
+        self._cards = column(spacing=12)
+        self._area = scrolling(column(self._cards, None))
+        self.setLayout(column(self._broken, self._area))
+
+    def shape(self) -> object:
+        """The cards are made anew when this changes."""
+        return ()
+
+    def cards(self) -> Iterator[QWidget]:
+        raise NotImplementedError
+
+    def offer(self, names: Names) -> None:
+        self.names, self._shape = names, None
+
+    def show_text(self, text: str) -> None:
+        self.text = text
+        try:
+            self.document = tomllib.loads(text)
+            readable = True
+        except tomllib.TOMLDecodeError:
+            readable = False
+        self._broken.setVisible(not readable)
+        self._area.setEnabled(readable)
+        if (shape := self.shape()) != self._shape:
+            self._shape, self.fields, self._notes = shape, [], {}
+            clear(self._cards)
+            for card in self.cards():
+                self._cards.addWidget(card)
+        for field in self.fields:
+            field.show_value(self.document)
+
+    def show_problems(self, problems: Sequence[Problem]) -> None:
+        for field in self.fields:
+            field.show_problem(" ".join(x.text for x in problems if x.key[: len(field.key)] == field.key))
+        for key, note in self._notes.items():
+            show_text(note, " ".join(each.text for each in problems if each.key == key))
+
+    def card(self, title: str, *groups: Group, controls: Sequence[QWidget] = ()) -> QFrame:
+        grid, place = QGridLayout(), 0
+        grid.setHorizontalSpacing(18)
+        grid.setVerticalSpacing(10)
+        for group, spec in ((each, spec) for each in groups for spec in each.specs):
+            if spec.name in group.model.model_fields:
+                self.fields.append(field := Field(group.table, group.model, spec))
+                field.edited.connect(self.set)
+                span = COLUMNS if spec.lines else 1
+                place += -place % span
+                grid.addWidget(field, *divmod(place, COLUMNS), 1, span)
+                place += span
+        for number in range(COLUMNS):
+            grid.setColumnStretch(number, 1)
+        note = label(role="problem")
+        note.hide()
+        self._notes |= {group.table: note for group in groups[:1] if group.table}
+        return boxed(
+            column(row(label(title, "heading", wrap=False), None, *controls), note, grid), "card", 16
+        )
+
+    def tables(self, name: str) -> list[dict[str, Any]]:
+        found = self.document.get(name)
+        return found if isinstance(found, list) and all(isinstance(each, dict) for each in found) else []
+
+    def set(self, key: Key, value: object) -> None:
+        self.apply(set_value(self.text, key, value))
+
+    def apply(self, text: str) -> None:
+        self.changed.emit(text)
+        self.show_text(text)
+
+
+class StudyForm(Form):
+    def cards(self) -> Iterator[QWidget]:
+        modes = {"both": "Heard and read", "speech": "Heard", "text": "Read"}
+        designs = {"rotating": "Every pair in turn", "one_pair": "One pair throughout"}
+        devices = {"auto": "The GPU if there is one", "cuda": "Only the GPU", "cpu": "Only the CPU"}
+        top = [
+            Spec("title", "Title"),
+            Spec("participants", "Planned participants"),
+            Spec("language", "Language"),
+        ]
+        yield self.card(
+            "The study",
+            Group((), settings.Settings, top),
+            Group(
+                ("session",),
+                settings.Flow,
+                [Spec("design", "Each participant meets", options=designs, hint="")],
+            ),
+        )
+        responses = [
+            Spec("voice", "Voice", options=self.names["voice"]),
+            Spec("mode", "Replies are", options=modes, hint=""),
+            Spec("max_words", "Longest reply, in words"),
+            Spec("prompt", "System prompt", lines=2, hint=""),
+        ]
+        yield self.card(
+            "Questions and replies",
+            Group(
+                ("questions",),
+                settings.Questions,
+                [Spec("whisper", "Whisper", options=self.names["whisper"])],
+            ),
+            Group(("responses",), settings.Responses, responses),
+        )
+        pages = [Spec("instructions", "Instructions", lines=5), Spec("debrief", "Debrief", lines=2)]
+        flow = [*pages, Spec("sound_check", "Sound check"), Spec("ask_recognition", "Ask about recognition")]
+        yield self.card("The session", Group(("session",), settings.Flow, flow))
+        machine = [
+            Spec("device", "Models run on", options=devices, hint=""),
+            Spec("microphone", "Microphone"),
+            Spec("full_screen", "Full screen"),
+            Spec(
+                "loudspeakers", "Loudspeakers", hint="Untick this with headphones, and a take starts sooner."
+            ),
+        ]
+        yield self.card("This computer", Group(("machine",), settings.Machine, machine))
+
+
+class SystemsForm(Form):
+    def shape(self) -> object:
+        return [each.get("kind") for each in self.tables("systems")]
+
+    def cards(self) -> Iterator[QWidget]:
+        for index, system in enumerate(self.tables("systems")):
+            kind = str(system.get("kind", "cascade"))
+            choice = combo_box({name: words for name, (words, _) in SYSTEMS.items()}, kind)
+            choice.setAccessibleName(f"Kind of system {index + 1}")
+            choice.activated.connect(
+                lambda _, index=index, box=choice: self._change_kind(index, box.currentData())
+            )
+            keys = [
+                Spec("name", "Name", hint="Participants never see it."),
+                Spec("model", "Model", options=() if kind == "server" else self.names["chat"], hint=""),
+                Spec("folder", "Folder of replies"),
+                Spec("url", "Address"),
+                Spec("key_variable", "Variable with the API key", hint=""),
+                Spec("self_names", "Words that give it away", hint="A reply with one is left out."),
+                Spec("temperature", "Temperature", hint=""),
+                Spec("prompt", "Its own system prompt, if any", lines=1, hint=""),
+            ]
+            remove = button("Remove", functools.partial(self.set, ("systems", index), None), "small")
+            group = Group(("systems", index), SYSTEMS.get(kind, SYSTEMS["cascade"])[1], keys)
+            yield self.card(f"System {index + 1}", group, controls=[choice, remove])
+        yield boxed(row(button("Add a system", self._add), None))
+
+    def _add(self) -> None:
+        systems = self.tables("systems")
+        taken = {each.get("name") for each in systems}
+        name = next(x for n in range(len(systems) + 1, 1000) if (x := f"System {n}") not in taken)
+        model = next((each["model"] for each in reversed(systems) if "model" in each), self.names["chat"][0])
+        self.apply(add_table(self.text, "systems", {"name": name, "model": model}))
+
+    def _change_kind(self, index: int, kind: str) -> None:
+        text = set_value(self.text, ("systems", index, "kind"), kind)
+        for name in self.tables("systems")[index].keys() - SYSTEMS[kind][1].model_fields.keys():
+            text = set_value(text, ("systems", index, name), None)
+        self.apply(text)
+
+
+class BlocksForm(Form):
+    def shape(self) -> object:
+        return [each.get("kind") for each in self.tables("blocks")]
+
+    def cards(self) -> Iterator[QWidget]:
+        keys = [
+            Spec("trials", "Trials"),
+            Spec("turns", "Turns"),
+            Spec("seconds", "Seconds"),
+            Spec("attention_checks", "Attention checks"),
+            Spec("scales", "Scales"),
+            Spec("items", "Item set", hint="A set from Items, in place of live questions."),
+            Spec("practice", "Practice, which never counts", hint=""),
+            Spec("reasons", "Ask why after each vote", hint=""),
+            Spec("both_bad", "Offer “Both are bad”", hint=""),
+            Spec("rubric", "Ask the rubric's criteria", hint=""),
+            Spec("instructions", "Shown before the block", lines=2, hint=""),
+        ]
+        for index, block in enumerate(self.tables("blocks")):
+            words, model = BLOCKS.get(str(block.get("kind")), BLOCKS["pair"])
+            remove = button("Remove", functools.partial(self.set, ("blocks", index), None), "small")
+            yield self.card(
+                f"Block {index + 1}: {words}", Group(("blocks", index), model, keys), controls=[remove]
+            )
+        more = (
+            button("Add a block", lambda: self.apply(add_table(self.text, "blocks", {"trials": 5}))),
+            button("Add a break", lambda: self.apply(add_table(self.text, "blocks", {"kind": "break"}))),
+        )
+        yield boxed(
+            row(
+                *more,
+                label("Task cards, scales and screening questions are under File.", "soft", wrap=False),
+                None,
+            )
+        )
+
+
+class ConsentForm(Form):
+    sheet_wanted = Signal()
+    _last = CONSENT
+
+    def shape(self) -> object:
+        return "consent" in self.document
+
+    def cards(self) -> Iterator[QWidget]:
+        asks = checkbox("Ask for consent on the screen", checked=bool(self.shape()))
+        asks.toggled.connect(self._switch)
+        keys = [
+            Spec("information", "Information sheet", lines=12),
+            Spec("oral", "Allow consent to be given aloud"),
+        ]
+        yield self.card(
+            "Consent", Group(("consent",), settings.Consent, keys * bool(self.shape())), controls=[asks]
+        )
+        about = (
+            "After the sheet, participants choose whether to take part, and whether their voice may be "
+            "kept, their words "
+            "quoted and their answers shared."
+            if self.shape()
+            else "Nobody is asked, so everything is kept, and nothing can be quoted or shared unless you vouch for it."
+        )
+        yield label(about, "soft")
+        yield boxed(row(button("Write the ethics data sheet", self.sheet_wanted.emit), None))
+
+    def _switch(self, asks: bool) -> None:
+        if asks:
+            self.set(("consent", "information"), self._last)
+        else:
+            self._last = value_at(self.document, ("consent", "information")) or CONSENT
+            self.set(("consent",), None)

@@ -1,0 +1,221 @@
+"""The Design page. The file's text is the one truth: forms and editor both change it, and Save writes it."""
+
+import dataclasses
+import tempfile
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QTimer
+from PySide6.QtWidgets import QTabWidget
+
+from talkbooth.desktop.window import dialogs
+from talkbooth.desktop.window.session.window import Launch
+from talkbooth.desktop.window.widgets.plain import button, label, row
+from talkbooth.desktop.window.workbench.design.criteria import CriteriaTab
+from talkbooth.desktop.window.workbench.design.editor import Editor
+from talkbooth.desktop.window.workbench.design.forms import (
+    BlocksForm,
+    ConsentForm,
+    Form,
+    StudyForm,
+    SystemsForm,
+)
+from talkbooth.desktop.window.workbench.design.items import ItemsTab
+from talkbooth.desktop.window.workbench.design.summary import Summary
+from talkbooth.desktop.window.workbench.page import Bench, Page
+from talkbooth.inference.errors import ModelError
+from talkbooth.inference.hardware.shelf import names_by_kind
+from talkbooth.inference.store import Store
+from talkbooth.installer import papers
+from talkbooth.study import protocol
+from talkbooth.study.authoring import drafts, preview
+from talkbooth.study.authoring.drafts import Assessment, Problem
+from talkbooth.study.authoring.editing import set_value
+from talkbooth.study.design.study import load_study
+from talkbooth.study.design.study_file import read_text
+from talkbooth.study.errors import StudyError
+from talkbooth.study.opening import open_study
+from talkbooth.study.systems import fetch_missing
+from talkbooth.study.watching import Watch
+
+PAUSE_MS = 350
+
+
+class DesignPage(Page):
+    TITLE = "Design"
+
+    def __init__(self, bench: Bench, folder: Path) -> None:
+        super().__init__(bench, folder)
+        self._stored = self._seen = ""
+        self._problems: tuple[Problem, ...] = ()
+        self._names = names_by_kind(Store())
+        self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
+        self._pause.timeout.connect(self._assess)
+        self.editor, self.summary = Editor(), Summary(self)
+        consent = ConsentForm(self._names)
+        self.items, self.criteria = ItemsTab(self), CriteriaTab(self)
+        self.forms = {
+            "Study": StudyForm(self._names),
+            "Systems": SystemsForm(self._names),
+            "Trials": BlocksForm(self._names),
+            "Consent": consent,
+        }
+        self.tabs = QTabWidget()
+        self.tabs.tabBar().setDrawBase(False)
+        for title, tab in {
+            **self.forms,
+            "Items": self.items,
+            "Criteria": self.criteria,
+            "File": self.editor,
+        }.items():
+            self.tabs.addTab(tab, title)
+        for form in self.forms.values():
+            form.changed.connect(self.editor.replace)
+        self.tabs.currentChanged.connect(self._show_form)
+        self.editor.textChanged.connect(self._edited)
+        consent.sheet_wanted.connect(self._write_data_sheet)
+        self.items.added.connect(self._assess)
+        self.summary.problem_chosen.connect(self._go_to)
+        self.summary.amendment_wanted.connect(self._amend)
+        self.summary.planned.connect(self._plan_for)
+        self._state, self._save = label(role="soft", wrap=False), button("Save", self.save, "primary")
+        preview_ = button("Preview as a participant", self._preview)
+        self.lay_out([self._state, preview_, self._save], row(self.tabs, self.summary, spacing=16))
+
+    @property
+    def _is_edited(self) -> bool:
+        return self.editor.source != self._stored
+
+    def refresh(self) -> None:
+        try:
+            stored = read_text(self.folder)
+        except (StudyError, OSError) as error:
+            self.bench.complain(error)
+            return
+        if stored != self._stored and not self._is_edited:
+            self._stored = stored
+            self.editor.setPlainText(stored)
+            self._show_form()
+        if (names := names_by_kind(Store())) != self._names:
+            self._names = names
+            for form in self.forms.values():
+                form.offer(names)
+            self._show_form()
+        self._assess()
+
+    def save(self) -> bool:
+        try:
+            elsewhere = read_text(self.folder) not in (self._stored, self.editor.source)
+            text = "Another program has changed study.toml since you began. Saving replaces those changes."
+            if elsewhere and not dialogs.confirm(self, "Replace the file?", text, "Replace"):
+                return False
+            drafts.save(self.folder, self.editor.source)
+        except (StudyError, OSError) as error:
+            self.bench.complain(error)
+            return False
+        self._stored = self.editor.source
+        self._show_state()
+        self.bench.refresh()
+        return True
+
+    def may_leave(self) -> bool:
+        if not self._is_edited:
+            return True
+        dialog = dialogs.Dialog(
+            self, "Save your changes to the study?", label("Everything else uses the saved file."), yes="Save"
+        )
+        dialog.add_choice("Discard", lambda: self.editor.setPlainText(self._stored))
+        saves = dialog.ask()
+        self._show_form()
+        return self.save() if saves else not self._is_edited
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.StyleChange and self.layout():
+            self.editor.recolour()
+            self.editor.mark(self._problems)
+
+    def _edited(self) -> None:
+        # Qt also reports a change of colours.
+        if self.editor.source != self._seen:
+            self._seen = self.editor.source
+            self._pause.start()
+        self._show_state()
+
+    def _show_state(self) -> None:
+        self._save.setEnabled(self._is_edited)
+        self._state.setText("Not saved" * self._is_edited)
+
+    def _show_form(self) -> None:
+        if isinstance(form := self.tabs.currentWidget(), Form):
+            form.show_text(self.editor.source)
+            form.show_problems(self._problems)
+
+    def _assess(self) -> None:
+        self._pause.stop()
+        text = self.editor.source
+        self.load(lambda: drafts.assess(self.folder, text, Store()), self._show_assessment)
+
+    def _show_assessment(self, found: Assessment) -> None:
+        self._problems = found.problems
+        self.summary.show_assessment(found)
+        self.editor.mark(found.problems)
+        if isinstance(form := self.tabs.currentWidget(), Form):
+            form.show_problems(found.problems)
+        self.criteria.show_study(found.study)
+        if found.study:
+            self.items.show_sets([x.items for x in found.study.settings.trial_blocks.values() if x.items])
+
+    def _go_to(self, problem: Problem) -> None:
+        self.tabs.setCurrentWidget(self.editor)
+        self.editor.go_to(problem.line or 1)
+
+    def _plan_for(self, people: int) -> None:
+        self.editor.replace(set_value(self.editor.source, ("participants",), people))
+        self._show_form()
+
+    def _amend(self) -> None:
+        def job(_: Watch) -> tuple[int, list[str]]:
+            study = open_study(self.folder)
+            return protocol.amend(study, protocol.setup_from(study, Store()), reason or "")
+
+        text = (
+            "It is logged with your reason, and appears in the report. A changed system is ranked as a new one, "
+            "unfinished sessions cannot be resumed, and each station needs an update."
+        )
+        reason = dialogs.ask_text(self, "Record an amendment", text, "Reason", "Record")
+        if reason and (not self._is_edited or self.save()):
+            self.work("Amending", job, lambda done: self.bench.tell(f"Amendment {done[0]} is recorded."))
+
+    def _write_data_sheet(self) -> None:
+        text = self.editor.source
+        self.work(
+            "Writing the data sheet",
+            lambda _: papers.write_data_sheet(load_study(self.folder, text)),
+            lambda path: self.bench.tell(
+                f"Wrote {path}.", offer=("Open it", lambda: dialogs.open_outside(path))
+            ),
+        )
+
+    def _preview(self, *, small: bool = False) -> None:
+        text = self.editor.source
+
+        def job(watch: Watch) -> Launch:
+            study = load_study(self.folder, text)
+            if small:
+                study = preview.with_small_models(study)
+                fetch_missing(Store(), (name for _, name in study.roster.wanted()), watch)
+            launch = self.bench.equipment.launch(study)
+            scratch = tempfile.TemporaryDirectory(prefix="talkbooth-preview-")
+            return dataclasses.replace(
+                launch, study=preview.in_scratch(study, Path(scratch.name)), demo=True, scratch=scratch
+            )
+
+        def failed(error: Exception) -> None:
+            if isinstance(error, ModelError) and not small:
+                note = f"{str(error).splitlines()[0]} The demo's small models can be fetched to stand in."
+                self.bench.tell(
+                    note, "note", ("Preview with small models", lambda: self._preview(small=True))
+                )
+            else:
+                self.bench.complain(error)
+
+        self.work("Getting the preview ready", job, self.bench.host.open, failed)

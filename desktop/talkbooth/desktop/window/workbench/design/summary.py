@@ -1,0 +1,145 @@
+"""Beside the forms: whether the study is sound, how long a session takes, and how many people it needs."""
+
+import functools
+import math
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame
+
+from talkbooth.desktop.window.widgets.plain import (
+    boxed,
+    button,
+    clear,
+    column,
+    label,
+    row,
+    scrolling,
+    show_text,
+    spin_box,
+)
+from talkbooth.desktop.window.workbench.page import Page
+from talkbooth.study.authoring.drafts import Assessment, Problem
+from talkbooth.study.authoring.length import session_minutes
+from talkbooth.study.check import blinding_risks
+from talkbooth.study.design.study import Study
+from talkbooth.study.power import Assumptions, Needed, Plan, needed
+from talkbooth.study.watching import Watch
+
+WIDTH = 284
+
+
+class Summary(QFrame):
+    problem_chosen = Signal(object)
+    amendment_wanted = Signal()
+    planned = Signal(int)
+
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self._page = page
+        self._study: Study | None = None
+        self._people = 0
+        self.state, self._about = label(role="heading"), label(role="soft")
+        self._problems = column(spacing=8)
+        self._amend = button("Record an amendment", self.amendment_wanted.emit, "primary")
+        self.length, self._trials = label(role="figure"), label(role="soft")
+        self.win_rate = spin_box(51, 99, 60)
+        self.win_rate.setSuffix("% of votes")
+        self.win_rate.setAccessibleName("Win rate")
+        self.win_rate.valueChanged.connect(self._forget)
+        self._estimate = button("Estimate", self._start_estimate)
+        self.people_needed, self._how = label(role="figure"), label(role="soft")
+        self._use = button("Plan for this many", lambda: self.planned.emit(self._people))
+        cards = (
+            column(self.state, self._about, self._problems, self._amend, spacing=6),
+            column(label("Session length", "heading"), self.length, self._trials, spacing=4),
+            column(
+                label("Participants needed", "heading"),
+                label("To find that the better of two systems wins", "soft"),
+                row(self.win_rate, self._estimate),
+                self.people_needed,
+                self._how,
+                self._use,
+                spacing=6,
+            ),
+        )
+        self.setLayout(
+            column(scrolling(column(*(boxed(each, "card", 14) for each in cards), None, spacing=12)))
+        )
+        self.setFixedWidth(WIDTH)
+        self._amend.hide()
+        self._forget()
+
+    def show_assessment(self, found: Assessment) -> None:
+        study = found.study
+        if study is None or self._study is None or _sized(study) != _sized(self._study):
+            self._forget()
+        self._study = study
+        self._estimate.setEnabled(study is not None)
+        self._amend.setVisible(bool(found.changes))
+        clear(self._problems)
+        for problem in found.problems:
+            self._problems.addWidget(self._line(problem))
+        for risk in blinding_risks(study) if study else ():
+            self._problems.addWidget(label(risk, "notice"))
+        state, about = _state(found)
+        self.state.setText(state)
+        show_text(self._about, about)
+        least, most = session_minutes(study) if study else (0, 0)
+        self.length.setText("–" if not study else f"{least} to {most} min" if most > least else f"{most} min")
+        about = "The range is from short replies to the longest allowed. A pilot will tell."
+        self._trials.setText(
+            f"{study.trials} trials and {len(study.settings.systems)} systems. {about}" if study else ""
+        )
+
+    def _line(self, problem: Problem) -> QFrame:
+        text = label(problem.text, "problem")
+        if not problem.line:
+            return text
+        go = button(f"Line {problem.line}", functools.partial(self.problem_chosen.emit, problem), "small")
+        return boxed(column(text, row(go, None), spacing=4))
+
+    def _forget(self) -> None:
+        for each in (self.people_needed, self._how, self._use):
+            each.hide()
+
+    def _start_estimate(self) -> None:
+        study, assumed = self._study, Assumptions(win_rate=self.win_rate.value() / 100)
+        assert study
+
+        def job(watch: Watch) -> Needed:
+            def progress(people: int) -> None:
+                watch(f"Simulating studies with {people:,} participants", 0, 0)
+
+            return needed(Plan.of(study), study.settings.session.design, assumed, progress=progress)
+
+        def show(found: Needed) -> None:
+            if self._study is None or _sized(self._study) != _sized(study):
+                return
+            size = found.corrected
+            self._people = math.ceil(size.value) if size else 0
+            show_text(self.people_needed, f"{self._people:,}" if size else f"Over {found.most_people:,}")
+            error = f"The simulation's own error: {size.low:,} to {size.high:,}. " if size else ""
+            assumes = f"It assumes {assumed.ties:.0%} ties and differing tastes. Recruit more, for dropouts."
+            show_text(self._how, f"For 80% power among all pairs. {error}{assumes}")
+            self._use.setVisible(size is not None)
+
+        self._page.work("Simulating studies", job, show)
+
+
+def _state(found: Assessment) -> tuple[str, str]:
+    if found.problems:
+        return f"{len(found.problems)} to mend", ""
+    if found.amendment is None:
+        return "The study is sound", "You can change anything until the first real session or kit freezes it."
+    frozen = "Frozen" + f", at amendment {found.amendment}" * bool(found.amendment)
+    if found.changes:
+        return (
+            "Changed since it was frozen",
+            f"No real session can start until this is recorded: {', '.join(found.changes)}.",
+        )
+    return frozen, "A change that reaches a participant or a system needs an amendment."
+
+
+def _sized(study: Study) -> object:
+    """What an estimate depends on."""
+    return len(study.settings.systems), study.settings.blocks, study.settings.session.design, study.item_ids()

@@ -1,0 +1,176 @@
+"""The Models page: what is on this machine, what could be, and what fits."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QLineEdit
+
+from talkbooth.desktop.window import dialogs
+from talkbooth.desktop.window.widgets.plain import boxed, button, label, line_edit, row
+from talkbooth.desktop.window.widgets.table import Table
+from talkbooth.desktop.window.workbench.page import Bench, Page
+from talkbooth.inference.hardware.placement import Hardware
+from talkbooth.inference.hardware.shelf import Shelved, shelf
+from talkbooth.inference.store import Store, size_in_words
+from talkbooth.study.errors import StudyError
+from talkbooth.study.opening import open_study
+from talkbooth.study.systems import fetch_missing, models_of
+from talkbooth.study.watching import for_store
+
+STATES = {"stored": "Here", "damaged": "Damaged", "unfinished": "Unfinished", "catalogue": "To download"}
+FITS = {"cuda": "GPU", "metal": "GPU", "cpu": "CPU", "none": "Too large", None: ""}
+KINDS = {"whisper": "Whisper", "chat": "Chat", "voice": "Voice", "embedder": "Embedder", None: ""}
+
+
+class ModelsPage(Page):
+    TITLE = "Models"
+
+    def __init__(self, bench: Bench, folder: Path) -> None:
+        super().__init__(bench, folder)
+        self._wanted: list[str] = []
+        self._needs, self._machine = label(), label(role="soft")
+        self._fetch = button("Get the study's models", self._fetch_all, "primary")
+        headings = ("Model", "Kind", "State", "Size", "Fits", "Licence", "About")
+        self.table = Table("Models", headings, self._cells)
+        self._download = button("Download", lambda: self._add(self._chosen))
+        self._verify = button("Verify", self._verify_chosen)
+        self._remove = button("Remove", self._remove_chosen)
+        self.table.picked.connect(self._follow)
+        summary = row(self._needs, self._fetch)
+        summary.setStretch(0, 1)
+        actions = row(self._download, self._verify, self._remove, self._machine)
+        actions.setStretch(3, 1)
+        self.lay_out(
+            [button("Add from disk or the hub", self._ask_for_source)],
+            boxed(summary, "card", 12),
+            self.table,
+            actions,
+        )
+        self._follow()
+
+    def refresh(self) -> None:
+        self.load(self._read, self._show)
+
+    @property
+    def _chosen(self) -> str:
+        return self.table.chosen.name if self.table.chosen else ""
+
+    def _read(self) -> tuple[list[Shelved], list[str] | None, Hardware]:
+        hardware = Hardware.here()
+        try:
+            wanted = models_of(open_study(self.folder))
+        except StudyError:
+            wanted = None
+        return list(shelf(Store(), hardware)), wanted, hardware
+
+    def _show(self, found: tuple[list[Shelved], list[str] | None, Hardware]) -> None:
+        models, wanted, hardware = found
+        self._wanted = wanted or []
+        stored = {each.name for each in models if each.state == "stored"}
+        missing = [name for name in self._wanted if name not in stored]
+        size = size_in_words(sum(each.size or 0 for each in models if each.name in missing))
+        if wanted is None:
+            self._needs.setText(
+                "The study file has faults, so its models are not known. See the Design page."
+            )
+        elif missing:
+            self._needs.setText(f"The study still needs {', '.join(missing)}: about {size} to download.")
+        else:
+            self._needs.setText(
+                "All of the study's models, marked ●, are on this machine. Next, check it on the Sessions page."
+            )
+        self._fetch.setVisible(bool(missing))
+        gpu = (
+            f"{hardware.gpu.name} with {size_in_words(hardware.gpu.free_bytes)} free"
+            if hardware.gpu
+            else "no NVIDIA GPU"
+        )
+        memory = size_in_words(hardware.free_ram)
+        self._machine.setText(
+            f"This machine has {memory} of free memory and {gpu}. “Fits” is for one model alone."
+        )
+        self.table.show_rows(
+            sorted(models, key=lambda each: each.name not in self._wanted), lambda each: each.name
+        )
+
+    def _cells(self, model: Shelved) -> tuple[str | None, ...]:
+        size = "about " * model.rough + size_in_words(model.size) if model.size else ""
+        about = model.about + " (untested)" * model.rough
+        name = model.name + " ●" * (model.name in self._wanted)
+        return (
+            name,
+            KINDS[model.kind],
+            STATES[model.state],
+            size,
+            FITS[model.fits],
+            model.licence or "unknown",
+            about,
+        )
+
+    def _follow(self) -> None:
+        state = self.table.chosen.state if self.table.chosen else None
+        self._download.setEnabled(state in ("catalogue", "unfinished", "damaged"))
+        self._verify.setEnabled(state == "stored")
+        self._remove.setEnabled(state in ("stored", "damaged", "unfinished"))
+
+    def _fetch_all(self) -> None:
+        wanted = self._wanted
+        self.work(
+            "Getting the models",
+            lambda watch: fetch_missing(Store(), wanted, watch),
+            lambda _: self.bench.tell("The study's models are ready."),
+        )
+
+    def _add(self, source: str, name: str | None = None, projector: str | None = None) -> None:
+        self.work(
+            f"Adding {source}",
+            lambda watch: Store().add(source, name=name, projector=projector, progress=for_store(watch)),
+            lambda model: self.bench.tell(
+                f"{model.name} is ready. Its licence is {model.licence or 'unknown'}."
+            ),
+        )
+
+    def _verify_chosen(self) -> None:
+        name = self._chosen
+        self.work(
+            f"Verifying {name}",
+            lambda watch: Store().verify(name, progress=for_store(watch)),
+            lambda _: self.bench.tell(f"Every byte of {name} matches its checksum."),
+        )
+
+    def _remove_chosen(self) -> None:
+        name = self._chosen
+        text = (
+            "This study uses it. " * (name in self._wanted) + "Any file that it was added from is left alone."
+        )
+        if dialogs.confirm(self, f"Remove {name} from this machine?", text, "Remove"):
+            self.work(
+                f"Removing {name}",
+                lambda _: Store().remove(name),
+                lambda _: self.bench.tell(f"Removed {name}."),
+            )
+
+    def _ask_for_source(self) -> None:
+        source, name, projector = line_edit("Source"), line_edit("Name"), line_edit("Audio projector")
+        name.setPlaceholderText("By default, after the source")
+        projector.setPlaceholderText("Only for a model that hears audio")
+
+        def pick_file(field: QLineEdit) -> None:
+            for path in dialogs.choose_files(self, "Choose a model's file", "Models (*.gguf *.onnx)")[:1]:
+                field.setText(str(path))
+
+        def pick_folder() -> None:
+            source.setText(str(dialogs.choose_folder(self, "Choose a model's folder") or source.text()))
+
+        fields = {
+            "Source": row(source, button("File", lambda: pick_file(source)), button("Folder", pick_folder)),
+            "Name": row(name),
+            "Audio projector": row(projector, button("Choose", lambda: pick_file(projector))),
+        }
+        about = (
+            "A GGUF file, a Piper voice, a Llama or Whisper checkpoint's folder, or a hub id such as owner/name. "
+            "It is copied into the store, and converted if need be."
+        )
+        dialog = dialogs.Dialog(self, "Add a model", label(about, "soft"), dialogs.form(fields), yes="Add")
+        dialog.require(source)
+        if dialog.ask():
+            self._add(source.text().strip(), name.text().strip() or None, projector.text().strip() or None)

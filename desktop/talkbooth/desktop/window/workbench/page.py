@@ -1,0 +1,83 @@
+"""What every page of a study is made of, and what it may ask of the window."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from PySide6.QtWidgets import QFrame, QLayout, QWidget
+
+from talkbooth.desktop.window.session.host import Equipment, SessionHost
+from talkbooth.desktop.window.tasks import TaskBar
+from talkbooth.desktop.window.widgets.banner import Offer, Tone
+from talkbooth.desktop.window.widgets.plain import column, label, row
+from talkbooth.study.watching import Watch
+
+T = TypeVar("T")
+
+
+class Bench(Protocol):
+    equipment: Equipment
+    tasks: TaskBar
+    host: SessionHost
+
+    def tell(self, text: str, tone: Tone = "good", offer: Offer | None = None) -> None: ...
+
+    def complain(self, error: Exception) -> None: ...
+
+    def is_free(self) -> bool:
+        """If a job is running, it says so."""
+        ...
+
+    def refresh(self) -> None: ...
+
+
+class Page(QFrame):
+    TITLE: str
+
+    def __init__(self, bench: Bench, folder: Path) -> None:
+        super().__init__()
+        self.bench, self.folder = bench, folder
+        self._loads: dict[object, object] = {}
+        loads = self._loads
+        self.destroyed.connect(lambda: loads.clear())
+
+    def lay_out(
+        self, actions: Sequence[QWidget], *body: QWidget | QLayout, grow: QWidget | None = None
+    ) -> None:
+        """The title with the page's buttons, and then the body, of which `grow` takes the spare room."""
+        layout = column(row(label(self.TITLE, "title", wrap=False), None, *actions), *body, spacing=12)
+        if grow:
+            layout.setStretchFactor(grow, 1)
+        self.setLayout(layout)
+
+    def refresh(self) -> None:
+        """Called whenever the page is shown, and after each job."""
+
+    def may_leave(self) -> bool:
+        return True
+
+    def load(
+        self,
+        read: Callable[[], T],
+        show: Callable[[T], object],
+        failed: Callable[[Exception], object] | None = None,
+    ) -> None:
+        """Reads in the background. Of several readings for one `show`, only the last is shown."""
+        loads, bench = self._loads, self.bench
+        ticket = loads[show] = object()
+        bench.tasks.background.run(
+            read,
+            lambda value: loads.get(show) is ticket and show(value),
+            lambda error: loads.get(show) is ticket and (failed or bench.complain)(error),
+        )
+
+    def work(
+        self,
+        step: str,
+        job: Callable[[Watch], T],
+        done: Callable[[T], object],
+        failed: Callable[[Exception], object] | None = None,
+    ) -> None:
+        """Long work, with progress and cancel."""
+        if self.bench.is_free():
+            self.bench.tasks.run(step, job, done, failed)

@@ -1,0 +1,87 @@
+"""The long jobs that start from Results: judging, benchmarks, the report and the export."""
+
+from pathlib import Path
+
+from talkbooth.desktop.window import dialogs
+from talkbooth.desktop.window.widgets.plain import checkbox, combo_box, label
+from talkbooth.desktop.window.workbench.page import Page
+from talkbooth.inference.store import Store
+from talkbooth.study.benchmark.running.passes import benchmark_study, problems_of, usual_tasks
+from talkbooth.study.judging.judge import candidates
+from talkbooth.study.judging.passes import Brief, Pass, judge_study
+from talkbooth.study.opening import open_study
+from talkbooth.study.review.results import Results
+from talkbooth.study.watching import Watch, counting
+
+VOUCH = "Participants agreed another way, so include their words and answers"
+
+
+def judge(page: Page, results: Results) -> None:
+    names = candidates(results.folder, Store())
+    who = combo_box({"": "The study's judges, or else its largest model"} | {name: name for name in names})
+    how = combo_box({"": "As the participants did", "pairs": "By comparing pairs", "rubric": "By the rubric"})
+    about = label(
+        "A model judges the stored trials. Its verdicts are model-labelled, and never enter the ranking.",
+        "soft",
+    )
+    if not dialogs.Dialog(
+        page, "Have a model judge", about, dialogs.form({"Judge": who, "It judges": how}), yes="Judge"
+    ).ask():
+        return
+    way = how.currentData()
+    brief = Brief(who.currentData() or None, way == "pairs", way == "rubric", rehearsal=results.simulated)
+
+    def done(found: Pass) -> None:
+        page.bench.tell("\n".join([*found.summary(), *found.problems]), "note" if found.problems else "good")
+
+    page.work(
+        "Loading the judge",
+        lambda watch: judge_study(open_study(page.folder), Store(), brief, counting(watch)),
+        done,
+    )
+
+
+def benchmark(page: Page) -> None:
+    def job(watch: Watch) -> list[str]:
+        study = open_study(page.folder)
+        return problems_of(benchmark_study(study, Store(), usual_tasks(study, Store()), counting(watch)))
+
+    page.work(
+        "Loading the models",
+        job,
+        lambda x: page.bench.tell("\n".join(["The benchmarks are scored.", *x]), "note" if x else "good"),
+    )
+
+
+def publish(page: Page, results: Results, *, report: bool) -> None:
+    what, folder, simulated = "report" if report else "export", page.folder, results.simulated
+    holds = (
+        "One web page, with its figures as SVG and PDF and its tables as LaTeX."
+        if report
+        else "The data that participants agreed to share, as CSV, Parquet and xlsx, with a codebook."
+    )
+    vouch = checkbox(VOUCH, checked=False)
+    unasked = not simulated and results.settings is not None and results.settings.consent is None
+    parts = [label(f"{holds} It goes in the study's {what}s folder, where a withdrawal can erase it.")]
+    parts += [label("It names the systems, which is logged as unblinding.", "notice")] * results.coded
+    if not dialogs.Dialog(page, f"Write the {what}", *parts, *[vouch] * unasked, yes="Write").ask():
+        return
+    vouched = vouch.isChecked()
+
+    def job(watch: Watch) -> tuple[Path, list[str], tuple[str, ...]]:
+        # These load matplotlib and the like, which would slow the window's start.
+        from talkbooth.study.publishing.export import export_study
+        from talkbooth.study.publishing.report import report_study
+
+        if report:
+            made = report_study(folder, rehearsal=simulated, include_unasked=vouched, watch=watch)
+            return made.page, [], made.warnings
+        export = export_study(folder, rehearsal=simulated, include_unasked=vouched)
+        return export.written.path, export.held.sentences(), export.warnings
+
+    def done(made: tuple[Path, list[str], tuple[str, ...]]) -> None:
+        path, lines, warnings = made
+        text = "\n".join([f"Wrote {path}.", *lines, *warnings])
+        page.bench.tell(text, "note" if warnings else "good", ("Open it", lambda: dialogs.open_outside(path)))
+
+    page.work(f"Writing the {what}", job, done)

@@ -1,0 +1,148 @@
+"""One trial: what was said, to read and to hear, with corrections and the reason's codes."""
+
+import functools
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QFrame, QGridLayout, QPlainTextEdit
+
+from talkbooth.desktop.window import dialogs
+from talkbooth.desktop.window.widgets.plain import (
+    boxed,
+    button,
+    checkbox,
+    clear,
+    column,
+    label,
+    row,
+    scrolling,
+)
+from talkbooth.desktop.window.workbench.page import Page
+from talkbooth.desktop.window.workbench.sound import SoundDesk
+from talkbooth.study import participants
+from talkbooth.study.analysis.votes import LEFT_OUT
+from talkbooth.study.review.results import Results, Trial
+from talkbooth.study.review.trials import Said, code_reason, correct, read_trial
+from talkbooth.study.themes.codebook import Codebook, open_codebook
+
+CODE_COLUMNS = 3
+NAMES = {"question": "question", "a": "response A", "b": "response B", "reason": "reason"}
+
+
+def outcome_of(trial: Trial) -> str:
+    winners = {
+        "model_a": f"A: {trial.system_a}",
+        "model_b": f"B: {trial.system_b}",
+        "tie": "Tie",
+        "both_bad": "Both bad",
+    }
+    return winners.get(trial.winner or "", f"Rated: {trial.system_a}")
+
+
+class TrialDetail(QFrame):
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self._page, self._sound = page, SoundDesk(page)
+        self._content = column(spacing=8)
+        self.setLayout(layout := column(scrolling(column(self._content, None))))
+        layout.setContentsMargins(14, 12, 6, 12)
+
+    def show_trial(self, results: Results | None, trial: Trial | None) -> None:
+        def read() -> tuple[Trial, list[Said], Codebook | None] | None:
+            if results is None or trial is None:
+                return None
+            return trial, read_trial(results, trial), open_codebook(results.folder) if trial.reason else None
+
+        self._sound.close()
+        self._page.load(read, self._show)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._sound.close()
+
+    def _show(self, found: tuple[Trial, list[Said], Codebook | None] | None) -> None:
+        clear(self._content)
+        add = self._content.addWidget
+        if found is None:
+            add(label("Choose a trial to read it, hear it, correct it and code its reason.", "soft"))
+            return
+        trial, spoken, codebook = found
+        undo = trial.left_out == "excluded"
+        decide = button(
+            "Include the trial" if undo else "Exclude the trial", lambda: self._exclude(trial, undo), "small"
+        )
+        add(
+            boxed(
+                row(
+                    label(f"{trial.participant}, trial {trial.place.trial}", "heading", wrap=False),
+                    None,
+                    decide,
+                )
+            )
+        )
+        if trial.left_out:
+            add(label(f"Left out: {LEFT_OUT.get(trial.left_out, trial.left_out)}.", "notice"))
+        for said in spoken:
+            add(label(said.text) if said.what == "rating" else self._part(trial, said))
+        if codebook and not trial.left_out:
+            add(self._codes(trial, codebook))
+
+    def _part(self, trial: Trial, said: Said) -> QFrame:
+        name, system = NAMES[said.what], {"a": trial.system_a, "b": trial.system_b}.get(said.what)
+        won = " (preferred)" * (trial.winner == f"model_{said.what}")
+        heading = label(name[0].upper() + name[1:] + f": {system}{won}" * bool(system), "caption")
+        controls = []
+        if said.can_correct:
+            controls.append(button("Correct", functools.partial(self._correct, trial, said), "small"))
+        if said.audio:
+            controls.append(button("Hear", functools.partial(self._sound.play, said.audio), "small"))
+        for control in controls:
+            control.setAccessibleName(f"{control.text()} the {name}")
+        text = label(said.text or "(no words)")
+        text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        original = [label(f"The machine heard: {said.original}", "soft")] if said.original is not None else []
+        top = row(heading, *controls, spacing=6)
+        top.setStretch(0, 1)
+        return boxed(column(top, text, *original, spacing=2))
+
+    def _codes(self, trial: Trial, codebook: Codebook) -> QFrame:
+        grid, boxes = QGridLayout(), {}
+        for place, code in enumerate(codebook.codes):
+            boxes[code.id] = checkbox(code.id, checked=code.id in trial.codes)
+            boxes[code.id].setAccessibleDescription(code.meaning)
+            grid.addWidget(boxes[code.id], *divmod(place, CODE_COLUMNS))
+
+        def confirm() -> None:
+            chosen, folder = [name for name, box in boxes.items() if box.isChecked()], self._page.folder
+            self._page.work("Logging the codes", lambda _: code_reason(folder, trial, chosen), bool)
+
+        state = {"model": "Codes, model-labelled", "investigator": "Codes, confirmed"}.get(
+            trial.coded_by or "", "Codes"
+        )
+        top = row(label(state, "caption", wrap=False), None, button("Confirm the codes", confirm, "small"))
+        return boxed(column(top, grid, spacing=4))
+
+    def _correct(self, trial: Trial, said: Said) -> None:
+        field, folder = QPlainTextEdit(tabChangesFocus=True), self._page.folder
+        field.setPlainText(said.text)
+        field.setAccessibleName("Transcript")
+        about = label(
+            "Reports and exports will have your wording. The machine's is kept in the study's record.", "soft"
+        )
+        dialog = dialogs.Dialog(self, f"Correct the {NAMES[said.what]}", field, about, yes="Correct")
+        if said.audio:
+            dialog.add_choice("Hear it", lambda: self._sound.play(said.audio), closes=False)
+        if dialog.ask() and (text := field.toPlainText()) != said.text:
+            self._page.work("Logging the correction", lambda _: correct(folder, trial, said, text), bool)
+
+    def _exclude(self, trial: Trial, undo: bool) -> None:
+        verb, folder, number = "Include" if undo else "Exclude", self._page.folder, trial.place.trial
+        title = f"{verb} trial {number} of {trial.participant}"
+        if reason := dialogs.ask_text(
+            self, title, "This is logged with your reason. Nothing is deleted.", "Reason", verb
+        ):
+            self._page.work(
+                "Logging the decision",
+                lambda _: participants.exclude(folder, trial.participant, number, reason, None, undo=undo),
+                bool,
+            )

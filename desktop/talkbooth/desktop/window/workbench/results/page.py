@@ -1,0 +1,197 @@
+"""The Results page. One reading of the record feeds the ranking, the ratings and the trials."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from talkbooth.desktop.window import dialogs
+from talkbooth.desktop.window.standings import ranking_parts, rating_parts
+from talkbooth.desktop.window.widgets.plain import button, combo_box, label, offer, row, show_text
+from talkbooth.desktop.window.workbench.page import Bench, Page
+from talkbooth.desktop.window.workbench.results import actions
+from talkbooth.desktop.window.workbench.results.matrix import Matrix
+from talkbooth.desktop.window.workbench.results.sheets import SheetsTab
+from talkbooth.desktop.window.workbench.results.trials import TrialsTab
+from talkbooth.study.results import Standings
+from talkbooth.study.review import evidence
+from talkbooth.study.review.evidence import Evidence
+from talkbooth.study.review.results import Results, Trial, read_results, unblind
+
+NO_VOTES = "No vote counts yet. Run sessions, or rehearse the study to see what this will look like."
+MATRIX = (
+    "The row's share of its votes against the column, a tie being half. Click a pair to reach its trials."
+)
+
+
+class ResultsPage(Page):
+    TITLE = "Results"
+
+    def __init__(self, bench: Bench, folder: Path) -> None:
+        super().__init__(bench, folder)
+        self.results: Results | None = None
+        self.standings: Standings | None = None
+        self._simulated: bool | None = None
+        self._filters: dict[str, list[str]] = {}
+        self._topics: tuple[object, Evidence] = (None, [])
+        self.source = combo_box({"real": "Real sessions", "simulated": "Rehearsal"})
+        self.by, self.value = combo_box({}), combo_box({})
+        for box, name in ((self.source, "Sessions"), (self.by, "Filter by"), (self.value, "Only")):
+            box.setAccessibleName(name)
+            box.setMinimumWidth(150)
+        self.source.activated.connect(self._choose_source)
+        self.by.activated.connect(self._choose_filter)
+        self.value.activated.connect(self._narrow)
+        self._note = label("Reading the study…", "soft")
+        self._unblind = button("Unblind", self._ask_to_unblind)
+        self.ranking, self.trials = SheetsTab(NO_VOTES), TrialsTab(self)
+        self.ratings = SheetsTab(
+            "No rating counts yet. Blocks in which one system is rated alone give ratings."
+        )
+        self.judge = SheetsTab(
+            "No model has judged these trials. Press “Judge the trials” to see how far one agrees with "
+            "your participants.",
+            button("Judge the trials", self._with_results(actions.judge)),
+        )
+        self.benchmarks = SheetsTab(
+            "No benchmark has been run. Without [[benchmarks]] in the study file, a small synthetic sample is used.",
+            button("Run the benchmarks", lambda: actions.benchmark(self)),
+        )
+        self.topics = SheetsTab(
+            "Find out what people asked about, and why they chose. Both use the small model minilm, from "
+            "the Models page.",
+            button("Find topics", self._with_results(self._find_topics)),
+            button("Suggest codes for reasons", self._with_results(self._suggest_codes)),
+        )
+        self.tabs = QTabWidget()
+        self.tabs.tabBar().setDrawBase(False)
+        tabs = (self.ranking, self.trials, self.ratings, self.judge, self.benchmarks, self.topics)
+        for tab, title in zip(
+            tabs, ("Ranking", "Trials", "Ratings", "Judge", "Benchmarks", "Topics"), strict=True
+        ):
+            self.tabs.addTab(tab, title)
+        self.tabs.currentChanged.connect(self._show_evidence)
+        export = button("Export", self._with_results(lambda page, x: actions.publish(page, x, report=False)))
+        report = button(
+            "Write the report",
+            self._with_results(lambda page, x: actions.publish(page, x, report=True)),
+            "primary",
+        )
+        filters = row(self.source, self.by, self.value, self._note)
+        filters.setStretch(3, 1)
+        self.lay_out([self._unblind, export, report], filters, self.tabs)
+        for each in (self.source, self.by, self.value, self._unblind):
+            each.hide()
+
+    def refresh(self) -> None:
+        def read() -> tuple[Results, dict[str, list[str]]]:
+            results = read_results(self.folder, simulated)
+            return results, results.filters
+
+        simulated = self._simulated
+        self.load(read, self._show)
+
+    def _with_results(self, action: Callable[[Page, Results], object]) -> Callable[[], object]:
+        return lambda: self.results and self.bench.is_free() and action(self, self.results)
+
+    def _show(self, found: tuple[Results, dict[str, list[str]]]) -> None:
+        results, self._filters = found
+        self.results = results
+        self.source.setVisible(results.has_both)
+        self.source.setCurrentIndex(int(results.simulated))
+        self._unblind.setVisible(results.coded and bool(results.trials))
+        notes = ["These votes are SIMULATED, and say nothing about the systems."] * results.simulated
+        notes += ["The systems' names are coded until you unblind."] * (
+            results.coded and bool(results.trials)
+        )
+        show_text(self._note, " ".join(notes) or " ")
+        offer(self.by, {"": "All trials"} | {name: f"By {name}" for name in self._filters})
+        self.by.setVisible(bool(self._filters))
+        self._choose_filter()
+        self._show_evidence()
+
+    def _choose_source(self) -> None:
+        self._simulated = self.source.currentData() == "simulated"
+        self.refresh()
+
+    def _choose_filter(self) -> None:
+        values = self._filters.get(self.by.currentData(), [])
+        offer(self.value, {value: value or "(none)" for value in values})
+        self.value.setVisible(bool(values))
+        self._narrow()
+
+    def _narrow(self) -> None:
+        def read() -> tuple[Results, Sequence[Trial], Standings]:
+            assert results
+            trials = results.only(by, value)
+            return results, trials, results.standings(trials)
+
+        results, by, value = self.results, self.by.currentData() or None, self.value.currentData() or ""
+        self.load(read, self._show_standings)
+
+    def _show_standings(self, found: tuple[Results, Sequence[Trial], Standings]) -> None:
+        results, trials, standings = found
+        first, self.standings = self.standings is None, standings
+        self.ranking.show_parts(
+            [*self._ranking(standings), *(label(each, "notice") for each in results.warnings)]
+        )
+        self.ratings.show_parts(rating_parts(standings.ratings) if standings.ratings else ())
+        self.trials.show_trials(results, trials)
+        if first and standings.ratings and not standings.compares:
+            self.tabs.setCurrentWidget(self.ratings)
+
+    def _ranking(self, standings: Standings) -> Iterator[QWidget]:
+        if standings.compares:
+            yield from ranking_parts(standings.ranking)
+            matrix = Matrix(standings.ranking)
+            matrix.pair_chosen.connect(self._show_pair)
+            yield from (label("Who beat whom", "heading"), matrix, label(MATRIX, "soft"))
+
+    def _show_pair(self, first: str, second: str) -> None:
+        self.tabs.setCurrentWidget(self.trials)
+        self.trials.show_pair(first, second)
+
+    def _show_evidence(self) -> None:
+        """These tabs are of the whole study, and are read only when they are looked at."""
+        results, tab = self.results, self.tabs.currentWidget()
+        for box in (self.by, self.value):
+            box.setEnabled(tab in (self.ranking, self.trials, self.ratings))
+        if results and tab is self.judge:
+            self.load(lambda: evidence.judges(results), self.judge.show_parts)
+        elif results and tab is self.benchmarks:
+            self.load(lambda: evidence.benchmarks(results), self.benchmarks.show_parts)
+        elif results and tab is self.topics:
+            topics = self._topics[1] if self._topics[0] == _state_of(results) else []
+            self.topics.show_parts([*topics, *evidence.codes(results)])
+
+    def _find_topics(self, _: Page, results: Results) -> None:
+        def done(found: Evidence) -> None:
+            self._topics = _state_of(results), found
+            self._show_evidence()
+
+        self.work("Finding topics", lambda watch: evidence.topics(results, watch), done)
+
+    def _suggest_codes(self, _: Page, results: Results) -> None:
+        self.work(
+            "Suggesting codes",
+            lambda watch: evidence.suggest_codes(results, watch),
+            lambda count: self.bench.tell(f"Model-labelled suggestions that are new or changed: {count:,}."),
+        )
+
+    def _ask_to_unblind(self) -> None:
+        results = self.results
+        text = (
+            "This is logged, and the report counts each look that came before the last vote. Do it when all "
+            "sessions are in."
+        )
+        if results and dialogs.confirm(self, "Show the systems' names?", text, "Unblind"):
+            self.work("Logging the unblinding", lambda _: unblind(results), bool)
+
+
+def _state_of(results: Results) -> object:
+    """Topics are shown for as long as this stays the same."""
+    return (
+        results.coded,
+        results.simulated,
+        hash(tuple((x.place, x.question, x.left_out) for x in results.trials)),
+    )

@@ -1,0 +1,240 @@
+"""The Sessions page: getting ready, running, counts against the plan, exclusions and withdrawals. No standings."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from PySide6.QtWidgets import QProgressBar, QStackedWidget
+
+from talkbooth.desktop.window import dialogs
+from talkbooth.desktop.window.check_page import CheckPage
+from talkbooth.desktop.window.widgets.plain import boxed, button, column, figure, label, row, spin_box
+from talkbooth.desktop.window.widgets.table import Table
+from talkbooth.desktop.window.workbench.page import Bench, Page
+from talkbooth.desktop.window.workbench.wording import for_workbench
+from talkbooth.inference.store import Store
+from talkbooth.study import check, participants, withdrawal
+from talkbooth.study.design.texts import Texts
+from talkbooth.study.opening import open_folder, open_study
+from talkbooth.study.record.events import Finding
+from talkbooth.study.record.progress import Progress
+from talkbooth.study.rehearsal.clips import synthesise_clips
+from talkbooth.study.rehearsal.rehearse import Attempt, rehearse
+from talkbooth.study.results import Attendance, SessionRow, attendance
+from talkbooth.study.scripted import ahead
+from talkbooth.study.watching import Watch, counting
+
+KINDS = {"real": "Real", "pilot": "Pilot", "rehearsal": "Simulated"}
+EMPTY = "There are no sessions yet. Check this machine, then run a pilot: start a session, and tick Pilot."
+
+
+class SessionsPage(Page):
+    TITLE = "Sessions"
+
+    def __init__(self, bench: Bench, folder: Path) -> None:
+        super().__init__(bench, folder)
+        self.counts = {
+            key: label("–", "figure", wrap=False)
+            for key in ("Completed", "Unfinished", "Excluded", "Withdrawn")
+        }
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setAccessibleName("Completed sessions against the plan")
+        self._plan = label(role="soft")
+        headings = ("Participant", "Kind", "Station", "Started (UTC)", "Answers", "Amendment", "State")
+        self.table = Table("Sessions", headings, _cells, empty=EMPTY)
+        self._exclude, self._include = button("Exclude", self._decide), button("Include again", self._decide)
+        self._generate = button("Make the responses", self._make_responses)
+        self._generate.hide()
+        self.table.picked.connect(self._follow)
+        figures = row(*(figure(value, name) for name, value in self.counts.items()), spacing=12)
+        actions = row(self._exclude, self._include, button("Withdraw", self._withdraw), None)
+        self._overview = boxed(column(figures, self._bar, self._plan, self.table, actions))
+        self._views = QStackedWidget()
+        self.check = CheckPage(Texts({}), nested=True)
+        self.check.left.connect(lambda: self._views.setCurrentWidget(self._overview))
+        self._views.addWidget(self._overview)
+        self._views.addWidget(self.check)
+        bench.tasks.cancelled.connect(self._end_check)
+        start = button("Start or resume sessions", self._start, "primary")
+        self.lay_out(
+            [
+                self._generate,
+                button("Rehearse", self._rehearse),
+                button("Check this machine", self._check),
+                start,
+            ],
+            self._views,
+        )
+        self._follow()
+
+    def refresh(self) -> None:
+        self.load(lambda: attendance(self.folder), self._show)
+
+    def _show(self, found: Attendance) -> None:
+        planned = found.planned
+        self.counts["Completed"].setText(f"{found.completed:,}" + f" of {planned or 0:,}" * bool(planned))
+        for key, count in (
+            ("Unfinished", found.unfinished),
+            ("Excluded", found.excluded),
+            ("Withdrawn", found.withdrawn),
+        ):
+            self.counts[key].setText(f"{count:,}")
+        self._bar.setVisible(bool(planned))
+        self._bar.setRange(0, planned or 1)
+        self._bar.setValue(min(found.completed, planned or 0))
+        left = max(0, (planned or 0) - found.completed)
+        plan = (
+            f"{left:,} more to go."
+            if left
+            else "The plan is met."
+            if planned
+            else "Set a planned number on the Design page."
+        )
+        self._plan.setText(
+            " ".join([plan, *found.quotas, "Pilots, rehearsals and excluded sessions do not count."])
+        )
+        self._generate.setVisible(found.has_items)
+        self.table.show_rows(found.sessions[::-1], lambda each: each.participant)
+
+    def _follow(self) -> None:
+        chosen = self.table.chosen
+        self._exclude.setEnabled(chosen is not None and not chosen.excluded)
+        self._include.setEnabled(chosen is not None and chosen.excluded)
+
+    def _start(self) -> None:
+        self.work(
+            "Getting ready",
+            lambda _: self.bench.equipment.launch(open_study(self.folder)),
+            self.bench.host.open,
+        )
+
+    def _check(self) -> None:
+        def steps() -> Iterator[Finding | check.Instruction]:
+            study = open_study(self.folder)
+            devices = self.bench.equipment.devices(study.settings.machine)
+            for each in check.check(study, Store(), (devices.microphone, devices.speaker)):
+                yield (
+                    each.model_copy(update={"text": for_workbench(each.text)})
+                    if isinstance(each, Finding)
+                    else each
+                )
+
+        def failed(error: Exception) -> None:
+            self._views.setCurrentWidget(self._overview)
+            self.bench.complain(error)
+
+        if self.bench.is_free():
+            self.check.begin()
+            self._views.setCurrentWidget(self.check)
+            background = self.bench.tasks.background
+            self.work(
+                "Checking",
+                lambda watch: self.check.follow(steps(), background, watch),
+                self.check.end,
+                failed,
+            )
+
+    def _end_check(self) -> None:
+        if not self.check.back.isEnabled():
+            self.check.end(None)
+
+    def _make_responses(self) -> None:
+        self.work(
+            "Making the responses to items",
+            lambda watch: ahead.complete(open_study(self.folder), Store(), counting(watch)),
+            lambda _: self.bench.tell("Every item has its responses."),
+        )
+
+    def _rehearse(self) -> None:
+        people, trials = spin_box(1, 1000, 1), spin_box(0, 1000, 0, "As in the study")
+        about = (
+            "Simulated participants go through the study with its real models and synthetic speech. Their "
+            "votes never count."
+        )
+        fields = dialogs.form({"Simulated participants": people, "Trials for each": trials})
+        if not dialogs.Dialog(self, "Rehearse the study", label(about, "soft"), fields, yes="Rehearse").ask():
+            return
+        count, length = people.value(), trials.value()
+
+        def job(watch: Watch) -> list[Attempt]:
+            study = open_study(self.folder)
+            study = study.with_trials(length) if length else study
+            with self.bench.equipment.lineup(study) as lineup:
+                clips = synthesise_clips(study, Store()) if study.listens else []
+                lineup.warm_up()
+                return rehearse(
+                    study,
+                    lineup,
+                    clips,
+                    count,
+                    on_trial=counting(watch)("Simulated trial", study.trials * count),
+                )
+
+        def done(attempts: list[Attempt]) -> None:
+            errors = list(dict.fromkeys(error for each in attempts for error in each.errors))
+            text = f"Simulated turns: {len(attempts):,}. Read and hear them on the Results page."
+            self.bench.tell(
+                "\n".join([text, *(f"A trial was void. {each}" for each in errors)]),
+                "note" if errors else "good",
+            )
+
+        self.work("Loading the models", job, done)
+
+    def _decide(self) -> None:
+        if not (chosen := self.table.chosen):
+            return
+        name, undo = chosen.participant, chosen.excluded
+        text = (
+            "Their votes count again."
+            if undo
+            else "Their votes are left out, and their slot is free. Nothing is deleted."
+        )
+        verb = "Include" if undo else "Exclude"
+        if reason := dialogs.ask_text(self, f"{verb} {name}", text, "Reason", verb):
+            self.work(
+                "Logging the decision",
+                lambda _: participants.exclude(open_folder(self.folder), name, None, reason, None, undo=undo),
+                lambda _: self.bench.tell(f"{name} is {'no longer ' * undo}excluded."),
+            )
+
+    def _withdraw(self) -> None:
+        about = (
+            "This erases a participant's recordings, words and votes, and the study's reports and exports."
+        )
+        start = self.table.chosen.participant if self.table.chosen else ""
+        name = dialogs.ask_text(
+            self, "Withdraw a participant", about, "ID or withdrawal code", "Continue", start
+        )
+        if name is None:
+            return
+
+        def erase(found: list[Progress]) -> None:
+            who = found[0].started.participant if found else name
+            text = (
+                "No session here has this code, but a station may have. " * (not found)
+                + "This cannot be undone."
+            )
+            if dialogs.confirm(self, f"Erase all the data of {who}?", text, "Erase"):
+                self.work(
+                    "Erasing",
+                    lambda _: withdrawal.withdraw(self.folder, name),
+                    lambda receipt: dialogs.tell(
+                        self, f"Receipt for the withdrawal of {who}", receipt.as_text()
+                    ),
+                )
+
+        self.work(
+            "Looking for them", lambda _: withdrawal.sessions_to_erase(open_folder(self.folder), name), erase
+        )
+
+
+def _cells(each: SessionRow) -> tuple[object, ...]:
+    state = (each.outcome or "unfinished").replace("_", " ").capitalize() + ", excluded" * each.excluded
+    return (
+        each.participant,
+        KINDS[each.kind],
+        each.station,
+        each.started_at,
+        each.votes + each.rated,
+        each.amendment,
+        state,
+    )

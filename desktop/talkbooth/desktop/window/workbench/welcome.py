@@ -1,0 +1,129 @@
+"""The workbench's first screen, and the dialog for a new study."""
+
+from pathlib import Path
+
+import platformdirs
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QLabel, QListWidget, QPushButton, QWidget
+
+from talkbooth.desktop.errors import in_words
+from talkbooth.desktop.window import dialogs
+from talkbooth.desktop.window.preferences import recall, remember
+from talkbooth.desktop.window.theme import icon
+from talkbooth.desktop.window.widgets.plain import (
+    boxed,
+    button,
+    centred,
+    column,
+    label,
+    line_edit,
+    row,
+    show_text,
+)
+from talkbooth.desktop.window.widgets.table import Table
+from talkbooth.desktop.window.workbench import recent
+from talkbooth.study.errors import StudyError
+from talkbooth.study.opening import create_study, folder_for_title, template_descriptions
+
+ICON_SIZE = 60
+
+
+class Welcome(QFrame):
+    chosen = Signal(object)
+    new_wanted = Signal()
+    open_wanted = Signal()
+    demo_wanted = Signal()
+    kit_wanted = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        picture = QLabel()
+        picture.setPixmap(icon().pixmap(ICON_SIZE))
+        about = label(
+            "Blind spoken comparisons of voice assistants, run and ranked on this computer.", "soft"
+        )
+        heading = row(picture, column(None, label("Talkbooth", "title"), about, None, spacing=2), spacing=16)
+        heading.setStretch(1, 1)
+        demo = "Ask five questions aloud and vote. The first time, this downloads 1.4 GB of small models."
+        cards = row(
+            _card(button("Try the demo", self.demo_wanted.emit, "primary"), demo),
+            _card(
+                button("New from a template", self.new_wanted.emit),
+                "Start a study of your own from a proven design.",
+            ),
+            _card(
+                button("Open a study", self.open_wanted.emit),
+                "A study is a folder, so it can be on any drive.",
+            ),
+            spacing=14,
+        )
+        for place in range(cards.count()):
+            cards.setStretch(place, 1)
+        self.recent: Table[tuple[str, Path]] = Table(
+            "Recent studies",
+            ("Study", "Folder"),
+            lambda each: each,
+            empty="Studies that you open will be listed here.",
+        )
+        self.recent.clicked.connect(self._choose)
+        self.recent.activated.connect(self._choose)
+        kit = row(
+            label("At a field site?", "soft", wrap=False),
+            button("Install a kit", self.kit_wanted.emit, "small"),
+            None,
+        )
+        page = column(heading, cards, label("Recent studies", "heading"), self.recent, kit, spacing=16)
+        page.setStretch(3, 1)
+        self.setLayout(centred(boxed(page, margin=10)))
+
+    def show_recent(self, folders: list[Path]) -> None:
+        self.recent.show_rows([(recent.title_of(folder), folder) for folder in folders])
+
+    def _choose(self) -> None:
+        if chosen := self.recent.chosen:
+            self.chosen.emit(chosen[1])
+
+
+def _card(action: QPushButton, text: str) -> QFrame:
+    about = label(text, "soft")
+    about.setAlignment(Qt.AlignmentFlag.AlignTop)
+    return boxed(column(action, about), "card", 16)
+
+
+def ask_for_new_study(parent: QWidget) -> Path | None:
+    """Makes the study, and returns its folder."""
+    templates, choices = template_descriptions(), QListWidget()
+    choices.setObjectName("choices")
+    choices.setAccessibleName("Template")
+    choices.addItems([f"{name}\n{about}" for name, about in templates.values()])
+    choices.setCurrentRow(0)
+    choices.setMinimumSize(640, 310)
+    title, problem = line_edit("Title"), label(role="notice")
+    place = dialogs.FolderField("Keep it in", recall("folders/studies") or platformdirs.user_documents_dir())
+    problem.hide()
+    dialog = dialogs.Dialog(
+        parent,
+        "New study",
+        choices,
+        dialogs.form({"Title": title, "Keep it in": place}),
+        problem,
+        yes="Create",
+    )
+    made: list[Path] = []
+
+    def create() -> bool:
+        try:
+            if not title.text().strip() or not place.path:
+                raise StudyError("Give the study a title, and a folder to keep it in.")
+            folder = folder_for_title(place.path, title.text())
+            create_study(folder, list(templates)[choices.currentRow()], title.text().strip())
+        except (StudyError, OSError) as error:
+            show_text(problem, in_words(error) or "")
+            return False
+        remember("folders/studies", str(place.path))
+        made.append(folder)
+        return True
+
+    dialog.may_accept = create
+    title.setFocus()
+    return made[0] if dialog.ask() else None

@@ -1,0 +1,200 @@
+"""The workbench's window: the welcome, or one study with its pages."""
+
+import dataclasses
+import logging
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray
+from PySide6.QtGui import QCloseEvent
+from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
+
+from talkbooth.desktop.errors import in_words
+from talkbooth.desktop.window import dialogs
+from talkbooth.desktop.window.desk import DeskWindow
+from talkbooth.desktop.window.preferences import preferences, recall, remember
+from talkbooth.desktop.window.session.host import Equipment
+from talkbooth.desktop.window.session.window import Launch
+from talkbooth.desktop.window.station.window import StationWindow
+from talkbooth.desktop.window.widgets.banner import Banner, Offer, Tone
+from talkbooth.desktop.window.widgets.plain import boxed, button, column, label, row
+from talkbooth.desktop.window.workbench import recent
+from talkbooth.desktop.window.workbench.design.page import DesignPage
+from talkbooth.desktop.window.workbench.field import FieldPage
+from talkbooth.desktop.window.workbench.menus import Menus
+from talkbooth.desktop.window.workbench.models import ModelsPage
+from talkbooth.desktop.window.workbench.page import Page
+from talkbooth.desktop.window.workbench.results.page import ResultsPage
+from talkbooth.desktop.window.workbench.sessions import SessionsPage
+from talkbooth.desktop.window.workbench.welcome import Welcome, ask_for_new_study
+from talkbooth.desktop.window.workbench.wording import for_workbench
+from talkbooth.inference.errors import ModelError
+from talkbooth.inference.store import Store
+from talkbooth.installer.site import diagnostics
+from talkbooth.study.opening import open_demo, open_folder
+from talkbooth.study.station import FILE_NAME as STATION_FILE
+from talkbooth.study.systems import fetch_missing, models_of
+from talkbooth.study.watching import Watch
+
+PAGES: tuple[type[Page], ...] = (DesignPage, ModelsPage, SessionsPage, ResultsPage, FieldPage)
+SIDE_WIDTH = 176
+
+
+class Workbench(DeskWindow):
+    def __init__(self, equipment: Equipment) -> None:
+        super().__init__(equipment)
+        self.folder: Path | None = None
+        self.pages: dict[str, Page] = {}
+        self.station: StationWindow | None = None
+        self.banner, self.welcome = Banner(), Welcome()
+        self._stack, self._title = QStackedWidget(), label(role="heading")
+        self._stack.addWidget(self.welcome)
+        self.navigation = QListWidget()
+        self.navigation.setObjectName("pages")
+        self.navigation.setAccessibleName("Pages")
+        self.navigation.addItems([page.TITLE for page in PAGES])
+        self._side = boxed(
+            column(self._title, self.navigation, button("All studies", self.close_study)), "side", 14
+        )
+        self._side.setFixedWidth(SIDE_WIDTH)
+        main = boxed(column(self.banner, self._stack, spacing=12), "page", 18)
+        self.set_body(boxed(row(self._side, main, spacing=0)))
+        self.menus = Menus(self, [page.TITLE for page in PAGES])
+
+        self.navigation.currentTextChanged.connect(self.go)
+        self.welcome.chosen.connect(self.open_study)
+        for signal, action in (
+            (self.welcome.new_wanted, self.new_study),
+            (self.welcome.open_wanted, self.ask_to_open),
+            (self.welcome.demo_wanted, self.try_demo),
+            (self.welcome.kit_wanted, self.install_kit),
+        ):
+            signal.connect(action)
+        self.tasks.busy_changed.connect(lambda busy: self.banner.hide() if busy else self.refresh())
+        self.tasks.cancelled.connect(
+            lambda: self.tell("Cancelled. Doing it again carries on or starts afresh.", "note")
+        )
+        self.host.returned.connect(self._after_sessions)
+        if isinstance(stored := preferences().value("window/geometry"), QByteArray):
+            self.setProperty("placed", self.restoreGeometry(stored))
+        self._show_welcome()
+
+    @property
+    def page(self) -> Page | None:
+        return page if isinstance(page := self._stack.currentWidget(), Page) else None
+
+    def tell(self, text: str, tone: Tone = "good", offer: Offer | None = None) -> None:
+        self.banner.tell(for_workbench(text), tone, offer)
+
+    def complain(self, error: Exception) -> None:
+        words = in_words(error)
+        if words is None:
+            logging.getLogger(__name__).error("Talkbooth failed.", exc_info=error)
+            diagnostics.remember(error)
+            words = f"Talkbooth failed ({type(error).__name__}: {error}). What was recorded is safe."
+        elsewhere = isinstance(error, ModelError) and self.page and not isinstance(self.page, ModelsPage)
+        self.tell(words, "bad", ("Go to Models", lambda: self.go(ModelsPage.TITLE)) if elsewhere else None)
+
+    def is_free(self) -> bool:
+        if self.tasks.busy:
+            self.tell("Wait for the work at the bottom of the window, or cancel it.", "note")
+        return not self.tasks.busy
+
+    def refresh(self) -> None:
+        if self.folder and self.page:
+            title = recent.title_of(self.folder)
+            self._title.setText(title)
+            self.setWindowTitle(f"{title} – Talkbooth")
+            self.page.refresh()
+
+    def go(self, title: str) -> None:
+        if self.folder is None or (self.page and title == self.page.TITLE):
+            return
+        if self.page is None or self.page.may_leave():
+            if title not in self.pages:
+                self.pages[title] = next(page for page in PAGES if title == page.TITLE)(self, self.folder)
+                self._stack.addWidget(self.pages[title])
+            self._show(self.pages[title])
+            remember("window/page", title)
+            self.refresh()
+        titles = [page.TITLE for page in PAGES]
+        self.navigation.setCurrentRow(titles.index(self.page.TITLE if self.page else title))
+
+    def open_study(self, path: Path, page: str | None = None) -> None:
+        def show(folder: Path) -> None:
+            if (folder / STATION_FILE).exists():
+                self._hand_over(folder, None)
+                return
+            self.folder = folder.absolute()
+            recent.note(self.folder)
+            last = recall("window/page")
+            self.go(page or (last if last in (each.TITLE for each in PAGES) else DesignPage.TITLE))
+
+        if self.close_study():
+            self.tasks.run("Opening the study", lambda _: open_folder(path), show)
+
+    def close_study(self) -> bool:
+        if not self.is_free() or (self.page and not self.page.may_leave()):
+            return False
+        self._show_welcome()
+        for page in self.pages.values():
+            self._stack.removeWidget(page)
+            page.deleteLater()
+        self.pages.clear()
+        return True
+
+    def new_study(self) -> None:
+        if self.is_free() and (folder := ask_for_new_study(self)):
+            self.open_study(folder, DesignPage.TITLE)
+
+    def ask_to_open(self) -> None:
+        if folder := dialogs.choose_folder(self, "Choose a study's folder", recall("folders/studies")):
+            self.open_study(folder)
+
+    def install_kit(self) -> None:
+        if (kit := dialogs.choose_folder(self, "Choose the kit's folder")) and self.close_study():
+            self._hand_over(None, kit)
+
+    def try_demo(self) -> None:
+        def prepare(watch: Watch) -> Launch:
+            study = open_demo()
+            recent.note(study.folder)
+            fetch_missing(Store(), models_of(study), watch)
+            return dataclasses.replace(self.equipment.launch(study), demo=True)
+
+        if self.close_study():
+            self.tasks.run("Getting the demo ready", prepare, self.host.open)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        question = "Quitting cancels it. Nothing that is recorded is lost."
+        if (self.page and not self.page.may_leave()) or (
+            self.tasks.busy and not dialogs.confirm(self, "Work is under way", question, "Quit")
+        ):
+            event.ignore()
+            return
+        preferences().setValue("window/geometry", self.saveGeometry())
+        self.shut_down()
+
+    def _show(self, widget: QWidget) -> None:
+        self.banner.hide()
+        self._side.setVisible(widget is not self.welcome)
+        self._stack.setCurrentWidget(widget)
+        self.menus.follow(self.page)
+
+    def _show_welcome(self) -> None:
+        self.folder = None
+        self.setWindowTitle("Talkbooth")
+        self.welcome.show_recent(recent.studies())
+        self._show(self.welcome)
+
+    def _after_sessions(self) -> None:
+        self.host.close()
+        if self.folder is None:
+            self._show_welcome()
+        self.refresh()
+
+    def _hand_over(self, folder: Path | None, kit: Path | None) -> None:
+        """A station's folder never opens in the workbench, which would show its standings."""
+        self.station = StationWindow(folder, kit, self.equipment)
+        self.station.setGeometry(self.geometry())
+        self.station.show()
+        self.close()

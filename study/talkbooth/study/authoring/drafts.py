@@ -1,0 +1,65 @@
+"""A study file as it is being written: what is wrong with it, and saving it."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from talkbooth.inference.errors import ModelError
+from talkbooth.inference.store import Store
+from talkbooth.study import protocol
+from talkbooth.study.design.study import Study, load_study
+from talkbooth.study.design.study_file import FILE_NAME, Key
+from talkbooth.study.errors import StudyError
+from talkbooth.study.record import durable
+
+
+@dataclass(frozen=True)
+class Problem:
+    text: str
+    line: int | None = None
+    key: Key = ()
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """`changes` are those since the study was frozen, and None if that cannot be told without its models."""
+
+    study: Study | None
+    problems: tuple[Problem, ...]
+    amendment: int | None = None
+    changes: tuple[str, ...] | None = ()
+
+
+def assess(folder: Path, text: str, store: Store) -> Assessment:
+    try:
+        study = load_study(folder, text)
+    except StudyError as error:
+        return Assessment(None, _problems(str(error), folder / FILE_NAME))
+    frozen = protocol.in_force(study)
+    if frozen is None:
+        return Assessment(study, ())
+    try:
+        return Assessment(
+            study, (), frozen.number, tuple(protocol.changes(frozen.setup, protocol.setup_from(study, store)))
+        )
+    except ModelError:
+        return Assessment(study, (), frozen.number, None)
+
+
+def save(folder: Path, text: str) -> None:
+    """Even with faults in it, so that no work is lost."""
+    durable.write_file(folder / FILE_NAME, text.encode(errors="replace"))
+
+
+def _problems(message: str, path: Path) -> tuple[Problem, ...]:
+    """The reverse of `locate`, which begins each problem."""
+    found = []
+    for part in filter(str.strip, f"\n{message}".split(f"\n{path}")):
+        place = re.match(r"(?:, line (\d+))?(?:, ([^\s:]+))?:\s*", part)
+        text = part[place.end() if place else 0 :].strip()
+        line, name = place.groups() if place else (None, None)
+        key = tuple(
+            int(x[1:-1]) - 1 if x[0] == "[" else x for x in re.findall(r"\[\d+\]|[^.\[]+", name or "")
+        )
+        found.append(Problem(text[:1].upper() + text[1:], int(line) if line else None, key))
+    return tuple(found)

@@ -1,0 +1,57 @@
+"""How long a session will take. This is an estimate from assumed paces, so a pilot is the better guide."""
+
+import statistics
+
+from talkbooth.study.design import rubric
+from talkbooth.study.design.dialogues import Item
+from talkbooth.study.design.settings import BreakBlock, PairBlock, RatingBlock
+from talkbooth.study.design.study import Study
+
+SPOKEN_WORDS_PER_S = 2.6
+READ_WORDS_PER_S = 3.5
+SHORT_REPLY_WORDS = 30
+QUESTION_S = 15
+"""To think of a question, ask it, and wait for the replies."""
+CHOICE_S = 6
+REASON_S = 15
+BREAK_S = 60
+SOUND_CHECK_S = 30
+
+
+def session_minutes(study: Study) -> tuple[int, int]:
+    """With short replies, and with replies that all reach the study's limit."""
+    most = study.settings.responses.max_words
+    least, longest = (_seconds(study, words) for words in (min(SHORT_REPLY_WORDS, most), most))
+    return max(1, round(least / 60)), max(1, round(longest / 60))
+
+
+def _seconds(study: Study, words: int) -> float:
+    settings = study.settings
+    pages = [
+        settings.session.instructions,
+        settings.session.debrief,
+        *(x.instructions for x in settings.blocks),
+    ]
+    pages += [settings.consent.information] if settings.consent else []
+    questions = len(settings.screening) + len(settings.closing) + settings.session.ask_recognition
+    questions += len(study.consent_choices) if settings.consent else 0
+    total = sum(len(page.text.split()) for page in pages if page) / READ_WORDS_PER_S + questions * CHOICE_S
+    total += SOUND_CHECK_S * (settings.session.sound_check and study.listens)
+    reply_s = words / (READ_WORDS_PER_S if settings.responses.mode == "text" else SPOKEN_WORDS_PER_S)
+    for number, block in enumerate(settings.blocks, start=1):
+        if isinstance(block, BreakBlock):
+            total += max(block.seconds, BREAK_S)
+        else:
+            total += block.length * _trial_s(study, number, block, reply_s)
+    return total
+
+
+def _trial_s(study: Study, number: int, block: PairBlock | RatingBlock, reply_s: float) -> float:
+    items = list(study.items.get(number, {}).values())
+    turns = statistics.fmean(len(item.turns) for item in items) if items else block.turns
+    if isinstance(block, PairBlock):
+        votes = turns if block.vote == "each_turn" else 1
+        return turns * (QUESTION_S + 2 * reply_s) + votes * (CHOICE_S + REASON_S * block.reasons)
+    rated: list[Item | None] = [*items] or [None]
+    asked = statistics.fmean(len(rubric.questions(study.settings, block, item)) for item in rated)
+    return (block.seconds or turns * (QUESTION_S + reply_s)) + asked * CHOICE_S

@@ -1,0 +1,102 @@
+"""Adding an item that was recorded with the microphone to an item set."""
+
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+
+from talkbooth.inference.sound import Sound
+from talkbooth.inference.sound_files import wav_bytes
+from talkbooth.inference.store.recipes import is_name
+from talkbooth.study.check import judge_microphone
+from talkbooth.study.design import items
+from talkbooth.study.design.dialogues import read_items
+from talkbooth.study.errors import StudyError
+from talkbooth.study.record import durable, layout
+from talkbooth.study.tables.writing import csv_bytes
+from talkbooth.study.withdrawal import DERIVED
+
+TABLE = "metadata.csv"
+SHORTEST_S = 0.3
+
+
+@dataclass(frozen=True)
+class ItemRow:
+    item: str
+    turn: int
+    text: str
+    audio: Path | None
+
+
+def can_name_a_set(name: str) -> bool:
+    return is_name(name) and name.lower() not in (layout.SESSIONS, layout.LOG, layout.RUNS, *DERIVED)
+
+
+def rows_of(folder: Path) -> list[ItemRow]:
+    """A set that does not exist yet has none."""
+    if not _has_table(folder):
+        return []
+    return [
+        ItemRow(
+            item.id, number, turn.text or "", next((line.audio for line in turn.lines if line.audio), None)
+        )
+        for item in read_items(folder).values()
+        for number, turn in enumerate(item.turns, start=1)
+    ]
+
+
+def add_recording(folder: Path, item: str, turn: int, text: str, sound: Sound) -> None:
+    """A new item or turn gets a row. One that is there gets this recording, and its old one stays on the disk."""
+    item = item.strip()
+    if not item:
+        raise StudyError("Give the item an id, such as weather-1.")
+    if sound.seconds < SHORTEST_S or judge_microphone(sound.samples).level == "failure":
+        raise StudyError("The recording is silent or too short. Check the microphone, and record it again.")
+    path, headers, rows, same = folder / TABLE, dict[str, str](), list[dict[str, str]](), list[int]()
+    last = 0
+    if _has_table(folder):
+        table = items.open_table(folder, items.QUESTION_TEXT)
+        if table.path.suffix.lower() != ".csv":
+            raise StudyError(f"{table.path} is not a CSV file. Save it as {TABLE}, or record into a new set.")
+        path, headers = table.path, dict(zip(table.columns, table.headers, strict=True))
+        keys = [items.key_of(row) for row in table]
+        rows = [{"item": key[0], **row} for key, row in zip(keys, table, strict=True)]
+        same = [place for place, key in enumerate(keys) if key == (item, turn)]
+        last = max((number for name, number in keys if name == item), default=0)
+    if len(same) > 1:
+        raise StudyError(f"That turn of {item!r} has several speakers. Name their recordings in {path.name}.")
+    if turn > last + 1:
+        raise StudyError(f"{item!r} has no turn {turn - 1} yet. Record its turns in order.")
+
+    def column(names: tuple[str, ...], usual: str) -> str:
+        name = next((each for each in names if each in headers), usual)
+        headers.setdefault(name, name)
+        return name
+
+    name = next(x for n in itertools.count(1) if not (folder / (x := f"recording-{n:03}.wav")).exists())
+    cells = {column(items.ID, "item"): item, column(items.AUDIO, "audio"): name}
+    cells |= {column(items.QUESTION_TEXT, "text"): text.strip()} if text.strip() else {}
+    cells |= {column(items.TURN, "turn"): str(turn)} if turn > 1 or "turn" in headers else {}
+    if same:
+        rows[same[0]] |= cells
+    else:
+        rows.append(cells)
+    durable.make_folder(folder.absolute())
+    durable.write_file(folder / name, wav_bytes(sound))
+    # Written back, a table loses any title lines and blank rows, so the user's own version is kept once.
+    if (
+        path.exists()
+        and not (original := path.with_name(f"{path.name}.original")).exists()
+        and not _is_ours(path)
+    ):
+        durable.write_file(original, path.read_bytes())
+    durable.write_file(
+        path, csv_bytes([list(headers.values()), *([x.get(key, "") for key in headers] for x in rows)])
+    )
+
+
+def _has_table(folder: Path) -> bool:
+    return folder.is_dir() and any(path.suffix.lower() in items.TABLE_SUFFIXES for path in folder.iterdir())
+
+
+def _is_ours(path: Path) -> bool:
+    return path.read_bytes().startswith(csv_bytes([["item", "audio"]]).rstrip())
