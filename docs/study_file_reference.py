@@ -73,7 +73,8 @@ Each is a *prompt*. Recordings are played for the consent choices, `sound_check`
 
 Each participant who passes consent, screening and the quotas takes the lowest free slot. A slot's trials
 depend only on the study and the slot's number. A dropout, an exclusion or a withdrawal frees the slot and the
-place in a quota, so the next participant gets the same trials. Pilots and rehearsals have slots of their own.
+place in a quota, so the next participant gets the same trials. Pilots, rehearsals and each
+[field station](field-sites.md#several-stations) have slots of their own.
 
 | What | How even, for one participant and after any number of slots |
 |---|---|
@@ -86,11 +87,11 @@ Practice and attention checks come on top of this. Skipped trials are not made u
 
 ## Freezing and amendments
 
-The first real session freezes the study with a fingerprint of this file, its recordings, its item sets and its
-systems. `title`, `[machine]`, comments, `[[benchmarks]]` and `[[judges]]` stay free, except for whether any
-judge of live questions is on a server. After any other change no real session starts until
-`talkbooth amend STUDY --reason "why"` has recorded a numbered amendment, with a copy of the whole file. An
-unfinished session resumes only under the protocol that it began with.
+The first real session or kit freezes the study with a fingerprint of this file, its recordings, its item sets and its
+systems. `title`, `participants`, `[machine]`, comments, `[[benchmarks]]` and `[[judges]]` stay free, except for
+whether any judge of live questions is on a server. After any other change no real session starts
+until **Record an amendment**, or `talkbooth amend STUDY --reason "why"`, has recorded a numbered
+amendment, with a copy of the whole file. An unfinished session resumes only under the protocol that it began with.
 
 A system whose weights, prompt or decoding changed is ranked as a new competitor, `name@fingerprint`. Pilot
 sessions freeze nothing and never count.

@@ -4,13 +4,24 @@ import time
 from types import SimpleNamespace
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit, QTableView, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QFileDialog,
+    QLineEdit,
+    QTableView,
+    QTabWidget,
+    QWidget,
+)
 
 from talkbooth.desktop.window.session.host import Equipment
 from talkbooth.study.rehearsal.devices import SkippingClock
 from tests.study import fakes
 
 PATIENCE_MS = 30_000
+SLOW_MS = 180_000
+"""For real models."""
 PIN = "4711"
 _GETTERS = (
     "text",
@@ -33,12 +44,14 @@ def equipment(lineup=None, sound=fakes.SPEECH):
 
 def words(root, *, hidden=False):
     """All that the widgets show or tell a screen reader."""
+    QApplication.processEvents()
     found = []
     for each in [root, *root.findChildren(QWidget)]:
         if hidden or each.isVisibleTo(root):
             found += [str(getattr(each, name)()) for name in _GETTERS if callable(getattr(each, name, None))]
             if isinstance(each, QTableView):
                 model = each.model()
+                found += [getattr(each, "empty", "")] * (not model.rowCount())
                 cells = ((r, c) for r in range(model.rowCount()) for c in range(model.columnCount()))
                 found += [model.index(*cell).data() for cell in cells]
     return " ".join(found)
@@ -59,10 +72,32 @@ class Hands:
         """Until no work is under way, and all that it sent has arrived."""
         self.until(lambda: self.window.tasks.background.idle)
 
-    def find(self, kind, name, within=None):
+    def every(self, kind, name, within=None):
+        # A layout shows the widgets that were added to it only when it next runs.
+        QApplication.processEvents()
         root = within or self.window
-        (found,) = (x for x in root.findChildren(kind) if x.accessibleName() == name and x.isVisibleTo(root))
+        return [x for x in root.findChildren(kind) if x.accessibleName() == name and x.isVisibleTo(root)]
+
+    def find(self, kind, name, within=None):
+        (found,) = self.every(kind, name, within)
         return found
+
+    def choose(self, name, text, within=None):
+        box = self.find(QComboBox, name, within)
+        box.setCurrentText(text)
+        assert box.currentText() == text
+        box.activated.emit(box.currentIndex())
+        if within is None:
+            self.rest()
+
+    def go(self, page, *answers):
+        (item,) = self.window.navigation.findItems(page, Qt.MatchFlag.MatchExactly)
+        self.press(lambda: self.window.navigation.setCurrentItem(item), *answers)
+
+    def tab(self, title):
+        tabs = self.window.page.findChild(QTabWidget)
+        tabs.setCurrentIndex([tabs.tabText(n) for n in range(tabs.count())].index(title))
+        self.rest()
 
     def click(self, name, within=None):
         button = self.find(QAbstractButton, name, within)

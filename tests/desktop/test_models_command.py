@@ -6,7 +6,7 @@ import pytest
 from rich.console import Console
 from typer.testing import CliRunner
 
-from talkbooth.desktop.cli import models
+from talkbooth.desktop.cli import models, terminal
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.store import Store, catalogue
 from tests.inference.store import loopback, samples
@@ -40,7 +40,7 @@ def test_add_takes_several_sources_and_keeps_progress_off_standard_output(store,
         "tiny is ready (chat, Q8_0, 615 kB, licence mit).",
         "anna is ready (voice, 66 bytes, licence unknown).",
     ]
-    assert "tiny: downloading 615 kB, 100%" in result.stderr
+    assert "tiny: downloading 615 kB" in result.stderr
     assert store.names() == ["anna", "tiny"]
 
 
@@ -117,7 +117,9 @@ def test_remove_deletes_nothing_if_one_name_is_wrong(store, stored):
 def test_fetch_adds_only_what_is_missing_with_a_bar_on_a_terminal(store, stored, hub, monkeypatch):
     store.add(loopback.REPO).path.unlink()
     screen = io.StringIO()
-    monkeypatch.setattr(models, "err", Console(file=screen, force_terminal=True, _environ={"TERM": "xterm"}))
+    monkeypatch.setattr(
+        terminal, "err", Console(file=screen, force_terminal=True, _environ={"TERM": "xterm"})
+    )
     models.fetch(store, ["first", "tiny"])
     assert store.has("tiny")
     assert "tiny: downloading 615 kB" in screen.getvalue()

@@ -59,7 +59,9 @@ def test_every_type_of_event_is_read_with_every_field_as_it_was_stored():
         return now == stored
 
     types = set()
-    for path in [*FIXTURE.rglob("*.jsonl"), *DIALOGUES.glob("[lrs]*/**/*.jsonl")]:
+    for path in (
+        x for part in ("log", "runs", "sessions") for x in FIXTURE.parent.glob(f"**/{part}/**/*.jsonl")
+    ):
         for event, line in zip(read_events(path), path.read_bytes().splitlines(), strict=True):
             assert holds(event.fact.model_dump(mode="json"), json.loads(line)["data"])
             types.add(event.fact.TYPE)
@@ -179,3 +181,12 @@ def test_what_a_newer_release_wrote_is_refused_and_left_untouched(folder, what):
         with pytest.raises(StudyError, match="written by a newer Talkbooth"):
             action()
     assert contents(folder) == before
+
+
+def test_a_stored_correction_and_a_coded_look_are_read(tmp_path):
+    folder = shutil.copytree(FIXTURE.with_name("review-v1"), tmp_path / "study")
+    assert query(folder, "SELECT question, original_question FROM votes") == [
+        ("How do I make chai?", "How do I make tea?")
+    ]
+    assert query(folder, "SELECT kind FROM log ORDER BY time") == [("corrected",), ("looked",)]
+    assert open_study(folder).settings.participants == 40

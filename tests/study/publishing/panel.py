@@ -1,5 +1,6 @@
 """A whole study's record, written without sessions. Every vote and every word here is made up."""
 
+import os
 from unittest import mock
 
 import numpy as np
@@ -88,7 +89,7 @@ class Panel:
                 facts.append(self._answer(RECOGNITION, ["yes", *["no"] * 7]))
         if outcome:
             facts.append(events.SessionFinished(outcome=outcome))
-        count = len(list((self.study.folder / layout.SESSIONS).glob("*")))
+        count = len(os.listdir(home)) if (home := self.study.folder / layout.SESSIONS).exists() else 0  # noqa: PTH208
         session = f"20260101-{count:06}-{self.random.bytes(4).hex()}"
         facts = [self._with_sounds(each, session) for each in facts] if self.sounds else facts
         with mock.patch.object(durable, "sync_file"):

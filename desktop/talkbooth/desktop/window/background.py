@@ -21,8 +21,8 @@ class Background(QObject):
 
     @property
     def idle(self) -> bool:
-        """All work has ended, and its results have been delivered."""
-        return not self._unanswered
+        """All work has ended, and its results have been delivered or dropped."""
+        return self.closed or not self._unanswered
 
     def run(
         self, work: Callable[[], T], done: Callable[[T], object], failed: Callable[[Exception], object]

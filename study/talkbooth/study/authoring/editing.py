@@ -28,13 +28,15 @@ def value_at(document: Any, key: Key) -> Any:
 def set_value(text: str, key: Key, value: object) -> str:
     """None removes the key, or the table. A table that is missing is added."""
     present = value_at(tomllib.loads(text), key) is not None
+    if value is None and not present:
+        return text
 
     def edit(document: Any) -> None:
         for part in key[:-1]:
             document = document[part] if isinstance(part, int) else document.setdefault(part, {})
         if value is not None:
             document[key[-1]] = _item(value)
-        elif present:
+        else:
             del document[key[-1]]
 
     lines, span = text.split("\n"), _span(text, key if value is None else key[:-1])
@@ -61,7 +63,12 @@ def add_table(text: str, name: str, values: Mapping[str, object]) -> str:
 
 
 def _item(value: Any) -> Any:
-    if isinstance(value, str) and ("\n" in value or len(value) > LONG_TEXT) and not value.startswith("\n"):
+    if (
+        isinstance(value, str)
+        and ("\n" in value or len(value) > LONG_TEXT)
+        and value[0] != "\n"
+        and "\r" not in value
+    ):
         return tomlkit.string(value, multiline=True)
     return tomlkit.item(value)
 

@@ -127,7 +127,7 @@ class Results:
 def read_results(folder: Path, simulated: bool | None = None) -> Results:
     """By default the real sessions, unless there are only simulated ones.
 
-    Real names are coded, unless an unblinding has been logged since the last vote that counts. A look at coded
+    Real names are coded, unless an unblinding of at least as many votes is in the log. A look at coded
     standings is logged too, since it could still decide when a study stops.
     """
     folder = open_folder(folder)
@@ -180,28 +180,21 @@ def unblind(results: Results) -> None:
 def _trials(
     db: duckdb.DuckDBPyConnection, sites: Mapping[str, Any], *, simulated: bool, rates: bool
 ) -> list[Trial]:
-    rows = [
-        row
-        for query in (_VOTED, *[_RATED] * rates)
-        for row in db.execute(query, {"simulated": simulated}).fetchall()
-    ]
+    """In the order of `sites`, which has each session's."""
     coded = db.execute("SELECT session, trial, attempt, codes, labelled_by FROM reason_codes").fetchall()
-    codes, order = {row[:3]: (tuple(row[3]), row[4]) for row in coded}, {x: n for n, x in enumerate(sites)}
-    return [
-        Trial(
-            Place(x[0], x[1], x[4], x[5], x[6], sites[x[0]], x[7], x[8], x[9]),
-            x[2],
-            x[3],
-            x[10],
-            x[11],
-            x[12],
-            x[13],
-            x[14],
-            x[15],
-            *codes.get(x[:3], ((), None)),
-        )
-        for x in sorted(rows, key=lambda row: (order[row[0]], row[1], row[2]))
-    ]
+    codes = {row[:3]: (tuple(row[3]), row[4]) for row in coded}
+    trials = []
+    for query in (_VOTED, *[_RATED] * rates):
+        for row in db.execute(query, {"simulated": simulated}).fetchall():
+            session, trial, attempt, participant, block, item, task, *labels = row[:10]
+            a, b, winner, question, reason, left_out = row[10:]
+            place = Place(session, trial, block, item, task, sites[session], *labels)
+            own, coder = codes.get((session, trial, attempt), ((), None))
+            trials.append(
+                Trial(place, attempt, participant, a, b, winner, question, reason, left_out, own, coder)
+            )
+    order = {session: number for number, session in enumerate(sites)}
+    return sorted(trials, key=lambda each: (order[each.place.session], each.place.trial, each.attempt))
 
 
 def _codes(systems: Iterable[str], seed: int) -> dict[str, str]:
@@ -213,14 +206,16 @@ def _codes(systems: Iterable[str], seed: int) -> dict[str, str]:
 
 
 def _is_blind(results: Results) -> bool:
-    votes, ratings = results.counts
-    if any(
-        x.votes >= votes and x.ratings >= ratings for x in ledger.entries(results.folder, events.Unblinded)
-    ):
-        return False
-    looks = ledger.entries(results.folder, events.Looked)
+    """Logs this look, unless one at the same votes and ratings is in the log."""
+    folder, (votes, ratings) = results.folder, results.counts
+    unblindings = ledger.entries(folder, events.Unblinded)
+    blind = not any(each.votes >= votes and each.ratings >= ratings for each in unblindings)
+    looks: Sequence[events.Looked | events.Unblinded] = (
+        ledger.entries(folder, events.Looked) if blind else unblindings
+    )
     if (votes or ratings) and not any((each.votes, each.ratings) == (votes, ratings) for each in looks):
-        # An archived study may be read-only, and coded standings can still be shown.
+        # An archived study may be read-only, and this shows nothing that its log does not allow.
         with contextlib.suppress(OSError):
-            ledger.log(results.folder, events.Looked(author=ledger.author(), votes=votes, ratings=ratings))
-    return True
+            kind = events.Looked if blind else events.Unblinded
+            ledger.log(folder, kind(author=ledger.author(), votes=votes, ratings=ratings))
+    return blind

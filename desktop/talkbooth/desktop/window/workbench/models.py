@@ -29,7 +29,7 @@ class ModelsPage(Page):
         self._wanted: list[str] = []
         self._needs, self._machine = label(), label(role="soft")
         self._fetch = button("Get the study's models", self._fetch_all, "primary")
-        headings = ("Model", "Kind", "State", "Size", "Fits", "Licence", "About")
+        headings = ("Model", "This study", "Kind", "State", "Size", "Fits", "Licence", "About")
         self.table = Table("Models", headings, self._cells)
         self._download = button("Download", lambda: self._add(self._chosen))
         self._verify = button("Verify", self._verify_chosen)
@@ -76,7 +76,7 @@ class ModelsPage(Page):
             self._needs.setText(f"The study still needs {', '.join(missing)}: about {size} to download.")
         else:
             self._needs.setText(
-                "All of the study's models, marked ●, are on this machine. Next, check it on the Sessions page."
+                "All of the study's models are on this machine. Next, check it on the Sessions page."
             )
         self._fetch.setVisible(bool(missing))
         gpu = (
@@ -95,9 +95,9 @@ class ModelsPage(Page):
     def _cells(self, model: Shelved) -> tuple[str | None, ...]:
         size = "about " * model.rough + size_in_words(model.size) if model.size else ""
         about = model.about + " (untested)" * model.rough
-        name = model.name + " ●" * (model.name in self._wanted)
         return (
-            name,
+            model.name,
+            "Uses it" * (model.name in self._wanted),
             KINDS[model.kind],
             STATES[model.state],
             size,

@@ -52,6 +52,8 @@ class Workbench(DeskWindow):
         self.navigation.setObjectName("pages")
         self.navigation.setAccessibleName("Pages")
         self.navigation.addItems([page.TITLE for page in PAGES])
+        # Without a current row, the list would choose one when it gets the focus.
+        self.navigation.setCurrentRow(0)
         self._side = boxed(
             column(self._title, self.navigation, button("All studies", self.close_study)), "side", 14
         )
@@ -116,8 +118,8 @@ class Workbench(DeskWindow):
             self._show(self.pages[title])
             remember("window/page", title)
             self.refresh()
-        titles = [page.TITLE for page in PAGES]
-        self.navigation.setCurrentRow(titles.index(self.page.TITLE if self.page else title))
+        else:
+            self._mark_page()
 
     def open_study(self, path: Path, page: str | None = None) -> None:
         def show(folder: Path) -> None:
@@ -179,6 +181,12 @@ class Workbench(DeskWindow):
         self._side.setVisible(widget is not self.welcome)
         self._stack.setCurrentWidget(widget)
         self.menus.follow(self.page)
+        self._mark_page()
+        (self.navigation if self.page else self.welcome.recent).setFocus()
+
+    def _mark_page(self) -> None:
+        if self.page:
+            self.navigation.setCurrentRow(PAGES.index(type(self.page)))
 
     def _show_welcome(self) -> None:
         self.folder = None

@@ -275,8 +275,8 @@ class ConsentForm(Form):
         asks = checkbox("Ask for consent on the screen", checked=bool(self.shape()))
         asks.toggled.connect(self._switch)
         keys = [
-            Spec("information", "Information sheet", lines=12),
-            Spec("oral", "Allow consent to be given aloud"),
+            Spec("information", "Information sheet", lines=12, hint=""),
+            Spec("oral", "Allow consent to be given aloud, before a named witness", hint=""),
         ]
         yield self.card(
             "Consent", Group(("consent",), settings.Consent, keys * bool(self.shape())), controls=[asks]

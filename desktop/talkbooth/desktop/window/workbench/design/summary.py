@@ -25,7 +25,7 @@ from talkbooth.study.design.study import Study
 from talkbooth.study.power import Assumptions, Needed, Plan, needed
 from talkbooth.study.watching import Watch
 
-WIDTH = 284
+WIDTH = 296
 
 
 class Summary(QFrame):
@@ -43,7 +43,7 @@ class Summary(QFrame):
         self._amend = button("Record an amendment", self.amendment_wanted.emit, "primary")
         self.length, self._trials = label(role="figure"), label(role="soft")
         self.win_rate = spin_box(51, 99, 60)
-        self.win_rate.setSuffix("% of votes")
+        self.win_rate.setSuffix("%")
         self.win_rate.setAccessibleName("Win rate")
         self.win_rate.valueChanged.connect(self._forget)
         self._estimate = button("Estimate", self._start_estimate)
@@ -54,7 +54,7 @@ class Summary(QFrame):
             column(label("Session length", "heading"), self.length, self._trials, spacing=4),
             column(
                 label("Participants needed", "heading"),
-                label("To find that the better of two systems wins", "soft"),
+                label("To find that one system takes this share of the votes against another:", "soft"),
                 row(self.win_rate, self._estimate),
                 self.people_needed,
                 self._how,

@@ -1,0 +1,26 @@
+"""Run as `doomed STATION CLIP`: a station's window that is killed just after a participant's first vote."""
+
+import os
+import sys
+from pathlib import Path
+
+import psutil
+from PySide6.QtWidgets import QApplication
+from pytestqt.qt_compat import qt_api
+from pytestqt.qtbot import QtBot
+
+from talkbooth.desktop.window.session import participant_page
+from talkbooth.desktop.window.station.window import StationWindow
+from talkbooth.inference.sound_files import read_sound
+from tests.desktop.desk import SLOW_MS, Hands, equipment
+
+if __name__ == "__main__":
+    station, clip = map(Path, sys.argv[1:])
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    qt_api.set_qt_api("pyside6")
+    application, participant_page.SETTLE_S = QApplication([]), 0
+    hands = Hands(QtBot(None), StationWindow(station, None, equipment(sound=read_sound(clip))), SLOW_MS)
+    hands.press("Run sessions")
+    hands.begin_session()
+    hands.take_part("reason")
+    psutil.Process().kill()

@@ -1,0 +1,24 @@
+import pytest
+
+from talkbooth.desktop.window.workbench.window import Workbench
+from tests.desktop.desk import Hands, equipment
+from tests.study import fakes
+
+
+@pytest.fixture
+def bench(qtbot, computer, quick_keys):
+    """Opens a workbench with scripted systems, at a study's page if one is given."""
+    windows = []
+
+    def open_bench(folder=None, page=None):
+        windows.append(Workbench(equipment(fakes.FakeLineup)))
+        hands = Hands(qtbot, windows[-1])
+        if folder:
+            hands.press(lambda: hands.window.open_study(folder, page))
+        return hands
+
+    yield open_bench
+    for window in windows:
+        window.shut_down()
+        window.hide()
+        window.deleteLater()

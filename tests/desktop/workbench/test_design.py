@@ -1,0 +1,154 @@
+import tomllib
+
+import pytest
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSpinBox
+
+from talkbooth.inference.sound_files import read_sound
+from talkbooth.study.opening import create_study, open_study, template_descriptions, template_names
+from talkbooth.study.record import events, layout
+from talkbooth.study.record.journal import Journal
+from tests.desktop.desk import words
+from tests.installer.field.lab import contents, rows, session
+from tests.study import fakes
+
+TABS = ("Study", "Systems", "Trials", "Consent", "Items", "Criteria", "File")
+
+
+@pytest.fixture
+def arena(tmp_path):
+    create_study(tmp_path / "arena", "arena")
+    return tmp_path / "arena"
+
+
+def test_every_template_is_offered_and_looking_at_its_forms_changes_nothing(bench, tmp_path):
+    assert sorted(template_descriptions()) == template_names()
+    hands = bench()
+    for template in template_names():
+        create_study(tmp_path / template, template)
+        hands.press(lambda template=template: hands.window.open_study(tmp_path / template, "Design"))
+        for tab in TABS:
+            hands.tab(tab)
+        assert "The study is sound" in words(hands.window) and "Not saved" not in words(hands.window)
+
+
+def test_a_fault_shows_at_its_field_and_its_line_and_goes_when_it_is_mended(bench, arena):
+    hands = bench(arena, "Design")
+    page, before = hands.window.page, open_study(arena).source
+    hands.tab("Systems")
+    hands.every(QLineEdit, "Name")[1].setText("")
+    field = next(each for each in page.forms["Systems"].fields if each.key == ("systems", 1, "name"))
+    hands.until(lambda: "empty" in field.problem.text())
+    line = page.editor.source.split("\n").index('name = ""') + 1
+    hands.press(f"Line {line}")
+    assert page.editor.textCursor().blockNumber() + 1 == line and len(page.editor.extraSelections()) == 1
+
+    page.editor.insertPlainText("[")
+    hands.tab("Systems")
+    assert "Mend it under File" in words(page) and not field.isEnabled()
+    hands.tab("File")
+    page.editor.undo()
+    page.editor.undo()
+    hands.until(lambda: "The study is sound" in words(page))
+    assert page.editor.source == before
+
+
+def test_changes_are_never_lost_or_written_without_being_asked_for(bench, arena):
+    hands, path = bench(arena, "Design"), arena / "study.toml"
+    title = '<b>"Ünï" \\ 50\u00a0%</b>'
+    hands.find(QLineEdit, "Title").setText(title)
+    hands.go("Models", "Cancel")
+    assert hands.window.page.TITLE == "Design" and hands.window.navigation.currentRow() == 0
+    hands.go("Models", "Save")
+    assert open_study(arena).settings.title == title and title in hands.window.windowTitle()
+
+    hands.go("Design")
+    hands.find(QSpinBox, "Planned participants").setValue(7)
+    hands.go("Models", "Discard")
+    path.write_text(path.read_text(encoding="utf-8") + "# Theirs.\n", encoding="utf-16")
+    hands.go("Design")
+    assert (
+        hands.window.page.editor.source.endswith("# Theirs.\n")
+        and open_study(arena).settings.participants is None
+    )
+
+    hands.find(QPlainTextEdit, "System prompt").setPlainText("Mine.")
+    path.write_text("# All theirs.\n")
+    hands.press("Save", "Cancel")
+    assert path.read_text() == "# All theirs.\n"
+    hands.press("Save", "Replace")
+    assert open_study(arena).settings.responses.prompt == "Mine."
+
+
+def test_changing_a_systems_kind_drops_the_keys_that_no_longer_fit(bench, arena):
+    hands = bench(arena, "Design")
+    hands.tab("Systems")
+    hands.choose("Kind of system 1", "Recorded replies")
+    hands.find(QLineEdit, "Folder of replies").setText("replies")
+    first = tomllib.loads(hands.window.page.editor.source)["systems"][0]
+    assert sorted(first) == ["folder", "kind", "name", "self_names"]
+
+
+def test_an_edit_to_a_frozen_study_is_recorded_as_an_amendment(bench, lab):
+    session(lab.home)
+    hands = bench(lab.home, "Design")
+    hands.find(QSpinBox, "Planned participants").setValue(40)
+    hands.find(QSpinBox, "Longest reply, in words").setValue(99)
+    hands.until(lambda: "is recorded: responses.max_words, systems." in words(hands.window))
+    hands.press("Record an amendment", hands.filling("Record", Reason="Too long."))
+    assert "Frozen, at amendment 1" in words(hands.window)
+    assert session(lab.home).started.amendment == 1
+
+
+def test_items_are_recorded_heard_and_then_used_by_a_block(bench, tmp_path):
+    folder = fakes.write_study(tmp_path / "study").folder
+    hands = bench(folder, "Design")
+    hands.tab("Items")
+    hands.press("New set", hands.filling("Create", Name="questions"))
+    for item, text in (("007", "=1+1"), ("tea", "")):
+        hands.find(QLineEdit, "Item id").setText(item)
+        hands.find(QLineEdit, "What is said").setText(text)
+        for button in ("Record", "Stop", "Hear the take", "Add to the set"):
+            hands.press(button)
+    devices = hands.window.equipment.devices(None)
+    assert len(devices.speaker.played) == 2 and not devices.microphone.is_open
+    hands.tab("Trials")
+    hands.find(QLineEdit, "Item set").setText("questions")
+    hands.press("Save")
+    items = open_study(folder).items[1]
+    assert [(name, item.turns[0].text) for name, item in items.items()] == [("007", "=1+1"), ("tea", None)]
+    assert read_sound(items["tea"].turns[0].lines[0].audio).seconds == fakes.SPEECH.seconds
+
+
+def test_only_the_drafted_criteria_that_are_approved_count(bench, tmp_path):
+    fakes.write_items(tmp_path / "study" / "items", {"tea": "How do I make tea?"})
+    folder = fakes.write_study(tmp_path / "study", blocks=[{"trials": 1, "items": "items"}]).folder
+    journal = Journal(layout.run_journal(folder, run := layout.new_writer()), run)
+    journal.append(
+        events.Drafted(key="", items="items", item="tea", model="m", criteria=("Is it hot?", "Is it short?"))
+    )
+    journal.close()
+    hands = bench(folder, "Design")
+    hands.tab("Criteria")
+    hands.window.page.criteria.table.selectRow(1)
+    assert "How do I make tea?" in words(hands.window)
+    hands.press("Approve")
+    assert open_study(folder).items[1]["tea"].criteria == ("Is it short?",)
+    hands.press("Take back")
+    assert open_study(folder).items[1]["tea"].criteria == ()
+
+
+def test_a_preview_shows_the_unsaved_design_and_keeps_nothing(bench, tmp_path):
+    folder = fakes.write_study(
+        tmp_path / "study", mode="text", trials=1, blinding={"characters_per_second": 1000}
+    ).folder
+    hands = bench(folder, "Design")
+    before = contents(folder)
+    hands.find(QPlainTextEdit, "Instructions").setPlainText("Not saved yet.")
+    hands.press("Preview as a participant")
+    window = hands.window.host.window
+    hands.until(lambda: window.session and "Not saved yet." in words(window))
+    hands.take_part()
+    scratch = window._study.folder
+    assert rows(scratch, "SELECT count(*) FROM votes") == [(1,)]
+    hands.press(window.close)
+    assert hands.window.isVisible() and contents(folder) == before and not scratch.exists()

@@ -1,0 +1,126 @@
+import pytest
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
+
+from talkbooth.study import withdrawal
+from talkbooth.study.analysis import analyse_study
+from talkbooth.study.results import rank_study, standings
+from tests.desktop.desk import words
+from tests.installer.field.lab import rows
+from tests.study import fakes
+from tests.study.publishing.panel import Panel, panel_study
+
+LOOKS = "SELECT kind, count(*) FROM log WHERE kind IN ('looked', 'unblinded') GROUP BY ALL ORDER BY ALL"
+
+
+@pytest.fixture
+def panel(tmp_path):
+    panel = Panel(panel_study(tmp_path / "study", names=fakes.SYSTEMS[:3]), trouble=0.1)
+    for number in range(12):
+        panel.add(f"P{number:02}", words="I am Zqx-alder." if number == 0 else None)
+    return panel
+
+
+def test_names_stay_coded_until_unblinding_and_again_once_more_votes_have_come(bench, panel):
+    folder = panel.study.folder
+    hands = bench(folder, "Results")
+    page = hands.window.page
+    coded = page.standings.ranking
+    hands.tab("Trials")
+    page.trials.table.selectRow(1)
+    hands.rest()
+    assert "I am …. word" in words(page.trials.detail) and "Response A: System" in words(page)
+    page.trials.search.setText("P01")
+    hands.rest()
+    assert fakes.MARKER not in words(hands.window, hidden=True).lower()
+    hands.press(hands.window.refresh)
+    assert rows(folder, LOOKS) == [("looked", 1)]
+
+    hands.press("Unblind", "Cancel")
+    hands.press("Unblind", "Unblind")
+    assert rows(folder, LOOKS) == [("looked", 1), ("unblinded", 1)] and "Zqx-alder" in words(
+        page, hidden=True
+    )
+    named = rank_study(folder)
+    assert page.standings.ranking.models == named.models
+    assert [(x.score, x.low) for x in coded.models] == [
+        (pytest.approx(x.score), pytest.approx(x.low)) for x in named.models
+    ]
+
+    panel.add("Late")
+    hands.press(hands.window.refresh)
+    assert page.results.coded and fakes.MARKER not in words(page.ranking, hidden=True).lower()
+
+
+def test_a_filter_gives_the_ranking_of_that_part_and_a_pair_leads_to_its_trials(bench, panel):
+    (split,) = (each for each in analyse_study(panel.study.folder).splits if each.by == "age")
+    hands = bench(panel.study.folder, "Results")
+    page = hands.window.page
+    hands.choose("Filter by", "By age")
+    hands.choose("Only", split.parts[1].value)
+    ranking = page.standings.ranking
+    assert ranking.models == split.parts[1].ranking.models
+
+    pair = ranking.pairs[0]
+    hands.press(f"{pair.second} against {pair.first}")
+    listed = page.trials.table.rows
+    assert len(listed) == pair.wins + pair.ties + pair.losses
+    assert all({each.system_a, each.system_b} == {pair.first, pair.second} for each in listed)
+    assert f"{listed[0].participant}, trial {listed[0].place.trial}" in words(page.trials.detail)
+
+
+def test_a_trial_is_heard_corrected_coded_and_excluded_and_the_originals_are_kept(bench, tmp_path):
+    study = fakes.write_study(tmp_path / "study", trials=1)
+    with fakes.Driver(study) as driver:
+        driver.run_to("reason")
+        driver.speak()
+        driver.finish()
+    dialogues = rows(study.folder, "SELECT dialogue FROM dialogues ORDER BY 1")
+    hands = bench(study.folder, "Results")
+    hands.tab("Trials")
+    hands.press(lambda: hands.window.page.trials.table.selectRow(0))
+    for part in ("question", "response A", "response B", "reason"):
+        hands.press(f"Hear the {part}")
+    assert len(hands.window.equipment.devices(None).speaker.played) == 4
+
+    for part, text in (
+        ("question", "A first try."),
+        ("question", "<i>How</i> do I make chai?"),
+        ("reason", ""),
+    ):
+        hands.press(
+            f"Correct the {part}",
+            lambda x, text=text: (x.findChild(QPlainTextEdit).setPlainText(text), x.accept()),
+        )
+    assert f"The machine heard: {fakes.TRANSCRIPT}" in words(hands.window)
+    query = "SELECT question, original_question, reason_text, original_reason FROM votes"
+    assert rows(study.folder, query) == [
+        ("<i>How</i> do I make chai?", fakes.TRANSCRIPT, "", fakes.TRANSCRIPT)
+    ]
+    assert rows(study.folder, "SELECT dialogue FROM dialogues ORDER BY 1") == dialogues
+    hands.press(
+        "Correct the reason", lambda x: (x.findChild(QPlainTextEdit).setPlainText("More detail."), x.accept())
+    )
+
+    hands.press("detail")
+    hands.press("Confirm the codes")
+    assert rows(study.folder, "SELECT codes, labelled_by FROM reason_codes") == [(["detail"], "investigator")]
+    hands.press("Exclude the trial", hands.filling("Exclude", Reason="A fire alarm."))
+    assert rows(study.folder, "SELECT left_out FROM votes") == [("excluded",)]
+    withdrawal.withdraw(study.folder, "P001")
+    assert not any(b"chai" in path.read_bytes() for path in study.folder.rglob("*.jsonl"))
+
+
+def test_a_study_that_rates_opens_on_its_ratings(bench, tmp_path):
+    scale = {"id": "ease", "prompt": "How easy?", "points": ["Hard", "Fair", "Easy"]}
+    study = fakes.write_study(
+        tmp_path / "s", scales=[scale], blocks=[{"kind": "rating", "trials": 2, "scales": ["ease"]}]
+    )
+    fakes.run_session(study, kind="rehearsal")
+    hands = bench(study.folder, "Results")
+    page = hands.window.page
+    assert "How easy? (1 to 3)" in words(page) and "SIMULATED" in words(page)
+    assert page.standings.ratings.scales == standings(study.folder, rehearsal=True).ratings.scales
+    hands.tab("Trials")
+    hands.find(QLineEdit, "Search").setText("TEA")
+    hands.press(lambda: page.trials.table.selectRow(1))
+    assert "How easy?  1 of 3" in words(page) and rows(study.folder, LOOKS) == []

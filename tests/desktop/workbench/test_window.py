@@ -1,0 +1,152 @@
+import threading
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QAbstractButton, QLabel, QPushButton, QScrollArea, QTabWidget
+
+from talkbooth.desktop.window import theme
+from talkbooth.desktop.window.workbench.window import PAGES
+from talkbooth.inference.store import Store
+from talkbooth.study.opening import create_study
+from tests.desktop.desk import words
+from tests.inference.store import samples
+from tests.installer.field.lab import rows, session
+from tests.study import fakes
+from tests.study.publishing.panel import AWKWARD, Panel, panel_study
+
+
+def every_view(hands):
+    for page in PAGES:
+        hands.go(page.TITLE)
+        for tabs in hands.window.page.findChildren(QTabWidget) or [None]:
+            for title in [tabs.tabText(n) for n in range(tabs.count())] if tabs else [""]:
+                if title:
+                    hands.tab(title)
+                yield f"{page.TITLE} {title}".strip()
+
+
+def test_no_page_is_clipped_or_takes_text_for_markup_on_a_small_screen(bench, tmp_path):
+    panel = Panel(
+        panel_study(tmp_path / "study", names=AWKWARD, title="A <b>long</b> title & more of it " * 2)
+    )
+    for number in range(6):
+        panel.add(f"P{number}")
+    hands = bench(panel.study.folder, "Results")
+    hands.press("Unblind", "Unblind")
+    hands.window.resize(1300, 660)
+    for view in every_view(hands):
+        hands.qtbot.wait(20)
+        assert hands.window.size().toTuple() == (1300, 660), view
+        for area in (each for each in hands.window.findChildren(QScrollArea) if each.isVisible()):
+            assert area.widget().width() <= area.viewport().width(), view
+        for button in (each for each in hands.window.findChildren(QPushButton) if each.isVisible()):
+            assert button.width() >= button.sizeHint().width(), (view, button.text())
+    assert {each.textFormat() for each in hands.window.findChildren(QLabel) if each.text()} == {
+        Qt.TextFormat.PlainText
+    }
+
+
+def test_empty_pages_say_what_to_do_next(bench, tmp_path):
+    create_study(tmp_path / "study", "demo")
+    hands = bench(tmp_path / "study")
+    shown = {view: words(hands.window.page) for view in every_view(hands)}
+    for view, advice in {
+        "Design Items": "New set",
+        "Design Criteria": "Give a block an item set",
+        "Models": "Get the study's models",
+        "Sessions": "run a pilot",
+        "Results Ranking": "Run sessions, or rehearse",
+        "Results Judge": "Press “Judge the trials”",
+        "Field": "Press “Pack a kit”",
+    }.items():
+        assert advice in shown[view]
+
+
+def test_the_window_remembers_its_studies_page_size_and_colours(bench, tmp_path, request):
+    request.addfinalizer(theme._preferred.cache_clear)
+    folder = fakes.write_study(tmp_path / "a, b; c").folder
+    first = bench(folder, "Sessions")
+    light = theme.colour("page")
+    next(each for each in first.window.findChildren(QAction) if each.text() == "&Dark").trigger()
+    first.window.resize(950, 600)
+    first.window.close()
+
+    second = bench()
+    assert second.window.property("placed") and theme.colour("page").lightness() < light.lightness()
+    second.window.welcome.recent.selectRow(0)
+    second.press(
+        lambda: second.window.welcome.recent.activated.emit(second.window.welcome.recent.currentIndex())
+    )
+    assert (second.window.folder, second.window.page.TITLE) == (folder, "Sessions")
+
+
+def test_long_work_shows_progress_can_be_cancelled_and_keeps_other_work_out(bench, tmp_path):
+    hands, started = bench(fakes.write_study(tmp_path / "study").folder, "Sessions"), threading.Event()
+
+    def endless(watch):
+        while not started.wait(0.01):
+            watch("Counting", 1, 4)
+
+    hands.window.page.work("Starting", endless, lambda _: started.set())
+    hands.until(lambda: hands.window.tasks.step.text() == "Counting")
+    hands.click("Start or resume sessions")
+    assert "Wait for the work" in words(hands.window) and not hands.window.close_study()
+    hands.press("Cancel")
+    assert "Cancelled" in words(hands.window) and not started.is_set() and hands.window.host.window is None
+
+
+def test_a_model_is_added_from_disk_verified_and_removed(bench, tmp_path):
+    hands = bench(fakes.write_study(tmp_path / "study").folder, "Models")
+    source, table = samples.chat_gguf(tmp_path / "mine.gguf"), hands.window.page.table
+    hands.press("Add from disk or the hub", hands.filling("Add", Source=source, Name="tuned"))
+    table.selectRow(place := [each.name for each in table.rows].index("tuned"))
+    assert (table.rows[place].licence, table.rows[place].fits) == ("cc0-1.0", "cpu")
+    samples.flip_last_byte(Store().get("tuned").path)
+    hands.press("Verify")
+    assert table.chosen.state == "damaged" and "Repair it on the Models page" in words(hands.window)
+    hands.press("Download")
+    assert table.chosen.state == "stored"
+    hands.press("Remove", "Remove")
+    assert Store().names() == [] and source.exists()
+
+
+def test_a_participant_is_excluded_and_included_again_with_reasons(bench, lab):
+    lab.edit(participants=2)
+    session(lab.home)
+    hands = bench(lab.home, "Sessions")
+    assert "1 of 2" in words(hands.window)
+    hands.window.page.table.selectRow(0)
+    hands.press("Exclude", hands.filling("Exclude", Reason="Asleep."))
+    assert "0 of 2" in words(hands.window)
+    hands.press("Include again", hands.filling("Include", Reason="Awake after all."))
+    assert rows(lab.home, "SELECT reason FROM log WHERE kind = 'excluded' ORDER BY time") == [
+        ("Asleep.",),
+        ("Awake after all.",),
+    ]
+
+
+def test_a_return_is_collected_and_merged_with_the_second_copy_of_the_key(bench, lab, tmp_path):
+    station = lab.station()
+    session(station)
+    (drive := tmp_path / "drive").mkdir()
+    hands = bench(lab.home, "Field")
+    hands.press("Save a second copy", lab.home)
+    assert "Choose another place" in words(hands.window)
+    hands.press("Save a second copy", drive)
+    lab.plan.key.path.unlink()
+    hands.press("Collect from a station", station, drive)
+    hands.press("Merge it", "Continue", next(drive.glob("*.key")), "Close")
+    assert hands.window.page.table.rows[0].completed == 1
+
+
+def test_a_stations_folder_opens_in_station_mode_and_any_other_gets_a_clear_error(bench, lab, tmp_path):
+    hands = bench()
+    hands.press("Open a study", tmp_path / "computers")
+    assert "has no study.toml" in words(hands.window) and "talkbooth new" not in words(hands.window)
+    hands.press("Open a study", lab.station())
+    station = hands.window.station
+    hands.until(lambda: station.state)
+    assert not hands.window.isVisible() and "Results" not in [
+        x.text() for x in station.findChildren(QAbstractButton)
+    ]
+    station.close()
