@@ -9,12 +9,12 @@ import pytest
 
 from talkbooth.desktop.cli import main
 from talkbooth.inference.systems.roster import Roster
+from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.design.study import load_study
 from talkbooth.study.design.texts import english
 from talkbooth.study.opening import template_names
 from talkbooth.study.record import ledger
 from talkbooth.study.record.events import Amended, Checked, Excluded
-from talkbooth.study.results import rank_study
 from tests.study.fakes import MARKER, Driver, FakeLineup, run_session, without_mirror, write_study
 
 

@@ -8,10 +8,10 @@ from pytest import approx
 from talkbooth.ranking import elo
 from talkbooth.study import participants
 from talkbooth.study.analysis import Attention, Trouble, analyse_study
+from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.analysis.study_votes import read_study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import events, ledger
-from talkbooth.study.results import rank_study
 from tests.ranking.votes import gap
 from tests.study.fakes import run_session, without_mirror, write_study
 from tests.study.record.samples import trial, write_session

@@ -14,11 +14,11 @@ import pytest
 
 from talkbooth.inference.sound_files import read_sound
 from talkbooth.study import withdrawal
+from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.design.study import load_study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import database, events, layout
 from talkbooth.study.rehearsal.clips import synthesise_clips
-from talkbooth.study.results import rank_study
 from talkbooth.study.session.commands import Press
 from talkbooth.study.systems import line_up
 from tests.study.fakes import Driver, run_session, tone, write_study

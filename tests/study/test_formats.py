@@ -17,12 +17,13 @@ import pytest
 from talkbooth.inference.sound_files import read_sound
 from talkbooth.study import participants, withdrawal
 from talkbooth.study.agreement import of_study
+from talkbooth.study.analysis.standings import rank_study, standings
 from talkbooth.study.benchmark.results import results_of
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_study
 from talkbooth.study.record import database, events, layout, ledger
 from talkbooth.study.record.journal import read_events
-from talkbooth.study.results import list_sessions, rank_study, standings
+from talkbooth.study.review.attendance import list_sessions
 from talkbooth.study.themes.codebook import open_codebook
 from talkbooth.study.themes.coding import reasons_in
 from tests.study.fakes import Driver

@@ -4,11 +4,12 @@ import pytest
 
 from talkbooth.inference.sound_files import wav_bytes
 from talkbooth.study import protocol
+from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.design.study import load_study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import ledger
 from talkbooth.study.record.events import Amended
-from talkbooth.study.results import list_sessions, rank_study
+from talkbooth.study.review.attendance import list_sessions
 from tests.study.fakes import (
     MARKER,
     SYSTEMS,

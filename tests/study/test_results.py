@@ -5,9 +5,10 @@ import shutil
 import pytest
 
 from talkbooth.study import participants
+from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import events, journal, layout, ledger
-from talkbooth.study.results import list_sessions, rank_study
+from talkbooth.study.review.attendance import list_sessions
 from tests.study.record.samples import query, trial, write_session
 
 THREE_TO_ONE = ("model_a", "model_a", "model_a", "model_b")

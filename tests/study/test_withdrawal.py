@@ -10,6 +10,7 @@ import pytest
 import xlsxwriter
 
 from talkbooth.study import participants, withdrawal
+from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.design.study import load_study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_folder
@@ -17,7 +18,6 @@ from talkbooth.study.publishing.export import export_study
 from talkbooth.study.publishing.report import report_study
 from talkbooth.study.record import database, events, layout, ledger
 from talkbooth.study.record.journal import read_events
-from talkbooth.study.results import rank_study
 from tests.study.fakes import Driver, write_study
 from tests.study.record.samples import holding_database, query, talkbooth, vote_count, write_session
 

@@ -3,7 +3,7 @@ from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
 from talkbooth.study import withdrawal
 from talkbooth.study.analysis import analyse_study
-from talkbooth.study.results import rank_study, standings
+from talkbooth.study.analysis.standings import rank_study, standings
 from tests.desktop.desk import words
 from tests.installer.field.lab import rows
 from tests.study import fakes

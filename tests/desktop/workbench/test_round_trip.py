@@ -12,9 +12,9 @@ from talkbooth.desktop.window.workbench.window import Workbench
 from talkbooth.inference.sound_files import wav_bytes
 from talkbooth.inference.store import Store
 from talkbooth.study import check
+from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.opening import open_study
 from talkbooth.study.rehearsal.clips import synthesise_clips
-from talkbooth.study.results import rank_study
 from tests.conftest import ROOT
 from tests.desktop.desk import SLOW_MS, Hands, equipment, words
 from tests.installer.field.lab import rows
@@ -81,7 +81,7 @@ def test_design_size_pilot_pack_run_kill_merge_withdraw_judge_and_report(
     clip.write_bytes(wav_bytes(question))
 
     home.go("Sessions")
-    home.press("Start or resume sessions")
+    home.press("Start or resume")
     window = home.begin_session(pilot=True)
     home.take_part()
     home.press(window.close)

@@ -1,15 +1,17 @@
 import threading
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractButton, QLabel, QPushButton, QScrollArea, QTabWidget
 
 from talkbooth.desktop.window import theme
+from talkbooth.desktop.window.workbench import models
 from talkbooth.desktop.window.workbench.window import PAGES
 from talkbooth.inference.store import Store
 from talkbooth.study.opening import create_study
 from tests.desktop.desk import words
-from tests.inference.store import samples
+from tests.inference.store import loopback, samples
 from tests.installer.field.lab import rows, session
 from tests.study import fakes
 from tests.study.publishing.panel import AWKWARD, Panel, panel_study
@@ -25,7 +27,8 @@ def every_view(hands):
                 yield f"{page.TITLE} {title}".strip()
 
 
-def test_no_page_is_clipped_or_takes_text_for_markup_on_a_small_screen(bench, tmp_path):
+@pytest.mark.parametrize("size", [(1300, 660), (960, 500)])
+def test_no_page_is_clipped_or_takes_text_for_markup_on_a_small_screen(bench, tmp_path, size):
     panel = Panel(
         panel_study(tmp_path / "study", names=AWKWARD, title="A <b>long</b> title & more of it " * 2)
     )
@@ -33,10 +36,10 @@ def test_no_page_is_clipped_or_takes_text_for_markup_on_a_small_screen(bench, tm
         panel.add(f"P{number}")
     hands = bench(panel.study.folder, "Results")
     hands.press("Unblind", "Unblind")
-    hands.window.resize(1300, 660)
+    hands.window.resize(*size)
     for view in every_view(hands):
         hands.qtbot.wait(20)
-        assert hands.window.size().toTuple() == (1300, 660), view
+        assert hands.window.size().toTuple() == size, view
         for area in (each for each in hands.window.findChildren(QScrollArea) if each.isVisible()):
             assert area.widget().width() <= area.viewport().width(), view
         for button in (each for each in hands.window.findChildren(QPushButton) if each.isVisible()):
@@ -89,7 +92,7 @@ def test_long_work_shows_progress_can_be_cancelled_and_keeps_other_work_out(benc
 
     hands.window.page.work("Starting", endless, lambda _: started.set())
     hands.until(lambda: hands.window.tasks.step.text() == "Counting")
-    hands.click("Start or resume sessions")
+    hands.click("Start or resume")
     assert "Wait for the work" in words(hands.window) and not hands.window.close_study()
     hands.press("Cancel")
     assert "Cancelled" in words(hands.window) and not started.is_set() and hands.window.host.window is None
@@ -150,3 +153,26 @@ def test_a_stations_folder_opens_in_station_mode_and_any_other_gets_a_clear_erro
         x.text() for x in station.findChildren(QAbstractButton)
     ]
     station.close()
+
+
+def test_a_download_is_cancelled_and_carries_on(bench, tmp_path, monkeypatch):
+    samples.chat_gguf(tmp_path / "repo" / "tiny-Q8_0.gguf")
+    hands = bench(fakes.write_study(tmp_path / "study").folder, "Models")
+    with loopback.serving(monkeypatch) as hub:
+        hub.publish(tmp_path / "repo")
+        real = models.for_store
+
+        def cancelling(watch):
+            def listen(progress):
+                if progress.step == "downloading" and progress.done:
+                    hands.window.tasks._stop.set()
+                real(watch)(progress)
+
+            return listen
+
+        with monkeypatch.context() as patch:
+            patch.setattr(models, "for_store", cancelling)
+            hands.press("Add from disk or the hub", hands.filling("Add", Source=loopback.REPO))
+        assert "Cancelled" in words(hands.window) and not Store().has("tiny")
+        hands.press("Add from disk or the hub", hands.filling("Add", Source=loopback.REPO))
+    assert Store().verify("tiny").source == loopback.REPO

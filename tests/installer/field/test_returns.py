@@ -14,11 +14,12 @@ from talkbooth.installer import keys, streams
 from talkbooth.installer.returns import archive, collecting, merging
 from talkbooth.ranking import rank
 from talkbooth.study import participants, protocol, withdrawal
+from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.analysis.study_votes import read_study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_folder
 from talkbooth.study.record import events, intake, journal, layout, ledger
-from talkbooth.study.results import list_sessions, rank_study
+from talkbooth.study.review.attendance import list_sessions
 from tests.installer.field.lab import contents, flip, put, rewrite, rows, session, sit
 
 VOTES = "SELECT participant, model_a, model_b, winner FROM votes ORDER BY session, trial"

@@ -14,11 +14,11 @@ import pytest
 from evalica.__main__ import read_csv as evalica_reads
 from python_calamine import CalamineWorkbook
 
+from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.publishing.export import export_study, formats
 from talkbooth.study.publishing.export.tables import Column, Table
 from talkbooth.study.record import events, ledger
-from talkbooth.study.results import rank_study
 from talkbooth.study.vote_files import read_votes
 from tests.study.fakes import write_items
 from tests.study.publishing.panel import AWKWARD, Panel, panel_study

@@ -7,11 +7,11 @@ import pytest
 from typer.testing import CliRunner
 
 from talkbooth.desktop.cli import app
+from talkbooth.study.analysis.standings import standings
 from talkbooth.study.publishing.export import export_study
 from talkbooth.study.publishing.report import bundle, report_study
 from talkbooth.study.publishing.report.sections import SECTIONS
 from talkbooth.study.record import events, ledger
-from talkbooth.study.results import standings
 from talkbooth.study.themes import coding
 from talkbooth.study.themes.codebook import open_codebook
 from tests.study.benchmark import bench

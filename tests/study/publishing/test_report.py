@@ -10,13 +10,13 @@ from matplotlib.figure import Figure as Canvas
 from talkbooth.ranking import rank
 from talkbooth.study import participants, protocol
 from talkbooth.study.analysis import analyse_study
+from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.publishing.consent import Scope
 from talkbooth.study.publishing.report import charts, drawing, latex, report_study
 from talkbooth.study.publishing.report.document import Figure, Table
 from talkbooth.study.publishing.report.material import Material
 from talkbooth.study.publishing.report.sections import sections_of
 from talkbooth.study.record import database, events, ledger
-from talkbooth.study.results import rank_study
 from tests.study.publishing.panel import AWKWARD, Panel, panel_study
 
 

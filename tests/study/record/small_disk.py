@@ -9,8 +9,9 @@ from pathlib import Path
 
 from talkbooth.desktop.errors import in_words
 from talkbooth.study import withdrawal
+from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.record import database, events, layout
-from talkbooth.study.results import list_sessions, rank_study
+from talkbooth.study.review.attendance import list_sessions
 from tests.study.fakes import Driver, write_study
 from tests.study.record.samples import query, set_aside, write_session
 

@@ -14,15 +14,13 @@ from talkbooth.desktop.cli import (
     models,
     people,
     power,
-    publish,
     rank,
-    reasons,
     rehearse,
     run,
     studies,
-    topics,
 )
 from talkbooth.desktop.cli.judging import agreement, criteria, judge
+from talkbooth.desktop.cli.results import publish, reasons, topics
 from talkbooth.desktop.cli.terminal import err, printable
 from talkbooth.desktop.errors import ScreenError, in_words
 

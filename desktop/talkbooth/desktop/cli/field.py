@@ -11,7 +11,7 @@ from talkbooth.desktop.cli.terminal import err, out, print_json, printable, watc
 from talkbooth.study.errors import StudyError
 
 if TYPE_CHECKING:
-    from talkbooth.installer.kit.plan import Plan
+    from talkbooth.installer.kit.plan import KitPlan
 
 KitFolder = Annotated[Path, typer.Argument(metavar="KIT", help="The kit's folder.")]
 KeyFile = Annotated[
@@ -51,7 +51,7 @@ def pack(
         out.print(keys.SECOND_COPY)
 
 
-def _announce(plan: "Plan") -> None:
+def _announce(plan: "KitPlan") -> None:
     from talkbooth.inference.store import size_in_words
 
     out.print(f"Kit {plan.packed.kit} for {plan.packed.station}: {size_in_words(plan.size)}", style="bold")

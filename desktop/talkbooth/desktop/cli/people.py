@@ -13,7 +13,7 @@ Participant = Annotated[str, typer.Argument(help="A participant's id or withdraw
 
 def sessions(folder: StudyFolder, as_json: AsJson = False) -> None:
     """List who has taken part. This shows no standings."""
-    from talkbooth.study.results import list_sessions
+    from talkbooth.study.review.attendance import list_sessions
 
     rows = list_sessions(folder)
     if as_json:

@@ -46,8 +46,8 @@ def demo(
     from talkbooth.desktop.cli.rank import print_ranking
     from talkbooth.desktop.cli.rehearse import rehearse
     from talkbooth.inference.store import Store
+    from talkbooth.study.analysis.standings import rank_study
     from talkbooth.study.opening import open_demo
-    from talkbooth.study.results import rank_study
     from talkbooth.study.systems import line_up
 
     store, study = Store(), open_demo(folder)

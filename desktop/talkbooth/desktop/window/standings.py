@@ -15,7 +15,7 @@ from talkbooth.desktop.window.widgets.plain import (
 from talkbooth.ranking import ModelScore, Ranking
 from talkbooth.study.analysis import Ratings
 from talkbooth.study.analysis.ratings import Scores
-from talkbooth.study.results import Standings
+from talkbooth.study.analysis.standings import Standings
 
 
 class RankingPage(ReportPage):

@@ -19,6 +19,7 @@ from talkbooth.study.watching import Watch, tally
 FORMAT = 1
 MOST_LISTED = 10
 COPY_AGAIN = "Ask the investigator for a new copy of the kit."
+_WRONG_FOLDER = "Choose the kit's own folder."
 _BLANK = b"0" * 64
 # In every format, so that damage is never taken for a newer one.
 _OWN_CHECKSUM = re.compile(rb'(?<="checksum": ")[0-9a-f]{64}')
@@ -68,13 +69,11 @@ class Kit(Record):
         return _OWN_CHECKSUM.sub(hashlib.sha256(blank).hexdigest().encode(), blank, count=1)
 
 
-def read_kit(folder: Path, remedy: str = COPY_AGAIN) -> Kit:
+def read_kit(folder: Path, remedy: str = "") -> Kit:
     path = folder / KIT_NAME
     if not path.is_file():
-        raise StudyError(
-            f"{folder} has no {KIT_NAME}, so it is not a whole kit. Choose the kit's own folder."
-        )
-    data = path.read_bytes()
+        raise StudyError(f"{folder} has no {KIT_NAME}, so it is not a whole kit. {remedy or _WRONG_FOLDER}")
+    data, remedy = path.read_bytes(), remedy or COPY_AGAIN
     stated = _OWN_CHECKSUM.search(data)
     if (
         not stated

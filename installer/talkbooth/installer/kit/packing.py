@@ -13,7 +13,7 @@ from talkbooth.inference.store.manifest import StoredFile
 from talkbooth.installer import keys, papers
 from talkbooth.installer.kit import bundle, contents, launcher
 from talkbooth.installer.kit.manifest import Kit, verify_kit
-from talkbooth.installer.kit.plan import UNFINISHED, Order, Plan, Source, plan_kit, source_of
+from talkbooth.installer.kit.plan import UNFINISHED, KitPlan, Order, Source, plan_kit, source_of
 from talkbooth.installer.streams import PartWriter, blocks
 from talkbooth.study import protocol
 from talkbooth.study.design.study import Study
@@ -36,9 +36,9 @@ def pack(
     target: Path,
     order: Order,
     *,
-    announce: Callable[[Plan], object] = lambda plan: None,
+    announce: Callable[[KitPlan], object] = lambda plan: None,
     watch: Watch = unwatched,
-) -> Plan:
+) -> KitPlan:
     """`announce` gets the plan before anything is written. If this fails, no kit and no station are left."""
     try:
         with filelock.FileLock(study.folder / ".pack.lock", timeout=0):
@@ -56,7 +56,7 @@ def pack(
     return plan
 
 
-def _write_or_clear(plan: Plan, watch: Watch) -> None:
+def _write_or_clear(plan: KitPlan, watch: Watch) -> None:
     target, existed = plan.target, plan.target.exists()
     try:
         durable.make_folder(target.absolute())
@@ -81,7 +81,7 @@ def _clear(target: Path) -> None:
         shutil.rmtree(target / name, ignore_errors=True)
 
 
-def _write(plan: Plan, watch: Watch) -> None:
+def _write(plan: KitPlan, watch: Watch) -> None:
     study, packed = plan.study, plan.packed
     writer = _Writer(plan, tally(watch, "Writing the kit", plan.size))
     start = writer.add_app(*plan.app) if plan.app else None
@@ -132,7 +132,7 @@ def _write(plan: Plan, watch: Watch) -> None:
 
 
 class _Writer:
-    def __init__(self, plan: Plan, advance: Advance) -> None:
+    def __init__(self, plan: KitPlan, advance: Advance) -> None:
         self._target, self._sent, self._advance = plan.target, plan.sent, advance
         self.files: dict[str, StoredFile] = {}
         self.carried: dict[str, tuple[str, ...]] = {}

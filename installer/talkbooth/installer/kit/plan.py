@@ -47,7 +47,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Plan:
+class KitPlan:
     study: Study
     target: Path
     setup: events.Setup
@@ -76,7 +76,7 @@ def folder_for_kit(drive: Path, study: Path, order: Order) -> Path:
     return drive / f"Talkbooth {prefix} kit {sum(kit.number == number for kit in kits) + 1}"
 
 
-def plan_kit(study: Study, store: Store, target: Path, order: Order) -> Plan:
+def plan_kit(study: Study, store: Store, target: Path, order: Order) -> KitPlan:
     folder = study.folder
     require_home(folder, "be packed")
     _require_vacant(target, folder)
@@ -130,7 +130,7 @@ def plan_kit(study: Study, store: Store, target: Path, order: Order) -> Plan:
         withdrawals=(),
         author="",
     )
-    return Plan(
+    return KitPlan(
         study=study,
         target=target,
         setup=setup,

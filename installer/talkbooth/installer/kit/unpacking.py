@@ -3,9 +3,10 @@
 import contextlib
 import hashlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.store import Store
@@ -13,13 +14,14 @@ from talkbooth.inference.store.manifest import Manifest, StoredFile, read_manife
 from talkbooth.installer.kit.manifest import COPY_AGAIN, Kit, read_kit, verify_kit
 from talkbooth.installer.streams import blocks, checksum, require_room
 from talkbooth.study import station, withdrawal
-from talkbooth.study.errors import StudyError
+from talkbooth.study.errors import StudyError, TooNewError
 from talkbooth.study.record import database, durable, layout
 from talkbooth.study.record.intake import finish_intake
 from talkbooth.study.record.progress import all_sessions
 from talkbooth.study.systems import own_store
 from talkbooth.study.watching import Advance, Watch, tally, unwatched
 
+T = TypeVar("T")
 _RECORD = (f"{layout.LOG}/", f"{layout.RUNS}/")
 
 
@@ -76,11 +78,8 @@ def _occupant(folder: Path, offered: Kit) -> tuple[station.Station | None, Kit |
     """What the folder holds, as far as that can be read."""
     if folder.exists() and not folder.is_dir():
         raise StudyError(f"{folder} is a file. Name a new folder for the station.")
-    before = installed = None
-    with contextlib.suppress(StudyError):
-        before = station.station_of(folder)
-    with contextlib.suppress(StudyError):
-        installed = read_kit(folder) if (folder / layout.LOG).is_dir() else None
+    before = _unless_damaged(station.station_of, folder)
+    installed = _unless_damaged(read_kit, folder) if (folder / layout.LOG).is_dir() else None
     known = before or installed
     if known and (known.study, known.number) != (offered.study, offered.number):
         whose = "another study" if known.study != offered.study else "another station of this study"
@@ -89,6 +88,15 @@ def _occupant(folder: Path, offered: Kit) -> tuple[station.Station | None, Kit |
     if visible and not known and not (folder / station.FILE_NAME).exists():
         raise StudyError(f"{folder} has files in it, and is not a station. Name a new folder.")
     return before, installed
+
+
+def _unless_damaged(read: Callable[[Path], T], folder: Path) -> T | None:
+    try:
+        return read(folder)
+    except TooNewError:
+        raise
+    except StudyError:
+        return None
 
 
 def _has(folder: Path, name: str, file: StoredFile) -> bool:

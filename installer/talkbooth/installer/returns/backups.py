@@ -22,14 +22,14 @@ from talkbooth.study.watching import Advance, Watch, tally, unwatched
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Backup:
     folder: Path
     install: str
     sessions: int
     warnings: tuple[str, ...]
 
 
-def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Outcome:
+def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
     """Afterwards every session has been read back from the drive, and no withdrawn one is left there."""
     held = holdings(folder)
     if not drive.is_dir():
@@ -55,7 +55,7 @@ def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Outcome:
     header = held.header(held.rest, held.next_sequence())
     seal(place / f"{install}-log{archive.SUFFIX}", header, held.rest, held.kit, lambda _: None, backup=True)
     same = ["This backup is on the same drive as the station, and would be lost with it. Use a second drive."]
-    return Outcome(
+    return Backup(
         place,
         install,
         len(held.sessions),
@@ -63,7 +63,7 @@ def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Outcome:
     )
 
 
-def restore(folder: Path, drive: Path, watch: Watch = unwatched) -> Outcome:
+def restore(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
     """Adds to what the station has. A damaged file is named, and does not hold up the others."""
     held = holdings(folder)
     kit = held.kit
@@ -89,7 +89,7 @@ def restore(folder: Path, drive: Path, watch: Watch = unwatched) -> Outcome:
         )
     if (newest := max((header.kit for header in headers.values()), default=0)) > kit.kit:
         warnings.append(f"The other computer had kit {newest}. Install it here too before the next session.")
-    return Outcome(place, held.station.install, restored, tuple(warnings))
+    return Backup(place, held.station.install, restored, tuple(warnings))
 
 
 def _place(drive: Path, kit: Kit) -> Path:

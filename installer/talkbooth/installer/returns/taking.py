@@ -61,7 +61,8 @@ def taking(
         taker.drop_what_is_withdrawn()
         yield intake, taker.arrivals
     finish_erasures(folder)
-    database.update(folder)
+    if not database.update(folder, frugal=True):
+        database.update(folder)
 
 
 class _RefusedError(Exception):

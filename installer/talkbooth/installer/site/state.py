@@ -11,7 +11,7 @@ from talkbooth.study.design.study_file import settings_in
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_study
 from talkbooth.study.record import events, layout, ledger
-from talkbooth.study.results import SessionRow, list_sessions
+from talkbooth.study.review.attendance import SessionRow, list_sessions
 from talkbooth.study.station import Station, require_station
 
 

@@ -48,6 +48,15 @@ fi
 [ "$(printf '%s\n' "@@OLDEST@@" "${version:-0}" | sort -t. -k1,1n -k2,2n | head -n 1)" = "@@OLDEST@@" ] ||
   fail "This system is too old: the kit needs version @@OLDEST@@ (of glibc, on Linux), and it has ${version:-none}. $other"
 
+# Nothing shows for some seconds, so people start it twice.
+mkdir -p "$home/apps" || fail "The folder $home cannot be written. Log in to an account that has a home folder."
+lock="$home/apps/installing"
+if ! mkdir "$lock" 2>/dev/null && ps -p "$(cat "$lock/pid" 2>/dev/null)" -o args= 2>/dev/null | grep -q 'start\.'; then
+  tell "Talkbooth is being installed already."
+  exit 0
+fi
+echo $$ >"$lock/pid"
+
 tell "Checking and installing Talkbooth. This can take a minute."
 again="Ask the investigator for a new copy of the kit."
 for part in @@PARTS@@; do
@@ -59,14 +68,14 @@ done
 
 # Installed afresh each time, so that starting the kit again repairs the app.
 rm -rf "$app.new" "$app.old"
-mkdir -p "$app.new" || fail "The folder $home cannot be written. Log in to an account that has a home folder."
+mkdir "$app.new"
 for part in @@PARTS@@; do cat "$kit/${part%:*}"; done | (cd "$app.new" && tar -xzf -) || {
   rm -rf "$app.new"
   fail "The app could not be installed. It needs $((@@KILOBYTES@@ / 1000)) MB free in $home. Make room, and start the kit again."
 }
 cp "$kit/app/NOTICES.txt" "$kit/app/source.zip" "$app.new" 2>/dev/null
 if [ -d "$app" ]; then mv "$app" "$app.old"; fi
-mv "$app.new" "$app" && rm -rf "$app.old"
+mv "$app.new" "$app" && rm -rf "$app.old" "$lock"
 
 "$app/talkbooth/talkbooth" station --kit "$kit" 2>"$app/errors.txt" ||
   fail "Talkbooth stopped. No session is lost. If this happens again, send this note to the investigator.

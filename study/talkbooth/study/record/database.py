@@ -1,6 +1,7 @@
 """study.duckdb: a copy of the journals for reading. It is opened briefly, and can always be made again."""
 
 import contextlib
+import functools
 import hashlib
 import logging
 import os
@@ -8,7 +9,7 @@ import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import duckdb
@@ -22,6 +23,7 @@ from talkbooth.study.record.journal import too_new
 logger = logging.getLogger(__name__)
 
 LOCK_WAIT_S = 10
+_CatchUp = Callable[[duckdb.DuckDBPyConnection, Path], None]
 _OFFLINE: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -41,7 +43,7 @@ _OUT_OF_REACH = re.compile(
 @contextlib.contextmanager
 def reading(folder: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     """A database that is level with the journals: the study's own, or else a copy in memory."""
-    with _own(folder, verify=True) as db:
+    with _own(folder, catch_up) as db:
         if db:
             yield db
             return
@@ -50,9 +52,9 @@ def reading(folder: Path) -> Iterator[duckdb.DuckDBPyConnection]:
         yield copy
 
 
-def update(folder: Path, *, verify: bool = True) -> bool:
+def update(folder: Path, *, verify: bool = True, frugal: bool = False) -> bool:
     """Catch up now. False if someone holds the file open or it cannot be written."""
-    with _own(folder, verify=verify) as db:
+    with _own(folder, functools.partial(catch_up, verify=verify, frugal=frugal)) as db:
         return db is not None
 
 
@@ -70,12 +72,12 @@ def database_files(folder: Path) -> list[Path]:
 
 
 @contextlib.contextmanager
-def _own(folder: Path, *, verify: bool) -> Iterator[duckdb.DuckDBPyConnection | None]:
+def _own(folder: Path, level: _CatchUp) -> Iterator[duckdb.DuckDBPyConnection | None]:
     stack = contextlib.ExitStack()
     try:
         try:
             stack.enter_context(exclusive(folder))
-            db = stack.enter_context(_open_or_rebuild(folder, stack.enter_context(_bench(folder)), verify))
+            db = stack.enter_context(_open_or_rebuild(folder, stack.enter_context(_bench(folder)), level))
         except (OSError, duckdb.Error) as error:
             logger.debug("%s is out of reach: %s", layout.DATABASE, error)
             db = None
@@ -125,9 +127,9 @@ def _benches(folder: Path) -> list[Path]:
     return list(Path(tempfile.gettempdir()).glob(f"{_bench_prefix(folder)}*")) if _needs_bench(folder) else []
 
 
-def _open_or_rebuild(folder: Path, path: Path, verify: bool) -> duckdb.DuckDBPyConnection:
+def _open_or_rebuild(folder: Path, path: Path, level: _CatchUp) -> duckdb.DuckDBPyConnection:
     try:
-        return _open(folder, path, verify)
+        return _open(folder, path, level)
     except HoldsWithdrawnError:
         # DELETE would leave the rows in the file.
         for suffix in (".wal", ""):
@@ -145,13 +147,13 @@ def _open_or_rebuild(folder: Path, path: Path, verify: bool) -> duckdb.DuckDBPyC
         logger.warning(
             "%s was damaged. It is set aside as %s and rebuilt from the journals.", layout.DATABASE, aside
         )
-    return _open(folder, path, verify)
+    return _open(folder, path, level)
 
 
-def _open(folder: Path, path: Path, verify: bool) -> duckdb.DuckDBPyConnection:
+def _open(folder: Path, path: Path, level: _CatchUp) -> duckdb.DuckDBPyConnection:
     db = duckdb.connect(str(path), config=_OFFLINE)
     try:
-        catch_up(db, folder, verify=verify)
+        level(db, folder)
     except BaseException:
         with contextlib.suppress(duckdb.Error):
             db.close()

@@ -2,10 +2,11 @@
 
 import functools
 import hashlib
+import json
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 from importlib.resources import files
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from talkbooth.study.record.journal import split_lines, too_new
 
 FORMAT = 1
 BATCH_BYTES = 8_000_000
+FRUGAL_BATCH_BYTES = 1_000_000
+FRUGAL_MEMORY = "48MB"
 
 # Every release must be able to read `internal.format.version`.
 _TABLES = """
@@ -42,6 +45,9 @@ FROM (SELECT unnest(from_json(?, '[{{
 WHERE e.id NOT IN (SELECT id FROM internal.events)
 RETURNING {_HASH}
 """
+_MARKS = """SELECT unnest(from_json(?, '[{
+    "path": "VARCHAR", "size": "BIGINT", "crc": "BIGINT", "count": "INTEGER", "seq": "INTEGER"
+}]'), recursive := true)"""
 
 
 class HoldsWithdrawnError(Exception):
@@ -58,12 +64,17 @@ class _Mark:
     seq: int = 0
 
 
-def catch_up(db: duckdb.DuckDBPyConnection, folder: Path, *, verify: bool = True) -> None:
+def catch_up(
+    db: duckdb.DuckDBPyConnection, folder: Path, *, verify: bool = True, frugal: bool = False
+) -> None:
     """All or nothing. If a journal has gone or changed in its past, everything is taken in afresh.
 
     With `verify`, every journal and every row is read, so that damage to the database and edits by other
     programs show here and not in someone's query. Without it, only journals that have grown are read.
+    With `frugal` it is slower, and whatever does not fit in a little memory goes through the disk.
     """
+    if frugal:
+        db.execute(f"SET memory_limit = '{FRUGAL_MEMORY}'")
     withdrawn = ledger.withdrawn_sessions(folder)
     sessions = [path for path in layout.session_journals(folder) if layout.session_of(path) not in withdrawn]
     erased = layout.runs_about(folder, withdrawn)
@@ -88,7 +99,7 @@ def catch_up(db: duckdb.DuckDBPyConnection, folder: Path, *, verify: bool = True
     for line in _new_lines(db, paths, marks):
         batch.append(line)
         size += len(line)
-        if size > BATCH_BYTES:
+        if size > (FRUGAL_BATCH_BYTES if frugal else BATCH_BYTES):
             _insert(db, batch)
             batch, size = [], 0
     _insert(db, batch)
@@ -114,6 +125,7 @@ def damage(db: duckdb.DuckDBPyConnection) -> list[str]:
 def _new_lines(
     db: duckdb.DuckDBPyConnection, paths: dict[str, Path], marks: dict[str, _Mark]
 ) -> Iterator[bytes]:
+    moved: dict[str, _Mark] = {}
     for name, path in paths.items():
         mark = marks.get(name, _Mark())
         if path.stat().st_size == mark.size:
@@ -127,10 +139,13 @@ def _new_lines(
             mark = _Mark(
                 mark.size + found.size, zlib.crc32(data[: found.size], mark.crc), found.count, found.seq
             )
-            db.execute("DELETE FROM internal.journals WHERE path = ?", [name])
-            db.execute("INSERT INTO internal.journals VALUES (?, ?, ?, ?, ?)", [name, *astuple(mark)])
+            moved[name] = mark
             for message in found.damage:
                 db.execute("INSERT INTO internal.damage VALUES (?)", [message])
+    if moved:
+        rows = json.dumps([{"path": name, **asdict(mark)} for name, mark in moved.items()])
+        db.execute(f"DELETE FROM internal.journals WHERE path IN (SELECT path FROM ({_MARKS}))", [rows])
+        db.execute(f"INSERT INTO internal.journals {_MARKS}", [rows])
 
 
 def _insert(db: duckdb.DuckDBPyConnection, lines: list[bytes]) -> None:

@@ -15,7 +15,7 @@ from pathlib import Path
 import filelock
 from pydantic import ValidationError
 
-from talkbooth.study.errors import StudyError
+from talkbooth.study.errors import StudyError, TooNewError
 from talkbooth.study.record import durable
 from talkbooth.study.record.events import FACTS, Fact
 
@@ -27,8 +27,8 @@ _ENVELOPE = re.compile(
 )
 
 
-def too_new(path: Path) -> StudyError:
-    return StudyError(f"{path} was written by a newer Talkbooth. Update Talkbooth to open it.")
+def too_new(path: Path) -> TooNewError:
+    return TooNewError(f"{path} was written by a newer Talkbooth. Update Talkbooth to open it.")
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 
 import duckdb
 
+from talkbooth.inference.hardware.placement import default_threads
 from talkbooth.study.analysis.labels import Labeller, Place, Values, parts, telling
+from talkbooth.study.analysis.standings import Standings
 from talkbooth.study.analysis.study_ratings import Rated, Rating, read_ratings
 from talkbooth.study.analysis.study_votes import log_unblinding, versions_ranked_apart
 from talkbooth.study.analysis.votes import Columns
@@ -20,7 +22,6 @@ from talkbooth.study.design.settings import Settings
 from talkbooth.study.opening import open_folder
 from talkbooth.study.record import database, events, ledger
 from talkbooth.study.record.ingest import damage
-from talkbooth.study.results import Standings
 
 # Not letters or numbers, which the sides and the study file's places have.
 CODES = (
@@ -132,6 +133,8 @@ def read_results(folder: Path, simulated: bool | None = None) -> Results:
     """
     folder = open_folder(folder)
     with database.reading(folder) as db:
+        # No session is running while someone looks at results.
+        db.execute(f"SET threads = {default_threads()}")
         sessions = db.execute(_SESSIONS).fetchall()
         kinds = {bool(row[1]) for row in sessions}
         simulated = kinds == {True} if simulated is None else simulated

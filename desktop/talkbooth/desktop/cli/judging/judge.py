@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, Simulated, StudyFolder
-from talkbooth.desktop.cli.publish import Unasked
 from talkbooth.desktop.cli.rehearse import report_devices
+from talkbooth.desktop.cli.results.publish import Unasked
 from talkbooth.desktop.cli.terminal import counting, err, out, print_json, printable
 
 JudgeName = Annotated[

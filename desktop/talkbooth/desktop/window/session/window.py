@@ -22,11 +22,11 @@ from talkbooth.desktop.window.theme import apply_theme, scale_of
 from talkbooth.desktop.window.widgets.plain import ask
 from talkbooth.inference.lineup import Lineup
 from talkbooth.study import check, participants, protocol
+from talkbooth.study.analysis.standings import standings
 from talkbooth.study.design.study import Study
 from talkbooth.study.record.events import SessionKind
 from talkbooth.study.record.progress import Progress
 from talkbooth.study.record.session_record import SessionRecord
-from talkbooth.study.results import standings
 from talkbooth.study.session.booth import Booth, Microphone, Speaker
 from talkbooth.study.systems import store_for
 from talkbooth.study.watching import unwatched

@@ -9,7 +9,7 @@ from talkbooth.desktop.window.widgets.banner import Banner
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, figure, label, row, scrolling
 from talkbooth.desktop.window.widgets.table import Table
 from talkbooth.study.design.texts import Texts
-from talkbooth.study.results import SessionRow
+from talkbooth.study.review.attendance import SessionRow
 
 # These work even when no station can be read.
 ALWAYS = ("install", "diagnostics")

@@ -185,7 +185,7 @@ class StationWindow(DeskWindow):
         drive = Path(last) if last and not ask and Path(last).is_dir() else None
         drive = drive or dialogs.choose_folder(self, self.texts("station_choose_drive"), last)
 
-        def done(result: tuple[str, backups.Outcome]) -> None:
+        def done(result: tuple[str, backups.Backup]) -> None:
             mark, outcome = result
             remember("backup/drive", str(drive))
             remember(f"backup/{outcome.install}", mark)

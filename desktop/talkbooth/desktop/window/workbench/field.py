@@ -12,7 +12,7 @@ from talkbooth.desktop.window.workbench.page import Bench, Page
 from talkbooth.inference.store import Store, size_in_words
 from talkbooth.installer import keys, stations
 from talkbooth.installer.kit import building, packing
-from talkbooth.installer.kit.plan import Order, Plan, folder_for_kit, plan_kit
+from talkbooth.installer.kit.plan import KitPlan, Order, folder_for_kit, plan_kit
 from talkbooth.installer.returns import archive, collecting, merging
 from talkbooth.installer.returns.findings import StationFindings
 from talkbooth.study.opening import open_folder, open_study
@@ -93,7 +93,7 @@ class FieldPage(Page):
             )
 
     def _plan(self, drive: Path, order: Order) -> None:
-        def confirm(plan: Plan) -> None:
+        def confirm(plan: KitPlan) -> None:
             title = f"Kit {plan.packed.kit} for {plan.packed.station}: {size_in_words(plan.size)}"
             needs = dialogs.form({topic: label(text) for topic, text in plan.needs.items()})
             notes = (label(note, "notice") for note in plan.notes)
@@ -104,7 +104,7 @@ class FieldPage(Page):
                     done,
                 )
 
-        def done(plan: Plan) -> None:
+        def done(plan: KitPlan) -> None:
             text = f"Wrote and verified {plan.target}. The site starts with the guide in it."
             if plan.key_is_new:
                 self._public = plan.key.public

@@ -19,7 +19,7 @@ from talkbooth.study.record.events import Finding
 from talkbooth.study.record.progress import Progress
 from talkbooth.study.rehearsal.clips import synthesise_clips
 from talkbooth.study.rehearsal.rehearse import Attempt, rehearse
-from talkbooth.study.results import Attendance, SessionRow, attendance
+from talkbooth.study.review.attendance import Attendance, SessionRow, attendance
 from talkbooth.study.scripted import ahead
 from talkbooth.study.watching import Watch, counting
 
@@ -46,7 +46,7 @@ class SessionsPage(Page):
         self._generate.hide()
         self.table.picked.connect(self._follow)
         figures = row(*(figure(value, name) for name, value in self.counts.items()), spacing=12)
-        actions = row(self._exclude, self._include, button("Withdraw", self._withdraw), None)
+        actions = row(self._exclude, self._include, button("Withdraw", self._withdraw), None, self._generate)
         self._overview = boxed(column(figures, self._bar, self._plan, self.table, actions))
         self._views = QStackedWidget()
         self.check = CheckPage(Texts({}), nested=True)
@@ -54,10 +54,9 @@ class SessionsPage(Page):
         self._views.addWidget(self._overview)
         self._views.addWidget(self.check)
         bench.tasks.cancelled.connect(self._end_check)
-        start = button("Start or resume sessions", self._start, "primary")
+        start = button("Start or resume", self._start, "primary")
         self.lay_out(
             [
-                self._generate,
                 button("Rehearse", self._rehearse),
                 button("Check this machine", self._check),
                 start,

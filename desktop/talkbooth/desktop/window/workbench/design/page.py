@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QTimer
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QTabWidget
 
 from talkbooth.desktop.window import dialogs
@@ -38,6 +39,7 @@ from talkbooth.study.systems import fetch_missing
 from talkbooth.study.watching import Watch
 
 PAUSE_MS = 350
+ROOMY = 980
 
 
 class DesignPage(Page):
@@ -79,7 +81,8 @@ class DesignPage(Page):
         self.summary.planned.connect(self._plan_for)
         self._state, self._save = label(role="soft", wrap=False), button("Save", self.save, "primary")
         preview_ = button("Preview as a participant", self._preview)
-        self.lay_out([self._state, preview_, self._save], row(self.tabs, self.summary, spacing=16))
+        self._beside = row(self.tabs, self.summary, spacing=16)
+        self.lay_out([self._state, preview_, self._save], self._beside)
 
     @property
     def _is_edited(self) -> bool:
@@ -127,6 +130,18 @@ class DesignPage(Page):
         saves = dialog.ask()
         self._show_form()
         return self.save() if saves else not self._is_edited
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Where there is no room beside the forms, the summary becomes a tab."""
+        place = self.tabs.indexOf(self.summary)
+        if self.width() < ROOMY and place < 0:
+            self.summary.setMaximumWidth(ROOMY)
+            self.tabs.addTab(self.summary, "Summary")
+        elif self.width() >= ROOMY and place >= 0:
+            self.tabs.removeTab(place)
+            self.summary.setFixedWidth(self.summary.minimumWidth())
+            self._beside.addWidget(self.summary)
+            self.summary.show()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.StyleChange and self.layout():

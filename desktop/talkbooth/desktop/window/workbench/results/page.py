@@ -13,7 +13,7 @@ from talkbooth.desktop.window.workbench.results import actions
 from talkbooth.desktop.window.workbench.results.matrix import Matrix
 from talkbooth.desktop.window.workbench.results.sheets import SheetsTab
 from talkbooth.desktop.window.workbench.results.trials import TrialsTab
-from talkbooth.study.results import Standings
+from talkbooth.study.analysis.standings import Standings
 from talkbooth.study.review import evidence
 from talkbooth.study.review.evidence import Evidence
 from talkbooth.study.review.results import Results, Trial, read_results, unblind

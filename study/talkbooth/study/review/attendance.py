@@ -1,38 +1,15 @@
-"""What a study's record comes to: its ranking, and who took part."""
+"""Who has taken part, and how that stands against the plan. It holds no standings."""
 
 import dataclasses
 import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from talkbooth.ranking import Ranking
-from talkbooth.study.analysis import Ratings, diagnostics
-from talkbooth.study.analysis.study_votes import read_study
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.design.study_file import settings_in
 from talkbooth.study.opening import open_folder
 from talkbooth.study.record import database, ledger
 from talkbooth.study.record.ingest import damage
-
-
-@dataclasses.dataclass(frozen=True)
-class Standings:
-    """`compares` is false for a study that only rates, and `ratings` None for one that only compares."""
-
-    ranking: Ranking
-    ratings: Ratings | None
-    compares: bool
-
-
-def standings(folder: Path, *, rehearsal: bool = False) -> Standings:
-    """Of the real votes and ratings, which is logged as unblinding, or else the simulated ones. They never mix."""
-    votes = read_study(folder, rehearsal=rehearsal)
-    ranking = diagnostics.with_changes(votes.rank(), diagnostics.sensitivity(votes))
-    return Standings(ranking, votes.rated.score() if votes.rated else None, votes.compares)
-
-
-def rank_study(folder: Path, *, rehearsal: bool = False) -> Ranking:
-    return standings(folder, rehearsal=rehearsal).ranking
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,12 +27,20 @@ class SessionRow:
 
 
 def list_sessions(folder: Path) -> list[SessionRow]:
+    # Counted from the events, since the views of votes and ratings take many times as long.
     query = """
         SELECT s.participant, kind, strftime(started_at, '%Y-%m-%d %H:%M'), coalesce(n, 0), outcome, excluded,
             amendment, coalesce(rated, 0), station
         FROM sessions s
-        LEFT JOIN (SELECT session, count(DISTINCT (trial, turn)) AS n FROM votes GROUP BY ALL) USING (session)
-        LEFT JOIN (SELECT session, count(DISTINCT trial) AS rated FROM ratings GROUP BY ALL) USING (session)
+        LEFT JOIN (
+            SELECT writer AS session, count(DISTINCT trial) FILTER (type = 'rated') AS rated,
+                count(DISTINCT (trial, turn)) FILTER (type = 'voted') AS n
+            FROM internal.events JOIN (
+                SELECT writer, trial, attempt, coalesce(data ->> 'turn', '1') AS turn
+                FROM internal.events WHERE type = 'asked'
+            ) USING (writer, trial, attempt)
+            WHERE type IN ('voted', 'rated') GROUP BY ALL
+        ) USING (session)
         ORDER BY station NULLS FIRST, sequence, started_at
     """
     with database.reading(open_folder(folder)) as db:
