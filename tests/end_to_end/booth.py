@@ -168,16 +168,27 @@ class Booth(contextlib.ExitStack):
         return pixels.reshape(header[5], -1, 4)[:, : header[4], 2::-1]
 
     def read_screen(self):
+        return re.sub(r"\s+", " ", self._read())
+
+    def click(self, word):
+        def places():
+            rows = (line.split("\t") for line in self._read("tsv").splitlines())
+            return [[*map(int, row[6:10])] for row in rows if row[11:] == [word]]
+
+        left, top, width, height = wait_for(places, repr(word))[0]
+        self.run("xdotool", "mousemove", str(left + width // 2), str(top + height // 2), "click", "1")
+
+    def _read(self, *output):
         grey = self.screenshot()[:, :, 1]
         picture = b"P5 %d %d 255\n" % grey.shape[::-1] + grey.tobytes()
         words = subprocess.run(
-            ["tesseract", "stdin", "stdout", "--psm", "11"],
+            ["tesseract", "stdin", "stdout", "--psm", "11", *output],
             input=picture,
             capture_output=True,
             check=True,
             env=os.environ | {"OMP_THREAD_LIMIT": "1"},
         )
-        return re.sub(r"\s+", " ", words.stdout.decode())
+        return words.stdout.decode()
 
     def see(self, words):
         """Wait until the screen shows these words, and return all that it shows."""

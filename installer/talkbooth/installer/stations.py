@@ -24,6 +24,8 @@ class StationState:
     unfinished: int
     awaits: tuple[str, ...]
     """What its last kit did not yet carry."""
+    is_behind: bool
+    """Its returns show that it has not installed its last kit."""
 
 
 def kits_of(folder: Path) -> list[Packed]:
@@ -58,6 +60,7 @@ def states(folder: Path) -> list[StationState]:
     found = []
     for name, last in {kit.station: kit for kit in kits}.items():
         own = [each for each in sessions if each.started.station == name and each.started.kind == "real"]
+        installed = {x.install: x.kit for x in sorted(merged, key=lambda x: x.sequence) if x.station == name}
         awaits = (
             ("an amendment", last.amendment < amendment),
             ("a withdrawal", not {x.salt for x in _withdrawals_for(folder, name)} <= set(last.withdrawals)),
@@ -71,6 +74,7 @@ def states(folder: Path) -> list[StationState]:
                 completed=sum(each.outcome == "completed" for each in own),
                 unfinished=sum(each.outcome is None for each in own),
                 awaits=tuple(what for what, is_due in awaits if is_due),
+                is_behind=any(kit < last.kit for kit in installed.values()),
             )
         )
     return found

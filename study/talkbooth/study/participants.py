@@ -49,7 +49,8 @@ def _full_id(progress: Progress) -> str:
 
 
 def is_code(name: str) -> bool:
-    return bool(re.fullmatch(f"[{CODE_ALPHABET}]{{8}}", ledger.canonical(name).upper()))
+    """In its two halves, or else an id of eight such letters would pass for one."""
+    return bool(re.fullmatch(f"[{CODE_ALPHABET}]{{4}}[- ][{CODE_ALPHABET}]{{4}}", name.strip().upper()))
 
 
 def next_id(folder: Path, *, simulated: bool = False) -> str:

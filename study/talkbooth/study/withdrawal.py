@@ -1,6 +1,7 @@
 """Erasing a participant: the one exception to appending."""
 
 import shutil
+from collections.abc import Set
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -48,8 +49,28 @@ def sessions_to_erase(folder: Path, name: str) -> list[Progress]:
         if participants.is_code(name):
             return []
         # A mistyped id could be given to someone else later, whose votes would then be erased.
-        unknown += "\nIf their station has not sent their session yet, withdraw them by their code."
+        unknown += (
+            "\nIf their station has not sent their session yet, withdraw them by their code, as in ACDE-FHJK."
+        )
     raise StudyError("\n".join([unknown, *_nameless(folder)]))
+
+
+def caution(sessions: list[Progress]) -> str:
+    """What to read before going ahead with those that `sessions_to_erase` found."""
+    if not sessions:
+        return "No session here has this code, but a station may have. This cannot be undone."
+    started = sessions[0].started
+    # A kit that was installed twice gives one id to two people, of whom only one may have arrived.
+    whose = f"Check that their withdrawal code is {started.withdrawal_code}. " * bool(started.station)
+    return f"{whose}This cannot be undone."
+
+
+def outside_copies(folder: Path, sessions: Set[str]) -> list[str]:
+    return [
+        f"The {entry.output} that was written to {entry.outside}. Delete it, and tell anyone who was given it."
+        for entry in ledger.entries(folder, events.Unblinded)
+        if entry.outside and not sessions.isdisjoint(entry.sessions)
+    ]
 
 
 def derived_files(folder: Path) -> list[str]:
@@ -233,11 +254,7 @@ def _beyond_reach(folder: Path, sessions: list[Progress]) -> list[str]:
         )
     else:
         lines += [_at_station(f"the station {x.started.station}") for x in sessions if x.started.station]
-    lines += [
-        f"The {entry.output} that was written to {entry.outside}. Delete it, and tell anyone who was given it."
-        for entry in ledger.entries(folder, events.Unblinded)
-        if entry.outside and any(each.session in entry.sessions for each in sessions)
-    ]
+    lines += outside_copies(folder, {each.session for each in sessions})
     for each in sessions:
         if each.consent.get("send_to_server", not each.started.setup.settings["consent"]):
             urls = {system["url"] for system in each.started.setup.settings["systems"] if "url" in system}

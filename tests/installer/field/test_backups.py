@@ -1,8 +1,10 @@
+import pyrage
 import pytest
+from pyrage import x25519
 
 from talkbooth.installer.returns import backups
 from talkbooth.installer.site import diagnostics, installs, wording
-from talkbooth.study import withdrawal
+from talkbooth.study import participants, withdrawal
 from talkbooth.study.design.blanking import without_names
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_study
@@ -147,3 +149,17 @@ def test_the_menu_entry_keeps_an_awkward_path_as_one_argument(lab):
     entry = installs.add_to_menu((station, lab.unpacked.kit)).read_text()
     assert "Name=Talkbooth (North)\n" in entry
     assert f'"station" "{lab.root}/a \\\\"50%%\\\\" \\\\$HOME"\n' in entry
+
+
+def test_a_withdrawal_reaches_what_the_replaced_laptop_had_backed_up(lab, drive):
+    kit = lab.pack()
+    old, new = lab.install(kit), lab.install(kit)
+    for reason in ("Their street.", "Asleep."):
+        participants.exclude(old, session(old).started.participant, None, reason, None, undo=False)
+    backups.back_up(old, drive)
+    backups.restore(new, drive)
+    withdrawal.withdraw(new, "NORTH-001")
+    backups.back_up(new, drive)
+    key = [x25519.Identity.from_str(lab.plan.key.text)]
+    kept = b"".join(pyrage.decrypt(path.read_bytes(), key) for path in drive.rglob("*.tbreturn"))
+    assert b"Asleep." in kept and b"Their street." not in kept

@@ -27,7 +27,7 @@ def stored(tmp_path, computer):
 def test_a_return_and_a_backup_merge(stored, name):
     assert rows(stored / "home", VOTES) == [("NORTH-SIM001", "model_a", True)] * 2
     (found,) = merging.merge(stored / "home", [stored / name], stored / "test-only.key")
-    assert (found.new, found.withdrawn, found.warnings) == (("NORTH-SIM002",), 1, ())
+    assert (found.new, found.withdrawn, found.missing) == (("NORTH-SIM002",), 1, ())
     assert rows(stored / "home", VOTES) == SECOND
 
 

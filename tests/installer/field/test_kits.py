@@ -331,3 +331,19 @@ def test_the_data_sheet_follows_the_study_file_and_keeps_its_text_as_text(lab):
     for words in ("only if the participant agrees", "How old are you?", "witness", "&lt;script&gt;"):
         assert words in full and words not in bare
     assert "http://box.example/v1, as recordings, to answer" in full and "<script>" not in full
+
+
+def test_an_update_installs_over_any_earlier_kit_after_a_rename_and_a_change_back(lab, monkeypatch):
+    monkeypatch.setattr(ahead, "complete", lambda *_: 0)
+    fakes.write_items(lab.home / "items", {"a": "One?"})
+    lab.edit(blocks=[{"trials": 1, "items": "items"}])
+    first, updates = lab.pack(), []
+    for old, new in (("items", "set1"), ("set1", "items")):
+        (lab.home / old).rename(lab.home / new)
+        amend(lab, blocks=[{"trials": 1, "items": new}])
+        updates.append(lab.pack(update=True))
+    for kits in (updates, updates[1:]):
+        station = lab.install(first)
+        for kit in kits:
+            assert open_study(lab.install(kit, station)).item_ids() == {1: ["a"]}
+        assert not (updates[1] / "models").exists()

@@ -147,8 +147,9 @@ def test_a_withdrawal_on_site_wins_over_older_returns_and_takes_its_exclusion_al
 def test_someone_can_withdraw_at_home_by_code_before_their_session_has_arrived(lab):
     station = lab.station()
     gone, _ = session(station), session(station)
-    with pytest.raises(StudyError, match="withdraw them by their code"):
-        withdrawal.withdraw(lab.home, "NORTH-001")
+    for name in ("NORTH-001", "Kathleen"):
+        with pytest.raises(StudyError, match="withdraw them by their code"):
+            withdrawal.withdraw(lab.home, name)
     assert withdrawal.withdraw(lab.home, gone.started.withdrawal_code).sessions == ()
     found = lab.merge(lab.collect(station))["North"]
     assert (found.new, found.withdrawn) == (("NORTH-002",), 1)
@@ -322,12 +323,14 @@ def test_the_second_copy_of_the_key_merges_on_another_computer_however_it_was_sa
 
 
 def test_a_lost_key_is_replaced_by_an_update_and_no_session_is_lost(lab):
-    station = lab.station()
+    station, _ = lab.station(), lab.pack("South")
     session(station)
     lab.plan.key.path.unlink()
     with pytest.raises(keys.KeyMissingError):
         lab.pack(update=True)
     lab.install(lab.pack(update=True, new_key=True), station)
+    lab.pack("South", update=True, new_key=True)
+    assert len(keys.keys_at_hand(None)) == 1
     assert lab.merge(lab.collect(station))["North"].new == ("NORTH-001",)
 
 
@@ -389,3 +392,30 @@ def test_findings_are_plain_data(lab):
     station = lab.station()
     found = dataclasses.asdict(lab.merge(lab.collect(station))["North"])
     assert (found["returns"], found["new"], found["warnings"]) == (1, (), ())
+
+
+def test_a_folder_gives_up_its_returns_whatever_they_are_named(lab):
+    station, inbox = lab.station(), lab.root / "in"
+    session(station)
+    collecting.collect(station, inbox, within=True)
+    session(station)
+    collecting.collect(station, inbox / "north-2")
+    (inbox / "notes.txt").write_text("From the site.")
+    assert len(lab.merge(inbox)["North"].new) == 2
+
+
+def test_a_merge_names_the_copies_that_a_withdrawal_cannot_reach_and_a_kit_that_was_not_installed(lab):
+    station = lab.station()
+    gone = session(station)
+    lab.merge(lab.collect(station))
+    assert gone.started.withdrawal_code in withdrawal.caution(
+        withdrawal.sessions_to_erase(lab.home, "NORTH-001")
+    )
+    copy = events.Unblinded(
+        author="x", votes=3, output="report", outside="paper.html", sessions=(gone.session,)
+    )
+    ledger.log(lab.home, copy)
+    lab.pack(update=True)
+    withdrawal.withdraw(station, "NORTH-001")
+    told = " ".join(lab.merge(lab.collect(station))["North"].lines())
+    assert "paper.html" in told and "reports and exports were erased" in told and "installed kit 2" in told

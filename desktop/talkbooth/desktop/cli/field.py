@@ -1,6 +1,7 @@
 """To a field site and back: `pack`, `unpack`, `station`, `collect`, `merge` and `ethics`."""
 
 import dataclasses
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -94,7 +95,7 @@ def station(
 
 def collect(
     folder: StudyFolder,
-    target: Annotated[Path, typer.Argument(metavar="RETURN", help="A new file, or a folder to make one in.")],
+    target: Annotated[str, typer.Argument(metavar="RETURN", help="A new file, or a folder to make one in.")],
 ) -> None:
     """Write all of a station's sessions to a return, which only the investigator can open."""
     from talkbooth.inference.store import size_in_words
@@ -102,7 +103,9 @@ def collect(
     from talkbooth.study.opening import open_folder
 
     with watching() as watch:
-        done = collecting.collect(open_folder(folder), target, watch)
+        done = collecting.collect(
+            open_folder(folder), Path(target), watch, within=target.endswith(("/", os.sep))
+        )
     out.print(
         printable(f"Wrote and verified {done.path} ({size_in_words(done.size)}). Sessions: {done.sessions}.")
     )

@@ -79,8 +79,7 @@ def withdraw(
     folder = open_folder(folder)
     found = withdrawal.sessions_to_erase(folder, participant)
     name = found[0].started.participant if found else participant
-    unknown = "No session here has this code, but a station may have. " * (not found)
-    if not (yes or confirm(f"{unknown}Erase all the data of {name} from {folder}? This cannot be undone.")):
+    if not (yes or confirm(f"Erase all the data of {name} from {folder}? {withdrawal.caution(found)}")):
         out.print("Nothing was erased.")
         return
     receipt = withdrawal.withdraw(folder, participant, author)

@@ -69,6 +69,9 @@ class Dialog(QDialog):
         width = max(WIDTH, layout.minimumSize().width())
         self.resize(width, max(layout.totalHeightForWidth(width), layout.minimumSize().height()))
         accepted = self.exec() == QDialog.DialogCode.Accepted
+        # Without a window manager, as on a kiosk, nothing else gives the keyboard back.
+        if parent := self.parentWidget():
+            parent.activateWindow()
         self.deleteLater()
         return accepted
 

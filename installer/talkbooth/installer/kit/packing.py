@@ -114,7 +114,6 @@ def _write(plan: KitPlan, watch: Watch) -> None:
             place: source_of(path.read_bytes()) for place, path in contents.decisions(study.folder).items()
         }
         tombstones = tuple(each.salt for each in ledger.entries(study.folder, events.Withdrawn))
-    lasting = tuple(writer.carried)
     for source in log.values():
         writer.carry("study", source)
     own = {each.session for each in all_sessions(study.folder) if each.started.station == packed.station}
@@ -126,7 +125,7 @@ def _write(plan: KitPlan, watch: Watch) -> None:
     }
     if plan.key_is_new:
         keys.save_key(plan.key, plan.key.path)
-    facts = {"carried": lasting, "withdrawals": tombstones, "author": ledger.author()}
+    facts = {"withdrawals": tombstones, "author": ledger.author()}
     ledger.log(study.folder, packed.model_copy(update=facts))
     durable.write_file(plan.target / KIT_NAME, kit.model_copy(update=rest).to_bytes())
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from talkbooth.inference.store import Store
 from talkbooth.inference.store.manifest import Manifest, StoredFile, read_manifest
+from talkbooth.inference.systems.roster import digest
 from talkbooth.installer import keys, stations
 from talkbooth.installer.kit import contents
 from talkbooth.installer.kit.bundle import Bundle, choose_bundle
@@ -30,7 +31,7 @@ _OVERHEAD = 1_000_000
 
 @dataclass(frozen=True)
 class Order:
-    """`update` leaves out the app, and all that the station's earlier kits carried."""
+    """`update` leaves out the app, and all that has not changed since the station's first kit."""
 
     station: str
     app: Path | None = None
@@ -52,7 +53,7 @@ class KitPlan:
     target: Path
     setup: events.Setup
     packed: events.Packed
-    """As it will be logged, but for what it carries."""
+    """As it will be logged, but for its withdrawals and its author."""
     key: keys.Key
     key_is_new: bool
     app: tuple[Path, Bundle] | None
@@ -96,8 +97,10 @@ def plan_kit(study: Study, store: Store, target: Path, order: Order) -> KitPlan:
         raise protocol.AmendmentNeededError(study, changes)
 
     study_id, public = kits[0].study if kits else secrets.token_hex(8), stations.newest_key(kits)
-    key = keys.key_for(public, keys.keys_at_hand(order.key)) if public and not order.new_key else None
-    key_is_new, key = key is None, key or keys.new_key(study_id)
+    at_hand = keys.keys_at_hand(order.key)
+    # A key that was replaced for one station serves the others too.
+    key_is_new = public is None or (order.new_key and public not in (each.public for each in at_hand))
+    key = keys.key_for(public, at_hand) if public and not key_is_new else keys.new_key(study_id)
     for place, what in ((folder, "the study's folder"), (target, "the kit")):
         if key.path.resolve().is_relative_to(place.resolve()):
             raise StudyError(f"The private key, {key.path}, must not lie within {what}. Move one of them.")
@@ -109,11 +112,13 @@ def plan_kit(study: Study, store: Store, target: Path, order: Order) -> KitPlan:
         **contents.inputs(study),
     }
     study_files = {place: source_of(origin) for place, origin in origins.items()}
-    files = [each.file for each in study_files.values()]
-    files += [file for _, manifest in models.values() for file in manifest.files.values()]
-    # The study file always travels, so that the newest kit alone can repair it.
-    sent = {each for kit in earlier if order.update for each in kit.carried} - {files[0].sha256}
-    sizes = {file.sha256: file.size for file in files}
+    parts = {_mark(place, [each.file]): [each.file] for place, each in study_files.items()}
+    parts |= {_mark(f"/{name}", own := [*x.files.values()]): own for name, (_, x) in models.items()}
+    # What every earlier kit held is there whichever of them were installed. The study file always travels,
+    # so that the newest kit alone can repair it.
+    held = set(list(parts)[1:]).intersection(*(kit.carried for kit in earlier)) if order.update else set()
+    sizes = {file.sha256: file.size for files in parts.values() for file in files}
+    sent = sizes.keys() - {file.sha256 for mark in parts.keys() - held for file in parts[mark]}
     size = _OVERHEAD + sum(size for each, size in sizes.items() if each not in sent)
     size += sum((app[0] / each).stat().st_size for each in app[1].files) if app else 0
     require_room(target, size, "The kit")
@@ -126,7 +131,7 @@ def plan_kit(study: Study, store: Store, target: Path, order: Order) -> KitPlan:
         amendment=frozen.number if frozen else 0,
         public_key=key.public,
         key_number=max((kit.key_number for kit in kits), default=0) + key_is_new,
-        carried=(),
+        carried=tuple(parts),
         withdrawals=(),
         author="",
     )
@@ -145,6 +150,10 @@ def plan_kit(study: Study, store: Store, target: Path, order: Order) -> KitPlan:
         needs=needs(study, stored, app and app[1], sum(sizes.values())),
         notes=tuple(_notes(study, packed, frozen=frozen is not None, whole=not order.update)),
     )
+
+
+def _mark(place: str, files: list[StoredFile]) -> str:
+    return digest([place, sorted(file.sha256 for file in files)])[:24]
 
 
 def _require_vacant(target: Path, study: Path) -> None:

@@ -42,7 +42,9 @@ def unpack(source: Path, folder: Path, watch: Watch = unwatched) -> Unpacked:
     models = {name: store for name in kit.models if (store := _store_that_lacks(kit, name, watch))}
     wanted = [*files.values(), *(file for name in models for file in kit.models[name].files.values())]
     if lacking := sum(file.sha256 not in offered.carried for file in wanted):
-        other = "the newest kit" if kit is not offered else "the station's earlier kits, and then this one"
+        other = (
+            "the newest kit" if kit is not offered else "one of the station's earlier kits, and then this one"
+        )
         raise StudyError(
             f"This computer lacks {lacking} of the files, and this kit leaves them out. Install {other}."
         )

@@ -37,9 +37,18 @@ def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
     if drive.resolve().is_relative_to(folder.resolve()):
         raise StudyError(f"{drive} is within the station's own folder. Choose a second drive.")
     place, install = _place(drive, held.kit), held.station.install
-    for session in ledger.withdrawn_sessions(folder):
-        for path in place.glob(f"*{session}*"):
-            path.unlink()
+    withdrawn = ledger.withdrawn_sessions(folder)
+    for path in (path for session in withdrawn for path in place.glob(f"*{session}*")):
+        path.unlink()
+    # The log of a computer that this one replaced can tell of them too. This one's takes over the rest of it.
+    others = (x for x in place.glob(f"[!.]*-log{archive.SUFFIX}") if not x.name.startswith(install))
+    outdated = {
+        x: own for x in others if (own := _stored(x, held.kit, None)) and withdrawn & set(own.sessions)
+    }
+    if outdated:
+        with taking(folder, outdated, keyring_of(held.kit), watch):
+            pass
+        held = holdings(folder)
     for path in place.glob(".*.unfinished*"):
         path.unlink()
     total = sum(map(size_of, [held.rest, *held.sessions.values()]))
@@ -54,6 +63,8 @@ def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
             seal(path, header, listing, held.kit, lambda amount: advance(amount // 2), backup=True)
     header = held.header(held.rest, held.next_sequence())
     seal(place / f"{install}-log{archive.SUFFIX}", header, held.rest, held.kit, lambda _: None, backup=True)
+    for path in outdated:
+        path.unlink()
     same = ["This backup is on the same drive as the station, and would be lost with it. Use a second drive."]
     return Backup(
         place,
@@ -98,7 +109,7 @@ def _place(drive: Path, kit: Kit) -> Path:
     return drive if drive.name == name else drive / name
 
 
-def _stored(path: Path, kit: Kit, advance: Advance) -> Header | None:
+def _stored(path: Path, kit: Kit, advance: Advance | None) -> Header | None:
     """None unless the whole file reads back."""
     with contextlib.suppress(StudyError, OSError):
         archive.read_archive(path, keyring_of(kit), advance)

@@ -74,10 +74,10 @@ class Collected:
     warnings: tuple[str, ...]
 
 
-def collect(folder: Path, target: Path, watch: Watch = unwatched) -> Collected:
-    """`target` is a file, or a folder in which to make one. Nothing is overwritten."""
+def collect(folder: Path, target: Path, watch: Watch = unwatched, *, within: bool = False) -> Collected:
+    """`target` is a file, or a folder to make one in, as it is with `within`. Nothing is overwritten."""
     held = holdings(folder)
-    if target.is_dir():
+    if within or target.is_dir():
         target /= f"{held.kit.prefix}-{held.station.install}-{held.station.returns + 1:03}{archive.SUFFIX}"
     if target.exists():
         raise StudyError(

@@ -12,6 +12,7 @@ from talkbooth.installer.returns.taking import Arrivals
 from talkbooth.study.record import events, layout, ledger
 from talkbooth.study.record.journal import read_events, split_lines
 from talkbooth.study.record.progress import Progress, all_sessions
+from talkbooth.study.withdrawal import outside_copies
 
 MOST_NAMED = 12
 
@@ -91,6 +92,7 @@ def findings(
                 withdrawn=len(came.withdrawn),
                 warnings=(
                     *_about_station(states.get(station), own, came),
+                    *_about_erasure(folder, came.erased),
                     *_about_protocol(real, amendments),
                     *(text for session in sorted(came.seen) for text in _damage(folder, session)),
                 ),
@@ -118,6 +120,8 @@ def _about_station(
         yield "This study's log has no kit for this station. Was it packed from a copy of the study?"
     elif state.awaits:
         yield f"It has not been sent {' or '.join(state.awaits)}. Pack an update for it."
+    elif state.is_behind:
+        yield f"Its latest return was written before it installed kit {state.kits}. Make sure that it does."
     if not returns and not came.seen:
         yield "Missing: no return has come from this station yet."
     if (installs := len({each.install for each in returns})) > 1:
@@ -125,6 +129,12 @@ def _about_station(
             f"Its kit was installed {installs} times. All their sessions are kept. Some may share a schedule, "
             "and an id that two people have gets a suffix."
         )
+
+
+def _about_erasure(folder: Path, sessions: set[str]) -> Iterator[str]:
+    if sessions:
+        yield "Someone who withdrew there had been merged. The study's reports and exports were erased with them."
+    yield from (f"Beyond reach: {text}" for text in outside_copies(folder, sessions))
 
 
 def _about_protocol(sessions: Sequence[Progress], amendments: Mapping[int, str]) -> Iterator[str]:

@@ -14,6 +14,8 @@ from talkbooth.study.record import events, ledger
 from talkbooth.study.station import require_home
 from talkbooth.study.watching import Watch, unwatched
 
+_AGE = b"age-encryption.org/"
+
 
 def merge(
     folder: Path, given: Sequence[Path], key: Path | None = None, watch: Watch = unwatched
@@ -56,10 +58,9 @@ def return_files(given: Sequence[Path]) -> list[Path]:
     for path in given:
         if not path.exists():
             raise StudyError(f"{path} does not exist. {UNCHANGED}")
-        # macOS leaves a ._ companion beside each file on such drives.
-        within = sorted(path.rglob(f"[!.]*{archive.SUFFIX}")) if path.is_dir() else [path]
+        within = sorted(filter(_is_return, path.rglob("[!.]*"))) if path.is_dir() else [path]
         if not within:
-            raise StudyError(f"{path} holds no {archive.SUFFIX} file. Name the returns themselves.")
+            raise StudyError(f"{path} holds no return. {UNCHANGED}")
         found += within
     # A shell's * names the later parts too.
     parts = {
@@ -69,3 +70,11 @@ def return_files(given: Sequence[Path]) -> list[Path]:
         for part in archive.parts_of(path)[1:]
     }
     return [path for path in dict.fromkeys(found) if path not in parts]
+
+
+def _is_return(path: Path) -> bool:
+    """By its name, so that a damaged one is reported, or else by how every age file begins."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return path.suffix.lower() == archive.SUFFIX or file.read(len(_AGE)) == _AGE

@@ -30,6 +30,8 @@ class Arrivals:
     new: set[str] = field(default_factory=set)
     changed: set[str] = field(default_factory=set)
     withdrawn: set[str] = field(default_factory=set)
+    erased: set[str] = field(default_factory=set)
+    """Those of the withdrawn that the study had until now."""
 
 
 def summary(header: Header) -> Header:
@@ -79,6 +81,7 @@ class _Taker:
         self.arrivals: dict[str, Arrivals] = defaultdict(Arrivals)
         for header in headers.values():
             self.arrivals[header.station].withdrawn.update(header.withdrawn)
+            self.arrivals[header.station].erased.update(self._places.keys() & header.withdrawn)
 
     def take(self, header: Header, name: str, place: Path) -> None:
         if name.startswith(layout.LOG):

@@ -31,6 +31,11 @@ def can_name_a_set(name: str) -> bool:
     return is_name(name) and name.lower() not in (layout.SESSIONS, layout.LOG, layout.RUNS, *DERIVED)
 
 
+def recorded_sets(study: Path) -> list[str]:
+    """Those that something was recorded into, whether or not a block names them yet."""
+    return sorted({path.parent.name for path in study.glob("*/recording-*.wav")})
+
+
 def rows_of(folder: Path) -> list[ItemRow]:
     """A set that does not exist yet has none."""
     if not _has_table(folder):

@@ -493,7 +493,7 @@ class Packed(Fact):
     public_key: str
     # Counts the study's keys, in case one was lost and replaced.
     key_number: int
-    # The checksums of what it carried, so that an update can leave them out.
+    # A mark for each file and model that the station has with it, so that an update can leave those out.
     carried: tuple[str, ...]
     # The tombstones that it carried, by their salts.
     withdrawals: tuple[str, ...]

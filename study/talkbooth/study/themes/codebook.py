@@ -17,6 +17,7 @@ FILE_NAME = "codebook.toml"
 FORMAT = 1
 # What `--codes` takes for a reason that has none.
 NO_CODE = "none"
+_STARTING = files("talkbooth.resources").joinpath(FILE_NAME)
 
 
 class Code(Section):
@@ -41,10 +42,15 @@ class Codebook(Section):
 
 def open_codebook(folder: Path) -> Codebook:
     """The study's own. One that has none is given the starting one."""
+    if not (folder / FILE_NAME).exists():
+        durable.write_file(folder / FILE_NAME, _STARTING.read_bytes())
+    return read_codebook(folder)
+
+
+def read_codebook(folder: Path) -> Codebook:
+    """The study's own or the starting one. Nothing is written."""
     path = folder / FILE_NAME
-    if not path.exists():
-        durable.write_file(path, files("talkbooth.resources").joinpath(FILE_NAME).read_bytes())
-    text = read_text(folder, FILE_NAME)
+    text = read_text(folder, FILE_NAME) if path.exists() else _STARTING.read_text(encoding="utf-8")
     try:
         document = tomllib.loads(text)
         if isinstance(version := document.get("format"), int) and version > FORMAT:

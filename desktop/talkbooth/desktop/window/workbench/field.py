@@ -214,11 +214,9 @@ class FieldPage(Page):
 
 
 def _cells(each: stations.StationState) -> tuple[object, ...]:
-    to_do = (
-        f"Pack an update with {' and '.join(each.awaits)}"
-        if each.awaits
-        else ""
-        if each.returns
-        else "Awaiting a return"
-    )
+    to_do = "" if each.returns else "Awaiting a return"
+    if each.awaits:
+        to_do = f"Pack an update with {' and '.join(each.awaits)}"
+    elif each.is_behind:
+        to_do = f"Make sure that it installs kit {each.kits}"
     return each.name, each.kits, each.returns, each.completed, each.unfinished, to_do

@@ -42,7 +42,7 @@ class SessionsPage(Page):
         headings = ("Participant", "Kind", "Station", "Started (UTC)", "Answers", "Amendment", "State")
         self.table = Table("Sessions", headings, _cells, empty=EMPTY)
         self._exclude, self._include = button("Exclude", self._decide), button("Include again", self._decide)
-        self._generate = button("Make the responses", self._make_responses)
+        self._generate = button("Make the responses to items", self._make_responses)
         self._generate.hide()
         self.table.picked.connect(self._follow)
         figures = row(*(figure(value, name) for name, value in self.counts.items()), spacing=12)
@@ -208,11 +208,7 @@ class SessionsPage(Page):
 
         def erase(found: list[Progress]) -> None:
             who = found[0].started.participant if found else name
-            text = (
-                "No session here has this code, but a station may have. " * (not found)
-                + "This cannot be undone."
-            )
-            if dialogs.confirm(self, f"Erase all the data of {who}?", text, "Erase"):
+            if dialogs.confirm(self, f"Erase all the data of {who}?", withdrawal.caution(found), "Erase"):
                 self.work(
                     "Erasing",
                     lambda _: withdrawal.withdraw(self.folder, name),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QWidget
 
 from talkbooth.desktop.window.widgets.plain import (
@@ -126,6 +126,10 @@ class Form(QFrame):
             column(row(label(title, "heading", wrap=False), None, *controls), note, grid), "card", 16
         )
 
+    def show_last_card(self) -> None:
+        bar = self._area.verticalScrollBar()
+        bar.rangeChanged.connect(lambda _, most: bar.setValue(most), Qt.ConnectionType.SingleShotConnection)
+
     def tables(self, name: str) -> list[dict[str, Any]]:
         found = self.document.get(name)
         return found if isinstance(found, list) and all(isinstance(each, dict) for each in found) else []
@@ -191,6 +195,8 @@ class SystemsForm(Form):
         return [each.get("kind") for each in self.tables("systems")]
 
     def cards(self) -> Iterator[QWidget]:
+        count = label(f"Systems: {len(self.tables('systems'))}. Two can share a model.", "soft", wrap=False)
+        yield boxed(row(count, None, button("Add a system", self._add)))
         for index, system in enumerate(self.tables("systems")):
             kind = str(system.get("kind", "cascade"))
             choice = combo_box({name: words for name, (words, _) in SYSTEMS.items()}, kind)
@@ -211,7 +217,6 @@ class SystemsForm(Form):
             remove = button("Remove", functools.partial(self.set, ("systems", index), None), "small")
             group = Group(("systems", index), SYSTEMS.get(kind, SYSTEMS["cascade"])[1], keys)
             yield self.card(f"System {index + 1}", group, controls=[choice, remove])
-        yield boxed(row(button("Add a system", self._add), None))
 
     def _add(self) -> None:
         systems = self.tables("systems")
@@ -219,6 +224,7 @@ class SystemsForm(Form):
         name = next(x for n in range(len(systems) + 1, 1000) if (x := f"System {n}") not in taken)
         model = next((each["model"] for each in reversed(systems) if "model" in each), self.names["chat"][0])
         self.apply(add_table(self.text, "systems", {"name": name, "model": model}))
+        self.show_last_card()
 
     def _change_kind(self, index: int, kind: str) -> None:
         text = set_value(self.text, ("systems", index, "kind"), kind)

@@ -23,7 +23,7 @@ from talkbooth.desktop.window.widgets.table import Table
 from talkbooth.desktop.window.workbench.page import Page
 from talkbooth.desktop.window.workbench.sound import SoundDesk
 from talkbooth.inference.sound import Sound
-from talkbooth.study.authoring.recording import ItemRow, add_recording, can_name_a_set, rows_of
+from talkbooth.study.authoring.recording import ItemRow, add_recording, can_name_a_set, recorded_sets, rows_of
 from talkbooth.study.design.items import find_file
 from talkbooth.study.errors import StudyError
 
@@ -83,7 +83,7 @@ class ItemsTab(QFrame):
     def show_sets(self, names: Sequence[str]) -> None:
         """Those that the study's blocks name."""
         self._used = names
-        for name in names:
+        for name in [*names, *recorded_sets(self._page.folder)]:
             if self.sets.findText(name) < 0:
                 self.sets.addItem(name)
         self._allow()
@@ -138,6 +138,7 @@ class ItemsTab(QFrame):
                 self.sets.addItem(name)
             self.sets.setCurrentText(name)
             self._allow()
+            self.item.setFocus()
 
     def _toggle(self) -> None:
         if self._sound.recording:
@@ -162,6 +163,7 @@ class ItemsTab(QFrame):
             self._take = None
             self.item.clear()
             self.words.clear()
+            self.item.setFocus()
             self._reload()
             self.added.emit()
 

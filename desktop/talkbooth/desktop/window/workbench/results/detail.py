@@ -23,7 +23,7 @@ from talkbooth.study import participants
 from talkbooth.study.analysis.votes import LEFT_OUT
 from talkbooth.study.review.results import Results, Trial
 from talkbooth.study.review.trials import Said, code_reason, correct, read_trial
-from talkbooth.study.themes.codebook import Codebook, open_codebook
+from talkbooth.study.themes.codebook import Codebook, read_codebook
 
 CODE_COLUMNS = 3
 NAMES = {"question": "question", "a": "response A", "b": "response B", "reason": "reason"}
@@ -52,7 +52,7 @@ class TrialDetail(QFrame):
         def read() -> tuple[Trial, list[Said], Codebook | None] | None:
             if results is None or trial is None:
                 return None
-            return trial, read_trial(results, trial), open_codebook(results.folder) if trial.reason else None
+            return trial, read_trial(results, trial), read_codebook(results.folder) if trial.reason else None
 
         self._sound.close()
         self._page.load(read, self._show)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QSplitter
 
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, label, line_edit, row
@@ -47,7 +48,9 @@ class TrialsTab(QFrame):
     def show_pair(self, *pair: str) -> None:
         self._pair = pair
         self._narrow()
-        if pair:
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self.table.chosen is None:
             self.table.selectRow(0)
 
     def _narrow(self) -> None:
@@ -62,6 +65,8 @@ class TrialsTab(QFrame):
             )
         ]
         self.table.show_rows(rows, lambda each: (each.place.session, each.place.trial, each.attempt))
+        if self.table.chosen is None and self.isVisible():
+            self.table.selectRow(0)
         self._all.setVisible(bool(pair))
         self._about.setText(f"{len(rows):,} listed" + f": {' against '.join(self._pair)}" * bool(pair))
 
