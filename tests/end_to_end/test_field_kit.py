@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 import zipfile
 from pathlib import Path
@@ -83,6 +84,14 @@ def test_the_bundle_carries_its_licences_and_source():
         names = source.namelist()
     assert "talkbooth/installer/bundling/talkbooth.spec" in names
     assert any(name.startswith("piper_tts") for name in names)
+
+
+def test_llama_cpp_uses_no_instruction_beyond_those_that_the_kit_asks_for(tmp_path):
+    with tarfile.open(bundle.usual_place(cuda=False) / bundle.PROGRAM) as program:
+        member = next(each for each in program if "libggml-cpu" in each.name and each.isfile())
+        (tmp_path / "library").write_bytes(program.extractfile(member).read())
+    code = subprocess.run(["objdump", "-d", tmp_path / "library"], capture_output=True, check=True).stdout
+    assert b"%ymm" in code and b"%zmm" not in code and b"vpdpbusd" not in code
 
 
 def test_a_moved_kit_runs_a_spoken_trial_rehearses_and_returns_its_votes(

@@ -11,6 +11,7 @@ from talkbooth.study import protocol
 from talkbooth.study.design.blanking import without_names
 from talkbooth.study.design.settings import RatingBlock
 from talkbooth.study.design.study import Study
+from talkbooth.study.publishing.wording import listed
 from talkbooth.study.record import durable, ledger
 from talkbooth.study.record.events import Packed
 
@@ -38,7 +39,7 @@ def data_sheet(study: Study, station: str | None = None) -> str:
         consent_questions=[texts(f"consent_{choice}") for choice in study.consent_choices],
         frozen=protocol.in_force(study),
         speaks=study.listens and "questions" + " and spoken reasons" * reasons,
-        judgements=", ".join(judgements).capitalize(),
+        judgements=listed(judgements).capitalize(),
         closing=[each.prompt.text for each in settings.closing]
         + [texts("recognition")] * settings.session.ask_recognition,
         servers=list(dict.fromkeys(_servers(study))),

@@ -169,7 +169,7 @@ def _disk(study: Study) -> Finding:
 def _frozen(study: Study, lineup: Lineup) -> Finding:
     current = protocol.in_force(study)
     if current is None:
-        return _ok("protocol", "Not frozen yet. The first real session freezes it; pilots do not.")
+        return _ok("protocol", "Not frozen yet. The first real session or kit freezes it; pilots do not.")
     if changes := protocol.changes(current.setup, protocol.setup_of(study, lineup.descriptions)):
         return _failure("protocol", protocol.AmendmentNeededError(study, changes))
     since = f"amendment {current.number}" if current.number else "it was frozen"

@@ -13,7 +13,7 @@ from talkbooth.inference.sound_files import wav_bytes
 from talkbooth.inference.store import Store
 from talkbooth.study import check
 from talkbooth.study.analysis.standings import rank_study
-from talkbooth.study.opening import open_study
+from talkbooth.study.opening import create_study, open_study
 from talkbooth.study.rehearsal.clips import synthesise_clips
 from tests.conftest import ROOT
 from tests.desktop.desk import SLOW_MS, Hands, equipment, words
@@ -54,11 +54,31 @@ def sit_through(hands, resume=None, vote=Qt.Key.Key_1):
     hands.end_session()
 
 
-def test_design_size_pilot_pack_run_kill_merge_withdraw_judge_and_report(
-    qtbot, demo_store, computer, quick_keys, tmp_path, monkeypatch, request
-):
+@pytest.fixture
+def models_at_hand(demo_store, computer, quick_keys):
     Store().home.mkdir(parents=True)
     Store().folder.symlink_to(demo_store.folder)
+
+
+def test_the_demo_and_the_preview_of_a_study_for_a_gpu_open_and_lead_back(qtbot, models_at_hand, tmp_path):
+    hands = Hands(qtbot, Workbench(equipment()), SLOW_MS)
+    hands.press("Try the demo")
+    hands.until(lambda: "These models are tiny" in words(hands.window.host.window))
+    hands.press(hands.window.host.window.close)
+    assert hands.window.isVisible() and "Talkbooth demo" in words(hands.window)
+
+    create_study(tmp_path / "arena", "arena")
+    hands.press(lambda: hands.window.open_study(tmp_path / "arena", "Design"))
+    hands.press("Preview as a participant")
+    hands.press("Preview with small models")
+    hands.until(lambda: "This study compares voice assistants" in words(hands.window.host.window))
+    hands.press(hands.window.host.window.close)
+    assert hands.window.close() and not (tmp_path / "arena" / "sessions").exists()
+
+
+def test_design_size_pilot_pack_run_kill_merge_withdraw_judge_and_report(
+    qtbot, models_at_hand, tmp_path, monkeypatch, request
+):
     monkeypatch.setattr(check, "LISTEN_S", 1.0)
     drive, outbox, clip = tmp_path / "drive", tmp_path / "outbox", tmp_path / "clip.wav"
     outbox.mkdir()

@@ -14,14 +14,14 @@ class ReportPage(QFrame):
         super().__init__()
         self.setObjectName("page")
         self.content = column(spacing=10)
-        self.status = label(role="notice")
+        self.status = label(role="status")
         self.back = button(back, self.left.emit)
         self.area = scrolling(column(self.content, None))
         self.area.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         layout = column(
             label(title, "heading" if nested else "title"),
-            self.area,
             self.status,
+            self.area,
             row(None, self.back),
             spacing=12,
         )

@@ -154,7 +154,7 @@ def read_results(folder: Path, simulated: bool | None = None) -> Results:
         simulated=simulated,
         coded=False,
         has_both=len(kinds) > 1,
-        names=_codes(systems, settings.seed if settings else 0),
+        names=_codes(systems, settings),
         settings=settings,
         trials=trials,
         ratings=ratings,
@@ -200,8 +200,10 @@ def _trials(
     return sorted(trials, key=lambda each: (order[each.place.session], each.place.trial, each.attempt))
 
 
-def _codes(systems: Iterable[str], seed: int) -> dict[str, str]:
-    shuffled = sorted(systems, key=lambda name: derive_seed(seed, "code", name))
+def _codes(systems: Iterable[str], settings: Settings | None) -> dict[str, str]:
+    """Systems that have had no trial yet get theirs too, so that no code moves when they do."""
+    seed, planned = (settings.seed, [spec.name for spec in settings.systems]) if settings else (0, [])
+    shuffled = sorted({*systems, *planned}, key=lambda name: derive_seed(seed, "code", name))
     return {
         name: f"System {CODES[place % len(CODES)]}" + f" {place // len(CODES) + 1}" * (place >= len(CODES))
         for place, name in enumerate(shuffled)

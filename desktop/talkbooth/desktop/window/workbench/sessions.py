@@ -39,7 +39,7 @@ class SessionsPage(Page):
         self._bar = QProgressBar(textVisible=False)
         self._bar.setAccessibleName("Completed sessions against the plan")
         self._plan = label(role="soft")
-        headings = ("Participant", "Kind", "Station", "Started (UTC)", "Answers", "Amendment", "State")
+        headings = ("Participant", "State", "Kind", "Answers", "Started (UTC)", "Amendment", "Station")
         self.table = Table("Sessions", headings, _cells, empty=EMPTY)
         self._exclude, self._include = button("Exclude", self._decide), button("Include again", self._decide)
         self._generate = button("Make the responses to items", self._make_responses)
@@ -224,12 +224,5 @@ class SessionsPage(Page):
 
 def _cells(each: SessionRow) -> tuple[object, ...]:
     state = (each.outcome or "unfinished").replace("_", " ").capitalize() + ", excluded" * each.excluded
-    return (
-        each.participant,
-        KINDS[each.kind],
-        each.station,
-        each.started_at,
-        each.votes + each.rated,
-        each.amendment,
-        state,
-    )
+    answers = each.votes + each.rated
+    return each.participant, state, KINDS[each.kind], answers, each.started_at, each.amendment, each.station

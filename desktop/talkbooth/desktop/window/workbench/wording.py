@@ -13,6 +13,8 @@ _ADVICE = (
     (r"record it with: talkbooth amend .*", "record an amendment on the Design page."),
     (r"Run: talkbooth generate .*", "Make them on the Sessions page."),
     (r"Make a study with: talkbooth new .*", "Choose a study's own folder, or start a new one."),
+    (r"Add a \[consent\] table", "Turn it on under Consent, on the Design page"),
+    (r"under \[machine\]", "under “This computer” on the Design page"),
     (r"`talkbooth sessions` lists them", "The Sessions page lists them"),
     (r"Any Talkbooth command on this study", "Opening the study again"),
     (

@@ -182,6 +182,7 @@ class StudyForm(Form):
         machine = [
             Spec("device", "Models run on", options=devices, hint=""),
             Spec("microphone", "Microphone"),
+            Spec("speakers", "Speakers"),
             Spec("full_screen", "Full screen"),
             Spec(
                 "loudspeakers", "Loudspeakers", hint="Untick this with headphones, and a take starts sooner."
