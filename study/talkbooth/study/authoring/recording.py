@@ -59,6 +59,7 @@ def add_recording(folder: Path, item: str, turn: int, text: str, sound: Sound) -
     path, headers, rows, same = folder / TABLE, dict[str, str](), list[dict[str, str]](), list[int]()
     last = 0
     if _has_table(folder):
+        read_items(folder)  # Names each faulty row, before anything is rewritten.
         table = items.open_table(folder, items.QUESTION_TEXT)
         if table.path.suffix.lower() != ".csv":
             raise StudyError(f"{table.path} is not a CSV file. Save it as {TABLE}, or record into a new set.")
