@@ -31,6 +31,7 @@ _GETTERS = (
     "windowTitle",
     "accessibleName",
     "currentText",
+    "objectName",
 )
 
 

@@ -4,13 +4,14 @@ import threading
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QLabel, QPushButton, QWidget
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
 from talkbooth.desktop.window.session import console, participant_page, start_page, window
 from talkbooth.desktop.window.session.window import Launch, SessionWindow
 from talkbooth.study.record import database, durable, ledger
 from talkbooth.study.record.events import Amended, Unblinded
 from talkbooth.study.rehearsal.devices import SkippingClock
+from tests.desktop.desk import words
 from tests.study import fakes
 
 PATIENCE_MS = 30_000
@@ -83,23 +84,7 @@ class Seat:
         return self.window.session.console
 
     def words(self):
-        """All that any widget could show or tell a screen reader, hidden ones too."""
-        getters = (
-            "text",
-            "toPlainText",
-            "placeholderText",
-            "toolTip",
-            "windowTitle",
-            "accessibleName",
-            "objectName",
-        )
-        widgets = [self.window, *self.window.findChildren(QWidget)]
-        return " ".join(
-            str(getattr(each, name)())
-            for each in widgets
-            for name in getters
-            if callable(getattr(each, name, None))
-        )
+        return words(self.window, hidden=True)
 
     def visible(self):
         return " ".join(each.text() for each in self.window.findChildren(QLabel) if each.isVisible())

@@ -18,7 +18,9 @@ from talkbooth.study.review import evidence
 from talkbooth.study.review.evidence import Evidence
 from talkbooth.study.review.results import Results, Trial, read_results, unblind
 
-NO_VOTES = "No vote counts yet. Run sessions, or rehearse the study to see what this will look like."
+NO_VOTES = (
+    "No vote between two systems counts yet. Run sessions, or rehearse to see what this will look like."
+)
 MATRIX = (
     "The row's share of its votes against the column, a tie being half. Click a pair to reach its trials."
 )

@@ -1,0 +1,246 @@
+"""The facts of a session's journal."""
+
+from typing import Literal
+
+from talkbooth.study.record.events.base import (
+    ConsentChoice,
+    Fact,
+    Level,
+    Outcome,
+    Part,
+    SessionKind,
+    Setup,
+    Side,
+    Winner,
+)
+
+
+class Assignment(Part):
+    """One trial of a schedule. One system on both sides makes it an attention check, and no B a rating."""
+
+    trial: int
+    block: int
+    practice: bool = False
+    system_a: str
+    system_b: str | None
+    item: str | None = None
+    task: int | None = None
+    seed: int
+
+    @property
+    def systems(self) -> tuple[str, ...]:
+        return (self.system_a,) if self.system_b is None else (self.system_a, self.system_b)
+
+
+class SessionStarted(Fact):
+    TYPE = "session_started"
+    participant: str
+    kind: SessionKind
+    # None unless the session is real.
+    amendment: int | None
+    withdrawal_code: str
+    # Present if consent is given aloud.
+    witness: str | None = None
+    setup: Setup
+    # At a field station: its name, and the session's place among its sessions, which no clock can upset.
+    station: str | None = None
+    sequence: int | None = None
+
+
+class SessionResumed(Fact):
+    TYPE = "session_resumed"
+    setup: Setup
+
+
+class SessionFinished(Fact):
+    TYPE = "session_finished"
+    outcome: Outcome
+    reason: str | None = None
+
+
+class Consented(Fact):
+    TYPE = "consented"
+    choice: ConsentChoice
+    granted: bool
+    assisted: bool = False
+
+
+class Answered(Fact):
+    TYPE = "answered"
+    question: str
+    answer: str | None
+    assisted: bool = False
+
+
+class Scheduled(Fact):
+    TYPE = "scheduled"
+    slot: int
+    schedule: tuple[Assignment, ...]
+
+
+class PagePassed(Fact):
+    TYPE = "page_passed"
+    page: str
+
+
+class Paused(Fact):
+    TYPE = "paused"
+    cause: str
+    detail: str | None = None
+
+
+class Continued(Fact):
+    TYPE = "continued"
+
+
+class Noted(Fact):
+    TYPE = "noted"
+    text: str
+    trial: int | None
+
+
+class AttemptFact(Fact):
+    """Belongs to one try at a turn, which ends in responses, in no speech or void. Tries count through the trial."""
+
+    trial: int
+    attempt: int
+
+
+class Asked(AttemptFact):
+    TYPE = "asked"
+    audio: str | None
+    seconds: float | None
+    item: str | None = None
+    hit_limit: bool = False
+    turn: int = 1
+    # How long the participant took to begin speaking.
+    waited_s: float = 0.0
+    # The rest describes an item.
+    synthetic: bool = False
+    cues: str | None = None
+    dimension: str | None = None
+    scenario: str | None = None
+    capability: str | None = None
+
+
+class NoSpeech(AttemptFact):
+    TYPE = "no_speech"
+
+
+class Failure(Part):
+    system: str
+    error: str
+
+
+class Voided(AttemptFact):
+    TYPE = "voided"
+    cause: Literal["failure", "interrupted", "redo", "stopped", "skipped"]
+    failures: tuple[Failure, ...] = ()
+    reason: str | None = None
+
+
+class PhraseTiming(Part):
+    text: str
+    seconds: float
+    ready_s: float
+
+
+class Response(Part):
+    """One side's reply. Times are true ones, in seconds from the end of the question."""
+
+    side: Side
+    system: str
+    fingerprint: str
+    seed: int
+    devices: dict[str, str]
+    heard: str | None
+    raw_text: str
+    text: str
+    audio: str | None
+    phrases: tuple[PhraseTiming, ...]
+    heard_s: float | None
+    first_text_s: float | None
+    ready_s: float
+    done_s: float
+    cut: bool
+    named_itself: bool
+    # After the first turn: how it got the earlier questions, and how many exchanges did not fit its context.
+    history: Literal["audio", "transcript"] | None = None
+    forgotten: int = 0
+
+
+class Responded(AttemptFact):
+    TYPE = "responded"
+    transcript: str | None
+    responses: tuple[Response, ...]
+    flag: str | None
+
+
+class Shown(Part):
+    """When the participant got one side, in seconds from the end of the question."""
+
+    side: Side
+    onset_s: float
+    end_s: float
+    stalls: int
+
+
+class Presented(AttemptFact):
+    TYPE = "presented"
+    shown: tuple[Shown, ...]
+    underruns: int
+    # Stored responses shown again after a break in the session. Times then count from that moment.
+    again: bool
+
+
+class Replayed(AttemptFact):
+    TYPE = "replayed"
+    side: Side
+
+
+class Voted(AttemptFact):
+    TYPE = "voted"
+    winner: Winner
+    decision_s: float
+    assisted: bool = False
+
+
+class TimeUp(AttemptFact):
+    """A timed conversation ended after this attempt."""
+
+    TYPE = "time_up"
+
+
+class Rated(AttemptFact):
+    """On a scale, a point from 1 to `top`. For a criterion, 1 if it was met and else 0."""
+
+    TYPE = "rated"
+    question: str
+    level: Level
+    text: str
+    value: int
+    top: int
+    decision_s: float
+    assisted: bool = False
+
+
+class Reasoned(AttemptFact):
+    """Neither typed nor spoken, the reason was skipped."""
+
+    TYPE = "reasoned"
+    text: str | None = None
+    audio: str | None = None
+    spoken: bool = False
+    assisted: bool = False
+
+
+class ReasonTranscribed(AttemptFact):
+    TYPE = "reason_transcribed"
+    text: str | None
+
+
+class Skipped(Fact):
+    TYPE = "skipped"
+    trial: int
+    cause: Literal["failures", "moderator", "no_server_consent"]
+    reason: str | None = None
