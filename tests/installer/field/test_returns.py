@@ -110,6 +110,21 @@ def test_a_kit_installed_twice_loses_nobody_and_never_confuses_two_people(lab):
     assert rows(lab.home, "SELECT DISTINCT session FROM votes") == [(second.session,)]
 
 
+def test_a_merge_points_out_a_newcomer_with_the_id_of_someone_who_withdrew(lab):
+    kit = lab.pack()
+    early, late = lab.install(kit), lab.install(kit)
+    session(early)
+    namesake, other = (session(late).started.withdrawal_code for _ in range(2))
+    lab.merge(lab.collect(early))
+    withdrawal.withdraw(lab.home, "NORTH-001")
+
+    told = " ".join(lab.merge(sent := lab.collect(late))["North"].warnings)
+    assert namesake in told and other not in told
+    assert namesake not in " ".join(lab.merge(sent)["North"].warnings)
+    withdrawal.withdraw(lab.home, namesake)
+    assert {name for name, *_ in rows(lab.home, VOTES)} == {"NORTH-002"}
+
+
 def test_a_session_that_went_on_in_two_places_counts_once_and_both_versions_are_kept(lab):
     station = lab.station()
     progress = session(station, votes=1)

@@ -66,6 +66,7 @@ def findings(
     amendments = {each.number: each.setup.fingerprint for each in ledger.entries(folder, events.Amended)}
     states = {each.name: each for each in stations.states(folder)}
     merged, withdrawn = ledger.entries(folder, events.Merged), ledger.withdrawn_sessions(folder)
+    tombstones = ledger.entries(folder, events.Withdrawn)
 
     def names(sessions: set[str]) -> tuple[str, ...]:
         order = sorted(sessions, key=lambda x: (known[x].started.sequence or 0 if x in known else 0, x))
@@ -93,6 +94,7 @@ def findings(
                 warnings=(
                     *_about_station(states.get(station), own, came),
                     *_about_erasure(folder, came.erased),
+                    *_about_namesakes([x for x in people if x.session in came.new], tombstones),
                     *_about_protocol(real, amendments),
                     *(text for session in sorted(came.seen) for text in _damage(folder, session)),
                 ),
@@ -135,6 +137,16 @@ def _about_erasure(folder: Path, sessions: set[str]) -> Iterator[str]:
     if sessions:
         yield "Someone who withdrew there had been merged. The study's reports and exports were erased with them."
     yield from (f"Beyond reach: {text}" for text in outside_copies(folder, sessions))
+
+
+def _about_namesakes(sessions: Sequence[Progress], tombstones: Sequence[events.Withdrawn]) -> Iterator[str]:
+    """A withdrawal by id may have been meant for someone whose session had not arrived yet."""
+    for started in (each.started for each in sessions):
+        if ledger.is_named(tombstones, started.participant):
+            yield (
+                f"{started.participant} is also the id of someone who has withdrawn. This is another person, "
+                f"with the code {started.withdrawal_code}. If it was they who asked, withdraw them by that code."
+            )
 
 
 def _about_protocol(sessions: Sequence[Progress], amendments: Mapping[int, str]) -> Iterator[str]:
