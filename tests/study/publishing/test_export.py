@@ -218,3 +218,18 @@ def test_an_unknown_format_or_a_single_file_is_refused(tmp_path):
         export_study(tmp_path, wanted=["sav"])
     with pytest.raises(StudyError, match="--format csv"):
         export_study(tmp_path, tmp_path / "votes.csv")
+
+
+@pytest.mark.parametrize("last", ["Reading the study", "Making the workbook", "Saving the export"])
+def test_a_cancelled_export_leaves_no_file_and_is_no_unblinding(tmp_path, last):
+    panel = Panel(panel_study(tmp_path / "study"))
+    panel.add("P001")
+
+    def watch(step, done, total):
+        if step == last and bool(done) == bool(total):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        export_study(panel.study.folder, watch=watch)
+    assert not list(panel.study.folder.glob("exports/*"))
+    assert ledger.entries(panel.study.folder, events.Unblinded) == []

@@ -16,6 +16,7 @@ from talkbooth.study.publishing.output import SIMULATED, Destination, Written
 from talkbooth.study.publishing.wording import listed, some
 from talkbooth.study.record import database
 from talkbooth.study.record.ingest import damage
+from talkbooth.study.watching import Watch, unwatched
 
 FORMAT = 1
 FORMATS = ("csv", "parquet", "xlsx")
@@ -73,6 +74,7 @@ def export_study(
     wanted: Collection[str] = FORMATS,
     rehearsal: bool = False,
     include_unasked: bool = False,
+    watch: Watch = unwatched,
 ) -> Export:
     """Write the real sessions' data, which is logged as unblinding, or else the simulated sessions'."""
     if unknown := sorted(set(wanted) - set(FORMATS)):
@@ -83,6 +85,7 @@ def export_study(
         )
     folder = open_folder(folder)
     destination = Destination(folder, "export", out, simulated=rehearsal)
+    watch("Reading the study", 0, 0)
     with database.reading(folder) as db:
         scope = Scope(db, rehearsal, include_unasked)
         tables, held, warnings = shared_tables(scope), _held(scope), damage(db)
@@ -100,11 +103,15 @@ def export_study(
     book = codebook([*tables, *extra])
     files = {"README.txt": "\n\n".join(about).encode() + b"\n", "codebook.csv": formats.as_csv(book)}
     if "csv" in wanted:
+        watch("Making the CSV files", 0, 0)
         files |= {f"{table.name}.csv": formats.as_csv(table) for table in (*tables, *extra)}
     if "parquet" in wanted:
+        watch("Making the Parquet files", 0, 0)
         files |= {f"{table.name}.parquet": formats.as_parquet(table) for table in tables}
     if "xlsx" in wanted:
-        files["data.xlsx"] = formats.as_workbook([*tables, codebook(tables)], about, simulated=rehearsal)
+        files["data.xlsx"] = formats.as_workbook(
+            [*tables, codebook(tables)], about, simulated=rehearsal, watch=watch
+        )
         cells = (value for table in tables for row in table.rows for value in row if isinstance(value, str))
         if long := sum(len(cell) > formats.LONGEST_CELL for cell in cells):
             warnings.append(
@@ -120,6 +127,7 @@ def export_study(
         hint = f" Export the {'real votes without' if rehearsal else 'simulated votes with'} --rehearsal."
         warnings.append(f"The export holds no votes or ratings that count.{hint * bool(others)}")
     judgements = sum(len(table.rows) for table in tables if table.name in ("votes", "left_out", "ratings"))
+    watch("Saving the export", 0, 0)
     written = destination.write(files, votes=judgements, sessions=sessions)
     return Export(written, rehearsal, held, tuple(warnings))
 

@@ -11,6 +11,7 @@ import xlsxwriter
 
 from talkbooth.study.publishing.export.tables import Table
 from talkbooth.study.tables.writing import csv_bytes
+from talkbooth.study.watching import Watch, tally, unwatched
 
 LONGEST_CELL = 32_767
 _TYPES = {"text": "VARCHAR", "integer": "BIGINT", "number": "DOUBLE", "boolean": "BOOLEAN"}
@@ -36,9 +37,12 @@ def as_parquet(table: Table) -> bytes:
         return path.read_bytes()
 
 
-def as_workbook(tables: Sequence[Table], about: Sequence[str], *, simulated: bool) -> bytes:
+def as_workbook(
+    tables: Sequence[Table], about: Sequence[str], *, simulated: bool, watch: Watch = unwatched
+) -> bytes:
     """A sheet for each table, and a last one with the lines of `about`."""
     data = io.BytesIO()
+    advance = tally(watch, "Making the workbook", sum(len(x.rows) * len(x.columns) for x in tables))
     with xlsxwriter.Workbook(data, {"in_memory": True}) as book:
         heading = book.add_format(
             {"bold": True, "bottom": 1, "bg_color": "#fdf0d2" if simulated else "#e9e7e1"}
@@ -60,6 +64,7 @@ def as_workbook(tables: Sequence[Table], about: Sequence[str], *, simulated: boo
                         sheet.write_string(y, x, value[:LONGEST_CELL], text)
                     elif value is not None:
                         sheet.write(y, x, value)
+                advance(len(values))
         sheet = book.add_worksheet("about")
         sheet.set_column(0, 0, 120)
         wrapped = book.add_format({"text_wrap": True})

@@ -76,7 +76,7 @@ def publish(page: Page, results: Results, *, report: bool) -> None:
         if report:
             made = report_study(folder, rehearsal=simulated, include_unasked=vouched, watch=watch)
             return made.page, [], made.warnings
-        export = export_study(folder, rehearsal=simulated, include_unasked=vouched)
+        export = export_study(folder, rehearsal=simulated, include_unasked=vouched, watch=watch)
         return export.written.path, export.held.sentences(), export.warnings
 
     def done(made: tuple[Path, list[str], tuple[str, ...]]) -> None:
