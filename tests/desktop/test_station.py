@@ -1,6 +1,7 @@
 """A station's window, on the real kit, session and return code, with scripted systems."""
 
 import pytest
+from PySide6.QtWidgets import QScrollArea
 
 from talkbooth.desktop.window.station.window import StationWindow
 from talkbooth.inference.store import Store
@@ -69,6 +70,20 @@ def test_a_site_installs_checks_runs_backs_up_withdraws_and_collects_without_see
 
     computer("lab")
     assert lab.merge(outbox, second)["North"].new == ("NORTH-002",)
+
+
+def test_on_a_small_screen_a_job_leaves_the_focus_and_the_buttons_where_they_were(site):
+    lab, _, open_station = site
+    hands = open_station()
+    hands.press("Back")
+    hands.window.resize(960, 540)
+    home = hands.window.home
+    button = home.buttons["back_up"]
+    (bar,) = (x.verticalScrollBar() for x in home.findChildren(QScrollArea) if x.isAncestorOf(button))
+    hands.until(bar.maximum)
+    button.setFocus()
+    hands.press("Back up", drive(lab))
+    assert bar.value() == 0 and home.focusWidget() is button
 
 
 def test_a_forgotten_pin_is_replaced_and_the_session_resumed_with_a_note(site):

@@ -77,9 +77,7 @@ def _check(
     study: Study, store: Store, devices: tuple[Microphone, Speaker] | None, loaded: Lineup | None
 ) -> Iterator[Finding | Instruction]:
     settings = study.settings
-    yield _ok(
-        "study file", f"{len(settings.systems)} systems, and {study.trials} trials for each participant."
-    )
+    yield _ok("study file", f"Systems: {len(settings.systems)}. Trials for each participant: {study.trials}.")
     if settings.consent is None:
         yield _warning(
             "consent", "Nobody is asked for consent, and all audio is kept. Add a [consent] table."

@@ -1,8 +1,15 @@
 import pytest
 
 from talkbooth.desktop.window.workbench.window import Workbench
+from talkbooth.inference.store import Store
 from tests.desktop.desk import Hands, equipment
 from tests.study import fakes
+
+
+@pytest.fixture
+def models_at_hand(demo_store, computer, quick_keys):
+    Store().home.mkdir(parents=True)
+    Store().folder.symlink_to(demo_store.folder)
 
 
 @pytest.fixture

@@ -110,6 +110,31 @@ def test_a_trial_is_heard_corrected_coded_and_excluded_and_the_originals_are_kep
     assert not any(b"chai" in path.read_bytes() for path in study.folder.rglob("*.jsonl"))
 
 
+@pytest.mark.models
+def test_topics_are_ranked_under_code_names_and_go_when_someone_withdraws(
+    bench, embedder, models_at_hand, tmp_path, monkeypatch
+):
+    foods = ("rice", "eggs", "fish", "bread", "soup", "beans")
+    questions = [
+        f"{ask} {food}?" for ask in ("How do I cook", "Can you write a poem about") for food in foods
+    ]
+    monkeypatch.setattr("tests.study.publishing.panel.QUESTIONS", questions)
+    panel = Panel(panel_study(tmp_path / "study", names=fakes.SYSTEMS[:3]))
+    for number in range(12):
+        panel.add(f"P{number:02}")
+    hands = bench(panel.study.folder, "Results")
+    hands.tab("Topics")
+    hands.press("Find topics")
+    hands.press("Suggest codes for reasons")
+    shown = words(hands.window.page.topics)
+    assert "topics of 72 questions" in shown and "poem" in shown and "Reasons by code" in shown
+    assert hands.window.page.standings.ranking.models[0].name in shown and fakes.MARKER not in shown.lower()
+
+    withdrawal.withdraw(panel.study.folder, "P03")
+    hands.press(hands.window.refresh)
+    assert "poem" not in words(hands.window.page.topics)
+
+
 def test_a_study_that_rates_opens_on_its_ratings(bench, tmp_path):
     scale = {"id": "ease", "prompt": "How easy?", "points": ["Hard", "Fair", "Easy"]}
     study = fakes.write_study(

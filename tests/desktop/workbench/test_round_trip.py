@@ -38,7 +38,7 @@ def design(hands):
     hands.click("Ask for consent on the screen")
     hands.tab("File")
     page.editor.appendPlainText("[blinding]\ncharacters_per_second = 1000")
-    hands.until(lambda: "2 trials and 4 systems" in words(page))
+    hands.until(lambda: "Trials: 2. Systems: 4." in words(page))
     hands.find(QSpinBox, "Win rate").setValue(95)
     hands.press("Estimate")
     needed = int(page.summary.people_needed.text())
@@ -52,12 +52,6 @@ def sit_through(hands, resume=None, vote=Qt.Key.Key_1):
     hands.begin_session(resume)
     hands.take_part(vote=vote)
     hands.end_session()
-
-
-@pytest.fixture
-def models_at_hand(demo_store, computer, quick_keys):
-    Store().home.mkdir(parents=True)
-    Store().folder.symlink_to(demo_store.folder)
 
 
 def test_the_demo_and_the_preview_of_a_study_for_a_gpu_open_and_lead_back(qtbot, models_at_hand, tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QPushButton
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from talkbooth.desktop.window.widgets.banner import Banner
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, figure, label, row, scrolling
@@ -25,6 +25,7 @@ class StationHome(QFrame):
         self.setObjectName("page")
         self._texts = texts
         self.buttons: dict[str, QPushButton] = {}
+        self._paused: QWidget | None = None
         self.title, self.about = label("Talkbooth", "title"), label(role="soft")
         self.banner = Banner(texts("station_dismiss"))
         self.counts = {key: label("0", "figure") for key in ("completed", "unfinished", "withdrawn")}
@@ -34,8 +35,8 @@ class StationHome(QFrame):
         counts = row(
             *(figure(value, texts(f"station_{key}")) for key, value in self.counts.items()), spacing=12
         )
-        side = column(
-            self._button("run", "large"),
+        run = self._button("run", "large")
+        rest = column(
             self._button("check"),
             self._card("keep", self.backup, "back_up", "restore"),
             self._card("send", label(texts("station_send_hint"), "soft"), "collect"),
@@ -43,18 +44,24 @@ class StationHome(QFrame):
             None,
             spacing=12,
         )
-        area = scrolling(side)
-        area.setFixedWidth(SIDE_WIDTH)
+        side = boxed(column(run, scrolling(rest), spacing=12))
+        side.setFixedWidth(SIDE_WIDTH)
         main = column(counts, self.sessions, row(self._button("withdraw"), None), spacing=12)
         layout = column(
-            column(self.title, self.about, spacing=2), self.banner, row(main, area, spacing=20), spacing=14
+            column(self.title, self.about, spacing=2), self.banner, row(main, side, spacing=20), spacing=14
         )
         layout.setContentsMargins(32, 22, 32, 20)
         self.setLayout(layout)
 
     def allow(self, *, anything: bool, station: bool) -> None:
+        # Qt hands the focus on from a button that is disabled, and would scroll after it to the last.
+        if not anything and (focused := self.focusWidget()) in self.buttons.values():
+            self._paused = focused
+            self.setFocus()
         for key, each in self.buttons.items():
             each.setEnabled(anything and (station or key in ALWAYS))
+        if anything and self._paused and self.focusWidget() is self:
+            self._paused.setFocus()
         self.banner.action.setEnabled(anything)
         self.sessions.empty = self._texts("station_empty" if station else "station_none")
         self.sessions.viewport().update()

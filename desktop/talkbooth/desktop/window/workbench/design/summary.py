@@ -86,9 +86,10 @@ class Summary(QFrame):
         show_text(self._about, about)
         least, most = session_minutes(study) if study else (0, 0)
         self.length.setText("–" if not study else f"{least} to {most} min" if most > least else f"{most} min")
-        about = "The range is from short replies to the longest allowed. A pilot will tell."
+        about = "The range is from short replies to the longest allowed. " * (most > least)
+        about += "A pilot will tell how good this guess is."
         self._trials.setText(
-            f"{study.trials} trials and {len(study.settings.systems)} systems. {about}" if study else ""
+            f"Trials: {study.trials}. Systems: {len(study.settings.systems)}. {about}" if study else ""
         )
 
     def _line(self, problem: Problem) -> QFrame:
