@@ -13,7 +13,8 @@ WORDS = {"input": "microphone", "output": "speakers"}
 BLOCK_S = 0.02
 # Enough to ride out a busy processor, and short enough that a stop is heard as instant.
 LATENCY_S = 0.12
-# On Windows an unplugged device may just stop calling back. A new stream gets longer to start.
+# On Windows an unplugged device may just stop calling back. A new stream gets longer to start, even
+# after its first blocks: those only fill the buffer of a device that may still be waking up.
 SILENT_S = 1.5
 STARTING_S = 5.0
 # These mix whatever the real device has, and claim dozens of channels.
@@ -76,7 +77,7 @@ class Stream:
         wanted = most if direction == "input" and device["name"] not in SOUND_SERVERS else min(most, 2)
 
         def callback(data: Any, _frames: int, _times: Any, status: Any) -> None:
-            self._deadline = time.monotonic() + SILENT_S
+            self._deadline = max(self._deadline, time.monotonic() + SILENT_S)
             on_block(data, bool(status.output_underflow or status.input_overflow))
 
         kind = portaudio.InputStream if direction == "input" else portaudio.OutputStream
