@@ -62,6 +62,18 @@ def test_slots_go_in_order_and_pilots_and_rehearsals_take_none_of_them(study):
     assert [begin(study, f"P{n}", kind).slot for n, kind in enumerate(kinds)] == [0, 0, 0, 1, 1, 2]
 
 
+@pytest.mark.parametrize("kind", ["pilot", "rehearsal"])
+def test_the_trials_of_a_pilot_or_a_rehearsal_do_not_tell_those_of_a_real_session(tmp_path, kind):
+    same = 0
+    for seed in range(12):
+        study = write_study(tmp_path / str(seed), systems=4, trials=1, seed=seed)
+        (tried,), (real,) = begin(study, "P1", kind).schedule, begin(study, "P2").schedule
+        assert tried.seed != real.seed
+        same += tried.systems == real.systems
+    # Chance makes one in twelve the same.
+    assert same <= 4
+
+
 def test_stations_that_start_together_get_different_slots_and_freeze_once(study):
     with ThreadPoolExecutor(4) as pool:
         begun = list(pool.map(lambda n: begin(study, f"P{n}"), range(4)))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from talkbooth.study import protocol
-from talkbooth.study.design.schedule import SLOTS_PER_STATION, schedule
+from talkbooth.study.design.schedule import SLOTS_PER_STATION, derive_seed, schedule
 from talkbooth.study.design.study import Study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import database, events, layout, ledger
@@ -155,7 +155,11 @@ def enrol(study: Study, record: SessionRecord) -> None:
         taken = {each.slot for each in holders}
         first = station.number * SLOTS_PER_STATION if station else 0
         slot = next(slot for slot in itertools.count(first) if slot not in taken)
-        record.write(events.Scheduled(slot=slot, schedule=schedule(study.settings, study.item_ids(), slot)))
+        settings = study.settings
+        if own.started.kind != "real":
+            # These are looked at with their systems named, which must not tell who answers in a real trial.
+            settings = settings.model_copy(update={"seed": derive_seed(settings.seed, own.started.kind)})
+        record.write(events.Scheduled(slot=slot, schedule=schedule(settings, study.item_ids(), slot)))
 
 
 def _quota_is_full(study: Study, own: Progress, holders: Sequence[Progress]) -> bool:
