@@ -169,7 +169,7 @@ class Hands:
         window.start.tap.setChecked(False)
         if resume:
             self.until(lambda: f"Resume {resume}" in words(window))
-        self.click(f"Resume {resume}" if resume else "Start session", window)
+        self.click(f"Resume {resume}" if resume else "Start a pilot" if pilot else "Start session", window)
         self.until(lambda: window.session)
         return window
 

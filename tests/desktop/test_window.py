@@ -4,6 +4,7 @@ import threading
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
 from talkbooth.desktop.window.session import console, participant_page, start_page, window
@@ -82,6 +83,10 @@ class Seat:
         self.qtbot.keyClicks(QApplication.focusWidget(), PIN)
         self.key(Qt.Key.Key_Return)
         return self.window.session.console
+
+    def close_by_hand(self):
+        """As the title bar's button or Alt+F4 does."""
+        QApplication.sendEvent(self.window.windowHandle(), QCloseEvent())
 
     def words(self):
         return words(self.window, hidden=True)
@@ -169,6 +174,44 @@ def test_the_console_stays_shut_without_the_pin(sit):
     assert not panel.pause.isVisible()
     panel.back.click()
     assert seat.open_console().pause.isVisible()
+
+
+def test_a_participant_cannot_close_their_way_into_the_workbench(sit):
+    seat = sit(launch={"hosted": True})
+    seat.begin()
+    seat.at("ask")
+    for _ in range(2):
+        seat.close_by_hand()
+        assert seat.window.isVisible() and "Only the moderator" in seat.visible()
+    seat.qtbot.keyClicks(seat.window.session.console.pin, PIN)
+    seat.key(Qt.Key.Key_Return)
+    seat.close_by_hand()
+    assert not seat.window.isVisible() and seat.rows("SELECT outcome FROM sessions") == [(None,)]
+
+
+@pytest.mark.parametrize("agrees", [False, True])
+def test_on_a_second_screen_the_moderator_decides_whether_the_window_closes(sit, monkeypatch, agrees):
+    monkeypatch.setattr(SessionWindow, "_console_screen", lambda window: window.screen())
+    monkeypatch.setattr(console, "ask", lambda *_: agrees)
+    seat = sit(launch={"hosted": True})
+    seat.ready().start.click()
+    seat.at("ask")
+    seat.close_by_hand()
+    assert seat.window.isVisible() != agrees
+
+
+def test_after_a_pilot_the_next_session_is_real_and_the_page_says_that_it_freezes_the_study(sit):
+    seat = sit(trials=1)
+    start = seat.ready()
+    start.pilot.setChecked(True)
+    assert start.start.text() == "Start a pilot" and "freezes" not in seat.visible()
+    for participant, warned in (("P002", True), ("P003", False)):
+        seat.begin()
+        seat.run_to("finished")
+        seat.open_console().next.click()
+        seat.until(lambda participant=participant: start.participant.text() == participant)
+        assert start.start.text() == "Start session" and ("freezes" in seat.visible()) == warned
+    assert seat.rows("SELECT kind FROM sessions ORDER BY participant") == [("pilot",), ("real",)]
 
 
 def test_a_session_needs_a_pin_on_one_screen(sit):

@@ -70,6 +70,7 @@ class Overview:
     completed: int
     unfinished: tuple[Progress, ...]
     next_id: str
+    frozen: bool
 
 
 def overview(folder: Path) -> Overview:
@@ -77,7 +78,7 @@ def overview(folder: Path) -> Overview:
     completed = sum(each.outcome == "completed" and each.started.kind == "real" for each in people)
     here = _place(folder)
     unfinished = tuple(each for each in people if not each.outcome and each.started.station == here)
-    return Overview(completed, unfinished, next_id(folder))
+    return Overview(completed, unfinished, next_id(folder), bool(ledger.entries(folder, events.Amended)))
 
 
 def admit(

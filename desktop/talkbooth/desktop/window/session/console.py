@@ -111,6 +111,12 @@ class Console(QFrame):
         self._lock.setVisible(bool(pin))
         self._controls.setVisible(not pin)
 
+    def lets_leave(self) -> bool:
+        if self._pin:
+            show_text(self._wrong, self._texts("console_pin_to_close"))
+            return False
+        return not self.isWindow() or ask(self, self._texts, self._texts("console_leave_confirm"))
+
     def take_focus(self) -> None:
         (self.pin if self._pin else self.next if self._view.step == "finished" else self.pause).setFocus()
 

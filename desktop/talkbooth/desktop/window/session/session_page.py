@@ -72,6 +72,12 @@ class SessionPage(QFrame):
             self.console.setVisible(not leaving)
         (self.participant if leaving else self.console).take_focus()
 
+    def may_leave(self) -> bool:
+        """Whether the moderator is behind a wish to close the window."""
+        if not self.console.isWindow() and not self.console.isVisible():
+            self.toggle_console()
+        return self.console.lets_leave()
+
     def end(self) -> None:
         """Keeps what was being typed or said."""
         self.console.keep_note()

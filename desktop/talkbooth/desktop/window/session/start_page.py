@@ -16,6 +16,7 @@ from talkbooth.desktop.window.widgets.plain import (
     column,
     label,
     line_edit,
+    literal,
     row,
     scrolling,
     show_text,
@@ -63,6 +64,8 @@ class StartPage(QFrame):
         self.pilot = checkbox(texts("start_pilot"), checked=pilot)
         self.tap = checkbox(texts("start_tap"), checked=settings.machine.tap_to_talk)
         self.start = button(texts("start"), self._start_new, "primary")
+        self.pilot.toggled.connect(self._show_kind)
+        self._frozen, self._freezes = True, label(texts("start_freezes"), "soft")
         self.problem = label(role="notice")
         self.status = label(texts("start_loading"), "soft")
         self.amendment = line_edit(texts("start_amend"))
@@ -75,7 +78,9 @@ class StartPage(QFrame):
         self.back = button(texts("back"), self.left.emit)
         actions = row(self.status, self.start)
         actions.setStretch(0, 1)
-        form = column(fields, self.pilot, self.tap, self.problem, self._amending, actions, spacing=12)
+        form = column(
+            fields, self.pilot, self.tap, self._freezes, self.problem, self._amending, actions, spacing=12
+        )
         page = column(
             None,
             label(without_names(settings.title, settings), "title"),
@@ -93,6 +98,7 @@ class StartPage(QFrame):
         self.setLayout(column(scrolling(centred(boxed(page, margin=12)))))
         self.show_problem("")
         self.set_ready(False)
+        self._show_kind()
 
     def set_ready(self, ready: bool) -> None:
         self._ready = ready
@@ -101,6 +107,8 @@ class StartPage(QFrame):
     def show_overview(self, overview: Overview) -> None:
         texts = self._texts
         self._counts.setText(texts("start_counts", completed=overview.completed))
+        self._frozen = overview.frozen
+        self._show_kind()
         self.participant.setText(overview.next_id)
         self.participant.selectAll()
         clear(self._unfinished)
@@ -124,6 +132,13 @@ class StartPage(QFrame):
         self._amending.setVisible(amendable)
         if amendable:
             self.amendment.setFocus()
+
+    def _show_kind(self) -> None:
+        pilot = self.pilot.isChecked()
+        text = self._texts("start_as_pilot" if pilot else "start")
+        self.start.setText(literal(text))
+        self.start.setAccessibleName(text)
+        self._freezes.setVisible(not pilot and not self._frozen)
 
     def _field(self, edit: QLineEdit, hint: str) -> QFrame:
         edit.returnPressed.connect(self._start_new)

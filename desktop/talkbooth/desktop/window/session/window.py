@@ -109,8 +109,12 @@ class SessionWindow(QMainWindow):
         self._restyle()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        texts = self._study.texts
-        if self._record and self._record.trouble and not ask(self, texts, texts("close_unsaved")):
+        texts, launch = self._study.texts, self._launch
+        # Behind a hosted window are the systems' names and other people's data.
+        guarded = event.spontaneous() and launch.hosted and not launch.demo
+        if (guarded and self.session and not self.session.may_leave()) or (
+            self._record and self._record.trouble and not ask(self, texts, texts("close_unsaved"))
+        ):
             event.ignore()
             return
         self.hide()
@@ -254,6 +258,8 @@ class SessionWindow(QMainWindow):
     def _leave_session(self) -> None:
         self._end_session()
         self.start.witness.clear()
+        # Left ticked, it would lose the next participant's votes.
+        self.start.pilot.setChecked(self._launch.pilot)
         self.start.tap.setChecked(self._study.settings.machine.tap_to_talk)
         self.start.set_ready(True)
         if self.isFullScreen():

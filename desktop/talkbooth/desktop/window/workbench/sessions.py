@@ -100,6 +100,8 @@ class SessionsPage(Page):
         self._include.setEnabled(chosen is not None and chosen.excluded)
 
     def _start(self) -> None:
+        if not self.bench.tasks.busy:
+            self._views.setCurrentWidget(self._overview)
         self.work(
             "Getting ready",
             lambda _: self.bench.equipment.launch(open_study(self.folder)),
