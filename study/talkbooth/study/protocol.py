@@ -66,6 +66,14 @@ def changes(old: Setup, new: Setup) -> list[str]:
     return list(_differences(before, after))
 
 
+def renewed(old: Setup, new: Setup) -> int:
+    """How many systems keep their names and become new competitors."""
+    return sum(
+        name in old.systems and old.systems[name]["fingerprint"] != system["fingerprint"]
+        for name, system in new.systems.items()
+    )
+
+
 def freeze(study: Study, setup: Setup, by: str = "the first real session") -> int:
     """The amendment that a real session runs under. The first call freezes the study. Hold `deciding`."""
     current = in_force(study)

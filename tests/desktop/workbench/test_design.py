@@ -28,7 +28,7 @@ def test_every_template_is_offered_and_looking_at_its_forms_changes_nothing(benc
         hands.press(lambda template=template: hands.window.open_study(tmp_path / template, "Design"))
         for tab in TABS:
             hands.tab(tab)
-        assert "The study is sound" in words(hands.window) and "Not saved" not in words(hands.window)
+        assert "The design is valid" in words(hands.window) and "Not saved" not in words(hands.window)
 
 
 def test_a_fault_shows_at_its_field_and_its_line_and_goes_when_it_is_mended(bench, arena):
@@ -48,7 +48,7 @@ def test_a_fault_shows_at_its_field_and_its_line_and_goes_when_it_is_mended(benc
     hands.tab("File")
     page.editor.undo()
     page.editor.undo()
-    hands.until(lambda: "The study is sound" in words(page))
+    hands.until(lambda: "The design is valid" in words(page))
     assert page.editor.source == before
 
 
@@ -94,9 +94,17 @@ def test_an_edit_to_a_frozen_study_is_recorded_as_an_amendment(bench, lab):
     hands.find(QSpinBox, "Planned participants").setValue(40)
     hands.find(QSpinBox, "Longest reply, in words").setValue(99)
     hands.until(lambda: "is recorded: responses.max_words, systems." in words(hands.window))
+    count = len(open_study(lab.home).settings.systems)
+    assert f"changes how {count} of the {count} systems answer" in words(hands.window)
     hands.press("Record an amendment", hands.filling("Record", Reason="Too long."))
     assert "Frozen, at amendment 1" in words(hands.window)
     assert session(lab.home).started.amendment == 1
+
+    hands.go("Results")
+    assert "each version has its own code" in words(hands.window) and "@" not in words(hands.window.page)
+    hands.press("Unblind", "Unblind")
+    query = "SELECT model_a FROM votes WHERE amendment = 1"
+    assert f"{rows(lab.home, query)[0][0]} ran from amendment 1." in words(hands.window)
 
 
 def test_items_are_recorded_heard_and_then_used_by_a_block(bench, tmp_path):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from talkbooth.study.analysis.findings import Attention, Trouble
 from talkbooth.study.analysis.labels import Labeller, Place
 from talkbooth.study.analysis.study_ratings import Rated, count_left_out, read_ratings
+from talkbooth.study.analysis.versions import read_versions, versions_ranked_apart
 from talkbooth.study.analysis.votes import FLAGS, LEFT_OUT, Columns, Sides, Variant, Votes, account_for
 from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text
 from talkbooth.study.errors import StudyError
@@ -100,7 +101,7 @@ def read_study(folder: Path, *, rehearsal: bool = False, by: Sequence[str] | Non
         stored = db.execute("SELECT session, settings, kind FROM sessions ORDER BY session").fetchall()
         answers = db.execute("SELECT session, question, answer FROM answers").fetchall()
         (simulated,) = db.execute(_SIMULATED).fetchall()
-        warnings = damage(db)
+        warnings, versions = damage(db), read_versions(db, simulated=rehearsal)
     settings = {session: json.loads(text) for session, text, _ in stored}
     labeller = Labeller(
         folder, settings, {(session, question): answer for session, question, answer in answers}
@@ -128,7 +129,7 @@ def read_study(folder: Path, *, rehearsal: bool = False, by: Sequence[str] | Non
     reasons += [f"Rated trials left out, {each.description}: {each.trials:,}." for each in answered.left_out]
     attention = tuple(Attention(*row[1:]) for row in checks)
     cautions = versions_ranked_apart(
-        [*(x for row in counted for x in (row.model_a, row.model_b)), *(x.system for x in rated)]
+        [*(x for row in counted for x in (row.model_a, row.model_b)), *(x.system for x in rated)], versions
     )
     return Votes(
         **vars(_columns(counted, labeller)),
@@ -238,11 +239,3 @@ def _mishaps(attention: Sequence[Attention], troubles: Sequence[Trouble]) -> lis
             f"{what} of {each.system}: {count}." for each in troubles if (count := getattr(each, kind))
         ]
     return warnings
-
-
-def versions_ranked_apart(names: Iterable[str]) -> tuple[str, ...]:
-    stems = Counter(name.rpartition("@")[0] for name in set(names) if "@" in name)
-    changed = sorted(stem for stem, versions in stems.items() if versions > 1)
-    return tuple(
-        f"{name} changed during the study, so each version is ranked as its own system." for name in changed
-    )

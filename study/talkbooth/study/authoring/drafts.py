@@ -28,6 +28,8 @@ class Assessment:
     problems: tuple[Problem, ...]
     amendment: int | None = None
     changes: tuple[str, ...] | None = ()
+    renewed: int = 0
+    """How many systems the changes would rank apart from their votes so far."""
 
 
 def assess(folder: Path, text: str, store: Store) -> Assessment:
@@ -39,11 +41,10 @@ def assess(folder: Path, text: str, store: Store) -> Assessment:
     if frozen is None:
         return Assessment(study, ())
     try:
-        return Assessment(
-            study, (), frozen.number, tuple(protocol.changes(frozen.setup, protocol.setup_from(study, store)))
-        )
+        old, new = frozen.setup, protocol.setup_from(study, store)
     except ModelError:
         return Assessment(study, (), frozen.number, None)
+    return Assessment(study, (), frozen.number, tuple(protocol.changes(old, new)), protocol.renewed(old, new))
 
 
 def save(folder: Path, text: str) -> None:

@@ -15,7 +15,8 @@ from talkbooth.inference.hardware.placement import default_threads
 from talkbooth.study.analysis.labels import Labeller, Place, Values, parts, telling
 from talkbooth.study.analysis.standings import Standings
 from talkbooth.study.analysis.study_ratings import Rated, Rating, read_ratings
-from talkbooth.study.analysis.study_votes import log_unblinding, versions_ranked_apart
+from talkbooth.study.analysis.study_votes import log_unblinding
+from talkbooth.study.analysis.versions import read_versions, versions_ranked_apart
 from talkbooth.study.analysis.votes import Columns
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.design.settings import Settings
@@ -38,6 +39,8 @@ CODES = (
     "Slate",
     "Teal",
 )
+
+VERSIONS = "An amendment changed one system or more, so each version has its own code and is ranked apart."
 
 _VOTED = """
 SELECT session, trial, attempt, participant, block, item, task, dimension, scenario, capability,
@@ -144,7 +147,7 @@ def read_results(folder: Path, simulated: bool | None = None) -> Results:
         answers = {
             row[:2]: row[2] for row in db.execute("SELECT session, question, answer FROM answers").fetchall()
         }
-        warnings = damage(db)
+        warnings, versions = damage(db), read_versions(db, simulated=simulated)
     parse = functools.cache(json.loads)
     labeller = Labeller(folder, {row[0]: parse(row[4]) for row in sessions}, answers)
     settings = Settings.model_validate_json(sessions[-1][4]) if sessions else None
@@ -162,8 +165,10 @@ def read_results(folder: Path, simulated: bool | None = None) -> Results:
         labels=labeller.labels([each.place for each in trials], None, warnings),
         warnings=(),
     )
+    ranked = (name for x in trials if not x.left_out for name in (x.system_a, x.system_b) if name)
+    cautions = versions_ranked_apart(ranked, versions)
     if simulated or not _is_blind(results):
-        return dataclasses.replace(results, warnings=(*warnings, *versions_ranked_apart(systems)))
+        return dataclasses.replace(results, warnings=(*warnings, *cautions))
     code = results.names
     return dataclasses.replace(
         results,
@@ -172,7 +177,7 @@ def read_results(folder: Path, simulated: bool | None = None) -> Results:
             x._replace(system_a=code[x.system_a], system_b=x.system_b and code[x.system_b]) for x in trials
         ],
         ratings=[each._replace(system=code[each.system]) for each in ratings],
-        warnings=tuple(warnings),
+        warnings=(*warnings, *[VERSIONS] * bool(cautions)),
     )
 
 

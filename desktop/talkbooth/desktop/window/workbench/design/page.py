@@ -21,7 +21,7 @@ from talkbooth.desktop.window.workbench.design.forms import (
     SystemsForm,
 )
 from talkbooth.desktop.window.workbench.design.items import ItemsTab
-from talkbooth.desktop.window.workbench.design.summary import Summary
+from talkbooth.desktop.window.workbench.design.summary import Summary, cost_of
 from talkbooth.desktop.window.workbench.page import Bench, Page
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.hardware.shelf import names_by_kind
@@ -48,7 +48,7 @@ class DesignPage(Page):
     def __init__(self, bench: Bench, folder: Path) -> None:
         super().__init__(bench, folder)
         self._stored = self._seen = ""
-        self._problems: tuple[Problem, ...] = ()
+        self._found = Assessment(None, ())
         self._names = names_by_kind(Store())
         self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
         self._pause.timeout.connect(self._assess)
@@ -146,7 +146,7 @@ class DesignPage(Page):
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.StyleChange and self.layout():
             self.editor.recolour()
-            self.editor.mark(self._problems)
+            self.editor.mark(self._found.problems)
 
     def _edited(self) -> None:
         # Qt also reports a change of colours.
@@ -162,7 +162,7 @@ class DesignPage(Page):
     def _show_form(self) -> None:
         if isinstance(form := self.tabs.currentWidget(), Form):
             form.show_text(self.editor.source)
-            form.show_problems(self._problems)
+            form.show_problems(self._found.problems)
 
     def _assess(self) -> None:
         self._pause.stop()
@@ -170,7 +170,7 @@ class DesignPage(Page):
         self.load(lambda: drafts.assess(self.folder, text, Store()), self._show_assessment)
 
     def _show_assessment(self, found: Assessment) -> None:
-        self._problems = found.problems
+        self._found = found
         self.summary.show_assessment(found)
         self.editor.mark(found.problems)
         if isinstance(form := self.tabs.currentWidget(), Form):
@@ -192,10 +192,11 @@ class DesignPage(Page):
             study = open_study(self.folder)
             return protocol.amend(study, protocol.setup_from(study, Store()), reason or "")
 
-        text = (
-            "It is logged with your reason, and appears in the report. A changed system is ranked as a new one, "
-            "unfinished sessions cannot be resumed, and each station needs an update."
+        about = (
+            "It is logged with your reason, and the report lists it without. Unfinished sessions cannot be "
+            "resumed, and each station needs an update."
         )
+        text = "\n\n".join([*cost_of(self._found), about])
         reason = dialogs.ask_text(self, "Record an amendment", text, "Reason", "Record")
         if reason and (not self._is_edited or self.save()):
             self.work("Amending", job, lambda done: self.bench.tell(f"Amendment {done[0]} is recorded."))

@@ -1,4 +1,4 @@
-"""Beside the forms: whether the study is sound, how long a session takes, and how many people it needs."""
+"""Beside the forms: whether the design is valid, how long a session takes, and how many people it needs."""
 
 import functools
 import math
@@ -79,7 +79,7 @@ class Summary(QFrame):
         clear(self._problems)
         for problem in found.problems:
             self._problems.addWidget(self._line(problem))
-        for risk in blinding_risks(study) if study else ():
+        for risk in (*cost_of(found), *(blinding_risks(study) if study else ())):
             self._problems.addWidget(label(risk, "notice"))
         state, about = _state(found)
         self.state.setText(state)
@@ -127,11 +127,24 @@ class Summary(QFrame):
         self._page.work("Simulating studies", job, show)
 
 
+def cost_of(found: Assessment) -> list[str]:
+    """What an amendment would do to the ranking."""
+    if not found.renewed or found.study is None:
+        return []
+    return [
+        f"This changes how {found.renewed} of the {len(found.study.settings.systems)} systems answer. Each is "
+        "then ranked as a new system, apart from its votes so far."
+    ]
+
+
 def _state(found: Assessment) -> tuple[str, str]:
     if found.problems:
         return f"{len(found.problems)} to mend", ""
     if found.amendment is None:
-        return "The study is sound", "You can change anything until the first real session or kit freezes it."
+        return (
+            "The design is valid",
+            "You can change anything until the first real session or kit freezes it.",
+        )
     frozen = "Frozen" + f", at amendment {found.amendment}" * bool(found.amendment)
     if found.changes:
         return (
