@@ -1,7 +1,8 @@
 import tomllib
 
 import pytest
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSpinBox
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QPushButton, QSpinBox
 
 from talkbooth.inference.sound_files import read_sound
 from talkbooth.study.opening import create_study, open_study, template_descriptions, template_names
@@ -75,8 +76,30 @@ def test_changes_are_never_lost_or_written_without_being_asked_for(bench, arena)
     path.write_text("# All theirs.\n")
     hands.press("Save", "Cancel")
     assert path.read_text() == "# All theirs.\n"
+    hands.press("Save", "Take theirs")
+    assert hands.window.page.editor.source == "# All theirs.\n" and "Not saved" not in words(hands.window)
+    hands.window.page.editor.undo()
+    path.write_text("# Theirs again.\n")
     hands.press("Save", "Replace")
     assert open_study(arena).settings.responses.prompt == "Mine."
+
+
+def test_a_new_system_differs_from_the_last_only_in_its_name_and_removing_one_can_be_undone(bench, tmp_path):
+    create_study(tmp_path / "demo", "demo")
+    hands = bench(tmp_path / "demo", "Design")
+    hands.tab("Systems")
+    hands.press("Add a system")
+    source = hands.window.page.editor.source
+    *_, last, new = tomllib.loads(source)["systems"]
+    assert new == last | {"name": "System 3"} and "temperature" in new
+
+    hands.until(hands.window.isActiveWindow)
+    remove = hands.every(QPushButton, "Remove")[0]
+    remove.setFocus()
+    hands.press(remove.click)
+    assert len(hands.every(QLineEdit, "Name")) == 2
+    hands.qtbot.keyClick(hands.window.focusWidget(), Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    assert len(hands.every(QLineEdit, "Name")) == 3 and hands.window.page.editor.source == source
 
 
 def test_changing_a_systems_kind_drops_the_keys_that_no_longer_fit(bench, arena):

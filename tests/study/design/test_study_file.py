@@ -150,7 +150,7 @@ MISTAKES = [
         "line 29: Expected newline or end of document after a statement. Write a decimal",
     ),
     ('"second"', '""', "line 28, systems[2].model: this is empty"),
-    ('"Two"', '"one"', "line 22, systems: the name 'one' is used more than once"),
+    ('"Two"', '"one"', "line 27, systems[2].name: the name 'one' is used more than once"),
     (
         "[questions]",
         "[[questions]]",

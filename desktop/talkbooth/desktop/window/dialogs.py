@@ -75,6 +75,12 @@ class Dialog(QDialog):
         self.deleteLater()
         return accepted
 
+    def ask_warily(self) -> bool:
+        """For what cannot be undone, so Enter alone declines."""
+        self.no.setDefault(True)
+        self.no.setFocus()
+        return self.ask()
+
 
 class FolderField(QFrame):
     """A path that can be typed or chosen."""
@@ -96,11 +102,7 @@ class FolderField(QFrame):
 
 
 def confirm(parent: QWidget, title: str, text: str, yes: str, no: str = "Cancel") -> bool:
-    """For what cannot be undone, so Enter alone declines."""
-    dialog = Dialog(parent, title, label(text), yes=yes, no=no)
-    dialog.no.setDefault(True)
-    dialog.no.setFocus()
-    return dialog.ask()
+    return Dialog(parent, title, label(text), yes=yes, no=no).ask_warily()
 
 
 def tell(parent: QWidget, title: str, text: str, close: str = "Close") -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
 from talkbooth.inference.systems.specs import (
     AudioModelSpec,
@@ -362,7 +363,11 @@ class Settings(Section):
     @field_validator("systems", "judges")
     @classmethod
     def _names_differ(cls, systems: tuple[SystemEntry, ...]) -> tuple[SystemEntry, ...]:
-        _refuse_repeats((system.name for system in systems), "the name")
+        names = [system.name.casefold() for system in systems]
+        for place, system in enumerate(systems):
+            if names[place] in names[:place]:
+                context = {"name": repr(system.name), "within": (place, "name")}
+                raise PydanticCustomError("repeated", "the name {name} is used more than once", context)
         return systems
 
     @model_validator(mode="after")

@@ -160,6 +160,7 @@ def _explain(path: Path, text: str, error: ErrorDetails) -> str:
     tag = None
     if location[:1] in (("systems",), ("judges",), ("blocks",)) and len(location) > 2:
         tag, location = location[2], location[:2] + location[3:]
+    location += context.get("within", ())
     match error["type"]:
         case "extra_forbidden":
             problem = f"unknown key. {_advice_on(str(location[-1]), _model_at(location[:-1], tag))}"

@@ -129,5 +129,9 @@ class Menus:
 
 
 def _on_focused(method: str) -> None:
-    if act := getattr(QApplication.focusWidget(), method, None):
-        act()
+    """Or else on the nearest widget around it that has this method."""
+    widget = QApplication.focusWidget()
+    while widget and not hasattr(widget, method):
+        widget = widget.parentWidget()
+    if widget:
+        getattr(widget, method)()

@@ -59,6 +59,8 @@ class Group:
 class Form(QFrame):
     changed = Signal(str)
     """The file's new text."""
+    stepped = Signal(bool)
+    """Through the file's history: back, or else forward."""
 
     def __init__(self, names: Names) -> None:
         super().__init__()
@@ -71,6 +73,12 @@ class Form(QFrame):
         self._cards = column(spacing=12)
         self._area = scrolling(column(self._cards, None))
         self.setLayout(column(self._broken, self._area))
+
+    def undo(self) -> None:
+        self.stepped.emit(True)
+
+    def redo(self) -> None:
+        self.stepped.emit(False)
 
     def shape(self) -> object:
         """The cards are made anew when this changes."""
@@ -93,6 +101,9 @@ class Form(QFrame):
         self._area.setEnabled(readable)
         if (shape := self.shape()) != self._shape:
             self._shape, self.fields, self._notes = shape, [], {}
+            # Qt would hand the focus on from card to card as they go, and scroll after it.
+            if (focused := self.window().focusWidget()) and self.isAncestorOf(focused):
+                self.setFocus()
             clear(self._cards)
             for card in self.cards():
                 self._cards.addWidget(card)
@@ -196,8 +207,6 @@ class SystemsForm(Form):
         return [each.get("kind") for each in self.tables("systems")]
 
     def cards(self) -> Iterator[QWidget]:
-        count = label(f"Systems: {len(self.tables('systems'))}. Two can share a model.", "soft", wrap=False)
-        yield boxed(row(count, None, button("Add a system", self._add)))
         for index, system in enumerate(self.tables("systems")):
             kind = str(system.get("kind", "cascade"))
             choice = combo_box({name: words for name, (words, _) in SYSTEMS.items()}, kind)
@@ -218,13 +227,16 @@ class SystemsForm(Form):
             remove = button("Remove", functools.partial(self.set, ("systems", index), None), "small")
             group = Group(("systems", index), SYSTEMS.get(kind, SYSTEMS["cascade"])[1], keys)
             yield self.card(f"System {index + 1}", group, controls=[choice, remove])
+        about = label("It starts as a copy of the last one. Two can share a model.", "soft", wrap=False)
+        yield boxed(row(button("Add a system", self._add), about, None))
 
     def _add(self) -> None:
         systems = self.tables("systems")
         taken = {each.get("name") for each in systems}
         name = next(x for n in range(len(systems) + 1, 1000) if (x := f"System {n}") not in taken)
-        model = next((each["model"] for each in reversed(systems) if "model" in each), self.names["chat"][0])
-        self.apply(add_table(self.text, "systems", {"name": name, "model": model}))
+        # With all its settings, so that the two differ only in what is then changed on purpose.
+        last = systems[-1] if systems else {"model": self.names["chat"][0]}
+        self.apply(add_table(self.text, "systems", {"name": name} | last | {"name": name}))
         self.show_last_card()
 
     def _change_kind(self, index: int, kind: str) -> None:

@@ -72,6 +72,7 @@ class DesignPage(Page):
             self.tabs.addTab(tab, title)
         for form in self.forms.values():
             form.changed.connect(self.editor.replace)
+            form.stepped.connect(self._step)
         self.tabs.currentChanged.connect(self._show_form)
         self.editor.textChanged.connect(self._edited)
         consent.sheet_wanted.connect(self._write_data_sheet)
@@ -107,9 +108,8 @@ class DesignPage(Page):
 
     def save(self) -> bool:
         try:
-            elsewhere = read_text(self.folder) not in (self._stored, self.editor.source)
-            text = "Another program has changed study.toml since you began. Saving replaces those changes."
-            if elsewhere and not dialogs.confirm(self, "Replace the file?", text, "Replace"):
+            theirs = read_text(self.folder)
+            if theirs not in (self._stored, self.editor.source) and not self._may_replace(theirs):
                 return False
             drafts.save(self.folder, self.editor.source)
         except (StudyError, OSError) as error:
@@ -147,6 +147,24 @@ class DesignPage(Page):
         if event.type() == QEvent.Type.StyleChange and self.layout():
             self.editor.recolour()
             self.editor.mark(self._found.problems)
+
+    def _may_replace(self, theirs: str) -> bool:
+        def take() -> None:
+            self._stored = theirs
+            self.editor.replace(theirs)
+            self._show_form()
+
+        text = (
+            "Another program has changed study.toml since you began. Saving replaces those changes. If you "
+            "take theirs, Undo brings yours back."
+        )
+        dialog = dialogs.Dialog(self, "Replace the file?", label(text), yes="Replace")
+        dialog.add_choice("Take theirs", take)
+        return dialog.ask_warily()
+
+    def _step(self, back: bool) -> None:
+        (self.editor.undo if back else self.editor.redo)()
+        self._show_form()
 
     def _edited(self) -> None:
         # Qt also reports a change of colours.
