@@ -74,7 +74,8 @@ Each is a *prompt*. Recordings are played for the consent choices, `sound_check`
 Each participant who passes consent, screening and the quotas takes the lowest free slot. A slot's trials
 depend only on the study and the slot's number. A dropout, an exclusion or a withdrawal frees the slot and the
 place in a quota, so the next participant gets the same trials. Pilots, rehearsals and each
-[field station](field-sites.md#several-stations) have slots of their own.
+[field station](field-sites.md#several-stations) have slots of their own. Pilots and rehearsals are shuffled apart
+from the real sessions, so reading their trials does not tell who answers a participant.
 
 | What | How even, for one participant and after any number of slots |
 |---|---|
@@ -93,8 +94,9 @@ whether any judge of live questions is on a server. After any other change no re
 until **Record an amendment**, or `talkbooth amend STUDY --reason "why"`, has recorded a numbered
 amendment, with a copy of the whole file. An unfinished session resumes only under the protocol that it began with.
 
-A system whose weights, prompt or decoding changed is ranked as a new competitor, `name@fingerprint`. Pilot
-sessions freeze nothing and never count.
+A system whose weights, prompt or decoding changed is ranked as a new competitor, `name@fingerprint`. A shared
+setting, such as `max_words`, changes every system, and the votes before and after it can then not be compared.
+Pilot sessions freeze nothing and never count.
 """
 
 

@@ -121,6 +121,7 @@ def test_their_words_and_voice_are_in_the_folder_before_and_in_no_file_after(fol
     assert (receipt.sessions, sounds) == ((home.name,), 13)
     assert receipt.erased[0].startswith("Votes: 3,")
     assert {"Sound files: 13.", "exports/old/votes.parquet", "reports/reasons.xlsx"} < set(receipt.erased)
+    assert {"- exports/old/ (files: 1)", "- reports/reasons.xlsx"} < set(receipt.as_text().splitlines())
     assert not [line for line in receipt.beyond_reach if "Check it yourself" in line]
 
 

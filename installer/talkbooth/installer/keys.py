@@ -86,6 +86,11 @@ def save_second_copy(public: str, place: Path, study: Path) -> Path:
         raise StudyError(
             f"{place} is within the study or a kit, and those are passed on. Choose another place."
         )
+    drive = next(x for x in (place.resolve(), *place.resolve().parents) if os.path.ismount(x))
+    if any(next(x.glob(f"*/{KIT_NAME}"), None) for x in (place, drive)):
+        raise StudyError(
+            f"{place} is on a drive with a kit, and the key must not travel with one. Choose another."
+        )
     path = place / f"talkbooth-{key.path.name}"
     if not path.exists():
         save_key(key, path)

@@ -1,6 +1,8 @@
 """Erasing a participant: the one exception to appending."""
 
+import re
 import shutil
+from collections import Counter
 from collections.abc import Set
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,6 +14,7 @@ from talkbooth.study.errors import StudyError
 from talkbooth.study.record import database, durable, events, layout, ledger
 from talkbooth.study.record.journal import read_events, sole_writer
 from talkbooth.study.record.progress import Progress, all_sessions
+from talkbooth.study.themes import codebook
 
 # Whatever is made from the study's data belongs in these, since they are emptied at each withdrawal.
 DERIVED = ("reports", "exports")
@@ -27,7 +30,7 @@ class Receipt:
 
     def as_text(self) -> str:
         lines = [self.time]
-        for heading, own in (("Erased", self.erased), ("Beyond Talkbooth's reach", self.beyond_reach)):
+        for heading, own in (("Erased", self._in_short()), ("Beyond Talkbooth's reach", self.beyond_reach)):
             lines += ["", f"{heading}:", *(f"- {line}" for line in own)]
         return "\n".join(
             [
@@ -36,6 +39,12 @@ class Receipt:
                 "The study's log keeps the time, the session's number, and the id only as a salted hash.",
             ]
         )
+
+    def _in_short(self) -> list[str]:
+        """A report or an export has dozens of files, and gets one line."""
+        inside = rf"^((?:{'|'.join(DERIVED)})/[^/]+/).+"
+        counts = Counter(re.sub(inside, r"\1", line) for line in self.erased)
+        return [line + f" (files: {count})" * line.endswith("/") for line, count in counts.items()]
 
 
 def sessions_to_erase(folder: Path, name: str) -> list[Progress]:
@@ -262,7 +271,7 @@ def _beyond_reach(folder: Path, sessions: list[Progress]) -> list[str]:
     inputs = {system.get("folder") for each in settings for system in each["systems"]}
     inputs |= {name for each in sessions for name in each.started.setup.files}
     own = (layout.LOG, layout.RUNS, layout.DATABASE, FILE_NAME, station.FILE_NAME, station.KIT_NAME)
-    ours = [folder / name for name in (*own, *inputs) if name]
+    ours = [folder / name for name in (*own, codebook.FILE_NAME, *inputs) if name]
     homes = {path.parent for path in layout.session_journals(folder)}
     foreign = [
         _shown(folder, path)

@@ -1,9 +1,13 @@
+import re
+
 import pytest
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
 from talkbooth.study import withdrawal
 from talkbooth.study.analysis import analyse_study
 from talkbooth.study.analysis.standings import rank_study, standings
+from talkbooth.study.publishing.report import report_study
+from talkbooth.study.review.results import read_results
 from tests.desktop.desk import words
 from tests.installer.field.lab import rows
 from tests.study import fakes
@@ -49,6 +53,15 @@ def test_names_stay_coded_until_unblinding_and_again_once_more_votes_have_come(b
     panel.add("Late")
     hands.press(hands.window.refresh)
     assert page.results.coded and fakes.MARKER not in words(page.ranking, hidden=True).lower()
+
+
+def test_the_report_counts_coded_looks_among_all_early_ones(panel):
+    read_results(panel.study.folder)
+    panel.add("Later")
+    rank_study(panel.study.folder)
+    panel.add("Last")
+    table = next(report_study(panel.study.folder).page.parent.rglob("blind.tex")).read_text(encoding="utf-8")
+    assert re.search(r"before the last vote & 2\b.*\n.*Of those, with the names coded & 1\b", table)
 
 
 def test_a_filter_gives_the_ranking_of_that_part_and_a_pair_leads_to_its_trials(bench, panel):
@@ -102,11 +115,24 @@ def test_a_trial_is_heard_corrected_coded_and_excluded_and_the_originals_are_kep
     )
 
     hands.press("detail")
+    hands.press(hands.window.refresh)
+    assert "Codes, not confirmed yet" in words(hands.window)
     hands.press("Confirm the codes")
     assert rows(study.folder, "SELECT codes, labelled_by FROM reason_codes") == [(["detail"], "investigator")]
+    assert "Codes, confirmed" in words(hands.window)
     hands.press("Exclude the trial", hands.filling("Exclude", Reason="A fire alarm."))
     assert rows(study.folder, "SELECT left_out FROM votes") == [("excluded",)]
-    withdrawal.withdraw(study.folder, "P001")
+    hands.go("Sessions")
+    receipt = tmp_path / "receipt.txt"
+    hands.press(
+        "Withdraw",
+        hands.filling("Continue", ID_or_withdrawal_code="P001"),
+        "Erase",
+        lambda x: (hands.click("Save as a file", x), x.accept()),
+        receipt,
+    )
+    assert "Votes: 1," in receipt.read_text(encoding="utf-8") and (study.folder / "codebook.toml").exists()
+    assert "did not write" not in receipt.read_text(encoding="utf-8")
     assert not any(b"chai" in path.read_bytes() for path in study.folder.rglob("*.jsonl"))
 
 

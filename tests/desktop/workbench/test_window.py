@@ -135,6 +135,8 @@ def test_a_return_is_collected_and_merged_with_the_second_copy_of_the_key(bench,
     hands = bench(lab.home, "Field")
     hands.press("Save a second copy", lab.home)
     assert "Choose another place" in words(hands.window)
+    hands.press("Save a second copy", lab.pack("South").parent)
+    assert "on a drive with a kit" in words(hands.window)
     hands.press("Save a second copy", drive)
     lab.plan.key.path.unlink()
     hands.press("Collect from a station", station, drive)

@@ -1,5 +1,6 @@
 """The questions that the workbench and a station ask in a window of their own."""
 
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from talkbooth.desktop.window.widgets.plain import button, column, label, line_edit, row
+from talkbooth.desktop.window.widgets.plain import button, column, label, line_edit, row, show_text
 
 WIDTH = 560
 FIELD_HEIGHT = 30
@@ -106,13 +107,27 @@ def confirm(parent: QWidget, title: str, text: str, yes: str, no: str = "Cancel"
 
 
 def tell(parent: QWidget, title: str, text: str, close: str = "Close") -> None:
-    """The text can be scrolled and copied."""
+    """The text can be scrolled, copied and saved."""
+
+    def save() -> None:
+        start = Path.home() / (re.sub(r"\W+", "-", title).strip("-").lower() + ".txt")
+        if path := QFileDialog.getSaveFileName(dialog, "Save", str(start), "Text (*.txt)")[0]:
+            try:
+                Path(path).write_text(f"{title}\n\n{text}\n", encoding="utf-8", errors="replace")
+                show_text(outcome, f"Saved as {path}.")
+            except OSError as error:
+                show_text(outcome, f"{path} cannot be written ({error.strerror}). Choose another place.")
+
+    outcome = label(role="soft")
+    outcome.hide()
     body = QPlainTextEdit(readOnly=True)
     body.setPlainText(text)
     body.setAccessibleName(title)
     body.setTabChangesFocus(True)
     body.setMinimumSize(WIDTH + 100, 320)
-    Dialog(parent, title, body, yes=close, no=None).ask()
+    dialog = Dialog(parent, title, body, outcome, yes=close, no=None)
+    dialog.add_choice("Save as a file", save, closes=False)
+    dialog.ask()
 
 
 def ask_text(

@@ -37,7 +37,7 @@ class Pass:
 
     def summary(self) -> list[str]:
         return [
-            f"{who}: {each.given + each.earlier:,} of {self.cases:,} are stored, {each.given:,} of them new."
+            f"{who}: {each.given + each.earlier:,} of {self.cases:,} verdicts are stored, {each.given:,} of them new."
             for who, each in self.tallies.items()
         ]
 

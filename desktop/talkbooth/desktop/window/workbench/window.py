@@ -73,7 +73,7 @@ class Workbench(DeskWindow):
             signal.connect(action)
         self.tasks.busy_changed.connect(lambda busy: self.banner.hide() if busy else self.refresh())
         self.tasks.cancelled.connect(
-            lambda: self.tell("Cancelled. Doing it again carries on or starts afresh.", "note")
+            lambda: self.tell("Cancelled. You can start it again at any time.", "note")
         )
         self.host.returned.connect(self._after_sessions)
         if isinstance(stored := preferences().value("window/geometry"), QByteArray):

@@ -20,6 +20,7 @@ from talkbooth.desktop.window.widgets.plain import (
 from talkbooth.desktop.window.workbench.page import Page
 from talkbooth.desktop.window.workbench.sound import SoundDesk
 from talkbooth.study import participants
+from talkbooth.study.analysis.labels import Place
 from talkbooth.study.analysis.votes import LEFT_OUT
 from talkbooth.study.review.results import Results, Trial
 from talkbooth.study.review.trials import Said, code_reason, correct, read_trial
@@ -45,6 +46,8 @@ class TrialDetail(QFrame):
         self.setObjectName("card")
         self._page, self._sound = page, SoundDesk(page)
         self._content = column(spacing=8)
+        self._ticked: dict[tuple[Place, int], set[str]] = {}
+        """Codes that await confirming, which stay while other trials are looked at."""
         self.setLayout(layout := column(scrolling(column(self._content, None))))
         layout.setContentsMargins(14, 12, 6, 12)
 
@@ -106,9 +109,9 @@ class TrialDetail(QFrame):
         return boxed(column(top, text, *original, spacing=2))
 
     def _codes(self, trial: Trial, codebook: Codebook) -> QFrame:
-        grid, boxes = QGridLayout(), {}
+        grid, boxes, key = QGridLayout(), {}, (trial.place, trial.attempt)
         for place, code in enumerate(codebook.codes):
-            boxes[code.id] = checkbox(code.id, checked=code.id in trial.codes)
+            boxes[code.id] = checkbox(code.id, checked=code.id in self._ticked.get(key, trial.codes))
             boxes[code.id].setAccessibleDescription(code.meaning)
             grid.addWidget(boxes[code.id], *divmod(place, CODE_COLUMNS))
 
@@ -119,7 +122,18 @@ class TrialDetail(QFrame):
         state = {"model": "Codes, model-labelled", "investigator": "Codes, confirmed"}.get(
             trial.coded_by or "", "Codes"
         )
-        top = row(label(state, "caption", wrap=False), None, button("Confirm the codes", confirm, "small"))
+        caption = label(role="caption", wrap=False)
+
+        def follow() -> None:
+            self._ticked[key] = {name for name, box in boxes.items() if box.isChecked()}
+            if self._ticked[key] == set(trial.codes) & boxes.keys():
+                del self._ticked[key]
+            caption.setText("Codes, not confirmed yet" if key in self._ticked else state)
+
+        for box in boxes.values():
+            box.toggled.connect(follow)
+        follow()
+        top = row(caption, None, button("Confirm the codes", confirm, "small"))
         return boxed(column(top, grid, spacing=4))
 
     def _correct(self, trial: Trial, said: Said) -> None:

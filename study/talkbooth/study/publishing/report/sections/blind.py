@@ -68,10 +68,11 @@ def blind(material: Material) -> Iterator[Block]:
         ("Trials in which the speakers ran dry", part_of(count(f"{_ATTEMPTS} WHERE underruns > 0"), trials)),
     ]
     if not material.analysis.simulated:
-        looks, coded = (count(_EARLY_LOOKS.format(kind)) for kind in ("unblinded", "looked"))
+        named, coded = (count(_EARLY_LOOKS.format(kind)) for kind in ("unblinded", "looked"))
+        looks = named + coded
         rows.append(("Looks at the standings before the last vote", f"{looks:,}"))
-        rows += [("Such looks with the names coded", f"{coded:,}")] * bool(coded)
-        if looks := looks + coded:
+        rows += [("Of those, with the names coded", f"{coded:,}")] * bool(coded)
+        if looks:
             yield Text(
                 f"The investigator saw the standings {some(looks, 'time')} while votes were still coming in. The "
                 "intervals assume one look, and are too narrow if those looks decided when to stop.",
