@@ -72,7 +72,12 @@ class Form(QFrame):
         self._broken = label("The file cannot be read as it stands. Mend it under File.", "notice")
         self._cards = column(spacing=12)
         self._area = scrolling(column(self._cards, None))
-        self.setLayout(column(self._broken, self._area))
+        self._body = boxed(column(*self.head(), self._area))
+        self.setLayout(column(self._broken, self._body))
+
+    def head(self) -> Sequence[QWidget]:
+        """What stays in sight above the cards."""
+        return ()
 
     def undo(self) -> None:
         self.stepped.emit(True)
@@ -98,7 +103,7 @@ class Form(QFrame):
         except tomllib.TOMLDecodeError:
             readable = False
         self._broken.setVisible(not readable)
-        self._area.setEnabled(readable)
+        self._body.setEnabled(readable)
         if (shape := self.shape()) != self._shape:
             self._shape, self.fields, self._notes = shape, [], {}
             # Qt would hand the focus on from card to card as they go, and scroll after it.
@@ -203,6 +208,10 @@ class StudyForm(Form):
 
 
 class SystemsForm(Form):
+    def head(self) -> Sequence[QWidget]:
+        about = label("A new one starts as a copy of the last. Two can share a model.", "soft", wrap=False)
+        return [boxed(row(about, None, button("Add a system", self._add)))]
+
     def shape(self) -> object:
         return [each.get("kind") for each in self.tables("systems")]
 
@@ -227,8 +236,6 @@ class SystemsForm(Form):
             remove = button("Remove", functools.partial(self.set, ("systems", index), None), "small")
             group = Group(("systems", index), SYSTEMS.get(kind, SYSTEMS["cascade"])[1], keys)
             yield self.card(f"System {index + 1}", group, controls=[choice, remove])
-        about = label("It starts as a copy of the last one. Two can share a model.", "soft", wrap=False)
-        yield boxed(row(button("Add a system", self._add), about, None))
 
     def _add(self) -> None:
         systems = self.tables("systems")

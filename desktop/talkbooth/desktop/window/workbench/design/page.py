@@ -211,8 +211,8 @@ class DesignPage(Page):
             return protocol.amend(study, protocol.setup_from(study, Store()), reason or "")
 
         about = (
-            "It is logged with your reason, and the report lists it without. Unfinished sessions cannot be "
-            "resumed, and each station needs an update."
+            "The report mentions the amendment, and the study's log keeps your reason. Unfinished sessions "
+            "cannot be resumed, and each station needs an update."
         )
         text = "\n\n".join([*cost_of(self._found), about])
         reason = dialogs.ask_text(self, "Record an amendment", text, "Reason", "Record")
