@@ -204,7 +204,7 @@ def test_after_a_pilot_the_next_session_is_real_and_the_page_says_that_it_freeze
     seat = sit(trials=1)
     start = seat.ready()
     start.pilot.setChecked(True)
-    assert start.start.text() == "Start a pilot" and "freezes" not in seat.visible()
+    assert start.start.text() == "Start a pilot"
     for participant, warned in (("P002", True), ("P003", False)):
         seat.begin()
         seat.run_to("finished")

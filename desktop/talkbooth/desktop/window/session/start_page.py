@@ -65,7 +65,8 @@ class StartPage(QFrame):
         self.tap = checkbox(texts("start_tap"), checked=settings.machine.tap_to_talk)
         self.start = button(texts("start"), self._start_new, "primary")
         self.pilot.toggled.connect(self._show_kind)
-        self._frozen, self._freezes = True, label(texts("start_freezes"), "soft")
+        self._freezes = label(texts("start_freezes"), "soft")
+        self._freezes.hide()
         self.problem = label(role="notice")
         self.status = label(texts("start_loading"), "soft")
         self.amendment = line_edit(texts("start_amend"))
@@ -107,8 +108,7 @@ class StartPage(QFrame):
     def show_overview(self, overview: Overview) -> None:
         texts = self._texts
         self._counts.setText(texts("start_counts", completed=overview.completed))
-        self._frozen = overview.frozen
-        self._show_kind()
+        self._freezes.setVisible(not overview.frozen)
         self.participant.setText(overview.next_id)
         self.participant.selectAll()
         clear(self._unfinished)
@@ -134,11 +134,9 @@ class StartPage(QFrame):
             self.amendment.setFocus()
 
     def _show_kind(self) -> None:
-        pilot = self.pilot.isChecked()
-        text = self._texts("start_as_pilot" if pilot else "start")
+        text = self._texts("start_as_pilot" if self.pilot.isChecked() else "start")
         self.start.setText(literal(text))
         self.start.setAccessibleName(text)
-        self._freezes.setVisible(not pilot and not self._frozen)
 
     def _field(self, edit: QLineEdit, hint: str) -> QFrame:
         edit.returnPressed.connect(self._start_new)
