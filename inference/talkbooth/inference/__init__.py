@@ -9,9 +9,11 @@ from talkbooth.inference.system import (
     Heard,
     Phrase,
     Piece,
+    Prompted,
     Request,
     System,
     Text,
+    Thought,
     Turn,
 )
 
@@ -23,10 +25,12 @@ __all__ = [
     "NoSpeechError",
     "Phrase",
     "Piece",
+    "Prompted",
     "Request",
     "ResponseError",
     "Sound",
     "System",
     "Text",
+    "Thought",
     "Turn",
 ]

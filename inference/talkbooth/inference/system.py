@@ -60,6 +60,20 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Thought:
+    """More of what the model wrote before its reply. It is recorded, and never shown, spoken or counted."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Prompted:
+    """What the model was given, as text, with a mark in place of each sound."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Phrase:
     """More of the reply as a listener gets it: some words, and their sound if it is spoken."""
 
@@ -79,7 +93,7 @@ class Forgot:
     exchanges: int
 
 
-Piece = Heard | Text | Phrase | Cut | Forgot
+Piece = Heard | Prompted | Thought | Text | Phrase | Cut | Forgot
 
 
 class System(Protocol):

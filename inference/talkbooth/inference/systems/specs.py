@@ -28,6 +28,7 @@ class _Generating(_Spec):
     prompt: str | None = Field(None, description="Its system prompt, in place of the study's.")
     temperature: float = Field(0.7, ge=0, le=2, description="0 always takes the likeliest token.")
     top_p: float = Field(0.9, gt=0, le=1, description="The share of probability that is sampled from.")
+    thinking: bool = Field(False, description="Let it think before it replies. A thought is never shown.")
 
 
 class _Local(_Generating):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from talkbooth.inference.errors import NoSpeechError, ResponseError
 from talkbooth.inference.sound import Sound
-from talkbooth.inference.system import Cut, Forgot, Heard, Phrase, Piece, Request, System, Text
+from talkbooth.inference.system import Cut, Forgot, Heard, Phrase, Piece, Request, System, Text, Thought
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.session.booth import Clock
 
@@ -192,6 +192,8 @@ class Answering:
         match piece:
             case Heard():
                 reply.heard, reply.heard_s = piece.text, at_s
+            case Thought():
+                reply.raw_text += piece.text
             case Text():
                 reply.raw_text += piece.text
                 if reply.first_text_s is None:
