@@ -2,25 +2,22 @@
 
 from typing import TYPE_CHECKING
 
-from talkbooth.study.errors import SoundDeviceError, StudyError
+from talkbooth.resources.errors import Cause, UserError
 
 if TYPE_CHECKING:
     from talkbooth.study.design.settings import Settings
 
 
-class ScreenError(Exception):
+class ScreenError(UserError):
     """No window can be opened."""
 
 
 def in_words(error: BaseException) -> str | None:
     """None for an error that is Talkbooth's own fault, and not something that its user can put right."""
-    from talkbooth.inference.errors import ModelError
     from talkbooth.inference.sound_files import SoundFileError
     from talkbooth.ranking import RankingError
 
-    if isinstance(
-        error, StudyError | ModelError | RankingError | SoundFileError | SoundDeviceError | ScreenError
-    ):
+    if isinstance(error, UserError | RankingError | SoundFileError):
         return str(error)
     if isinstance(error, OSError):
         return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."
@@ -29,21 +26,21 @@ def in_words(error: BaseException) -> str | None:
 
 def for_station(error: BaseException, settings: "Settings | None") -> str:
     """With no system's name, and a remedy that needs no terminal."""
-    from talkbooth.inference.errors import ModelError
+    from talkbooth.inference.errors import ModelError, ResponseError
     from talkbooth.inference.sound_files import SoundFileError
     from talkbooth.installer.site import wording
     from talkbooth.study.design.blanking import without_names
-    from talkbooth.study.protocol import AmendmentNeededError
 
     words = in_words(error)
     if words is None:
         return f"Something went wrong in Talkbooth. No session is lost. Try again. {wording.DIAGNOSTICS}"
-    if isinstance(error, AmendmentNeededError | SoundFileError):
+    if isinstance(error, SoundFileError):
         return wording.CHANGED
-    if isinstance(error, ModelError):
-        return wording.about_models(words)
-    if isinstance(error, SoundDeviceError):
-        return wording.about_sound(words)
-    if isinstance(error, OSError):
+    if isinstance(error, ModelError | ResponseError):
+        return wording.about_systems(error.problems)
+    if isinstance(error, UserError):
+        changed = error.cause is Cause.STUDY_CHANGED
+        words = wording.CHANGED if changed else wording.without_terminal(error.problems)
+    elif isinstance(error, OSError):
         words += " Check that the drive is plugged in, can be written, and has room."
-    return without_names(wording.without_terminal(words) or wording.DIAGNOSTICS, settings)
+    return without_names(words, settings)

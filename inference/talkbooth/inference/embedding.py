@@ -10,6 +10,7 @@ from talkbooth.inference.engines.embedder import EmbedderEngine
 from talkbooth.inference.errors import ModelError, ResponseError
 from talkbooth.inference.store import Store
 from talkbooth.inference.workers.worker import Worker
+from talkbooth.resources.errors import Cause
 
 DEFAULT_EMBEDDER = "minilm"
 _BATCH = 32
@@ -43,6 +44,8 @@ def embed_texts(
                 if progress:
                     progress(len(vectors), len(distinct))
     except ResponseError as error:
-        raise ModelError(f"{error}\nCheck the model with: talkbooth models verify {model}") from error
+        raise ModelError(
+            str(error), Cause.MODEL_DAMAGED, f"Check the model with: talkbooth models verify {model}"
+        ) from error
     by_text = dict(zip(distinct, vectors, strict=True))
     return np.array([by_text[text] for text in texts])

@@ -111,7 +111,7 @@ class Lineup:
                 if name in self._local:
                     self._local[name].read_ahead("", False)
             except ResponseError as error:
-                raise ModelError(f"The system {name!r} cannot start. {error}") from error
+                raise ModelError.of([error], f"The system {name!r} cannot start.") from error
 
     def listen(self, histories: Mapping[str, Sequence[Turn]]) -> list[Listener]:
         """Listeners for a take, given each system's conversation so far. None, unless the study transcribes early."""

@@ -1,1 +1,1 @@
-"""Data only: study templates, the model catalogue, the theme and the texts on screen."""
+"""What every part may use: templates, the model catalogue, the theme, the texts on screen, and the type of errors."""

@@ -1,5 +1,6 @@
 """Trying a study on this machine before anyone sits down. Every finding that is not ok says what to do."""
 
+import errno
 import itertools
 import shutil
 import threading
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import Field
 
 from talkbooth.inference.errors import ModelError, NoSpeechError, ResponseError
 from talkbooth.inference.lineup import Lineup
@@ -15,6 +17,7 @@ from talkbooth.inference.sound import SPEECH_RATE, Samples, Sound, join
 from talkbooth.inference.store import Store, size_in_words
 from talkbooth.inference.system import Phrase, Request, Turn
 from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec
+from talkbooth.resources.errors import Cause, Problem, UserError
 from talkbooth.study import protocol
 from talkbooth.study.design.study import Study
 from talkbooth.study.design.texts import english
@@ -44,38 +47,47 @@ class Instruction:
     text: str
 
 
-def _ok(topic: str, text: str) -> Finding:
-    return Finding(topic=topic, level="ok", text=text)
+class Diagnosis(Finding):
+    """A finding with what a window needs to word it anew. `text` is for a terminal, and only that is stored."""
+
+    problems: tuple[Problem, ...] = Field(exclude=True)
+    on_gpu: bool = Field(False, exclude=True)
 
 
-def _warning(topic: str, text: str) -> Finding:
-    return Finding(topic=topic, level="warning", text=text)
+def _ok(topic: str, text: str, remedy: str = "", *, on_gpu: bool = False) -> Diagnosis:
+    problem = Problem(text, Cause.SOUND_DEVICE if remedy else None, remedy)
+    return Diagnosis(topic=topic, level="ok", text=problem.in_words(), problems=(problem,), on_gpu=on_gpu)
 
 
-def _failure(topic: str, text: object) -> Finding:
-    return Finding(topic=topic, level="failure", text=str(text))
+def _warning(topic: str, text: str, cause: Cause | None = None, remedy: str = "") -> Diagnosis:
+    problem = Problem(text, cause, remedy)
+    return Diagnosis(topic=topic, level="warning", text=problem.in_words(), problems=(problem,))
+
+
+def _failure(topic: str, error: UserError) -> Diagnosis:
+    return Diagnosis(topic=topic, level="failure", text=str(error), problems=error.problems)
 
 
 def check(
     study: Study, store: Store, devices: tuple[Microphone, Speaker] | None, loaded: Lineup | None = None
-) -> Iterator[Finding | Instruction]:
+) -> Iterator[Diagnosis | Instruction]:
     """Findings as they are made, which are then saved in the study's log."""
     findings = []
     for each in _check(study, store, devices, loaded):
-        if isinstance(each, Finding):
+        if isinstance(each, Diagnosis):
             findings.append(each)
         yield each
     try:
         ledger.log(study.folder, Checked(findings=tuple(findings), versions=protocol.versions()))
     except OSError as error:
-        yield _failure(
-            "disk", f"{study.folder} cannot be written: {error.strerror}. Free space or move the study."
-        )
+        text = f"{study.folder} cannot be written: {error.strerror}."
+        cause = Cause.DISK_FULL if error.errno == errno.ENOSPC else None
+        yield _failure("disk", UserError(text, cause, "Free space or move the study."))
 
 
 def _check(
     study: Study, store: Store, devices: tuple[Microphone, Speaker] | None, loaded: Lineup | None
-) -> Iterator[Finding | Instruction]:
+) -> Iterator[Diagnosis | Instruction]:
     settings = study.settings
     yield _ok("study file", f"Systems: {len(settings.systems)}. Trials for each participant: {study.trials}.")
     if settings.consent is None:
@@ -101,11 +113,12 @@ def _check(
         yield _frozen(study, lineup)
         if wanted := ahead.missing(study, Library(study, lineup)):
             text = f"{wanted} responses to items are not made yet, so participants would wait for them."
-            yield _warning("items", f'{text} Run: talkbooth generate "{study.folder}"')
+            yield _warning("items", text, Cause.NOT_GENERATED, f'Run: talkbooth generate "{study.folder}"')
         yield from (_ok("memory", text) for text in lineup.memory_plan)
         yield Instruction("Loading the models…")
         lineup.warm_up()
-        yield _ok("engines", " ".join(["Each ran a real inference.", *lineup.device_report()]))
+        ran = " ".join(["Each ran a real inference.", *lineup.device_report()])
+        yield _ok("engines", ran, on_gpu=lineup.device_summary() != "cpu")
         yield from (_warning("engines", text) for text in lineup.warnings)
         yield from _replies(study, lineup, samples)
     except ModelError as error:
@@ -155,16 +168,17 @@ def session_bytes(study: Study) -> int:
     return turns * TURN_BYTES
 
 
-def _disk(study: Study) -> Finding:
+def _disk(study: Study) -> Diagnosis:
     free = shutil.disk_usage(study.folder).free
     sessions = free // session_bytes(study)
     text = f"{size_in_words(free)} is free, which is enough for about {sessions:,} sessions."
     if sessions >= SESSIONS_WANTED:
         return _ok("disk", text)
-    return (_warning if sessions else _failure)("disk", f"{text} Free some space or move the study.")
+    problem = (text, Cause.DISK_FULL, "Free some space or move the study.")
+    return _warning("disk", *problem) if sessions else _failure("disk", UserError(*problem))
 
 
-def _frozen(study: Study, lineup: Lineup) -> Finding:
+def _frozen(study: Study, lineup: Lineup) -> Diagnosis:
     current = protocol.in_force(study)
     if current is None:
         return _ok("protocol", "Not frozen yet. The first real session or kit freezes it; pilots do not.")
@@ -174,7 +188,7 @@ def _frozen(study: Study, lineup: Lineup) -> Finding:
     return _ok("protocol", f"Unchanged since {since} (fingerprint {current.setup.fingerprint[:12]}).")
 
 
-def _replies(study: Study, lineup: Lineup, samples: list[Sound]) -> Iterator[Finding]:
+def _replies(study: Study, lineup: Lineup, samples: list[Sound]) -> Iterator[Diagnosis]:
     """Systems go by their place in the study file, since a moderator may be watching."""
     for number, spec in enumerate(study.settings.systems, start=1):
         request = Request((Turn("user", text=sample_questions()[0]),))
@@ -185,9 +199,9 @@ def _replies(study: Study, lineup: Lineup, samples: list[Sound]) -> Iterator[Fin
         try:
             phrases = list(itertools.islice((piece for piece in pieces if isinstance(piece, Phrase)), 2))
         except (ResponseError, NoSpeechError) as error:
-            yield _failure(
-                "replies", f"System {number} did not answer. {error} Check its table in study.toml."
-            )
+            cause = error.cause if isinstance(error, ResponseError) else None
+            text = f"System {number} did not answer. {error} Check its table in study.toml."
+            yield _failure("replies", UserError(text, cause))
             continue
         finally:
             pieces.close()
@@ -196,7 +210,7 @@ def _replies(study: Study, lineup: Lineup, samples: list[Sound]) -> Iterator[Fin
         yield _ok("replies", f"System {number} answers.")
 
 
-def _microphone(microphone: Microphone) -> Iterator[Finding | Instruction]:
+def _microphone(microphone: Microphone) -> Iterator[Diagnosis | Instruction]:
     try:
         microphone.open()
         yield Instruction("Sit where the participant will, and say a sentence now.")
@@ -211,15 +225,20 @@ def _microphone(microphone: Microphone) -> Iterator[Finding | Instruction]:
     yield judge_microphone(samples)
 
 
-def judge_microphone(samples: Samples) -> Finding:
+def judge_microphone(samples: Samples) -> Diagnosis:
     noise, speech = _levels_db(samples)
     levels = f"Speech at {speech:.0f} dB and noise at {noise:.0f} dB of full scale."
     if speech < SILENCE_DB:
-        return _failure("microphone", "It gives only silence. Unmute it, or name another under [machine].")
+        return _failure(
+            "microphone",
+            SoundDeviceError("It gives only silence. Unmute it.", "Or name another under [machine]."),
+        )
     if np.mean(np.abs(samples) > 0.99) > 0.001:
-        return _warning("microphone", f"{levels} It clips. Turn its gain down.")
+        return _warning("microphone", f"{levels} It clips. Turn its gain down.", Cause.SOUND_DEVICE)
     if speech < QUIETEST_SPEECH_DB:
-        return _warning("microphone", f"{levels} If you spoke, move closer or turn its gain up.")
+        return _warning(
+            "microphone", f"{levels} If you spoke, move closer or turn its gain up.", Cause.SOUND_DEVICE
+        )
     if speech - noise < LEAST_ABOVE_NOISE_DB:
         return _warning("microphone", f"{levels} Speech hardly stands out. Use a headset or a quieter room.")
     return _ok("microphone", levels)
@@ -227,7 +246,7 @@ def judge_microphone(samples: Samples) -> Finding:
 
 def _speakers(
     study: Study, microphone: Microphone, speaker: Speaker, samples: list[Sound]
-) -> Iterator[Finding | Instruction]:
+) -> Iterator[Diagnosis | Instruction]:
     if not study.plays_sound:
         return
     leaked = None
@@ -245,10 +264,15 @@ def _speakers(
     finally:
         speaker.close()
     if leaked and not study.settings.machine.loudspeakers:
-        yield _warning("speakers", "The microphone hears them. Use headphones, or set loudspeakers = true.")
+        yield _warning(
+            "speakers", "The microphone hears them. Use headphones.", remedy="Or set loudspeakers = true."
+        )
+    elif samples:
+        yield _ok(
+            "speakers", "The samples were played.", "If you heard nothing, name the device under [machine]."
+        )
     else:
-        played = "The samples were played. If you heard nothing, name the device under [machine]."
-        yield _ok("speakers", played if samples else "The device opens.")
+        yield _ok("speakers", "The device opens.")
 
 
 def _play(speaker: Speaker, microphone: Microphone | None, sound: Sound) -> bool:

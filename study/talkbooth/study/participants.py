@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from talkbooth.resources.errors import Cause
 from talkbooth.study import protocol
 from talkbooth.study.design.schedule import SLOTS_PER_STATION, derive_seed, schedule
 from talkbooth.study.design.study import Study
@@ -191,7 +192,11 @@ def exclude(
         raise StudyError("An exclusion needs a reason.")
     person = find_one(folder, name)
     if person is None:
-        raise StudyError(f"{folder} has no participant {name!r}. `talkbooth sessions` lists them.")
+        raise StudyError(
+            f"{folder} has no participant {name!r}.",
+            Cause.NO_SUCH_PARTICIPANT,
+            "`talkbooth sessions` lists them.",
+        )
     if trial is not None and not 1 <= trial <= len(person.schedule):
         raise StudyError(f"{name} has no trial {trial}.")
     latest = sorted(ledger.entries(folder, events.Excluded), key=lambda entry: entry.number)

@@ -8,6 +8,7 @@ from typing import Any
 from talkbooth.inference.hardware.placement import engine_versions
 from talkbooth.inference.store import Store
 from talkbooth.inference.systems.roster import digest
+from talkbooth.resources.errors import Cause
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.design.study import Study
 from talkbooth.study.errors import StudyError
@@ -24,8 +25,9 @@ Descriptions = Mapping[str, dict[str, Any]]
 class AmendmentNeededError(StudyError):
     def __init__(self, study: Study, changes: list[str]) -> None:
         super().__init__(
-            f"{study.folder} has changed since it was frozen: {', '.join(changes)}. Undo the change, "
-            f'or record it with: talkbooth amend "{study.folder}" --reason "why"'
+            f"{study.folder} has changed since it was frozen: {', '.join(changes)}.",
+            Cause.STUDY_CHANGED,
+            f'Undo the change, or record it with: talkbooth amend "{study.folder}" --reason "why"',
         )
         self.changes = changes
 

@@ -6,6 +6,7 @@ from talkbooth.inference.errors import ModelError
 from talkbooth.inference.lineup import Limits, Lineup
 from talkbooth.inference.store import Store, StoredModel, catalogue, home_folder
 from talkbooth.inference.systems.roster import Roster
+from talkbooth.resources.errors import Cause
 from talkbooth.study.design.study import Study
 from talkbooth.study.station import station_of
 from talkbooth.study.watching import Watch, for_store
@@ -45,10 +46,10 @@ def line_up(study: Study, store: Store, roster: Roster | None = None) -> Lineup:
         try:
             roster.resolve(store)
         except ModelError as error:
-            hint = f'\nTo fetch all that the study lacks: talkbooth models add "{study.folder}"' * (
-                len(missing) > 1
-            )
-            raise ModelError(f"{error}{hint}") from error
+            if len(missing) == 1:
+                raise
+            remedy = f'To fetch all that the study lacks: talkbooth models add "{study.folder}"'
+            raise ModelError.of([error, ModelError("", Cause.MODELS_MISSING, remedy)]) from error
     machine = study.settings.machine
     return Lineup(
         roster, store, Limits(machine.device, machine.memory_gb, machine.threads, machine.timeout_s)

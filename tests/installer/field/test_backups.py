@@ -3,13 +3,12 @@ import pytest
 from pyrage import x25519
 
 from talkbooth.installer.returns import backups
-from talkbooth.installer.site import diagnostics, installs, wording
+from talkbooth.installer.site import diagnostics, installs
 from talkbooth.study import participants, withdrawal
 from talkbooth.study.design.blanking import without_names
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_study
 from talkbooth.study.record import layout
-from talkbooth.study.record.events import Finding
 from tests.installer.field.lab import contents, flip, rows, session, sit
 from tests.study import fakes
 
@@ -109,34 +108,6 @@ def test_diagnostics_hold_nothing_about_a_participant(lab):
         driver.progress.started.withdrawal_code,
     ):
         assert words not in text
-
-
-@pytest.mark.parametrize(
-    ("topic", "text", "remedy"),
-    [
-        (
-            "models",
-            "The model x is damaged: zqx-7b.gguf is missing.\nRepair it with: talkbooth models add x",
-            "kit again",
-        ),
-        (
-            "models",
-            "One trial needs about 9 GB at once (zqx 9 GB), but there is 2 GB of free memory.",
-            "Close other",
-        ),
-        ("models", "A model failed to load. unknown architecture zqx", "diagnostics"),
-        ("replies", "System 1 did not answer. zqx crashed. Check its table in study.toml.", "diagnostics"),
-        (
-            "microphone",
-            "It gives only silence. Unmute it, or name another under [machine].",
-            "sound settings",
-        ),
-        ("protocol", 'It has changed. Undo the change, or record it with: talkbooth amend "x"', "kit again"),
-    ],
-)
-def test_a_fault_on_site_names_no_model_and_has_a_remedy_without_a_terminal(topic, text, remedy):
-    shown = wording.for_site(Finding(topic=topic, level="failure", text=text)).text
-    assert remedy in shown and not any(x in shown for x in (fakes.MARKER, "talkbooth ", "[machine]", "toml"))
 
 
 def test_a_title_that_names_the_systems_is_blanked(lab):

@@ -26,8 +26,8 @@ def library() -> Any:
         import sounddevice
     except OSError as error:
         raise SoundDeviceError(
-            "There is no microphone or speaker to be had, since PortAudio is not installed. "
-            "Run the set-up, or install libportaudio2."
+            "There is no microphone or speaker to be had, since PortAudio is not installed.",
+            "Run the set-up, or install libportaudio2.",
         ) from error
     return sounddevice
 
@@ -54,7 +54,8 @@ def find_device(direction: Direction, name: str | None) -> dict[str, Any]:
     else:
         names = ", ".join(dict.fromkeys(repr(each["name"]) for each in devices))
         raise SoundDeviceError(
-            f"No {word} named {name!r} found. Set `{word}` under [machine] to one of: {names}."
+            f"No {word} named {name!r} found. This computer has: {names}.",
+            f"Set `{word}` under [machine] to one of them.",
         )
     if direction == "input" and device["name"] in SOUND_SERVERS and default_is_monitor():
         raise SoundDeviceError(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.store import StoredModel
 from talkbooth.inference.store.headers import gguf_metadata
+from talkbooth.resources.errors import Cause
 
 MB = 1_000_000
 GB = 1_000_000_000
@@ -55,7 +56,8 @@ def describe_plan(needs: Mapping[str, int], trials: Iterable[Set[str]], budget: 
         parts = ", ".join(f"{name} {_gb(needs[name])}" for name in worst)
         raise ModelError(
             f"One trial needs about {_gb(most)} at once ({parts}), but there is {_gb(budget)} of {memory}. "
-            "Choose smaller models or quantizations, lower `context`, or free some memory."
+            "Choose smaller models or quantizations, lower `context`, or free some memory.",
+            Cause.MEMORY,
         )
     return (
         f"All models would take about {_gb(total)} of the {_gb(budget)} of {memory}, "

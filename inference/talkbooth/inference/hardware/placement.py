@@ -11,6 +11,7 @@ import psutil
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.hardware import cuda
 from talkbooth.inference.store import Kind
+from talkbooth.resources.errors import Cause
 
 # Past this, more threads slow a model down.
 MOST_THREADS = 16
@@ -43,8 +44,9 @@ def place(wanted: str, kinds: Set[Kind], hardware: Hardware) -> Placement:
     devices: dict[Kind, str] = dict.fromkeys(sorted(kinds), "cpu")
     if wanted == "cuda" and hardware.gpu is None:
         raise ModelError(
-            'The study sets device = "cuda", but this machine has no working NVIDIA GPU and driver. '
-            'Check `nvidia-smi`, or set device = "auto" under [machine].'
+            'The study sets device = "cuda", but this machine has no working NVIDIA GPU and driver.',
+            Cause.GPU,
+            'Check `nvidia-smi`, or set device = "auto" under [machine].',
         )
     obstacles = _obstacles(hardware)
     notes = [obstacles["voice"]] if len(hardware.onnxruntime) > 1 else []
@@ -54,7 +56,9 @@ def place(wanted: str, kinds: Set[Kind], hardware: Hardware) -> Placement:
     elif wanted == "auto" and "metal" in hardware.llama_backends and "chat" in devices:
         devices["chat"] = "metal"
     if wanted == "cuda" and notes:
-        raise ModelError("\n".join(['The study sets device = "cuda", which cannot be met.', *notes]))
+        raise ModelError(
+            "\n".join(['The study sets device = "cuda", which cannot be met.', *notes]), Cause.GPU
+        )
     return Placement(devices, tuple(notes))
 
 

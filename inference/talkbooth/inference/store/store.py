@@ -1,6 +1,7 @@
 """The models on this machine: one folder each, under a name."""
 
 import builtins
+import errno
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ from talkbooth.inference.store.manifest import (
 from talkbooth.inference.store.progress import Progress, Report
 from talkbooth.inference.store.sources import Material, Pin, from_disk, from_hub, stamp
 from talkbooth.inference.store.workspace import Workspace
+from talkbooth.resources.errors import Cause
 
 Listener = Callable[[Progress], None]
 
@@ -218,14 +220,17 @@ class Store:
         entries = catalogue()
         if name in entries:
             return ModelError(
-                f"The model {name} is not on this machine.\nDownload it with: talkbooth models add {name}"
+                f"The model {name} is not on this machine.",
+                Cause.MODEL_MISSING,
+                f"Download it with: talkbooth models add {name}",
             )
         usable = name if recipes.is_name(name) else "NAME"
         return ModelError(
             f"There is no model named '{name}' on this machine or in the catalogue."
-            f"{recipes.suggestion(name, [*entries, *self.names()])}\n"
+            f"{recipes.suggestion(name, [*entries, *self.names()])}",
+            Cause.MODEL_UNKNOWN,
             "See the names with: talkbooth models list\n"
-            f"Add your own with: talkbooth models add SOURCE --name {usable}"
+            f"Add your own with: talkbooth models add SOURCE --name {usable}",
         )
 
     def _damaged(self, name: str, manifest: Manifest | None, damage: str) -> ModelError:
@@ -237,7 +242,9 @@ class Store:
         else:
             arguments = name
         return ModelError(
-            f"The model {name} is damaged: {damage}.\nRepair it with: talkbooth models add {arguments}"
+            f"The model {name} is damaged: {damage}.",
+            Cause.MODEL_DAMAGED,
+            f"Repair it with: talkbooth models add {arguments}",
         )
 
 
@@ -262,8 +269,9 @@ def _same_model(recipe: Recipe, material: Material, stored: Manifest) -> bool:
 
 def _taken(name: str, stored: Manifest) -> ModelError:
     return ModelError(
-        f"The name {name} belongs to a different model, added from {stored.recipe.source}.\n"
-        f"Choose another with --name, or first run: talkbooth models remove {name}"
+        f"The name {name} belongs to a different model, added from {stored.recipe.source}.",
+        Cause.MODEL_NAME_TAKEN,
+        f"Choose another with --name, or first run: talkbooth models remove {name}",
     )
 
 
@@ -283,7 +291,8 @@ def _explained(heading: str) -> Iterator[None]:
         yield
     except OSError as error:
         where = f": {error.filename}" if error.filename else ""
-        raise ModelError(f"{heading} {error.strerror or error}{where}.") from error
+        cause = Cause.DISK_FULL if error.errno == errno.ENOSPC else None
+        raise ModelError(f"{heading} {error.strerror or error}{where}.", cause) from error
 
 
 @contextmanager
@@ -291,4 +300,4 @@ def _introduced(heading: str) -> Iterator[None]:
     try:
         yield
     except ModelError as error:
-        raise ModelError(f"{heading} {error}") from error
+        raise ModelError.of([error], heading) from error

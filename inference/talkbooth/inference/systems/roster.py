@@ -94,15 +94,17 @@ class Roster:
                 if kind == "voice":
                     self._check_language(model)
             except ModelError as error:
-                problems.append(str(error))
+                problems.append(error)
         for spec in self.specs:
             if isinstance(spec, AudioModelSpec) and spec.model in models and not models[spec.model].projector:
                 problems.append(
-                    f"{spec.name!r} is to hear the waveform, but {spec.model} has no audio projector. "
-                    'Add the model with --projector, or set kind = "cascade".'
+                    ModelError(
+                        f"{spec.name!r} is to hear the waveform, but {spec.model} has no audio projector. "
+                        'Add the model with --projector, or set kind = "cascade".'
+                    )
                 )
         if problems:
-            raise ModelError("\n".join(problems))
+            raise ModelError.of(problems)
         return models
 
     def describe(self, spec: SystemSpec, models: Mapping[str, StoredModel]) -> dict[str, Any]:

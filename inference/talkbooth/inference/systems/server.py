@@ -24,6 +24,7 @@ from talkbooth.inference.sound_files import SoundFileError, decode, wav_bytes
 from talkbooth.inference.system import Capabilities, Cut, Phrase, Piece, Request, Text
 from talkbooth.inference.systems.local import Hear, as_messages
 from talkbooth.inference.systems.specs import ServerSpec
+from talkbooth.resources.errors import Cause
 
 TRIES = 3
 BUSY = (429, 502, 503)
@@ -45,7 +46,8 @@ class ServerSystem:
         if spec.key_variable and not (self._key and self._key.isascii() and self._key.isprintable()):
             raise ModelError(
                 f"The system {spec.name!r} takes its key from the environment variable "
-                f"{spec.key_variable}, which holds no key. Set it, then start Talkbooth again."
+                f"{spec.key_variable}, which holds no key. Set it, then start Talkbooth again.",
+                Cause.API_KEY,
             )
 
     @property
@@ -75,7 +77,9 @@ class ServerSystem:
             cause = f"sent something that is not a chat completion: {error}"
         # Out here the first error, which can hold the key, is not chained to this one.
         if not cancel.is_set():
-            raise ResponseError(f"The server at {self._spec.url} {self._without_key(cause[:1000])[:400]}")
+            raise ResponseError(
+                f"The server at {self._spec.url} {self._without_key(cause[:1000])[:400]}", Cause.SERVER
+            )
 
     def _without_key(self, text: str) -> str:
         """Servers quote a key that they refuse, whole or in part, and errors go into the journal."""

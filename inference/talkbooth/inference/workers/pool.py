@@ -8,6 +8,7 @@ from typing import Any
 from talkbooth.inference.errors import ModelError, ResponseError
 from talkbooth.inference.hardware.memory import to_unload
 from talkbooth.inference.workers.worker import Worker
+from talkbooth.resources.errors import Cause
 
 
 @dataclass(frozen=True)
@@ -93,11 +94,13 @@ class Pool:
         try:
             used = self._seats[name].start(worker, device)
             if used != device:
-                raise ResponseError(f"{name} was asked to use {device}, but its inference ran on {used}.")
+                raise ResponseError(
+                    f"{name} was asked to use {device}, but its inference ran on {used}.", Cause.GPU
+                )
         except BaseException as error:
             worker.close()
             if isinstance(error, ResponseError):
-                raise ModelError(f"A model failed to load. {error}") from error
+                raise ModelError.of([error], "A model failed to load.") from error
             raise
         finally:
             self._starting = None

@@ -8,6 +8,8 @@ import sys
 import threading
 from typing import Any, BinaryIO
 
+from talkbooth.resources.errors import Cause, UserError
+
 Call = tuple[Any, tuple[Any, ...], dict[str, Any]]
 
 
@@ -18,6 +20,12 @@ def _read_calls(source: BinaryIO, calls: "queue.SimpleQueue[Call]") -> None:
             calls.put(pickle.load(source))
     finally:
         os._exit(0)
+
+
+def _cause_of(error: Exception) -> Cause | None:
+    if isinstance(error, MemoryError):
+        return Cause.MEMORY
+    return error.cause if isinstance(error, UserError) else None
 
 
 def main() -> None:
@@ -42,7 +50,7 @@ def main() -> None:
                 result = function(engine, *args, **kwargs)
             reply = (True, result)
         except Exception as error:
-            reply = (False, str(error) or type(error).__name__)
+            reply = (False, (str(error) or type(error).__name__, _cause_of(error)))
         sys.stderr.flush()
         pickle.dump(reply, replies)
         replies.flush()

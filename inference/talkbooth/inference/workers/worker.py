@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from talkbooth.inference.errors import ResponseError
+from talkbooth.resources.errors import Cause
 
 E = TypeVar("E")
 P = ParamSpec("P")
@@ -106,11 +107,12 @@ class Worker(Generic[E]):
                 requests.flush()
                 succeeded, result = pickle.load(replies)
             except (OSError, EOFError, pickle.UnpicklingError) as error:
-                raise ResponseError(self._cause_of_death(timeout_s)) from error
+                raise self._cause_of_death(timeout_s) from error
             finally:
                 self._deadline = None
         if not succeeded:
-            raise ResponseError(f"{self._label}: {result}")
+            text, cause = result
+            raise ResponseError(f"{self._label}: {text}", cause)
         return result
 
     def _watch(self) -> None:
@@ -120,12 +122,16 @@ class Worker(Generic[E]):
                 self._hung = True
                 self._process.kill()
 
-    def _cause_of_death(self, timeout_s: float) -> str:
+    def _cause_of_death(self, timeout_s: float) -> ResponseError:
         self._process.kill()
         code = self._process.wait()
         if self._hung:
-            return f"{self._label} did not answer within {timeout_s:g} s and was stopped."
+            return ResponseError(
+                f"{self._label} did not answer within {timeout_s:g} s and was stopped.", Cause.TIMEOUT
+            )
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 2000))
         last_words = " ".join(self._log.read().decode(errors="replace").strip().splitlines()[-2:])
-        cause = "was killed, perhaps for lack of memory" if code == -9 else f"crashed (exit code {code})"
-        return f"The process of {self._label} {cause}. {last_words}".strip()
+        killed = code == -9
+        end = "was killed, perhaps for lack of memory" if killed else f"crashed (exit code {code})"
+        text = f"The process of {self._label} {end}. {last_words}".strip()
+        return ResponseError(text, Cause.MEMORY if killed else None)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from talkbooth.inference.store import home_folder
 from talkbooth.inference.store.manifest import Record, Sha256
+from talkbooth.resources.errors import Cause
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record.documents import read_document
 
@@ -55,12 +56,22 @@ def choose_bundle(given: Path | None, device: str) -> tuple[Path, Bundle]:
     build = BUILD + " --cuda" * (device == "cuda")
     if folder is None:
         raise StudyError(
-            f"The app has not been built for kits on this computer. Build it once, with: {build}\n"
-            "Or name one that was built elsewhere with --app, or use --study-only for a site that has the app."
+            "The app has not been built for kits on this computer.",
+            Cause.APP_NOT_BUILT,
+            f"Build it once, with: {build}\n"
+            "Or name one that was built elsewhere with --app, or use --study-only for a site that has the app.",
         )
     bundle = read_bundle(folder)
     if bundle.version != (version := importlib.metadata.version("talkbooth")):
-        raise StudyError(f"{folder} holds Talkbooth {bundle.version}, and this is {version}. Run: {build}")
+        raise StudyError(
+            f"{folder} holds Talkbooth {bundle.version}, and this is {version}.",
+            Cause.APP_NOT_BUILT,
+            f"Run: {build}",
+        )
     if device == "cuda" and bundle.driver is None:
-        raise StudyError(f'The study sets device = "cuda", and {folder} is a CPU build. Run: {build}')
+        raise StudyError(
+            f'The study sets device = "cuda", and {folder} is a CPU build.',
+            Cause.APP_NOT_BUILT,
+            f"Run: {build}",
+        )
     return folder, bundle

@@ -1,61 +1,63 @@
 """Words for a station's screen: no system or model is named, and no remedy needs a terminal."""
 
-import re
+from collections.abc import Iterable
 
-from talkbooth.study.record.events import Finding
+from talkbooth.resources.errors import Cause, Problem
+from talkbooth.study.check import Diagnosis
 
 REINSTALL = "Install the kit again, which repairs it. No session is lost."
 DIAGNOSTICS = "If that does not help, press Save diagnostics and send the file to the investigator."
 CHANGED = f"The study's files on this computer have changed or are damaged. {REINSTALL}"
-_SOUND = "Choose the device and set its level in the computer's own sound settings."
 _FOR_THE_INVESTIGATOR = ("consent", "blinding", "language")
-_NEEDS_A_TERMINAL = re.compile(
-    r"`|talkbooth \w|\[machine\]|study\.toml| = |set-up|install lib|move the study"
-)
+_NOT_STARTED = f"The models could not be started. {REINSTALL} {DIAGNOSTICS}"
+_MISSING = f"A model is missing or damaged. {REINSTALL}"
+_ABOUT_SYSTEMS: dict[Cause | None, str] = {
+    Cause.MODEL_MISSING: _MISSING,
+    Cause.MODELS_MISSING: _MISSING,
+    Cause.MODEL_UNKNOWN: _MISSING,
+    Cause.MODEL_DAMAGED: _MISSING,
+    Cause.MEMORY: f"There is not enough memory for the models. Close other programs, or restart. {DIAGNOSTICS}",
+    Cause.GPU: f"The study needs an NVIDIA GPU, and none is working. Restart the computer. {DIAGNOSTICS}",
+    Cause.API_KEY: "A server's API key is missing on this computer, or was refused. Ask the investigator for it.",
+    Cause.SERVER: f"A server cannot be reached, or refused to answer. Check the network. {DIAGNOSTICS}",
+    Cause.TIMEOUT: f"One of the systems took too long to answer. Close other programs. {DIAGNOSTICS}",
+    Cause.DISK_FULL: "The drive that holds the models is full. Delete other files to make room.",
+}
+_REMEDIES: dict[Cause | None, str] = {
+    Cause.SOUND_DEVICE: "Choose the device and set its level in the computer's own sound settings.",
+    Cause.DISK_FULL: "Delete other files to make room.",
+    Cause.NOT_A_STUDY: REINSTALL,
+}
 
 
-def without_terminal(text: str) -> str:
-    lines = (re.split(r"(?<=\.) ", line) for line in text.splitlines())
-    kept = (" ".join(each for each in line if not _NEEDS_A_TERMINAL.search(each)) for line in lines)
-    return "\n".join(filter(None, kept))
+def about_systems(problems: Iterable[Problem], otherwise: str = _NOT_STARTED) -> str:
+    """By their causes alone, since a file's name or an architecture gives a model away."""
+    return "\n".join(dict.fromkeys(_ABOUT_SYSTEMS.get(problem.cause, otherwise) for problem in problems))
 
 
-def about_models(error: str) -> str:
-    """None of an engine's own words are passed on, since a file's name or an architecture gives a model away."""
-    if re.search("is damaged|on this machine[. ]|cannot be read", error):
-        return f"A model is missing or damaged. {REINSTALL}"
-    if "memory" in error:
-        return f"There is not enough memory for the models. Close other programs, or restart. {DIAGNOSTICS}"
-    if re.search("cuda|GPU", error):
-        return f"The study needs an NVIDIA GPU, and none is working. Restart the computer. {DIAGNOSTICS}"
-    return f"The models could not be started. {REINSTALL} {DIAGNOSTICS}"
+def without_terminal(problems: Iterable[Problem]) -> str:
+    return "\n".join(f"{problem.text} {_REMEDIES.get(problem.cause, '')}".strip() for problem in problems)
 
 
-def about_sound(text: str) -> str:
-    return f"{without_terminal(text)} {_SOUND}".strip()
-
-
-def for_site(finding: Finding) -> Finding | None:
+def for_site(finding: Diagnosis) -> Diagnosis | None:
     """None for what only the investigator could change."""
     if finding.topic in _FOR_THE_INVESTIGATOR:
         return None
     match finding.topic, finding.level:
-        case "memory", _:
+        case "memory", "ok":
             text = "There is enough for the models."
         case "engines", "ok":
-            text = f"Each ran a real inference, on the {'GPU' if 'the GPU' in finding.text else 'CPU'}."
+            text = f"Each ran a real inference, on the {'GPU' if finding.on_gpu else 'CPU'}."
         case "engines", _:
             text = "Some models run on the CPU, although this computer has a GPU. Answers may be slow."
-        case _, "ok":
-            text = without_terminal(finding.text)
-        case "models", _:
-            text = about_models(finding.text)
-        case "replies", _:
-            text = f"One of the systems did not answer. Check again. {DIAGNOSTICS}"
-        case "protocol" | "items", _:
+        case "models", "failure":
+            text = about_systems(finding.problems)
+        case "replies", "warning" | "failure":
+            text = about_systems(
+                finding.problems, f"One of the systems did not answer. Check again. {DIAGNOSTICS}"
+            )
+        case "protocol" | "items", "warning" | "failure":
             text = CHANGED
-        case "disk", _:
-            text = f"{without_terminal(finding.text)} Delete other files to make room."
         case _:
-            text = about_sound(finding.text)
+            text = without_terminal(finding.problems)
     return finding.model_copy(update={"text": text})

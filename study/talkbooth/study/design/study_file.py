@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from talkbooth.resources.errors import Cause
 from talkbooth.study.design.settings import FORMAT, Prompt, Settings
 from talkbooth.study.errors import StudyError
 from talkbooth.study.tables.encoding import decode
@@ -39,7 +40,9 @@ def study_folder(path: Path) -> Path:
         if folder.exists()
         else "does not exist"
     )
-    raise StudyError(f"{folder} {lack}. Make a study with: talkbooth new STUDY --template demo")
+    raise StudyError(
+        f"{folder} {lack}.", Cause.NOT_A_STUDY, "Make a study with: talkbooth new STUDY --template demo"
+    )
 
 
 def read_text(folder: Path, name: str = FILE_NAME) -> str:

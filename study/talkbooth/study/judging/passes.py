@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from talkbooth.inference.lineup import Lineup
 from talkbooth.inference.store import Store
+from talkbooth.resources.errors import Cause
 from talkbooth.study.design.study import Study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.judging import cases, drafting, run
@@ -58,8 +59,10 @@ def judge_study(
     if not found:
         raise StudyError(
             f"{study.folder} has nothing to judge in its {'simulated' if simulated else 'real'} sessions. A judge "
-            "takes trials with a vote or with rubric answers that count. For others, write criteria under [rubric] "
-            f'and add --rubric. To try it out: talkbooth rehearse "{study.folder}", then judge with --rehearsal.'
+            "takes trials with a vote or with rubric answers that count.",
+            Cause.NOTHING_TO_JUDGE,
+            "For others, write criteria under [rubric] and add --rubric. "
+            f'To try it out: talkbooth rehearse "{study.folder}", then judge with --rehearsal.',
         )
     tallies = {}
     for spec in specs:

@@ -13,6 +13,7 @@ from talkbooth.inference.sound import SPEECH_RATE, Sound, join, resample, silenc
 from talkbooth.inference.sound_files import SUFFIXES, SoundFileError, read_sound
 from talkbooth.inference.store import Store
 from talkbooth.inference.workers.worker import Worker
+from talkbooth.resources.errors import Cause
 from talkbooth.study.design.study import Study
 from talkbooth.study.errors import StudyError
 
@@ -52,8 +53,9 @@ def any_voice(study: Study, store: Store, instead: str) -> str:
     voice = next((name for name in [*named, *stored] if name in stored), None)
     if voice is None:
         raise ModelError(
-            f"There is no voice to speak the questions. {instead}, "
-            "or add a voice with: talkbooth models add piper-ljspeech"
+            "There is no voice to speak the questions.",
+            Cause.NO_VOICE,
+            f"{instead}, or add a voice with: talkbooth models add piper-ljspeech",
         )
     return voice
 
@@ -65,6 +67,6 @@ def synthesise_clips(study: Study, store: Store) -> list[Clip]:
             worker.load(VoiceEngine, store.get(voice).path, "cpu", default_threads())
             spoken = [worker.call(VoiceEngine.speak, question) for question in sample_questions()]
         except ResponseError as error:
-            raise ModelError(str(error)) from error
+            raise ModelError.of([error]) from error
     edge = silence(0.3, SPEECH_RATE)
     return [Clip(f"synthetic-{n:02}", join([edge, sound, edge])) for n, sound in enumerate(spoken, start=1)]

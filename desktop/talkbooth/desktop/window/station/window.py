@@ -143,7 +143,7 @@ class StationWindow(DeskWindow):
             study = study_in(folder)
             devices = self.equipment.devices(study.settings.machine)
             for each in check.check(study, store_for(study), (devices.microphone, devices.speaker)):
-                if shown := wording.for_site(each) if isinstance(each, Finding) else each:
+                if shown := wording.for_site(each) if isinstance(each, check.Diagnosis) else each:
                     yield shown
 
         self.host.close()

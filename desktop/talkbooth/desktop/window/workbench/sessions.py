@@ -10,7 +10,7 @@ from talkbooth.desktop.window.check_page import CheckPage
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, figure, label, row, spin_box
 from talkbooth.desktop.window.widgets.table import Table
 from talkbooth.desktop.window.workbench.page import Bench, Page
-from talkbooth.desktop.window.workbench.wording import for_workbench
+from talkbooth.desktop.window.workbench.wording import with_remedies
 from talkbooth.inference.store import Store
 from talkbooth.study import check, participants, withdrawal
 from talkbooth.study.design.texts import Texts
@@ -114,8 +114,8 @@ class SessionsPage(Page):
             devices = self.bench.equipment.devices(study.settings.machine)
             for each in check.check(study, Store(), (devices.microphone, devices.speaker)):
                 yield (
-                    each.model_copy(update={"text": for_workbench(each.text)})
-                    if isinstance(each, Finding)
+                    each.model_copy(update={"text": with_remedies(each.problems)})
+                    if isinstance(each, check.Diagnosis)
                     else each
                 )
 

@@ -26,10 +26,11 @@ from talkbooth.desktop.window.workbench.page import Page
 from talkbooth.desktop.window.workbench.results.page import ResultsPage
 from talkbooth.desktop.window.workbench.sessions import SessionsPage
 from talkbooth.desktop.window.workbench.welcome import Welcome, ask_for_new_study
-from talkbooth.desktop.window.workbench.wording import for_workbench
+from talkbooth.desktop.window.workbench.wording import with_remedies, without_flags
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.store import Store
 from talkbooth.installer.site import diagnostics
+from talkbooth.resources.errors import UserError
 from talkbooth.study.opening import open_demo, open_folder
 from talkbooth.study.station import FILE_NAME as STATION_FILE
 from talkbooth.study.systems import fetch_missing, models_of
@@ -85,10 +86,10 @@ class Workbench(DeskWindow):
         return page if isinstance(page := self._stack.currentWidget(), Page) else None
 
     def tell(self, text: str, tone: Tone = "good", offer: Offer | None = None) -> None:
-        self.banner.tell(for_workbench(text), tone, offer)
+        self.banner.tell(without_flags(text), tone, offer)
 
     def complain(self, error: Exception) -> None:
-        words = in_words(error)
+        words = with_remedies(error.problems) if isinstance(error, UserError) else in_words(error)
         if words is None:
             logging.getLogger(__name__).error("Talkbooth failed.", exc_info=error)
             diagnostics.remember(error)

@@ -1,40 +1,44 @@
-"""Messages are written for the command line. In the workbench, their advice points at a page."""
+"""Remedies are written for the command line. In the workbench, they point at a page."""
 
 import re
+from collections.abc import Iterable
 
-_ADVICE = (
-    (r"\nTo fetch all that the study lacks: .*|\nSee the names with: talkbooth models list", ""),
-    (r"(Download|Repair) it with: talkbooth models add .*", r"\1 it on the Models page."),
-    (r"Add your own with: talkbooth models add .*", "Add your own on the Models page."),
-    (r"or add a voice with: talkbooth models add .*", "or download a voice on the Models page."),
-    (r"Give recorded ones with --audio DIR, or download", "Download"),
-    (r"Choose another with --name, or first run: .*", "Choose another name, or remove that model first."),
-    (r"Check the model with: talkbooth models verify .*", "Verify it on the Models page."),
-    (r"record it with: talkbooth amend .*", "record an amendment on the Design page."),
-    (r"Run: talkbooth generate .*", "Make them on the Sessions page."),
-    (r"Make a study with: talkbooth new .*", "Choose a study's own folder, or start a new one."),
-    (r"Add a \[consent\] table", "Turn it on under Consent, on the Design page"),
-    (r"under \[machine\]", "under “This computer” on the Design page"),
-    (r"`talkbooth sessions` lists them", "The Sessions page lists them"),
-    (r"Any Talkbooth command on this study", "Opening the study again"),
+from talkbooth.resources.errors import Cause, Problem
+
+_REMEDIES = {
+    Cause.MODEL_MISSING: "Download it on the Models page.",
+    Cause.MODELS_MISSING: "",
+    Cause.MODEL_UNKNOWN: "Add your own on the Models page.",
+    Cause.MODEL_DAMAGED: "Verify or repair it on the Models page.",
+    Cause.MODEL_NAME_TAKEN: "Choose another name, or remove that model first.",
+    Cause.NO_VOICE: "Download a voice on the Models page.",
+    Cause.GPU: "Check the driver, or choose another device under “This computer” on the Design page.",
+    Cause.NOT_A_STUDY: "Choose a study's own folder, or start a new one.",
+    Cause.STUDY_CHANGED: "Undo the change, or record an amendment on the Design page.",
+    Cause.NOT_GENERATED: "Make them on the Sessions page.",
+    Cause.NO_SUCH_PARTICIPANT: "The Sessions page lists them.",
+    Cause.NOTHING_TO_JUDGE: "For others, write criteria and choose the rubric. To try it out, rehearse first.",
+    Cause.APP_NOT_BUILT: "Press “Build the app”, or pack for a site that has the app.",
+    Cause.SOUND_DEVICE: "Another device can be named under “This computer” on the Design page.",
+}
+# Notes on work that succeeded are plain text, and some of them name a flag.
+_FLAGS = (
     (
         r"If participants agreed another way, add --include-unasked",
         "If they agreed another way, tick that and try again",
     ),
-    (
-        r" and add --rubric\. To try it out: .*",
-        " and choose the rubric. To try it out, rehearse on the Sessions page.",
-    ),
-    (
-        r"Build it once, with: .*\nOr name one .*",
-        "Press “Build the app”, or pack for a site that has the app.",
-    ),
-    (r"Run: python3 installer/bootstrap\.py bundle.*", "Press “Build the app”."),
     (r" (Rank them|Report on the \w+ votes) with(out)? --rehearsal\.", ""),
 )
 
 
-def for_workbench(text: str) -> str:
-    for pattern, advice in _ADVICE:
-        text = re.sub(pattern, advice, text)
-    return text
+def with_remedies(problems: Iterable[Problem]) -> str:
+    """One that has no remedy for the terminal gets none here either."""
+    return "\n".join(
+        filter(None, (each.in_words(_REMEDIES) if each.remedy else each.text for each in problems))
+    )
+
+
+def without_flags(note: str) -> str:
+    for pattern, advice in _FLAGS:
+        note = re.sub(pattern, advice, note)
+    return note

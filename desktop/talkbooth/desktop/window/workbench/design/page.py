@@ -245,7 +245,7 @@ class DesignPage(Page):
 
         def failed(error: Exception) -> None:
             if isinstance(error, ModelError) and not small:
-                note = f"{str(error).splitlines()[0]} The demo's small models can be fetched to stand in."
+                note = f"{error.problems[0].text} The demo's small models can be fetched to stand in."
                 self.bench.tell(
                     note, "note", ("Preview with small models", lambda: self._preview(small=True))
                 )

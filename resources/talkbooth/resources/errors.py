@@ -1,0 +1,67 @@
+"""The error that every part raises for what a user can put right, and the causes that it can name."""
+
+import enum
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+
+class Cause(enum.Enum):
+    """What a front end needs to know to choose its own words. No code searches a message for it."""
+
+    MODEL_MISSING = enum.auto()
+    MODELS_MISSING = enum.auto()
+    MODEL_UNKNOWN = enum.auto()
+    MODEL_DAMAGED = enum.auto()
+    MODEL_NAME_TAKEN = enum.auto()
+    NO_VOICE = enum.auto()
+    MEMORY = enum.auto()
+    GPU = enum.auto()
+    API_KEY = enum.auto()
+    SERVER = enum.auto()
+    """It cannot be reached, or it refuses the request."""
+    TIMEOUT = enum.auto()
+    NOT_A_STUDY = enum.auto()
+    STUDY_CHANGED = enum.auto()
+    NOT_GENERATED = enum.auto()
+    NO_SUCH_PARTICIPANT = enum.auto()
+    NOTHING_TO_JUDGE = enum.auto()
+    APP_NOT_BUILT = enum.auto()
+    SOUND_DEVICE = enum.auto()
+    DISK_FULL = enum.auto()
+
+
+@dataclass(frozen=True)
+class Problem:
+    text: str
+    """What is wrong, and any advice that holds in a terminal and a window alike."""
+    cause: Cause | None = None
+    remedy: str = ""
+    """Advice that names a command, a flag or a key. A window has its own for the cause, and a station drops it."""
+
+    def in_words(self, remedies: Mapping[Cause, str] | None = None) -> str:
+        remedy = remedies.get(self.cause, self.remedy) if remedies and self.cause else self.remedy
+        return f"{self.text}\n{remedy}".strip()
+
+
+class UserError(Exception):
+    """One problem, or several. As a string, it is worded for a terminal."""
+
+    def __init__(self, text: str, cause: Cause | None = None, remedy: str = "") -> None:
+        super().__init__(text)
+        self.problems: tuple[Problem, ...] = (Problem(text, cause, remedy),)
+
+    def __str__(self) -> str:
+        return "\n".join(problem.in_words() for problem in self.problems)
+
+    @property
+    def cause(self) -> Cause | None:
+        return next((problem.cause for problem in self.problems if problem.cause), None)
+
+    @classmethod
+    def of(cls, errors: Iterable["UserError"], heading: str = "") -> Self:
+        """One error of this type that keeps the causes of all these."""
+        first, *rest = (problem for error in errors for problem in error.problems)
+        united = cls(first.text)
+        united.problems = (replace(first, text=f"{heading} {first.text}".strip()), *rest)
+        return united
