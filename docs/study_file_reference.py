@@ -49,6 +49,8 @@ model = "smollm2-360m"
 A session runs in this order: consent, screening, sound check, instructions, the blocks, closing questions,
 debrief. A key of type *prompt* takes a string, or a string with a recording for people who do not read:
 `{ text = "Ask a question.", audio = "prompts/ask.wav" }`.
+
+The file can hold 1 MB, 10,000 values and 200 blocks, nested at most 30 deep, and no number of more than 100 digits.
 """
 
 JUDGES = """\

@@ -8,7 +8,8 @@ from talkbooth.inference.errors import ModelError
 from talkbooth.inference.store import Store
 from talkbooth.study import protocol
 from talkbooth.study.design.study import Study, load_study
-from talkbooth.study.design.study_file import FILE_NAME, Key
+from talkbooth.study.design.study_file import FILE_NAME
+from talkbooth.study.design.toml_text import Key
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import durable
 

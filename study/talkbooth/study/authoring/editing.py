@@ -10,7 +10,7 @@ from typing import Any
 
 import tomlkit
 
-from talkbooth.study.design.study_file import Key, keys_by_line, plain_lines
+from talkbooth.study.design.toml_text import Key, keys_by_line, plain_lines
 
 LONG_TEXT = 90
 

@@ -333,7 +333,7 @@ class Settings(Section):
     consent: Consent | None = None
     screening: tuple[EntryQuestion, ...] = ()
     session: Flow = Flow()
-    blocks: tuple[Block, ...] = Field(min_length=1)
+    blocks: tuple[Block, ...] = Field(min_length=1, max_length=200)
     scales: tuple[Scale, ...] = ()
     rubric: Rubric = Rubric()
     closing: tuple[Question, ...] = ()

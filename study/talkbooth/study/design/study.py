@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import hashlib
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +21,9 @@ from talkbooth.study.design import rubric
 from talkbooth.study.design.dialogues import Item, read_items
 from talkbooth.study.design.items import find_file, read_replies
 from talkbooth.study.design.settings import Prompt, RatingBlock, Settings
-from talkbooth.study.design.study_file import FILE_NAME, Key, locate, parse_settings, read_text, study_folder
+from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text, study_folder
 from talkbooth.study.design.texts import PLACEHOLDER, Texts, english
+from talkbooth.study.design.toml_text import MOST_ERRORS, Key, first_faults, locate
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record.events import ConsentChoice
 
@@ -130,7 +132,7 @@ def load_study(path: Path, source: str | None = None) -> Study:
     replies: dict[str, Recordings] = {}
     files: dict[str, str] = {}
     study = Study(folder, source, settings, items, replies, files)
-    problems = list(_text_problems(study))
+    problems = first_faults(_text_problems(study))
 
     def read(name: str, reader: Callable[[Path], T], *key: str | int) -> T | None:
         try:
@@ -157,7 +159,9 @@ def load_study(path: Path, source: str | None = None) -> Study:
                 files[prompt.audio] = hashlib.sha256(find_file(folder, prompt.audio).read_bytes()).hexdigest()
         except SoundFileError as error:
             problems.append(f"{study.where(*key)}: {error}")
-    problems = problems or [*_block_problems(study), *_unmet_demands(study)]
+            if len(problems) > MOST_ERRORS:
+                break
+    problems = problems or first_faults(itertools.chain(_block_problems(study), _unmet_demands(study)))
     if problems:
         raise StudyError("\n".join(problems))
     return study

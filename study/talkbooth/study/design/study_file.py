@@ -3,7 +3,6 @@
 import difflib
 import logging
 import re
-import tomllib
 import typing
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,16 +13,11 @@ from pydantic_core import ErrorDetails
 
 from talkbooth.resources.errors import Cause
 from talkbooth.study.design.settings import FORMAT, Prompt, Settings
+from talkbooth.study.design.toml_text import MOST_BYTES, Key, first_faults, locate, parse_toml, too_large
 from talkbooth.study.errors import StudyError
 from talkbooth.study.tables.encoding import decode
 
 FILE_NAME = "study.toml"
-MOST_ERRORS = 8
-
-# Longer than any key or text's name. Such a word may be an API key that was pasted in the wrong place.
-LONGEST_NAME = 28
-
-Key = tuple[str | int, ...]
 
 
 def study_folder(path: Path) -> Path:
@@ -47,6 +41,9 @@ def study_folder(path: Path) -> Path:
 
 def read_text(folder: Path, name: str = FILE_NAME) -> str:
     path = folder / name
+    # UTF-32 takes four bytes for a character.
+    if path.stat().st_size > 4 * MOST_BYTES:
+        raise too_large(path)
     try:
         text, guesses = decode(path, path.read_bytes())
     except StudyError as error:
@@ -57,19 +54,15 @@ def read_text(folder: Path, name: str = FILE_NAME) -> str:
 
 
 def parse_settings(text: str, path: Path) -> Settings:
-    try:
-        document = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise StudyError(syntax_error(path, text, str(error))) from None
+    document = parse_toml(path, text)
     version = document.get("format")
     if isinstance(version, int) and version > FORMAT:
         raise StudyError(f"{path} has format {version}, from a newer Talkbooth. Update Talkbooth to open it.")
     try:
         return Settings.model_validate(document)
     except ValidationError as error:
-        problems = [_explain(path, text, each) for each in _causes(error.errors())]
-    if len(problems) > MOST_ERRORS:
-        problems[MOST_ERRORS:] = [f"{len(problems) - MOST_ERRORS} more faults follow these."]
+        causes = _causes(error.errors())
+        problems = first_faults((_explain(path, text, each) for each in causes), len(causes))
     # Not chained, since pydantic's own error repeats every value.
     raise StudyError("\n".join(problems))
 
@@ -80,76 +73,6 @@ def settings_in(folder: Path | None) -> Settings | None:
         return parse_settings(read_text(folder), folder / FILE_NAME) if folder else None
     except (StudyError, OSError):
         return None
-
-
-def locate(path: Path, text: str, key: Key) -> str:
-    """Reads like "study.toml, line 12, systems[2].model", with tables counted from 1."""
-    best, number = 0, None
-    for line, found in keys_by_line(text):
-        depth = min(len(found), len(key))
-        if found[:depth] == key[:depth] and depth > best:
-            best, number = depth, line
-    name = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{_safe(part)}" for part in key).lstrip(
-        "."
-    )
-    return ", ".join(filter(None, [str(path), f"line {number}" if number else "", name]))
-
-
-def _safe(name: str) -> str:
-    return "…" if len(name) > LONGEST_NAME or name.startswith("sk-") else name
-
-
-def plain_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Those that do not begin inside a text of several lines."""
-    inside = None
-    for number, line in enumerate(text.split("\n"), start=1):
-        if inside is None:
-            yield number, line
-            if line.lstrip().startswith("#"):
-                continue
-        for quotes in re.findall("\"{3}|'{3}", line):
-            inside = None if inside == quotes else inside or quotes
-
-
-def keys_by_line(text: str) -> Iterator[tuple[int, Key]]:
-    table: Key = ()
-    counts: dict[Key, int] = {}
-    for number, line in plain_lines(text):
-        if header := re.match(r"\s*(\[\[?)\s*([\w.]+)\s*\]", line):
-            table, parts = (), header[2].split(".")
-            for depth, part in enumerate(parts, start=1):
-                table += (part,)
-                if header[1] == "[[" and depth == len(parts):
-                    counts[table] = counts.get(table, -1) + 1
-                table += (counts[table],) if table in counts else ()
-            yield number, table
-        elif key := re.match(r"""\s*["']?([\w.-]+)["']?\s*=""", line):
-            yield number, (*table, *key[1].split("."))
-
-
-def syntax_error(path: Path, text: str, message: str) -> str:
-    """The line itself is left out, since it could hold a key pasted by mistake."""
-    found = re.fullmatch(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", message, re.DOTALL)
-    problem = found[1] if found else message
-    problem = re.sub(r"[\w-]{2,}", lambda word: _safe(word[0]), problem)
-    last = max((n for n, line in plain_lines(text) if line.strip()), default=1)
-    number = int(found[2]) if found and found[2] else last
-    line = text.split("\n")[number - 1]
-    column = int(found[3]) if found and found[3] else 0
-    advice = "Text needs straight double quotes around it, and true and false are in lower case."
-    if re.search("overwrite|twice|Duplicate", problem):
-        advice = "This key or table stands twice. Keep one."
-    elif line[column - 1 : column].isspace() and not line[column - 1].isascii():
-        advice = "It has a space of the kind that word processors make. Type an ordinary one."
-    elif re.search("[“”„‘’«»]", line):
-        advice = 'Use straight quotes ("), not curly ones.'
-    elif "\\" in line and re.search("hex|escape", problem, re.IGNORECASE):
-        advice = "Write paths with / in place of \\."
-    elif re.search(r"Unterminated|Unclosed|Illegal character '\\n'", problem):
-        advice = "Look here, or just above, for a missing quote, bracket or comma."
-    elif re.search(r"=\s*\d+,\d+\s*(#|$)", line):
-        advice = "Write a decimal point, as in 0.5, and no comma."
-    return f"{path}, line {number}: {problem}. {advice}"
 
 
 def _causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:

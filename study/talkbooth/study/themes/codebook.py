@@ -1,6 +1,5 @@
 """codebook.toml: the codes that reasons can be given. This is a stored format."""
 
-import tomllib
 from importlib.resources import files
 from pathlib import Path
 from typing import Literal
@@ -8,7 +7,8 @@ from typing import Literal
 from pydantic import Field, ValidationError, field_validator
 
 from talkbooth.inference.systems.specs import Name, Section
-from talkbooth.study.design.study_file import locate, read_text, syntax_error
+from talkbooth.study.design.study_file import read_text
+from talkbooth.study.design.toml_text import first_faults, locate, parse_toml
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import durable
 from talkbooth.study.record.journal import too_new
@@ -52,16 +52,14 @@ def read_codebook(folder: Path) -> Codebook:
     path = folder / FILE_NAME
     text = read_text(folder, FILE_NAME) if path.exists() else _STARTING.read_text(encoding="utf-8")
     try:
-        document = tomllib.loads(text)
+        document = parse_toml(path, text)
         if isinstance(version := document.get("format"), int) and version > FORMAT:
             raise too_new(path)
         return Codebook.model_validate(document)
-    except tomllib.TOMLDecodeError as error:
-        raise StudyError(syntax_error(path, text, str(error))) from None
     except ValidationError as error:
-        faults = [
+        faults = first_faults(
             f"{locate(path, text, x['loc'])}: {x['msg'].removeprefix('Value error, ')}."
             for x in error.errors()
-        ]
+        )
         advice = "It needs format = 1, and [[codes]] tables with an id, a meaning and any examples."
         raise StudyError("\n".join([*faults, advice])) from None

@@ -1,11 +1,11 @@
 """The studies that were opened last."""
 
 import json
-import tomllib
 from pathlib import Path
 
 from talkbooth.desktop.window.preferences import recall, remember
 from talkbooth.study.design.study_file import FILE_NAME, read_text
+from talkbooth.study.design.toml_text import parse_toml
 from talkbooth.study.errors import StudyError
 
 MOST = 12
@@ -22,8 +22,8 @@ def note(folder: Path) -> None:
 
 def title_of(folder: Path) -> str:
     try:
-        return str(tomllib.loads(read_text(folder)).get("title") or folder.name)
-    except (StudyError, OSError, tomllib.TOMLDecodeError):
+        return str(parse_toml(folder, read_text(folder)).get("title") or folder.name)
+    except (StudyError, OSError):
         return folder.name
 
 

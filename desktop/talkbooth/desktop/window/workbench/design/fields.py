@@ -30,7 +30,7 @@ from talkbooth.desktop.window.widgets.plain import (
     spin_box,
 )
 from talkbooth.study.authoring.editing import value_at
-from talkbooth.study.design.study_file import Key
+from talkbooth.study.design.toml_text import Key
 
 LINE_HEIGHT = 18
 

@@ -1,9 +1,9 @@
 """The forms of the Design page. They show the file's text, and every edit goes straight back into it."""
 
 import functools
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -28,7 +28,9 @@ from talkbooth.inference.systems import specs
 from talkbooth.study.authoring.drafts import Problem
 from talkbooth.study.authoring.editing import add_table, set_value, value_at
 from talkbooth.study.design import settings
-from talkbooth.study.design.study_file import Key
+from talkbooth.study.design.study_file import FILE_NAME
+from talkbooth.study.design.toml_text import Key, parse_toml
+from talkbooth.study.errors import StudyError
 
 Names = Mapping[Kind, Sequence[str]]
 """Of the models that can be chosen."""
@@ -98,9 +100,9 @@ class Form(QFrame):
     def show_text(self, text: str) -> None:
         self.text = text
         try:
-            self.document = tomllib.loads(text)
+            self.document = parse_toml(Path(FILE_NAME), text)
             readable = True
-        except tomllib.TOMLDecodeError:
+        except StudyError:
             readable = False
         self._broken.setVisible(not readable)
         self._body.setEnabled(readable)
