@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -31,6 +32,7 @@ from talkbooth.inference.systems.specs import (
     ServerSpec,
     SystemSpec,
 )
+from talkbooth.inference.systems.time_limits import TimeLimits
 from talkbooth.inference.workers.pool import Pool, Seat
 from talkbooth.inference.workers.worker import Worker
 
@@ -70,8 +72,9 @@ class Lineup:
             if model.kind == "whisper"
         }
         self._local: dict[str, LocalSystem] = {}
+        self._servers: dict[str, ServerSystem] = {}
         self._verbatim: dict[str, System] = {}
-        self._systems = {spec.name: self._build(spec) for spec in roster.specs}
+        self._systems = {spec.name: self._build(spec, limits.timeout_s) for spec in roster.specs}
 
     def __enter__(self) -> Self:
         return self
@@ -81,6 +84,8 @@ class Lineup:
 
     def close(self) -> None:
         self._pool.close()
+        for server in self._servers.values():
+            server.close()
 
     @property
     def running(self) -> dict[str, int]:
@@ -96,15 +101,32 @@ class Lineup:
     def warm_up(self) -> None:
         """Prove every system by a real inference. As many as fit stay loaded."""
         for name in self._systems:
-            self.prepare([name])
+            self._load([name])
+        # Where every response is stored, a session may have no use for a server, and no network.
+        self._warm_servers(self._systems if self.roster.live else ())
         # The loudness meter loads on first use, which must not fall within the first reply.
         loudness(silence(1.0, OUTPUT_RATE))
 
-    def is_ready(self, names: Iterable[str]) -> bool:
-        return self._models_of(names) <= self._pool.running.keys()
+    def is_ready(self, names: Sequence[str]) -> bool:
+        return self._models_of(names) <= self._pool.running.keys() and not self._cold_servers(names)
 
     def prepare(self, names: Sequence[str]) -> None:
         """Load what these systems need, and the study's Whisper, unloading others if memory is short."""
+        self._load(names)
+        self._warm_servers(names)
+
+    def _cold_servers(self, names: Iterable[str]) -> list[ServerSystem]:
+        return [server for name in names if (server := self._servers.get(name)) and not server.warmed_up]
+
+    def _warm_servers(self, names: Iterable[str]) -> None:
+        pool = ThreadPoolExecutor()
+        try:
+            list(pool.map(ServerSystem.warm_up, self._cold_servers(names)))
+        finally:
+            # After Ctrl-C, it is `close` that ends the wait.
+            pool.shutdown(wait=False)
+
+    def _load(self, names: Sequence[str]) -> None:
         self._pool.load(self._models_of(names))
         for name in names:
             try:
@@ -210,19 +232,27 @@ class Lineup:
         device = self._placement.devices[model.kind]
         return Seat(device, memory.need(model, device, contexts.values()), start)
 
-    def _build(self, spec: SystemSpec) -> System:
+    def _build(self, spec: SystemSpec, engine_s: float) -> System:
         roster, roles = self.roster, self.roster.roles(spec)
         hear = self._transcribers[roles["whisper"]].hear if "whisper" in roles else None
+        limits = TimeLimits.of(spec, engine_s, roster.equalisers.max_words)
         system: System
         if isinstance(spec, RecordedSpec):
             system = RecordedSystem(roster.replies[spec.name], own_voice=roster.speaks_for_itself(spec))
         elif isinstance(spec, ServerSpec):
-            system = ServerSystem(spec, roster.prompt_of(spec), hear, speech=roster.equalisers.speech)
+            system = self._servers[spec.name] = ServerSystem(
+                spec,
+                roster.prompt_of(spec),
+                hear,
+                limits,
+                speech=roster.equalisers.speech,
+                wished=roster.wished_fields,
+            )
         else:
             worker = functools.partial(self._pool.worker, spec.model)
             system = self._local[spec.name] = LocalSystem(spec, roster.prompt_of(spec), worker, hear)
         voice = functools.partial(self._speak, roles["voice"]) if "voice" in roles else None
-        self._verbatim[spec.name] = Guarded(system, self.has_speech)
+        self._verbatim[spec.name] = Guarded(system, self.has_speech, limits)
         return Delivered(self._verbatim[spec.name], voice, roster.equalisers)
 
     def _speak(self, voice: str, text: str) -> Sound:

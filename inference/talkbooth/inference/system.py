@@ -1,9 +1,9 @@
 """The one interface behind which anything that answers can compete."""
 
 import threading
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from talkbooth.inference.sound import Sound
 
@@ -30,6 +30,8 @@ class Turn:
     _: KW_ONLY
     text: str | None = None
     sound: Sound | None = None
+    audio_id: str | None = None
+    """Of a reply: the name that the system gave in `Kept`."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,23 @@ class Phrase:
 
     text: str
     sound: Sound | None = None
+    _: KW_ONLY
+    unfinished: bool = False
+    """Its sound, and perhaps its last word, runs straight on into the next phrase."""
+
+
+@dataclass(frozen=True)
+class Sent:
+    """The fields of the request that a server took, apart from its messages."""
+
+    fields: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The server keeps the reply's sound under this name, and wants it back in later turns."""
+
+    audio_id: str
 
 
 @dataclass(frozen=True)
@@ -93,7 +112,7 @@ class Forgot:
     exchanges: int
 
 
-Piece = Heard | Prompted | Thought | Text | Phrase | Cut | Forgot
+Piece = Heard | Prompted | Thought | Text | Phrase | Cut | Forgot | Sent | Kept
 
 
 class System(Protocol):

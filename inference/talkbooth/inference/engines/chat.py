@@ -14,6 +14,8 @@ Ending = Literal["stop", "context"]
 
 # The share of a context that a conversation may fill. The rest is kept for the reply.
 HISTORY_SHARE = 0.75
+# llama.cpp's own default.
+TOP_K = 40
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What every system refuses in the same way, before any model or server is asked."""
+"""What holds for every system: the requests that it refuses, and the time that it may take."""
 
 import threading
 from collections.abc import Callable, Generator
@@ -6,12 +6,14 @@ from collections.abc import Callable, Generator
 from talkbooth.inference.errors import NoSpeechError, ResponseError
 from talkbooth.inference.sound import Sound
 from talkbooth.inference.system import Capabilities, Piece, Request, System
+from talkbooth.inference.systems.time_limits import TimeLimits, respond_in_time
 
 
 class Guarded:
-    def __init__(self, system: System, has_speech: Callable[[Sound], bool]) -> None:
+    def __init__(self, system: System, has_speech: Callable[[Sound], bool], limits: TimeLimits) -> None:
         self._system = system
         self._has_speech = has_speech
+        self._limits = limits
 
     @property
     def capabilities(self) -> Capabilities:
@@ -24,7 +26,7 @@ class Guarded:
             raise ResponseError("This system cannot be held to a grammar.")
         if self.capabilities.live and not self._holds_a_question(request):
             raise NoSpeechError("The question holds no words.")
-        yield from self._system.respond(request, cancel)
+        yield from respond_in_time(self._system, request, cancel, self._limits)
 
     def _holds_a_question(self, request: Request) -> bool:
         question = request.turns[-1]

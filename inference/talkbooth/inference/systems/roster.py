@@ -13,6 +13,8 @@ from talkbooth.inference.speech.delivery import Equalisers
 from talkbooth.inference.store import Kind, Store, StoredModel
 from talkbooth.inference.systems.recorded import Recordings
 from talkbooth.inference.systems.specs import (
+    TEMPERATURE,
+    TOP_P,
     AudioModelSpec,
     CascadeSpec,
     RecordedSpec,
@@ -27,7 +29,7 @@ WORDS = {
     "embedder": "a sentence embedder",
 }
 # These do not change what a system answers.
-INCIDENTAL = {"name", "self_names", "folder", "key_variable", "timeout_s", "grammar"}
+INCIDENTAL = {"name", "self_names", "folder", "key_variable", "timeout_s", "reply_timeout_s", "grammar"}
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,10 @@ class Roster:
     """They speak the questions of items that have no recording."""
     adds_language: bool = True
     """Whether prompts are given the language to answer in."""
+    wished_fields: Mapping[str, Any] = field(default_factory=dict)
+    """For the requests of each server that takes them, unless its own table says otherwise."""
+    live: bool = True
+    """Whether participants ask their own questions, so that every server is sure to be needed."""
 
     def spec(self, name: str) -> SystemSpec:
         return next(spec for spec in self.specs if spec.name == name)
@@ -113,6 +119,15 @@ class Roster:
         local = {"whisper", "voice"} | ({"model"} if "chat" in roles else set())
         # Only what was set to something, so that a key added by a later release leaves old fingerprints alone.
         identity = spec.model_dump(mode="json", exclude=INCIDENTAL | local, exclude_defaults=True)
+        settings = spec.model_dump(mode="json")
+        if isinstance(spec, ServerSpec):
+            settings |= spec.sampling
+            # The first fingerprints are of servers that were all sent the defaults, so that is the unmarked case.
+            defaults = {"send_defaults": True, "temperature": TEMPERATURE, "top_p": TOP_P}
+            if spec.send_defaults:
+                identity = {key: value for key, value in identity.items() if defaults.get(key) != value}
+            else:
+                identity["send_defaults"] = False
         identity |= {
             "kind": spec.kind,
             "weights": {role: models[name].sha256 for role, name in roles.items()},
@@ -127,7 +142,7 @@ class Roster:
         return {
             "fingerprint": digest(identity),
             "identity": identity,
-            "settings": spec.model_dump(mode="json"),
+            "settings": settings,
             "models": {role: _provenance(models[name]) for role, name in roles.items()},
         }
 

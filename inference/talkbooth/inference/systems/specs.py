@@ -1,12 +1,17 @@
 """How a study describes each kind of system."""
 
-from typing import Annotated, Literal
+import os
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationInfo, field_validator
+
+from talkbooth.inference.systems.extra_fields import refuse_unfit
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 History = Literal["audio", "transcript"]
+TEMPERATURE = 0.7
+TOP_P = 0.9
 
 
 class Section(BaseModel):
@@ -26,12 +31,26 @@ class _Spec(Section):
 class _Generating(_Spec):
     model: Name = Field(description="The model's name in the store, or on the server.")
     prompt: str | None = Field(None, description="Its system prompt, in place of the study's.")
-    temperature: float = Field(0.7, ge=0, le=2, description="0 always takes the likeliest token.")
-    top_p: float = Field(0.9, gt=0, le=1, description="The share of probability that is sampled from.")
     thinking: bool = Field(False, description="Let it think before it replies. A thought is never shown.")
+    timeout_s: float | None = Field(
+        None,
+        gt=0,
+        le=3600,
+        description="The longest wait for a word of the reply, the first or any other. "
+        "Default: 30 for a server without `thinking`, and else `timeout_s` of `[machine]`.",
+    )
+    reply_timeout_s: float | None = Field(
+        None,
+        gt=0,
+        le=86_400,
+        description="The longest wait for a whole reply. "
+        "Default: four times `timeout_s` and at least 60, and more with `max_words` over 250.",
+    )
 
 
 class _Local(_Generating):
+    temperature: float = Field(TEMPERATURE, ge=0, le=2, description="0 always takes the likeliest token.")
+    top_p: float = Field(TOP_P, gt=0, le=1, description="The share of probability that is sampled from.")
     context: int = Field(4096, ge=256, le=262_144, description="Tokens of room for prompt and reply.")
     repeat_penalty: float = Field(1.0, ge=1, le=2, description="Above 1, the last 64 tokens are less likely.")
 
@@ -73,7 +92,40 @@ class ServerSpec(_Generating):
         None, description="Ask the server to speak, with this voice of its own."
     )
     grammar: bool = Field(False, description="The server takes GBNF grammars, as llama-server does.")
-    timeout_s: float = Field(30, gt=0, le=3600, description="The longest wait for more of a reply.")
+    temperature: float | None = Field(
+        None,
+        ge=0,
+        le=2,
+        description="0 always takes the likeliest token. "
+        "Default: 0.7 on llama-server, vLLM and Ollama, and any other server's own.",
+    )
+    top_p: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        description="The share of probability that is sampled from. "
+        "Default: 0.9 on llama-server, vLLM and Ollama, and any other server's own.",
+    )
+    extra: dict[str, Any] = Field(
+        {}, description='More fields for each request, such as `{ reasoning_effort = "high" }`.'
+    )
+    send_defaults: bool = Field(
+        False,
+        description="Send a seed, `temperature` (0.7) and `top_p` (0.9) whatever the server, and no field of "
+        "its own kind. A frozen study keeps the value that it was frozen with.",
+    )
+
+    @property
+    def sampling(self) -> dict[str, float]:
+        """The fields that every request holds, whatever the server."""
+        defaults = {"temperature": TEMPERATURE, "top_p": TOP_P} if self.send_defaults else {}
+        return defaults | self.model_dump(include={"temperature", "top_p"}, exclude_none=True)
+
+    @field_validator("extra")
+    @classmethod
+    def _can_be_stored_and_sent(cls, extra: dict[str, Any], earlier: ValidationInfo) -> dict[str, Any]:
+        refuse_unfit(extra, os.environ.get(earlier.data.get("key_variable") or "", "").strip())
+        return extra
 
     @field_validator("url")
     @classmethod

@@ -19,6 +19,7 @@ from talkbooth.inference.systems.roster import Roster
 from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec
 from talkbooth.study.design import rubric
 from talkbooth.study.design.dialogues import Item, read_items
+from talkbooth.study.design.frozen_servers import as_frozen
 from talkbooth.study.design.items import find_file, read_replies
 from talkbooth.study.design.settings import Prompt, RatingBlock, Settings
 from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text, study_folder
@@ -100,6 +101,7 @@ class Study:
             transcribe_early=questions.transcribe_early,
             replies=self.replies,
             item_voices=[name for each in self.settings.trial_blocks.values() for name in each.item_voices],
+            live=self.listens,
         )
 
     def item_ids(self) -> dict[int, list[str]]:
@@ -127,7 +129,7 @@ def load_study(path: Path, source: str | None = None) -> Study:
     """Raises one `StudyError` that lists all that is wrong. `source` stands in for the file's text."""
     folder = study_folder(path)
     source = read_text(folder) if source is None else source
-    settings = parse_settings(source, folder / FILE_NAME)
+    settings = as_frozen(parse_settings(source, folder / FILE_NAME), folder)
     items: dict[int, Mapping[str, Item]] = {}
     replies: dict[str, Recordings] = {}
     files: dict[str, str] = {}

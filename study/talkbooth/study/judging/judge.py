@@ -23,6 +23,7 @@ JudgeSpec = CascadeSpec | AudioModelSpec | ServerSpec
 MOST_CHARACTERS = 40_000
 _NOT_A_JUDGES = {"voice", "whisper", "self_names", "server_voice", "history"}
 _A_COMPETITORS = {"prompt", "temperature", "top_p", "repeat_penalty"}
+_GREEDY = {"temperature": 0}
 
 
 def choose(settings: Settings, store: Store, name: str | None) -> list[JudgeSpec]:
@@ -58,9 +59,9 @@ def candidates(folder: Path, store: Store) -> list[str]:
 
 
 def _as_judge(spec: JudgeSpec, dropped: set[str]) -> JudgeSpec:
-    return type(spec).model_validate(
-        {"temperature": 0} | spec.model_dump(exclude=dropped, exclude_unset=True)
-    )
+    # Some servers' models refuse any temperature, so the roster only wishes for it there.
+    greedy = {} if isinstance(spec, ServerSpec) and not spec.send_defaults else _GREEDY
+    return type(spec).model_validate(greedy | spec.model_dump(exclude=dropped, exclude_unset=True))
 
 
 def roster_of(settings: Settings, spec: JudgeSpec) -> Roster:
@@ -68,7 +69,14 @@ def roster_of(settings: Settings, spec: JudgeSpec) -> Roster:
     briefed = spec.model_copy(update={"prompt": prompts.briefing(spec.prompt)})
     silent = Equalisers(speech=False)
     return Roster(
-        [briefed], settings.questions.whisper, None, "", settings.language, silent, adds_language=False
+        [briefed],
+        settings.questions.whisper,
+        None,
+        "",
+        settings.language,
+        silent,
+        adds_language=False,
+        wished_fields=_GREEDY,
     )
 
 

@@ -6,15 +6,14 @@ from typing import Any
 
 import llama_cpp as llama
 
-from talkbooth.inference.engines.chat import Ending, Sampling
+from talkbooth.inference.engines.chat import TOP_K, Ending, Sampling
 from talkbooth.inference.engines.llama.model import Model
 from talkbooth.inference.engines.llama.prompt import Clip, positions, shared_start
 
 BATCH = 512
 # The least room that a prompt must leave for a reply, in tokens.
 ROOM = 64
-# llama.cpp's own defaults.
-TOP_K = 40
+# llama.cpp's own default.
 PENALTY_WINDOW = 64
 
 

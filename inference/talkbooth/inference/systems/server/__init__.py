@@ -1,0 +1,267 @@
+"""A system behind an OpenAI-compatible address that the study names."""
+
+import base64
+import contextlib
+import json
+import math
+import os
+import threading
+import time
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+
+from talkbooth.inference.engines.chat import HISTORY_SHARE, Message
+from talkbooth.inference.errors import ModelError
+from talkbooth.inference.sound import SPEECH_RATE, Sound, resample, silence
+from talkbooth.inference.sound_files import SoundFileError, wav_bytes
+from talkbooth.inference.system import Capabilities, Forgot, Piece, Prompted, Request, Sent
+from talkbooth.inference.systems.local import Hear, as_messages
+from talkbooth.inference.systems.polling import whenever
+from talkbooth.inference.systems.server import dialects
+from talkbooth.inference.systems.server.connection import BUSY, Answer, Connection, RefusedError, ServerError
+from talkbooth.inference.systems.server.stream import read_reply
+from talkbooth.inference.systems.specs import ServerSpec
+from talkbooth.inference.systems.time_limits import TimeLimits
+from talkbooth.resources.errors import Cause
+
+Chat = list[dict[str, Any]]
+
+# The wait for a server to load its model, in waits for a word.
+LOADING_WAITS = 4
+# How long a warm-up reads on in the hope of the reply's end, which leaves the connection open.
+GREETING_S = 3.0
+KEEP_WARM_S = 120.0
+# A reply's sound may last this long, or as long as the whole reply may take.
+LEAST_SOUND_S = 300.0
+# No context is smaller than a request of this many characters, so a shorter one is refused for another cause.
+SHORTEST_OVERFLOW = 1000
+_FAULTS = (
+    *(ServerError, httpx2.HTTPError, httpx2.InvalidURL, SoundFileError),
+    *(ValueError, LookupError, TypeError, AttributeError, RecursionError),
+)
+
+
+class ServerSystem:
+    """Without `hear`, the server gets the recording itself. `wished` are fields to send if it takes them."""
+
+    def __init__(
+        self,
+        spec: ServerSpec,
+        prompt: str,
+        hear: Hear | None,
+        limits: TimeLimits,
+        *,
+        speech: bool,
+        wished: dialects.Fields,
+    ) -> None:
+        key = os.environ.get(spec.key_variable, "").strip() if spec.key_variable else ""
+        if spec.key_variable and not (key and key.isascii() and key.isprintable()):
+            raise ModelError(
+                f"The system {spec.name!r} takes its key from the environment variable "
+                f"{spec.key_variable}, which holds no key. Set it, then start Talkbooth again.",
+                Cause.API_KEY,
+            )
+        self._spec, self._prompt, self._hear, self._limits, self._wished = spec, prompt, hear, limits, wished
+        self._speaks = speech and spec.server_voice is not None
+        self._connection = Connection(spec.url, key)
+        self._root = spec.url.removesuffix("/v1")
+        self._dialect = dialects.BY_HOST.get(urlsplit(spec.url).hostname or "")
+        self._context: int | None = None
+        self._form: dialects.Form | None = None
+        self._used_at = time.monotonic()
+        self._closed = threading.Event()
+        self._keeper: threading.Thread | None = None
+        self.warmed_up = False
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(
+            live=True, audio_in=self._hear is None, audio_out=self._speaks, grammar=self._spec.grammar
+        )
+
+    def close(self) -> None:
+        self._closed.set()
+        self._connection.close()
+        if self._keeper:
+            self._keeper.join(1)
+
+    def warm_up(self) -> None:
+        """Have it load its model, and learn what it takes. A fault is left for the next reply to report."""
+        deadline, stop = time.monotonic() + LOADING_WAITS * self._limits.word_s, threading.Event()
+        with (
+            whenever(lambda: self._closed.is_set() or time.monotonic() > deadline, stop.set),
+            contextlib.suppress(*_FAULTS),
+        ):
+            self._greet([self._form] if self._form else self._forms(stop), stop)
+        self.warmed_up, self._used_at = True, time.monotonic()
+
+    def respond(self, request: Request, cancel: threading.Event) -> Generator[Piece, None, None]:
+        messages, heard = as_messages(self._prompt, request.turns, self._hear)
+        if heard:
+            yield heard
+        try:
+            yield from self._reply(messages, request, cancel)
+            return
+        except _FAULTS as error:
+            fault = self._connection.in_words(error)
+        finally:
+            self._used_at = time.monotonic()
+        # Out here the first error, which can hold the key, is not chained to this one.
+        if not cancel.is_set():
+            raise fault
+
+    def _reply(self, messages: list[Message], request: Request, cancel: threading.Event) -> Iterator[Piece]:
+        if self._form is None and len(forms := self._forms(cancel)) > 1:
+            self._greet(forms, cancel)
+        form = self._form or forms[0]
+        fields = self._fields(form, request.seed)
+        audio_ids = [turn.audio_id if self._speaks else None for turn in request.turns]
+        forgotten, first_refusal = 0, None
+        while True:
+            head = len(messages) - len(request.turns)
+            kept = [*messages[:head], *messages[head + 2 * forgotten :]]
+            chat = _chat(kept, [*[None] * head, *audio_ids[2 * forgotten :]], form)
+            can_forget = len(kept) - head >= 3
+            if can_forget and self._crowds_the_context(kept, fields | {"messages": chat}, cancel):
+                forgotten += 1
+                continue
+            if request.grammar:
+                fields["grammar"] = self._grammar(request.grammar, fields | {"messages": chat}, cancel)
+            try:
+                with self._post(fields | {"messages": chat}, cancel, self._limits.word_s) as answer:
+                    yield Sent(fields)
+                    yield Prompted(_without_sound(chat))
+                    if forgotten:
+                        yield Forgot(forgotten)
+                    yield from self._read(answer)
+                    return
+            except RefusedError as refusal:
+                first_refusal = first_refusal or refusal
+                if not refusal.of_the_body:
+                    raise
+                if any(audio_ids) and not refusal.too_long:
+                    # A server keeps its sound for a while only. OpenAI does for an hour.
+                    audio_ids = [None] * len(audio_ids)
+                elif can_forget and (refusal.too_long or _size(kept) >= SHORTEST_OVERFLOW):
+                    forgotten += 1
+                else:
+                    raise first_refusal from None
+
+    def _forms(self, cancel: threading.Event) -> list[dialects.Form]:
+        spec = self._spec
+        if self._dialect is None:
+            listing = None
+            try:
+                listing = self._connection.fetch(f"{spec.url}/models", None, cancel, self._limits.word_s)
+            except RefusedError as refusal:
+                # One that is still starting must not be taken for an unknown kind.
+                if refusal.status in BUSY and refusal.status != 500:
+                    raise
+            except (ValueError, httpx2.RemoteProtocolError):
+                if cancel.is_set():
+                    raise
+            self._dialect, self._context = dialects.recognise(listing, spec.model, urlsplit(spec.url).port)
+        if self._dialect.unloads and self._keeper is None:
+            self._keeper = threading.Thread(target=self._keep_warm, name="keeping warm", daemon=True)
+            self._keeper.start()
+        return dialects.forms(spec, self._dialect, self._wished)
+
+    def _greet(self, forms: Sequence[dialects.Form], cancel: threading.Event) -> None:
+        """Settle on the first form that the server takes, by a request that holds nobody's words."""
+        # OpenAI's audio models refuse a request that has no sound in it and asks for none.
+        greeting = Message("user", silence(1.0, SPEECH_RATE) if self._hear is None else "Say only: OK.")
+        messages = [*([Message("system", self._prompt)] if self._prompt else []), greeting]
+        stop, deadline = threading.Event(), math.inf
+        with whenever(lambda: cancel.is_set() or time.monotonic() > deadline, stop.set):
+            for form in forms:
+                body = self._fields(form, 0) | {"messages": _chat(messages, [None] * len(messages), form)}
+                try:
+                    with self._post(body, stop, LOADING_WAITS * self._limits.word_s) as answer:
+                        self._form = form
+                        deadline = time.monotonic() + min(GREETING_S, self._limits.word_s / 2)
+                        with contextlib.suppress(*_FAULTS):
+                            list(self._read(answer))
+                        return
+                except RefusedError as refusal:
+                    if not refusal.of_the_body or form is forms[-1]:
+                        raise
+
+    def _keep_warm(self) -> None:
+        while not self._closed.wait(KEEP_WARM_S / 4):
+            if time.monotonic() - self._used_at > KEEP_WARM_S:
+                self.warm_up()
+
+    def _fields(self, form: dialects.Form, seed: int) -> dict[str, Any]:
+        fields = {**form.fields, "model": self._spec.model, "stream": True}
+        if form.seed:
+            fields[form.seed] = seed
+        if self._speaks:
+            fields["modalities"] = ["text", "audio"]
+            fields["audio"] = {"voice": self._spec.server_voice, "format": "pcm16"}
+        return fields
+
+    def _post(
+        self, body: dict[str, Any], cancel: threading.Event, wait_s: float
+    ) -> contextlib.AbstractContextManager[Answer]:
+        return self._connection.request(f"{self._spec.url}/chat/completions", body, cancel, wait_s)
+
+    def _read(self, answer: Answer) -> Iterator[Piece]:
+        return read_reply(answer, max(LEAST_SOUND_S, self._limits.reply_s) if self._speaks else None)
+
+    def _look_up(self, path: str, body: dict[str, Any], key: str, cancel: threading.Event) -> Any:
+        """From an endpoint that only some versions have, or that a proxy may hide. None without it."""
+        with contextlib.suppress(RefusedError, ValueError, LookupError, TypeError):
+            return self._connection.fetch(f"{self._root}/{path}", body, cancel, self._limits.word_s)[key]
+        return None
+
+    def _crowds_the_context(self, kept: list[Message], body: dict[str, Any], cancel: threading.Event) -> bool:
+        """Whether it leaves less room for the reply than a local model keeps, if the server can tell."""
+        has_sound = any(isinstance(message.content, Sound) for message in kept)
+        if not (self._dialect and self._context) or has_sound or self._spec.send_defaults:
+            return False
+        asked = {"model": self._spec.model, "messages": body["messages"]}
+        if self._dialect.tokenizer == "prompt":
+            asked = {
+                "model": self._spec.model,
+                "content": self._look_up("apply-template", body, "prompt", cancel),
+            }
+        tokens = self._look_up("tokenize", asked, "tokens", cancel) or ()
+        return len(tokens) > HISTORY_SHARE * self._context
+
+    def _grammar(self, grammar: str, body: dict[str, Any], cancel: threading.Event) -> str:
+        return grammar
+
+
+def _chat(messages: Sequence[Message], audio_ids: Sequence[str | None], form: dialects.Form) -> Chat:
+    chat: Chat = [
+        # A model that speaks goes on doing so only if it is given its own earlier sound.
+        {"role": message.role, "content": _content(message)} | ({"audio": {"id": id_}} if id_ else {})
+        for message, id_ in zip(messages, audio_ids, strict=True)
+    ]
+    if not form.system_role and chat[0]["role"] == "system":
+        prompt, first = chat.pop(0)["content"], chat[0]["content"]
+        is_text = isinstance(first, str)
+        chat[0]["content"] = f"{prompt}\n\n{first}" if is_text else [{"type": "text", "text": prompt}, *first]
+    return chat
+
+
+def _content(message: Message) -> object:
+    if isinstance(message.content, str):
+        return message.content
+    data = base64.b64encode(wav_bytes(resample(message.content, SPEECH_RATE))).decode()
+    return [{"type": "input_audio", "input_audio": {"data": data, "format": "wav"}}]
+
+
+def _without_sound(chat: Chat) -> str:
+    def written(content: Any) -> Any:
+        return content if isinstance(content, str) else [part.get("text", "<sound>") for part in content]
+
+    return json.dumps([each | {"content": written(each["content"])} for each in chat], ensure_ascii=False)
+
+
+def _size(messages: Sequence[Message]) -> float:
+    """In characters. A second of sound takes as much of a context as about a hundred."""
+    return sum(len(m.content) if isinstance(m.content, str) else 100 * m.content.seconds for m in messages)
