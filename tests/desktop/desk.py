@@ -58,6 +58,11 @@ def words(root, *, hidden=False):
     return " ".join(found)
 
 
+def agree(box):
+    """An answer to a question that a session asks."""
+    next(each for each in box.buttons() if each.text() == "Yes").click()
+
+
 class Hands:
     def __init__(self, qtbot, window, patience_ms=PATIENCE_MS):
         self.patience_ms = patience_ms
@@ -189,11 +194,16 @@ class Hands:
                 self.qtbot.keyClick(page.focusWidget() or page, key)
             self.until(lambda view=view: (page.view.screen, page.view.enabled) != (view.screen, view.enabled))
 
+    def give_pin(self, field, pin=PIN):
+        self.qtbot.keyClicks(field, pin)
+        self.qtbot.keyClick(field, Qt.Key.Key_Return)
+
     def end_session(self):
-        console = self.window.host.window.session.console
-        self.window.host.window.session.toggle_console()
-        self.qtbot.keyClicks(console.pin, PIN)
-        self.qtbot.keyClick(console.pin, Qt.Key.Key_Return)
-        self.click("Next participant", console)
+        window = self.window.host.window
+        window.session.toggle_console()
+        self.give_pin(window.session.console.pin)
+        self.click("Next participant", window.session.console)
+        if window.isVisible():
+            self.click("Back", window)
         self.until(self.window.isVisible)
         self.rest()

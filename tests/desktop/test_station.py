@@ -3,10 +3,11 @@
 import pytest
 from PySide6.QtWidgets import QScrollArea
 
+from talkbooth.desktop.window.session.lock import release_all
 from talkbooth.desktop.window.station.window import StationWindow
 from talkbooth.inference.store import Store
 from talkbooth.study import check
-from tests.desktop.desk import Hands, equipment, words
+from tests.desktop.desk import Hands, agree, equipment, words
 from tests.installer.field.lab import flip, lineup_of, rows, session
 from tests.study import fakes
 
@@ -86,7 +87,7 @@ def test_on_a_small_screen_a_job_leaves_the_focus_and_the_buttons_where_they_wer
     assert bar.value() == 0 and home.focusWidget() is button
 
 
-def test_a_forgotten_pin_is_replaced_and_the_session_resumed_with_a_note(site):
+def test_a_forgotten_pin_locks_the_station_and_the_session_resumes_with_a_note(site):
     _, _, open_station = site
     hands = open_station()
     hands.press("Back")
@@ -94,12 +95,12 @@ def test_a_forgotten_pin_is_replaced_and_the_session_resumed_with_a_note(site):
     window = hands.begin_session()
     hands.take_part("reason")
     window.session.toggle_console()
-    hands.press(
-        window.session.console.forgot.click,
-        lambda box: next(x for x in box.buttons() if x.text() == "Yes").click(),
-    )
-    hands.until(lambda: window.session is None)
-    assert window.start.pin.text() == ""
+    hands.press(window.session.console.forgot.click, agree)
+    hands.until(lambda: hands.window.host.lock_screen)
+    hands.click("Quit", hands.window.host.lock_screen)
+    assert not hands.window.isVisible() and release_all() == 1
+    hands = open_station(install=False)
+    hands.press("Run sessions")
     hands.begin_session("NORTH-001")
     hands.take_part()
     hands.end_session()

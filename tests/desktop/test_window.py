@@ -100,7 +100,7 @@ class Seat:
 
 
 @pytest.fixture
-def sit(qtbot, tmp_path, monkeypatch):
+def sit(qtbot, tmp_path, monkeypatch, computer):
     monkeypatch.setattr(participant_page, "SETTLE_S", 0)
     for module in (console, window, start_page):
         monkeypatch.setattr(module, "ask", lambda *_: True)
@@ -176,8 +176,9 @@ def test_the_console_stays_shut_without_the_pin(sit):
     assert seat.open_console().pause.isVisible()
 
 
-def test_a_participant_cannot_close_their_way_into_the_workbench(sit):
-    seat = sit(launch={"hosted": True})
+@pytest.mark.parametrize("hosted", [False, True])
+def test_a_participant_cannot_close_the_window(sit, hosted):
+    seat = sit(launch={"hosted": hosted})
     seat.begin()
     seat.at("ask")
     for _ in range(2):
@@ -194,8 +195,12 @@ def test_on_a_second_screen_the_moderator_decides_whether_the_window_closes(sit,
     monkeypatch.setattr(SessionWindow, "_console_screen", lambda window: window.screen())
     monkeypatch.setattr(console, "ask", lambda *_: agrees)
     seat = sit(launch={"hosted": True})
-    seat.ready().start.click()
+    seat.begin()
     seat.at("ask")
+    seat.close_by_hand()
+    assert seat.window.isVisible()
+    seat.qtbot.keyClicks(field := seat.window.session.console.pin, PIN)
+    seat.qtbot.keyClick(field, Qt.Key.Key_Return)
     seat.close_by_hand()
     assert seat.window.isVisible() != agrees
 
@@ -214,17 +219,19 @@ def test_after_a_pilot_the_next_session_is_real_and_the_page_says_that_it_freeze
     assert seat.rows("SELECT kind FROM sessions ORDER BY participant") == [("pilot",), ("real",)]
 
 
-def test_a_session_needs_a_pin_on_one_screen(sit):
+@pytest.mark.parametrize("screens", [1, 2])
+def test_a_session_needs_a_pin(sit, monkeypatch, screens):
+    monkeypatch.setattr(SessionWindow, "_console_screen", lambda x: x.screen() if screens > 1 else None)
     seat = sit()
     seat.ready().start.click()
     assert "Choose a PIN" in seat.visible()
     assert seat.rows("SELECT * FROM sessions") == []
 
 
-def test_on_a_second_screen_the_console_is_a_window_of_its_own_and_needs_no_pin(sit, monkeypatch):
+def test_on_a_second_screen_the_console_is_a_window_of_its_own_and_stands_open(sit, monkeypatch):
     monkeypatch.setattr(SessionWindow, "_console_screen", lambda window: window.screen())
     seat = sit()
-    seat.ready().start.click()
+    seat.begin()
     seat.at("ask")
     panel = seat.window.session.console
     assert panel.isWindow()

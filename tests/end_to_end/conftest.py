@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from talkbooth.desktop.window.session.lock import held_locks
 from talkbooth.inference.engines.voice import VoiceEngine
 from talkbooth.inference.engines.whisper import WhisperEngine
 from talkbooth.inference.sound import SPEECH_RATE, resample
@@ -43,7 +44,10 @@ def demo_study(tmp_path, demo_store):
         path.write_text(text, encoding="utf-8")
         return path.parent
 
-    return make
+    yield make
+    # These tests use this machine's own home, which a session that was killed leaves locked.
+    for lock in (each for folder in tmp_path.iterdir() for each in held_locks(folder)):
+        lock.release()
 
 
 @pytest.fixture

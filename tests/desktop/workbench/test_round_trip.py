@@ -96,9 +96,9 @@ def test_design_size_pilot_pack_run_kill_merge_withdraw_judge_and_report(
 
     home.go("Sessions")
     home.press("Start or resume")
-    window = home.begin_session(pilot=True)
+    home.begin_session(pilot=True)
     home.take_part()
-    home.press(window.close)
+    home.end_session()
     assert f"0 of {needed}" in words(home.window) and "Pilot" in words(home.window)
 
     home.go("Field")

@@ -39,6 +39,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     rehearse.rehearse,
     rehearse.generate,
     run.run,
+    run.unlock,
     rank.rank,
     publish.report,
     publish.export,

@@ -68,6 +68,14 @@ def demo(
     err.print("To make a study of your own, run talkbooth with no command.")
 
 
+def unlock() -> None:
+    """Open the app again after a session whose PIN is forgotten."""
+    from talkbooth.desktop.window.session.lock import release_all
+
+    released = release_all()
+    out.print("Talkbooth is unlocked. Open it, and resume the session." if released else "Nothing is locked.")
+
+
 def _equipment(study: "Study") -> "SoundDevices":
     from talkbooth.desktop.screen import require_screen
     from talkbooth.desktop.sound.devices import SoundDevices

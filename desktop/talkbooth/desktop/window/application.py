@@ -13,16 +13,20 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from talkbooth.desktop.window.desk import DeskWindow
 from talkbooth.desktop.window.session.host import Equipment
+from talkbooth.desktop.window.session.lock import held_locks, release_all
+from talkbooth.desktop.window.session.lock_screen import LockScreen
 from talkbooth.desktop.window.session.window import Launch, SessionWindow
 from talkbooth.desktop.window.theme import icon, use_bundled_font
+from talkbooth.study.design.study_file import settings_in
+from talkbooth.study.design.texts import Texts
 
 W = TypeVar("W", bound=QWidget)
 
 
 def show_sessions(launch: Launch) -> None:
     """Returns when the window is closed, and raises whatever closed it early."""
-    window = _show(lambda: SessionWindow(launch))
-    if window.error:
+    window = _show(lambda: SessionWindow(launch), launch.study.texts, launch.study.folder)
+    if window and window.error:
         raise window.error
 
 
@@ -31,7 +35,11 @@ def show_station(folder: Path | None, kit: Path | None) -> None:
 
     # A terminal is a screen too, and warnings can name models.
     logging.disable(logging.WARNING)
-    _show(lambda: StationWindow(folder, kit, Equipment()))
+    if kit:
+        # Starting the kit is a site's way past a forgotten PIN.
+        release_all()
+    settings = settings_in(folder)
+    _show(lambda: StationWindow(folder, kit, Equipment()), Texts(settings.texts if settings else {}))
 
 
 def show_app() -> None:
@@ -42,15 +50,19 @@ def show_app() -> None:
     if getattr(sys, "frozen", False) and installed():
         show_station(None, None)
     else:
-        _show(lambda: Workbench(Equipment()))
+        _show(lambda: Workbench(Equipment()), Texts({}))
 
 
-def _show(make: Callable[[], W]) -> W:
+def _show(make: Callable[[], W], texts: Texts, only: Path | None = None) -> W | None:
+    """`only` is the one study that the window can show, if so. None if it stays locked."""
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Talkbooth")
     application.setStyle("Fusion")
     application.setWindowIcon(icon())
     use_bundled_font()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if not all(LockScreen(texts, lock).exec() for lock in held_locks(only)):
+        return None
     window = make()
     if not window.property("placed"):
         area = window.screen().availableGeometry()

@@ -1,11 +1,14 @@
 """The moderator's console. It is as blind as the participant's screen."""
 
+import time
 from collections.abc import Callable
 from typing import Literal
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QFrame
 
+from talkbooth.desktop.window.session.lock import Lock
+from talkbooth.desktop.window.session.lock_screen import PinBox
 from talkbooth.desktop.window.widgets.choices import Choices
 from talkbooth.desktop.window.widgets.meter import Meter
 from talkbooth.desktop.window.widgets.plain import (
@@ -27,6 +30,8 @@ from talkbooth.study.session.commands import CONTINUE, Choose, Moderate, Type
 from talkbooth.study.session.views import ConsoleView, View
 
 NOTES_SHOWN = 4
+# A console can stand open for a whole session, so leaving takes a PIN that was typed this recently.
+PIN_LASTS_S = 30
 
 
 class Console(QFrame):
@@ -36,20 +41,22 @@ class Console(QFrame):
     next_wanted = Signal()
     pin_forgotten = Signal()
 
-    def __init__(self, texts: Texts, microphone: Microphone) -> None:
+    def __init__(self, texts: Texts, microphone: Microphone, lock: Lock | None) -> None:
+        """Only the demo and a preview have no lock."""
         super().__init__()
         self.setObjectName("console")
         self.setWindowTitle(texts("console"))
         self._texts = texts
         self._view = View("", "wait")
         self._paused = False
-        self._pin = ""
+        self._guarded = lock is not None
+        self._pin_at: float | None = None
 
-        self.pin = line_edit(texts("console_pin"), secret=True)
-        self.pin.returnPressed.connect(self._unlock)
-        self._wrong = label(role="notice")
+        self._pin_box = PinBox(texts, lock)
+        self._pin_box.opened.connect(self._unlock)
+        self.pin = self._pin_box.field
         self.forgot = button(texts("console_pin_forgotten"), self._forget_pin)
-        self._lock = boxed(column(label(texts("console_pin")), self.pin, self._wrong, self.forgot, None))
+        self._asking = boxed(column(self._pin_box, self.forgot, None))
 
         self._facts = {key: label() for key in ("participant", "progress", "step", "engines", "code")}
         facts = QFormLayout(verticalSpacing=3)
@@ -80,7 +87,7 @@ class Console(QFrame):
         )
         self.tap = checkbox(texts("console_tap"), checked=False)
         self.tap.toggled.connect(self.tap_toggled)
-        self.next = button(texts("console_next"), self.next_wanted.emit, "primary")
+        self.next = button(texts("console_next"), self._next, "primary")
         self._running = boxed(
             column(
                 row(self.stop, self.pause, spacing=6),
@@ -97,28 +104,31 @@ class Console(QFrame):
             column(facts, self._advice, self.next, self._running, notes, self._notes, None)
         )
         self.back = button(texts("console_close"), self.dismissed.emit)
-        layout = column(label(texts("console"), "heading"), self._lock, self._controls, self.back)
+        layout = column(label(texts("console"), "heading"), self._asking, self._controls, self.back)
+        layout.setStretch(2, 1)
         layout.setContentsMargins(16, 12, 16, 12)
         self.setLayout(layout)
         self._missing.hide()
-        self.lock("")
+        self._asking.hide()
 
-    def lock(self, pin: str) -> None:
-        """Show nothing until this PIN is typed. With none, open at once."""
-        self._pin = pin
-        self.pin.clear()
-        self._wrong.hide()
-        self._lock.setVisible(bool(pin))
-        self._controls.setVisible(not pin)
+    def lock(self) -> None:
+        """Show nothing until the PIN is typed."""
+        self._pin_at = None
+        self._pin_box.reset()
+        self._asking.setVisible(self._guarded)
+        self._controls.setVisible(not self._guarded)
 
-    def lets_leave(self) -> bool:
-        if self._pin:
-            show_text(self._wrong, self._texts("console_pin_to_close"))
-            return False
-        return not self.isWindow() or ask(self, self._texts, self._texts("console_leave_confirm"))
+    def lets_close(self) -> bool:
+        return self._has_pin("console_pin_to_close") and (
+            not self.isWindow() or ask(self, self._texts, self._texts("console_leave_confirm"))
+        )
+
+    def show_notice(self, text: str) -> None:
+        self._pin_box.reset(text)
 
     def take_focus(self) -> None:
-        (self.pin if self._pin else self.next if self._view.step == "finished" else self.pause).setFocus()
+        usual = self.next if self._view.step == "finished" else self.pause
+        (usual if self._asking.isHidden() else self.pin).setFocus()
 
     def show_views(self, view: View, console: ConsoleView) -> None:
         texts, finished = self._texts, view.step == "finished"
@@ -148,16 +158,27 @@ class Console(QFrame):
         self.choices.show_choices(view.choices, enabled=view.enabled)
 
     def _unlock(self) -> None:
-        if self.pin.text() == self._pin:
-            self.lock("")
-            self.take_focus()
-        else:
-            self.pin.clear()
-            show_text(self._wrong, self._texts("console_pin_wrong"))
+        self._pin_at = time.monotonic()
+        self._asking.hide()
+        self._controls.show()
+        self.take_focus()
+
+    def _has_pin(self, otherwise: str) -> bool:
+        """If not, it asks for the PIN with the text of this name."""
+        if not self._guarded or (self._pin_at is not None and time.monotonic() - self._pin_at < PIN_LASTS_S):
+            return True
+        self.show_notice(self._texts(otherwise))
+        self._asking.show()
+        self.activateWindow()
+        self.take_focus()
+        return False
+
+    def _next(self) -> None:
+        if self._has_pin("console_pin_to_go_on"):
+            self.next_wanted.emit()
 
     def _forget_pin(self) -> None:
         if ask(self, self._texts, self._texts("console_pin_reset")):
-            self.commanded.emit(Moderate("note", "The session was left without the PIN."))
             self.pin_forgotten.emit()
 
     def _toggle_pause(self) -> None:

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from talkbooth.desktop.sound.devices import SoundDevices
+from talkbooth.desktop.window.session.lock_screen import LockScreen
 from talkbooth.desktop.window.session.window import Launch, SessionWindow
 from talkbooth.inference.lineup import Lineup
 from talkbooth.study.design.settings import Machine
@@ -30,7 +31,7 @@ class Equipment:
 
 
 class SessionHost(QObject):
-    """The owner's window is hidden while the session window shows, so no participant can reach it."""
+    """The owner's window is hidden while the session window shows, and after a session only the PIN brings it back."""
 
     returned = Signal(bool)
     """Whether a session was run."""
@@ -40,6 +41,7 @@ class SessionHost(QObject):
         super().__init__(owner)
         self._owner = owner
         self.window: SessionWindow | None = None
+        self.lock_screen: LockScreen | None = None
 
     def open(self, launch: Launch) -> None:
         self.close()
@@ -77,8 +79,21 @@ class SessionHost(QObject):
 
     def _closed(self, ran: bool) -> None:
         window, self.window = self.window, None
-        if window:
+        if window is None:
+            return
+        error = window.error
+        window.deleteLater()
+
+        def go_back() -> None:
             self._return(ran)
-            window.deleteLater()
-            if window.error:
-                self.failed.emit(window.error)
+            if error:
+                self.failed.emit(error)
+
+        if window.lock:
+            screen = self.lock_screen = LockScreen(window.texts, window.lock)
+            screen.accepted.connect(go_back)
+            screen.rejected.connect(self._owner.close)
+            screen.show()
+            screen.activateWindow()
+        else:
+            go_back()

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFrame
 
 from talkbooth.desktop.window.session.conductor import Conductor
 from talkbooth.desktop.window.session.console import Console
+from talkbooth.desktop.window.session.lock import Lock
 from talkbooth.desktop.window.session.participant_page import ParticipantPage
 from talkbooth.desktop.window.session.start_page import Arrival
 from talkbooth.desktop.window.theme import apply_theme
@@ -27,12 +28,13 @@ class SessionPage(QFrame):
         record: SessionRecord,
         booth: Booth,
         arrival: Arrival,
+        lock: Lock | None,
         console_screen: QScreen | None,
     ) -> None:
         super().__init__()
-        self._pin = arrival.pin
+        self._moderated = lock is not None
         self.participant = ParticipantPage(study.texts, booth.microphone)
-        self.console = Console(study.texts, booth.microphone)
+        self.console = Console(study.texts, booth.microphone, lock)
         self.conductor = Conductor(study, record, booth)
         layout = row(self.participant, spacing=0)
         self.setLayout(layout)
@@ -68,7 +70,7 @@ class SessionPage(QFrame):
             (self if leaving else self.console).activateWindow()
         else:
             leaving = self.console.isVisible()
-            self.console.lock(self._pin)
+            self.console.lock()
             self.console.setVisible(not leaving)
         (self.participant if leaving else self.console).take_focus()
 
@@ -76,7 +78,8 @@ class SessionPage(QFrame):
         """Whether the moderator is behind a wish to close the window."""
         if not self.console.isWindow() and not self.console.isVisible():
             self.toggle_console()
-        return self.console.lets_leave()
+        self.console.show()
+        return self.console.lets_close()
 
     def end(self) -> None:
         """Keeps what was being typed or said."""
@@ -100,6 +103,6 @@ class SessionPage(QFrame):
             return
         if view.step == "finished":
             self.finished.emit()
-        elif view.step == "paused" and not self._pin and not self.console.isVisible():
+        elif view.step == "paused" and not self._moderated and not self.console.isVisible():
             # With no PIN there is no moderator to call, so the way on must be in sight.
             self.toggle_console()

@@ -45,20 +45,18 @@ class StartPage(QFrame):
     ranking_wanted = Signal()
     left = Signal()
 
-    def __init__(self, study: Study, *, needs_pin: bool, pilot: bool, hosted: bool) -> None:
+    def __init__(self, study: Study, *, pilot: bool, hosted: bool) -> None:
         super().__init__()
         self.setObjectName("page")
         texts = self._texts = study.texts
         settings = study.settings
-        self._needs_pin = needs_pin
         self.participant = line_edit(texts("start_participant"))
         self.witness = line_edit(texts("start_witness"))
         self.pin = line_edit(texts("start_pin"), secret=True)
         fields = row(self._field(self.participant, texts("start_participant_hint")), spacing=20)
         if settings.consent and settings.consent.oral:
             fields.addWidget(self._field(self.witness, texts("start_witness_hint")))
-        if needs_pin:
-            fields.addWidget(self._field(self.pin, texts("start_pin_hint")))
+        fields.addWidget(self._field(self.pin, texts("start_pin_hint")))
         for index in range(fields.count()):
             fields.setStretch(index, 1)
         self.pilot = checkbox(texts("start_pilot"), checked=pilot)
@@ -148,7 +146,7 @@ class StartPage(QFrame):
     def _arrive(self, participant: str, pilot: bool) -> None:
         if not self._ready:
             return
-        if self._needs_pin and len(self.pin.text()) < SHORTEST_PIN:
+        if len(self.pin.text()) < SHORTEST_PIN:
             self.show_problem(self._texts("start_pin_missing"))
             self.pin.setFocus()
             return

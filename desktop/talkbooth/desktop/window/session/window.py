@@ -8,12 +8,13 @@ from tempfile import TemporaryDirectory
 
 import wakepy
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QCloseEvent, QGuiApplication, QResizeEvent, QScreen
+from PySide6.QtGui import QClipboard, QCloseEvent, QGuiApplication, QResizeEvent, QScreen
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from talkbooth.desktop.errors import for_station, in_words
 from talkbooth.desktop.window.background import Background
 from talkbooth.desktop.window.check_page import CheckPage
+from talkbooth.desktop.window.session.lock import Lock, lock_with
 from talkbooth.desktop.window.session.participant_page import ParticipantPage
 from talkbooth.desktop.window.session.session_page import SessionPage
 from talkbooth.desktop.window.session.start_page import Arrival, StartPage
@@ -28,6 +29,7 @@ from talkbooth.study.record.events import SessionKind
 from talkbooth.study.record.progress import Progress
 from talkbooth.study.record.session_record import SessionRecord
 from talkbooth.study.session.booth import Booth, Microphone, Speaker
+from talkbooth.study.session.commands import Moderate
 from talkbooth.study.systems import store_for
 from talkbooth.study.watching import unwatched
 
@@ -61,6 +63,9 @@ class SessionWindow(QMainWindow):
         self.error: Exception | None = None
         """What ended the program early."""
         self.session: SessionPage | None = None
+        self.lock: Lock | None = None
+        """Held from a session's start until the moderator leaves it with the PIN. Closing alone keeps it."""
+        self.texts = launch.study.texts
         self._launch = launch
         self._study = study = launch.study
         self._setup = protocol.setup_of(study, launch.lineup.descriptions)
@@ -73,9 +78,7 @@ class SessionWindow(QMainWindow):
         self.setMinimumSize(640, 360)
         self._pages = QStackedWidget()
         self.setCentralWidget(self._pages)
-        self.start = StartPage(
-            study, needs_pin=self._console_screen() is None, pilot=launch.pilot, hosted=launch.hosted
-        )
+        self.start = StartPage(study, pilot=launch.pilot, hosted=launch.hosted)
         self.check = CheckPage(study.texts)
         self.ranking = RankingPage("Close" if launch.demo else study.texts("back"))
         self._waiting = ParticipantPage(study.texts, launch.microphone)
@@ -109,14 +112,14 @@ class SessionWindow(QMainWindow):
         self._restyle()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        texts, launch = self._study.texts, self._launch
-        # Behind a hosted window are the systems' names and other people's data.
-        guarded = event.spontaneous() and launch.hosted and not launch.demo
-        if (guarded and self.session and not self.session.may_leave()) or (
-            self._record and self._record.trouble and not ask(self, texts, texts("close_unsaved"))
+        by_hand = self.session if event.spontaneous() and self.lock else None
+        if (by_hand and not by_hand.may_leave()) or (
+            self._record and self._record.trouble and not ask(self, self.texts, self.texts("close_unsaved"))
         ):
             event.ignore()
             return
+        if by_hand:
+            self._release()
         self.hide()
         ran = self.session is not None
         if self.session:
@@ -127,6 +130,9 @@ class SessionWindow(QMainWindow):
         self._background.close()
         if self._record:
             self._record.close()
+        if self.lock:
+            # Another Talkbooth may have been unlocked while the session ran.
+            self.lock.keep()
         self._launch.speaker.close()
         self._awake.close()
         if self._launch.scratch:
@@ -137,7 +143,8 @@ class SessionWindow(QMainWindow):
         apply_theme(self, scale_of(self))
 
     def _show(self, page: QWidget) -> None:
-        self._pages.setCurrentWidget(page)
+        # Work that was begun on the start page can end after a participant has sat down.
+        self._pages.setCurrentWidget(self.session if self.session and self.lock else page)
 
     def _console_screen(self) -> QScreen | None:
         """A second screen, unless it only mirrors this one."""
@@ -207,22 +214,37 @@ class SessionWindow(QMainWindow):
         def admit() -> SessionRecord:
             if study.plays_sound:
                 launch.speaker.open()
-            if launch.demo:
+            if launch.scratch:
+                self._record = participants.admit(study, self._setup, "preview", "rehearsal")
+            elif launch.demo:
                 self._record = participants.admit_to_demo(study, self._setup)
             else:
                 kind: SessionKind = "pilot" if arrival.pilot else "real"
+                self.lock = lock_with(arrival.pin, study.folder)
                 self._record = participants.admit(
                     study, self._setup, arrival.participant, kind, arrival.witness
                 )
             return self._record
 
-        self.start.set_ready(False)
-        self._background.run(admit, lambda record: self._begin(record, arrival), self._complain)
+        def refused(error: Exception) -> None:
+            self.start.setEnabled(True)
+            self.start.participant.setFocus()
+            self._release()
+            self._complain(error)
+
+        # Otherwise Back could hide a window in which a session is about to begin.
+        self.start.setEnabled(False)
+        self._background.run(admit, lambda record: self._begin(record, arrival), refused)
 
     def _begin(self, record: SessionRecord, arrival: Arrival) -> None:
         launch = self._launch
         booth = Booth(launch.lineup, launch.microphone, launch.speaker)
-        session = self.session = SessionPage(self._study, record, booth, arrival, self._console_screen())
+        if self.lock:
+            # It may hold another person's words, and a session has fields to paste into.
+            for mode in (QClipboard.Mode.Clipboard, QClipboard.Mode.Selection):
+                QGuiApplication.clipboard().clear(mode)
+        session = SessionPage(self._study, record, booth, arrival, self.lock, self._console_screen())
+        self.session = session
         session.conductor.failed.connect(self._fail, Qt.ConnectionType.QueuedConnection)
         session.console.next_wanted.connect(self._next_participant)
         session.console.pin_forgotten.connect(self._forget_pin, Qt.ConnectionType.QueuedConnection)
@@ -235,6 +257,11 @@ class SessionWindow(QMainWindow):
         session.participant.take_focus()
         session.conductor.start()
 
+    def _release(self) -> None:
+        if self.lock:
+            self.lock.release()
+        self.lock = None
+
     def _end_session(self) -> None:
         if self.session:
             self.session.end()
@@ -244,27 +271,31 @@ class SessionWindow(QMainWindow):
         self._launch.speaker.close()
 
     def _forget_pin(self) -> None:
-        self.start.pin.clear()
-        self._leave_session()
+        if not (self.session and self._record):
+            return
+        if self._record.trouble:
+            # Closing would lose the step that waits for the disk.
+            self.session.console.show_notice(self.texts("console_disk"))
+        else:
+            self.session.conductor.send(Moderate("note", "The session was left without the PIN."))
+            self.close()
 
     def _next_participant(self) -> None:
         if self._launch.demo:
             self.close()
             return
-        self._leave_session()
-        if self._launch.at_station:
-            self.left.emit(True)
-
-    def _leave_session(self) -> None:
         self._end_session()
+        self._release()
         self.start.witness.clear()
         # Left ticked, it would lose the next participant's votes.
         self.start.pilot.setChecked(self._launch.pilot)
         self.start.tap.setChecked(self._study.settings.machine.tap_to_talk)
-        self.start.set_ready(True)
+        self.start.setEnabled(True)
         if self.isFullScreen():
             self.showNormal()
         self.show_start()
+        if self._launch.at_station:
+            self.left.emit(True)
 
     def _ask_for_ranking(self) -> None:
         if ask(self, self._study.texts, self._study.texts("unblind_confirm")):
