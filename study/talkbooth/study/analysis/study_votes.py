@@ -49,16 +49,14 @@ ORDER BY s.station NULLS FIRST, s.sequence, if(s.station IS NULL, voted_at, NULL
 # A vote is lost by whoever failed in the first failed attempt at what it is about. If both did, both were bad.
 _FORFEITS = """
 SELECT t.session, t.trial, t.block, t.item, NULL, NULL, NULL, NULL, NULL, NULL, ballot,
-    a.competitor, b.competitor,
+    t.model_a, t.model_b,
     CASE WHEN count(DISTINCT f.system) > 1 THEN 'both_bad'
         WHEN min(f.system) = t.system_a THEN 'model_b' ELSE 'model_a' END
 FROM failures f JOIN internal.turns t USING (session, trial, attempt) JOIN sessions s USING (session)
-JOIN internal.competitors a ON a.session = t.session AND a.system = t.system_a
-JOIN internal.competitors b ON b.session = t.session AND b.system = t.system_b
 LEFT JOIN internal.exclusions x ON x.session = t.session AND x.trial = t.trial
 WHERE s.simulated = $simulated AND s.kind != 'pilot' AND NOT t.practice AND t.system_a != t.system_b
     AND NOT s.excluded AND x.excluded IS NOT TRUE
-GROUP BY t.session, t.trial, t.attempt, ballot, t.block, t.item, t.system_a, a.competitor, b.competitor
+GROUP BY t.session, t.trial, t.attempt, ballot, t.block, t.item, t.system_a, t.model_a, t.model_b
 QUALIFY t.attempt = min(t.attempt) OVER (PARTITION BY t.session, t.trial, ballot) ORDER BY t.session, t.trial, ballot
 """
 # A check of several turns is one check, and is failed by choosing a side in any of them.

@@ -1,16 +1,15 @@
 """The systems as the sessions recorded them, with nothing that points to a machine."""
 
-import json
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from talkbooth.study.publishing.consent import Scope
+from talkbooth.study.record.derived import Period, read_periods
 
 
 @dataclass(frozen=True)
 class System:
-    """`name` is the one in votes, which has a fingerprint if the system changed during the study."""
+    """As it last ran. `name` is the one in votes."""
 
     name: str
     kind: str
@@ -25,26 +24,24 @@ class System:
     top_p: float | None
     prompt: str | None
     fingerprint: str
+    former_names: str | None
 
 
 def recorded_systems(scope: Scope) -> list[System]:
-    found = {}
-    for name, system, systems in scope.rows(
-        "SELECT competitor, system, any_value(systems) FROM people JOIN internal.competitors USING (session) "
-        "GROUP BY ALL ORDER BY ALL"
-    ):
-        found[name] = _system(name, json.loads(systems)[system])
-    return list(found.values())
+    periods = read_periods(scope.db)["rehearsal" if scope.simulated else "real"]
+    found = {x.labels[name]: _system(x, name) for x in periods if x.sessions for name in x.competitors}
+    return [found[name] for name in sorted(found)]
 
 
-def _system(name: str, description: dict[str, Any]) -> System:
+def _system(period: Period, name: str) -> System:
+    description, competitor = period.setup.systems[name], period.competitors[name]
     settings, models = description.get("settings", {}), description.get("models", {})
     chat = models.get("chat", {})
     return System(
-        name=name,
+        name=period.labels[name],
         kind=settings.get("kind", "unknown"),
-        model=_without_folders(settings.get("model")),
-        source=_without_folders(chat.get("source")),
+        model=without_folders(settings.get("model")),
+        source=without_folders(chat.get("source")),
         revision=chat.get("revision"),
         quantization=chat.get("quantization"),
         sha256=chat.get("sha256"),
@@ -54,10 +51,11 @@ def _system(name: str, description: dict[str, Any]) -> System:
         top_p=settings.get("top_p"),
         prompt=description.get("identity", {}).get("prompt"),
         fingerprint=description["fingerprint"],
+        former_names=", ".join(x for x in competitor.names if x != competitor.name) or None,
     )
 
 
-def _without_folders(name: str | None) -> str | None:
+def without_folders(name: str | None) -> str | None:
     """Local servers often name a model by its path. A hub's owner/model is no path."""
     if name and re.match(r"[/\\~.]|[A-Za-z]:[/\\]", name):
         return re.split(r"[/\\]", name.rstrip("/\\"))[-1]

@@ -37,12 +37,43 @@ LEFT JOIN later USING (writer)
 LEFT JOIN internal.exclusions x ON x.session = s.writer AND x.trial IS NULL
 WHERE s.type = 'session_started';
 
+-- `system` is a name as the session had it, `name` is that system's latest, and `competitor` is its name in results.
+CREATE OR REPLACE VIEW internal.competitors AS
+WITH periods AS (
+    SELECT unnest(from_json(data -> 'periods', '[{
+        "sessions": ["VARCHAR"], "systems": [{"system": "VARCHAR", "name": "VARCHAR", "competitor": "VARCHAR"}]
+    }]'), max_depth := 2)
+    FROM internal.derived
+)
+SELECT session, unnest(systems, recursive := true) FROM (SELECT unnest(sessions) AS session, systems FROM periods);
+
+-- For work done outside a session. With no fingerprint, it has the names that have stood for one system only.
+CREATE OR REPLACE VIEW internal.latest_names AS
+SELECT system, fingerprint, min(name) AS name FROM (
+    SELECT unnest(from_json(data -> 'names', '[{"system": "VARCHAR", "fingerprint": "VARCHAR", "name": "VARCHAR"}]'),
+        recursive := true)
+    FROM internal.derived
+) GROUP BY GROUPING SETS ((system, fingerprint), (system)) HAVING min(name) = max(name);
+
+-- These take the place of what was recorded. `cleared` are the sides that did not name themselves after all.
+CREATE OR REPLACE VIEW internal.flags AS
+SELECT unnest(from_json(data -> 'flags', '[{
+    "session": "VARCHAR", "trial": "INTEGER", "attempt": "INTEGER", "flag": "VARCHAR", "cleared": ["VARCHAR"]
+}]'), max_depth := 2)
+FROM internal.derived;
+
 CREATE OR REPLACE VIEW internal.assignments AS
-SELECT writer AS session, unnest(from_json(data -> 'schedule', '[{
-    "trial": "INTEGER", "block": "INTEGER", "practice": "BOOLEAN", "system_a": "VARCHAR",
-    "system_b": "VARCHAR", "item": "VARCHAR", "task": "INTEGER"
-}]'), recursive := true)
-FROM internal.events WHERE type = 'scheduled';
+WITH planned AS (
+    SELECT writer AS session, unnest(from_json(data -> 'schedule', '[{
+        "trial": "INTEGER", "block": "INTEGER", "practice": "BOOLEAN", "system_a": "VARCHAR",
+        "system_b": "VARCHAR", "item": "VARCHAR", "task": "INTEGER"
+    }]'), recursive := true)
+    FROM internal.events WHERE type = 'scheduled'
+)
+SELECT p.* REPLACE (a.name AS system_a, b.name AS system_b), a.competitor AS model_a, b.competitor AS model_b
+FROM planned p
+JOIN internal.competitors a ON a.session = p.session AND a.system = p.system_a
+LEFT JOIN internal.competitors b ON b.session = p.session AND b.system = p.system_b;
 
 CREATE OR REPLACE VIEW internal.corrections AS
 SELECT data ->> 'session' AS session, (data ->> 'trial')::INTEGER AS trial, (data ->> 'attempt')::INTEGER AS attempt,
@@ -76,11 +107,13 @@ WITH tries AS (
 SELECT session, s.participant, trial, attempt, a.block, a.practice, a.item, a.task, a.system_a, a.system_b,
     -- An earlier turn is judged with the dialogue that it belongs to.
     if(t.status = 'open' AND bool_or(t.status = 'voted') OVER later, 'voted', t.status) AS status,
-    t.void_cause, t.asked_at, t.question_audio, t.question_s, t.hit_limit, t.transcript, t.flag,
+    t.void_cause, t.asked_at, t.question_audio, t.question_s, t.hit_limit, t.transcript,
+    if(f.cleared IS NULL, t.flag, f.flag) AS flag,
     t.underruns, t.replays, s.simulated, t.turn, t.synthetic, t.cues, t.dimension, t.scenario, t.capability,
-    corrected AS corrected_transcript
+    corrected AS corrected_transcript, a.model_a, a.model_b
 FROM tries t JOIN internal.assignments a USING (session, trial) JOIN main.sessions s USING (session)
 LEFT JOIN (FROM internal.corrections WHERE what = 'question') USING (session, trial, attempt)
+LEFT JOIN internal.flags f USING (session, trial, attempt)
 WINDOW later AS (PARTITION BY session, trial ORDER BY attempt DESC);
 
 CREATE OR REPLACE VIEW main.responses AS
@@ -99,10 +132,13 @@ WITH replies AS (
         }]'), recursive := true)
     FROM internal.events WHERE type = 'presented'
 )
-SELECT r.*, onset_s AS shown_onset_s, end_s AS shown_end_s, stalls, shown_again, t.participant, t.simulated,
-    t.turn
+SELECT r.* REPLACE (c.name AS system, r.named_itself AND list_contains(f.cleared, side) IS NOT TRUE AS named_itself),
+    onset_s AS shown_onset_s, end_s AS shown_end_s, stalls, shown_again, t.participant, t.simulated, t.turn,
+    c.competitor, r.system AS recorded_name
 FROM replies r LEFT JOIN shown USING (session, trial, attempt, side)
-JOIN main.attempts t USING (session, trial, attempt);
+JOIN main.attempts t USING (session, trial, attempt)
+LEFT JOIN internal.flags f USING (session, trial, attempt)
+JOIN internal.competitors c USING (session, system);
 
 -- `reply` is the same for everyone who heard one stored response, so that it can be counted once.
 CREATE OR REPLACE VIEW internal.replies AS
@@ -131,17 +167,6 @@ FROM main.responses r JOIN internal.turns USING (session, trial, attempt)
 JOIN (SELECT session, settings ->> '$.blinding.timing' AS timing FROM main.sessions) USING (session)
 WINDOW so_far AS (PARTITION BY session, trial, side, stretch, void_cause ORDER BY attempt);
 
--- A system whose weights, prompt or decoding changed competes under its name and its fingerprint.
-CREATE OR REPLACE VIEW internal.competitors AS
-WITH entered AS (
-    SELECT session, kind, unnest(json_keys(systems)) AS system, unnest(systems ->> '$.*.fingerprint') AS fingerprint
-    FROM main.sessions WHERE slot IS NOT NULL
-)
-SELECT session, system,
-    CASE WHEN min(fingerprint) OVER versions = max(fingerprint) OVER versions THEN system
-        ELSE system || '@' || left(fingerprint, 8) END AS competitor
-FROM entered WINDOW versions AS (PARTITION BY kind, system);
-
 CREATE OR REPLACE VIEW main.votes AS
 WITH given AS (
     SELECT writer AS session, trial, attempt,
@@ -154,7 +179,7 @@ WITH given AS (
         coalesce(bool_or((data ->> 'spoken')::BOOLEAN), false) AS reason_spoken
     FROM internal.events WHERE type IN ('voted', 'reasoned', 'reason_transcribed') GROUP BY writer, trial, attempt
 )
-SELECT s.participant, a.competitor AS model_a, b.competitor AS model_b, g.winner,
+SELECT s.participant, t.model_a, t.model_b, g.winner,
     coalesce(r.corrected, g.reason_text) AS reason_text, g.reason_audio, s.simulated,
     CASE
         WHEN s.kind = 'pilot' THEN 'pilot'
@@ -171,15 +196,13 @@ SELECT s.participant, a.competitor AS model_a, b.competitor AS model_b, g.winner
 FROM given g
 JOIN main.attempts t ON (t.session, t.trial, t.attempt) = (g.session, g.trial, g.attempt)
 JOIN main.sessions s ON s.session = g.session
-JOIN internal.competitors a ON a.session = g.session AND a.system = t.system_a
-JOIN internal.competitors b ON b.session = g.session AND b.system = t.system_b
 LEFT JOIN internal.exclusions x ON x.session = g.session AND x.trial = g.trial
 LEFT JOIN (FROM internal.corrections WHERE what = 'reason') r
     ON (r.session, r.trial, r.attempt) = (g.session, g.trial, g.attempt)
 WHERE g.winner IS NOT NULL;
 
 CREATE OR REPLACE VIEW main.ratings AS
-SELECT s.participant, c.competitor AS system, e.data ->> 'question' AS question, e.data ->> 'level' AS level,
+SELECT s.participant, t.model_a AS system, e.data ->> 'question' AS question, e.data ->> 'level' AS level,
     e.data ->> 'text' AS text, (e.data ->> 'value')::INTEGER AS value, (e.data ->> 'top')::INTEGER AS top,
     s.simulated,
     CASE
@@ -195,27 +218,29 @@ SELECT s.participant, c.competitor AS system, e.data ->> 'question' AS question,
 FROM internal.events e
 JOIN main.attempts t ON (t.session, t.trial, t.attempt) = (e.writer, e.trial, e.attempt)
 JOIN main.sessions s ON s.session = t.session
-JOIN internal.competitors c ON c.session = t.session AND c.system = t.system_a
 LEFT JOIN internal.exclusions x ON x.session = t.session AND x.trial = t.trial
 WHERE e.type = 'rated';
 
 CREATE OR REPLACE VIEW main.generated AS
-SELECT time, data ->> 'item' AS item, (data ->> 'turn')::INTEGER AS turn,
-    coalesce(data ->> '$.response.system', data ->> 'system') AS system, data ->> '$.response.text' AS text,
-    data ->> '$.response.audio' AS audio, data ->> 'error' AS error
-FROM internal.events WHERE type IN ('generated', 'not_generated');
+WITH made AS (
+    SELECT time, data ->> 'item' AS item, (data ->> 'turn')::INTEGER AS turn,
+        coalesce(data ->> '$.response.system', data ->> 'system') AS system, data ->> '$.response.text' AS text,
+        data ->> '$.response.audio' AS audio, data ->> 'error' AS error, data ->> '$.response.fingerprint' AS fingerprint
+    FROM internal.events WHERE type IN ('generated', 'not_generated')
+)
+SELECT time, item, turn, coalesce(n.name, m.system) AS system, text, audio, error FROM made m
+LEFT JOIN internal.latest_names n ON n.system = m.system AND n.fingerprint IS NOT DISTINCT FROM m.fingerprint;
 
 -- What one side had said by each attempt. Verdicts name a dialogue by this checksum, so it must never change.
 CREATE OR REPLACE VIEW main.dialogues AS
 WITH said AS (
-    SELECT session, trial, attempt, t.turn, r.side, c.competitor AS system, t.item, t.simulated, t.participant,
+    SELECT session, trial, attempt, t.turn, r.side, r.competitor AS system, t.item, t.simulated, t.participant,
         t.turn > 1 AND coalesce((s.settings -> 'blocks' -> (t.block - 1) ->> 'vote') = 'each_turn', false)
             AS last_turn_only,
-        sha256(coalesce(t.item, session || '/' || trial)) || sha256(r.system) || sha256(r.fingerprint)
+        sha256(coalesce(t.item, session || '/' || trial)) || sha256(r.recorded_name) || sha256(r.fingerprint)
             || sha256(coalesce(t.transcript, '')) || sha256(coalesce(t.question_audio, ''))
             || sha256(coalesce(t.cues, '')) || sha256(r.text) || sha256(coalesce(r.audio, '')) AS exchange
     FROM main.responses r JOIN main.attempts t USING (session, trial, attempt) JOIN main.sessions s USING (session)
-    JOIN internal.competitors c USING (session, system)
     WHERE t.status != 'void'
     QUALIFY attempt = max(attempt) OVER (PARTITION BY session, trial, t.turn)
 )
@@ -272,14 +297,16 @@ WITH plans AS (
     }'))
     FROM internal.events WHERE type = 'graded'
 )
-SELECT benchmark, task, task_group, system, fingerprint, item, wording, coalesce(t.score, g.score) AS score, f1,
+SELECT benchmark, task, task_group, coalesce(n.name, system) AS system, fingerprint, item, wording, coalesce(t.score, g.score) AS score, f1,
     word_errors, words, prediction, reference, heard, reply, coalesce(t.error, g.error) AS error, judge,
     synthetic, t.time AS tested_at
 FROM tested t JOIN plans USING (benchmark) JOIN cases USING (benchmark, key)
 JOIN entered USING (benchmark, system, fingerprint)
 LEFT JOIN graded g USING (key, system, fingerprint, judge_fingerprint)
+LEFT JOIN internal.latest_names n USING (system, fingerprint)
 QUALIFY 1 = row_number() OVER (
-    PARTITION BY benchmark, key, system ORDER BY t.error IS NULL DESC, t.time DESC, g.error IS NULL DESC, g.time DESC
+    PARTITION BY benchmark, key, coalesce(n.name, t.system)
+    ORDER BY t.error IS NULL DESC, t.time DESC, g.error IS NULL DESC, g.time DESC
 );
 
 -- No suggestion replaces what the investigator has confirmed.
@@ -315,7 +342,8 @@ WITH failed AS (
         unnest(from_json(data -> 'failures', '[{"system": "VARCHAR", "error": "VARCHAR"}]'), recursive := true)
     FROM internal.events WHERE type = 'voided'
 )
-SELECT f.*, s.participant, s.simulated FROM failed f JOIN main.sessions s USING (session);
+SELECT f.* REPLACE (c.name AS system), s.participant, s.simulated, c.competitor
+FROM failed f JOIN main.sessions s USING (session) JOIN internal.competitors c USING (session, system);
 
 CREATE OR REPLACE VIEW main.answers AS
 SELECT s.session, s.participant, e.data ->> 'question' AS question, e.data ->> 'answer' AS answer,

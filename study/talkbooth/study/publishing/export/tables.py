@@ -92,7 +92,6 @@ LEFT JOIN (FROM internal.judged_responses WHERE side = 'a') a USING (session, tr
 LEFT JOIN (FROM internal.judged_responses WHERE side = 'b') b USING (session, trial, attempt)
 WHERE shares AND left_out IS {} ORDER BY voted_at, session, trial, attempt
 """
-_NAMED = "JOIN people USING (session) JOIN internal.competitors USING (session, system)"
 _CHOSEN = (
     f"question = '{RECOGNITION}' OR list_contains(list_concat("
     "settings ->> '$.screening[*].choices[*]', settings ->> '$.closing[*].choices[*]'), answer)"
@@ -146,7 +145,7 @@ _QUERIED: tuple[tuple[str, str, str, tuple[Column, ...]], ...] = (
     (
         "responses",
         "One row for each side of an attempt that was answered. Times count from the end of the question.",
-        f"responses {_NAMED} WHERE shares ORDER BY session, trial, attempt, side",
+        "responses JOIN people USING (session) WHERE shares ORDER BY session, trial, attempt, side",
         (
             _WHO,
             _TRIAL,
@@ -168,7 +167,7 @@ _QUERIED: tuple[tuple[str, str, str, tuple[Column, ...]], ...] = (
     (
         "failures",
         "One row for each reply that failed or was stopped.",
-        f"failures {_NAMED} WHERE shares ORDER BY session, trial, attempt, system",
+        "failures JOIN people USING (session) WHERE shares ORDER BY session, trial, attempt, system",
         (_WHO, _TRIAL, _ATTEMPT, _SYSTEM, Column("cause", "text", "failure, or stopped by the moderator.")),
     ),
     (
@@ -203,7 +202,9 @@ _QUERIED: tuple[tuple[str, str, str, tuple[Column, ...]], ...] = (
     ),
 )
 _SYSTEMS = (
-    Column("name", "text", "As in votes. One that changed during the study is name@fingerprint."),
+    Column(
+        "name", "text", "As in votes: its latest. One that alone changed in the study is name@fingerprint."
+    ),
     Column("kind", "text", "cascade, audio, recorded or server."),
     Column("model", "text", "The model's name."),
     Column("source", "text", "Where its weights came from."),
@@ -215,7 +216,8 @@ _SYSTEMS = (
     Column("temperature", "number", "Its sampling temperature."),
     Column("top_p", "number", "The share of probability that it sampled from."),
     Column("prompt", "text", "Its system prompt."),
-    Column("fingerprint", "text", "A checksum of its weights, prompt and decoding."),
+    Column("fingerprint", "text", "A checksum of its weights, prompt and decoding, as it last ran."),
+    Column("former_names", "text", "Other names that it had during the study, between commas."),
 )
 
 

@@ -10,10 +10,9 @@ from talkbooth.inference.speech.levelling import match_loudness
 from talkbooth.inference.system import Turn
 from talkbooth.study.design import rubric
 from talkbooth.study.design.settings import PairBlock, RatingBlock
-from talkbooth.study.record import events
+from talkbooth.study.record import events, flags
 from talkbooth.study.record.progress import TurnProgress
 from talkbooth.study.session.stage import Stage
-from talkbooth.study.session.trial import flags
 from talkbooth.study.session.trial.answering import Reply, TimedPhrase
 from talkbooth.study.session.trial.responses import Exchange, as_reply, history_of
 
@@ -90,14 +89,11 @@ class Dialogue:
         return history_of(self._stage.booth.lineup, self.assignment.systems[side], exchanges)
 
     def flag(self, transcript: str | None, responses: tuple[events.Response, ...]) -> str | None:
-        """Once the blind is broken, it stays so for the rest of the trial."""
-        if any(each.named_itself for each in responses):
-            return "named_itself"
-        heard = " | ".join(filter(None, (transcript, *(each.heard for each in responses))))
-        if flags.mentions(self._stage.study.settings.blinding.identity_questions, heard):
-            return "identity_question"
-        return next(
-            (each.responded.flag for each in self.state.turns if each.responded and each.responded.flag), None
+        return flags.flag_of(
+            any(each.named_itself for each in responses),
+            self._stage.study.settings.blinding.identity_questions,
+            (transcript, *(each.heard for each in responses)),
+            next((x.responded.flag for x in self.state.turns if x.responded and x.responded.flag), None),
         )
 
     def question(self, turn: int, heard: tuple[str | None, ...]) -> str | None:

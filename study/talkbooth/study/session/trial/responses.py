@@ -9,8 +9,7 @@ from talkbooth.inference.sound import SPEECH_RATE, Sound, join, resample
 from talkbooth.inference.sound_files import read_sound, wav_bytes
 from talkbooth.inference.system import Turn
 from talkbooth.inference.systems.specs import History
-from talkbooth.study.record import events
-from talkbooth.study.session.trial import flags
+from talkbooth.study.record import events, flags
 from talkbooth.study.session.trial.answering import Reply, TimedPhrase
 
 
@@ -67,7 +66,7 @@ def as_response(
         ready_s=reply.phrases[0].ready_s,
         done_s=reply.done_s or 0.0,
         cut=reply.cut,
-        named_itself=flags.names_itself(lineup.roster.spec(system), reply.text),
+        named_itself=flags.names_itself(system, lineup.roster.spec(system).self_names, reply.text),
         history=form if history else None,
         forgotten=reply.forgotten,
     )

@@ -13,7 +13,7 @@ from talkbooth.study.publishing.wording import capital
 _LENGTHS = """
 SELECT competitor, turn, avg(length(text)), count(*) FROM (
     SELECT DISTINCT ON (reply) competitor, turn, text
-    FROM internal.replies JOIN people USING (session) JOIN internal.competitors USING (session, system)
+    FROM internal.replies JOIN people USING (session)
     WHERE status = 'voted' AND NOT extra AND NOT excluded AND text != ''
 ) GROUP BY ALL ORDER BY ALL
 """
