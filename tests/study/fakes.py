@@ -51,6 +51,7 @@ REPLIES = (
     "Any cup will do for that.",
     "Let it cool a little first.",
 )
+OUTSIDE = "Each participant signs a paper form."
 TRANSCRIPT = "How do I make tea?"
 WORD_S = 0.3
 PATIENCE_S = 30
@@ -101,7 +102,7 @@ FULL_PATH = {
 def write_study(folder, *, full=False, systems=2, trials=2, mode="both", **tables):
     """Writes study.toml, or writes it anew, and returns the `Study`.
 
-    It is `trials` free questions with reasons and nothing else, or with `full` the whole of `FULL_PATH`.
+    It is `trials` free questions with reasons and consent on paper, or with `full` the whole of `FULL_PATH`.
     Other keywords are keys of the file: a table is merged into the one here, and None removes it.
     """
     document = {
@@ -116,6 +117,8 @@ def write_study(folder, *, full=False, systems=2, trials=2, mode="both", **table
     }
     for name, value in tables.items():
         document[name] = document.get(name, {}) | value if isinstance(value, dict) else value
+    if not document.get("consent"):
+        document.setdefault("consent_outside", OUTSIDE)
     top, rest = [], []
     for name, value in document.items():
         if isinstance(value, dict | list):

@@ -23,6 +23,7 @@ class Cause(enum.Enum):
     TIMEOUT = enum.auto()
     NOT_A_STUDY = enum.auto()
     STUDY_CHANGED = enum.auto()
+    NO_CONSENT = enum.auto()
     NOT_GENERATED = enum.auto()
     NO_SUCH_PARTICIPANT = enum.auto()
     NOTHING_TO_JUDGE = enum.auto()

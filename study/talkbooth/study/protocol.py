@@ -17,7 +17,7 @@ from talkbooth.study.record.events import Amended, Setup
 from talkbooth.study.station import require_home
 
 # Nothing here reaches a participant or a system. The systems are fingerprinted on their own.
-FREE = {"title", "participants", "machine", "systems", "judges", "benchmarks"}
+FREE = {"title", "participants", "consent_outside", "machine", "systems", "judges", "benchmarks"}
 
 Descriptions = Mapping[str, dict[str, Any]]
 

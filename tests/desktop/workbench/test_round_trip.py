@@ -36,6 +36,7 @@ def design(hands):
     hands.find(QSpinBox, "Trials").setValue(2)
     hands.tab("Consent")
     hands.click("Ask for consent on the screen")
+    hands.find(QPlainTextEdit, "Information sheet").setPlainText("You will compare four assistants.")
     hands.tab("File")
     page.editor.appendPlainText("[blinding]\ncharacters_per_second = 1000")
     hands.until(lambda: "Trials: 2. Systems: 4." in words(page))

@@ -173,7 +173,7 @@ def test_the_methods_follow_what_was_run_and_not_what_the_file_says_now(tmp_path
         "one pair of systems",
         "participant read two",
         "250 words",
-        "recorded no consent",
+        "Consent was taken outside the software",
         "Amendment 1",
     ):
         assert words in sections["methods"]

@@ -15,6 +15,7 @@ from talkbooth.installer.kit.bundle import Bundle, choose_bundle
 from talkbooth.installer.kit.needs import needs
 from talkbooth.installer.streams import checksum, require_room
 from talkbooth.study import protocol
+from talkbooth.study.design.consent import require_consent
 from talkbooth.study.design.study import Study
 from talkbooth.study.design.study_file import FILE_NAME
 from talkbooth.study.errors import StudyError
@@ -80,6 +81,7 @@ def folder_for_kit(drive: Path, study: Path, order: Order) -> Path:
 def plan_kit(study: Study, store: Store, target: Path, order: Order) -> KitPlan:
     folder = study.folder
     require_home(folder, "be packed")
+    require_consent(study.settings)
     _require_vacant(target, folder)
     kits = stations.kits_of(folder)
     name, number, prefix = stations.identify(order.station, kits)

@@ -8,7 +8,7 @@ from talkbooth.study.check import Diagnosis
 REINSTALL = "Install the kit again, which repairs it. No session is lost."
 DIAGNOSTICS = "If that does not help, press Save diagnostics and send the file to the investigator."
 CHANGED = f"The study's files on this computer have changed or are damaged. {REINSTALL}"
-_FOR_THE_INVESTIGATOR = ("consent", "blinding", "language")
+_FOR_THE_INVESTIGATOR = ("blinding", "language")
 _NOT_STARTED = f"The models could not be started. {REINSTALL} {DIAGNOSTICS}"
 _MISSING = f"A model is missing or damaged. {REINSTALL}"
 _ABOUT_SYSTEMS: dict[Cause | None, str] = {
@@ -27,6 +27,7 @@ _REMEDIES: dict[Cause | None, str] = {
     Cause.SOUND_DEVICE: "Choose the device and set its level in the computer's own sound settings.",
     Cause.DISK_FULL: "Delete other files to make room.",
     Cause.NOT_A_STUDY: REINSTALL,
+    Cause.NO_CONSENT: "Ask the investigator for an update. Unfinished sessions can be resumed.",
 }
 
 

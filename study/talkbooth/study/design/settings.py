@@ -87,7 +87,9 @@ class Blinding(Section):
 
 
 class Consent(Section):
-    """With this table, a session starts with consent. Without it, everything is kept and nobody is asked."""
+    """With this table, a session starts with consent. A real session, a pilot or a kit needs either this table,
+    with a sheet that is not a template's, or `consent_outside`.
+    """
 
     information: Words = Field(description="The information sheet, shown before the choices.")
     oral: bool = Field(False, description="Allow consent to be given aloud, before a named witness.")
@@ -327,6 +329,11 @@ class Settings(Section):
     participants: int | None = Field(
         None, ge=1, le=100_000, description="How many completed sessions are planned, at all sites together."
     )
+    consent_outside: Name | None = Field(
+        None,
+        description="In place of `[consent]`, your statement of how consent is taken outside the app. Nobody is asked "
+        "on the screen, and everything is kept. The methods section quotes it. It needs no amendment.",
+    )
     questions: Questions
     responses: Responses = Responses()
     blinding: Blinding = Blinding()
@@ -375,6 +382,8 @@ class Settings(Section):
         ids = [question.id for question in (*self.screening, *self.closing)]
         _refuse_repeats([*ids, RECOGNITION], "the question id")
         _refuse_repeats((scale.id for scale in self.scales), "the scale id")
+        if self.consent and self.consent_outside:
+            raise ValueError("has both [consent] and `consent_outside`. Keep one")
         if all(block.practice for block in self.trial_blocks.values()):
             raise ValueError("no block has trials that count. Add a [[blocks]] table with `trials`")
         return self

@@ -15,6 +15,7 @@ _REMEDIES = {
     Cause.GPU: "Check the driver, or choose another device under “This computer” on the Design page.",
     Cause.NOT_A_STUDY: "Choose a study's own folder, or start a new one.",
     Cause.STUDY_CHANGED: "Undo the change, or record an amendment on the Design page.",
+    Cause.NO_CONSENT: "Give your sheet, or say how consent is taken, under Consent on the Design page.",
     Cause.NOT_GENERATED: "Make them on the Sessions page.",
     Cause.NO_SUCH_PARTICIPANT: "The Sessions page lists them.",
     Cause.NOTHING_TO_JUDGE: "For others, write criteria and choose the rubric. To try it out, rehearse first.",

@@ -132,7 +132,7 @@ def farewell(stage: Stage) -> Step:
     else:
         prompt = texts.prompt("finished" if stage.progress.outcome == "completed" else "not_needed")
     view = View("farewell", "finished", heading=texts("finished_heading"), body=prompt.text)
-    if settings.consent or settings.session.debrief:
+    if settings.consent or settings.consent_outside or settings.session.debrief:
         view = dataclasses.replace(
             view, prompt=texts("withdrawal"), code=stage.progress.started.withdrawal_code
         )

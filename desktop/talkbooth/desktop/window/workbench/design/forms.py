@@ -28,6 +28,7 @@ from talkbooth.inference.systems import specs
 from talkbooth.study.authoring.drafts import Problem
 from talkbooth.study.authoring.editing import add_table, set_value, value_at
 from talkbooth.study.design import settings
+from talkbooth.study.design.consent import PLACEHOLDER
 from talkbooth.study.design.study_file import FILE_NAME
 from talkbooth.study.design.toml_text import Key, parse_toml
 from talkbooth.study.errors import StudyError
@@ -46,7 +47,6 @@ BLOCKS: dict[str, tuple[str, type[BaseModel]]] = {
     "break": ("a break", settings.BreakBlock),
 }
 COLUMNS = 2
-CONSENT = "This study compares voice assistants. Replace this with the sheet that your ethics board approved."
 
 
 @dataclass(frozen=True)
@@ -294,7 +294,11 @@ class BlocksForm(Form):
 
 class ConsentForm(Form):
     sheet_wanted = Signal()
-    _last = CONSENT
+
+    def __init__(self, names: Names) -> None:
+        super().__init__(names)
+        self._sheet: object = PLACEHOLDER
+        self._statement: object = None
 
     def shape(self) -> object:
         return "consent" in self.document
@@ -302,26 +306,38 @@ class ConsentForm(Form):
     def cards(self) -> Iterator[QWidget]:
         asks = checkbox("Ask for consent on the screen", checked=bool(self.shape()))
         asks.toggled.connect(self._switch)
-        keys = [
-            Spec("information", "Information sheet", lines=12, hint=""),
-            Spec("oral", "Allow consent to be given aloud, before a named witness", hint=""),
-        ]
-        yield self.card(
-            "Consent", Group(("consent",), settings.Consent, keys * bool(self.shape())), controls=[asks]
+        if self.shape():
+            keys = [
+                Spec("information", "Information sheet", lines=12, hint=""),
+                Spec("oral", "Allow consent to be given aloud, before a named witness", hint=""),
+            ]
+            group = Group(("consent",), settings.Consent, keys)
+            about = (
+                "After the sheet, participants choose whether to take part, and whether their voice may be kept, "
+                "their words quoted and their answers shared."
+            )
+        else:
+            hint = "Such as: Each participant signs a paper form. The methods section quotes this."
+            statement = Spec(
+                "consent_outside", "Or state how consent is taken outside the app", lines=4, hint=hint
+            )
+            group = Group((), settings.Settings, [statement])
+            about = (
+                "Nobody is asked on the screen, so everything is kept, and nothing can be quoted or shared unless "
+                "you vouch for it."
+            )
+        yield self.card("Consent", group, controls=[asks])
+        yield label(
+            f"{about} Until you give a sheet of your own or a statement, no session or kit can start.", "soft"
         )
-        about = (
-            "After the sheet, participants choose whether to take part, and whether their voice may be "
-            "kept, their words "
-            "quoted and their answers shared."
-            if self.shape()
-            else "Nobody is asked, so everything is kept, and nothing can be quoted or shared unless you vouch for it."
-        )
-        yield label(about, "soft")
         yield boxed(row(button("Write the ethics data sheet", self.sheet_wanted.emit), None))
 
     def _switch(self, asks: bool) -> None:
+        """What is switched off comes back if it is switched on again."""
+        sheet, statement = ("consent", "information"), ("consent_outside",)
         if asks:
-            self.set(("consent", "information"), self._last)
+            self._statement = value_at(self.document, statement)
+            self.apply(set_value(set_value(self.text, statement, None), sheet, self._sheet))
         else:
-            self._last = value_at(self.document, ("consent", "information")) or CONSENT
-            self.set(("consent",), None)
+            self._sheet = value_at(self.document, sheet) or PLACEHOLDER
+            self.apply(set_value(set_value(self.text, ("consent",), None), statement, self._statement))

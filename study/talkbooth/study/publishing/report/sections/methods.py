@@ -81,8 +81,15 @@ def _participants(material: Material, settings: Settings) -> Iterator[str]:
         )
         how = f" ({oral:,} aloud, before a witness)" * bool(oral)
         yield f"{who} shown an information sheet and agreed to take part{how}."
-    if asked < people:
-        yield f"The software recorded no consent for {'the others' if asked else 'them'}."
+    stated = material.scope.rows(
+        "SELECT settings ->> 'consent_outside' AS how, count(*) FROM people WHERE how IS NOT NULL "
+        "GROUP BY how ORDER BY min(started_at)"
+    )
+    for how, count in stated:
+        whose = "Consent" if count == people else f"For {some(count, 'participant')}, consent"
+        yield f"{whose} was taken outside the software, by the investigator's statement: “{' '.join(how.split())}”"
+    if (covered := asked + sum(count for _, count in stated)) < people:
+        yield f"The software recorded no consent for {'the others' if covered else 'them'}."
     if rules := [question.id for question in settings.screening if question.accept or question.quota]:
         yield f"Entry depended on screening or quotas for: {listed(rules)}."
 
