@@ -14,10 +14,9 @@ class ScreenError(UserError):
 
 def in_words(error: BaseException) -> str | None:
     """None for an error that is Talkbooth's own fault, and not something that its user can put right."""
-    from talkbooth.inference.sound_files import SoundFileError
     from talkbooth.ranking import RankingError
 
-    if isinstance(error, UserError | RankingError | SoundFileError):
+    if isinstance(error, UserError | RankingError):
         return str(error)
     if isinstance(error, OSError):
         return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."
