@@ -1,5 +1,6 @@
 """Text to speech with Piper on ONNX Runtime."""
 
+import contextlib
 import json
 from pathlib import Path
 
@@ -15,6 +16,7 @@ class VoiceEngine:
             preload_libraries()
         import onnxruntime
         from piper import PiperConfig, PiperVoice
+        from piper.phonemize_espeak import ESPEAK_DATA_DIR
 
         config = PiperConfig.from_dict(json.loads(Path(f"{path}.json").read_text(encoding="utf-8")))
         if config.phoneme_type.value == "pinyin":
@@ -34,7 +36,8 @@ class VoiceEngine:
         session = onnxruntime.InferenceSession(str(path), options, providers=providers)
         # Otherwise a failure on the GPU moves the session to the CPU without a word.
         session.disable_fallback()
-        self._voice = PiperVoice(session=session, config=config)
+        self._voice = PiperVoice(session=session, config=config, espeak_data_dir=Path())
+        self._espeak_data = ESPEAK_DATA_DIR
 
     def prove(self) -> str:
         """Run a real inference and name the device that did it."""
@@ -44,5 +47,7 @@ class VoiceEngine:
     def speak(self, text: str) -> Sound:
         # Piper reads what stands in double brackets as raw phonemes.
         chunks = self._voice.synthesize(text.replace("[", " ").replace("]", " "))
-        samples = [np.zeros(0, np.float32), *(chunk.audio_float_array for chunk in chunks)]
+        # eSpeak cannot open its data by a long path, or on Windows by one that is not ASCII.
+        with contextlib.chdir(self._espeak_data):
+            samples = [np.zeros(0, np.float32), *(chunk.audio_float_array for chunk in chunks)]
         return Sound(np.concatenate(samples), self._voice.config.sample_rate)

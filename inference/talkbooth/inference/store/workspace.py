@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from talkbooth.inference.store.progress import Report
+from talkbooth.resources.renaming import rename
 
 
 class Workspace:
@@ -43,8 +44,8 @@ class Workspace:
     def publish(self) -> None:
         """Make the draft the stored model."""
         if self._model.exists():
-            self._model.rename(self._replaced)
-        self.draft.rename(self._model)
+            rename(self._model, self._replaced)
+        rename(self.draft, self._model)
         self.drop_downloads()
 
     def discard_model(self) -> None:
@@ -52,7 +53,7 @@ class Workspace:
         if self._model.is_symlink():
             self._model.unlink()
         elif self._model.exists():
-            self._model.rename(self.draft / "removed")
+            rename(self._model, self.draft / "removed")
         self.drop_downloads()
 
     def drop_downloads(self) -> None:
@@ -60,7 +61,7 @@ class Workspace:
 
     def _tidy(self) -> None:
         if self._replaced.exists() and not self._model.exists():
-            self._replaced.rename(self._model)  # A repair was stopped between its two renames.
+            rename(self._replaced, self._model)  # A repair was stopped between its two renames.
         if self._replaced.is_symlink():
             self._replaced.unlink()
         shutil.rmtree(self._replaced, ignore_errors=True)
