@@ -64,6 +64,7 @@ def talkbooth():
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
+            errors="replace",
             timeout=900,
         )
         assert result.returncode == code, result.stderr
