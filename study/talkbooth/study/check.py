@@ -1,9 +1,8 @@
 """Trying a study on this machine before anyone sits down. Every finding that is not ok says what to do."""
 
 import errno
-import itertools
+import json
 import shutil
-import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +14,6 @@ from talkbooth.inference.errors import ModelError, NoSpeechError, ResponseError
 from talkbooth.inference.lineup import Lineup
 from talkbooth.inference.sound import SPEECH_RATE, Samples, Sound, join
 from talkbooth.inference.store import Store, size_in_words
-from talkbooth.inference.system import Phrase, Request, Turn
 from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec
 from talkbooth.resources.errors import Cause, Problem, UserError
 from talkbooth.study import protocol
@@ -24,11 +22,11 @@ from talkbooth.study.design.texts import english
 from talkbooth.study.errors import SoundDeviceError
 from talkbooth.study.record import ledger
 from talkbooth.study.record.events import Checked, Finding
-from talkbooth.study.rehearsal.clips import sample_questions
 from talkbooth.study.scripted import ahead
 from talkbooth.study.scripted.library import Library
 from talkbooth.study.session.booth import Microphone, Speaker
 from talkbooth.study.systems import line_up
+from talkbooth.study.trial_run import TrialRun, has_several_turns
 
 # A question, two replies of a minute and a spoken reason, as 16-bit WAV.
 TURN_BYTES = 6_000_000
@@ -191,23 +189,38 @@ def _frozen(study: Study, lineup: Lineup) -> Diagnosis:
 def _replies(study: Study, lineup: Lineup, samples: list[Sound]) -> Iterator[Diagnosis]:
     """Systems go by their place in the study file, since a moderator may be watching."""
     for number, spec in enumerate(study.settings.systems, start=1):
-        request = Request((Turn("user", text=sample_questions()[0]),))
-        if isinstance(spec, RecordedSpec):
-            request = Request(request.turns, item=next(iter(next(iter(study.items.values())))))
-        lineup.prepare([spec.name])
-        pieces = lineup.system(spec.name).respond(request, threading.Event())
+        run = TrialRun(study, lineup, spec)
         try:
-            phrases = list(itertools.islice((piece for piece in pieces if isinstance(piece, Phrase)), 2))
+            first = run.first_turn()
         except (ResponseError, NoSpeechError) as error:
-            cause = error.cause if isinstance(error, ResponseError) else None
-            text = f"System {number} did not answer. {error} Check its table in study.toml."
-            yield _failure("replies", UserError(text, cause))
+            yield _failure("replies", _unanswered(f"System {number} did not answer.", error))
             continue
-        finally:
-            pieces.close()
-        if sounds := [phrase.sound for phrase in phrases if phrase.sound]:
+        if sounds := [phrase.sound for phrase in first.phrases if phrase.sound]:
             samples.append(join(sounds))
-        yield _ok("replies", f"System {number} answers.")
+        several = has_several_turns(study)
+        try:
+            if isinstance(spec, ServerSpec) or (several and not isinstance(spec, RecordedSpec)):
+                run.second_turn(first)
+        except (ResponseError, NoSpeechError) as error:
+            problem = _unanswered(f"System {number} did not answer at the second turn.", error)
+            if several:
+                yield _failure("replies", problem)
+                continue
+            yield _warning("replies", f"{problem} This study's trials have only one turn.", problem.cause)
+        fields = {key: value for key, value in first.sent.items() if key not in ("model", "stream")}
+        sent = f" Its requests hold {json.dumps(fields, ensure_ascii=False)}." if fields else ""
+        yield _ok("replies", f"System {number} answers.{sent}")
+        if first.thought and isinstance(spec, ServerSpec) and not spec.thinking:
+            yield _warning(
+                "replies",
+                f"System {number} thinks before it answers, and took no switch against that.",
+                remedy="If its server has one, set it in `extra`. Else set thinking = true, which allows it more time.",
+            )
+
+
+def _unanswered(heading: str, error: ResponseError | NoSpeechError) -> UserError:
+    cause = error if isinstance(error, ResponseError) else UserError(str(error))
+    return UserError.of([cause], heading)
 
 
 def _microphone(microphone: Microphone) -> Iterator[Diagnosis | Instruction]:

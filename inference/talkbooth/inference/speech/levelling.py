@@ -1,8 +1,10 @@
 """Gives every phrase the same rate, edges and loudness, whoever made it."""
 
 import numpy as np
+import soxr
+from numpy.typing import NDArray
 
-from talkbooth.inference.sound import Sound
+from talkbooth.inference.sound import Samples, Sound
 
 # EBU R 128's programme level. Speech has headroom here, so matching seldom touches a peak.
 LOUDNESS_LUFS = -23.0
@@ -10,6 +12,10 @@ _FRAME_S = 0.01
 _EDGE_S = 0.03
 _SILENCE_DB = -40.0
 _KNEE = 0.9
+# For a sound that arrives in parts: the least that its first gain rests on, and the most that any does.
+_FIRST_S = 0.7
+_FIRST_PEAK = 0.05
+_MEASURED_S = 20
 
 
 def loudness(sound: Sound) -> float:
@@ -23,27 +29,66 @@ def loudness(sound: Sound) -> float:
 
 
 def match_loudness(sound: Sound) -> Sound:
-    if not sound.samples.any():
-        return sound
-    # The measure leaves out all that is under -70 LUFS, which can be most of a faint recording.
-    raised = Sound(sound.samples / np.abs(sound.samples).max(), sound.rate)
-    measured = loudness(raised)
-    if not np.isfinite(measured):
-        return sound
-    samples = raised.samples * 10 ** ((LOUDNESS_LUFS - measured) / 20)
-    over = np.abs(samples) > _KNEE
-    rounded = _KNEE + (1 - _KNEE) * np.tanh((np.abs(samples[over]) - _KNEE) / (1 - _KNEE))
-    samples[over] = np.sign(samples[over]) * rounded
-    return Sound(samples.astype(np.float32), sound.rate)
+    gain = _gain_for(sound)
+    return sound if gain is None else _limited(sound.samples * gain, sound.rate)
 
 
 def trim(sound: Sound) -> Sound:
     """Cut off the silence before and after, which is whatever lies 40 dB under the loudest moment."""
+    return Sound(sound.samples[slice(*_loud_part(sound))], sound.rate)
+
+
+class StreamLeveller:
+    """Resamples, trims and levels one sound that arrives in parts, with no click or pause between them."""
+
+    def __init__(self, rate: int, *, trims: bool, matches: bool) -> None:
+        self._rate, self._trims, self._matches = rate, trims, matches
+        self._resampler: soxr.ResampleStream | None = None
+        self._samples: Samples = np.zeros(0, np.float32)
+        self._given = 0
+        self._gain: float | None = None
+
+    def feed(self, part: Sound, *, last: bool) -> Sound:
+        """As much as is settled. Silence is held back until more sound shows that it is not the end."""
+        self._resampler = self._resampler or soxr.ResampleStream(part.rate, self._rate, 1)
+        samples = np.concatenate([self._samples, self._resampler.resample_chunk(part.samples, last)])
+        self._samples = samples
+        start, end = _loud_part(Sound(samples, self._rate))
+        # The first gain must come from speech, and not from the breath or the hiss before it.
+        is_speech = end - start >= _FIRST_S * self._rate and np.abs(samples).max() >= _FIRST_PEAK
+        if not (self._given or last or is_speech):
+            return Sound(samples[:0], self._rate)
+        start, end = (start, end) if self._trims else (0, len(samples))
+        settled, self._given = samples[self._given or start : end], max(self._given, end)
+        recent = Sound(samples[max(start, end - _MEASURED_S * self._rate) : end], self._rate)
+        if not (self._matches and len(settled) and (gain := _gain_for(recent) or self._gain)):
+            return Sound(settled, self._rate)
+        ramp, self._gain = np.linspace(self._gain or gain, gain, len(settled)), gain
+        return _limited(settled * ramp, self._rate)
+
+
+def _gain_for(sound: Sound) -> float | None:
+    if not sound.samples.any():
+        return None
+    # The measure leaves out all that is under -70 LUFS, which can be most of a faint recording.
+    peak = float(np.abs(sound.samples).max())
+    measured = loudness(Sound(sound.samples / peak, sound.rate))
+    return 10 ** ((LOUDNESS_LUFS - measured) / 20) / peak if np.isfinite(measured) else None
+
+
+def _limited(samples: NDArray[np.floating], rate: int) -> Sound:
+    over = np.abs(samples) > _KNEE
+    rounded = _KNEE + (1 - _KNEE) * np.tanh((np.abs(samples[over]) - _KNEE) / (1 - _KNEE))
+    samples[over] = np.sign(samples[over]) * rounded
+    return Sound(samples.astype(np.float32), rate)
+
+
+def _loud_part(sound: Sound) -> tuple[int, int]:
     frame = round(_FRAME_S * sound.rate)
     frames = sound.samples[: len(sound.samples) // frame * frame].reshape(-1, frame)
     power = (frames**2).mean(axis=1)
     if not power.any():
-        return Sound(sound.samples[:0], sound.rate)
+        return 0, 0
     loud = np.flatnonzero(power >= power.max() * 10 ** (_SILENCE_DB / 10))
     edge = round(_EDGE_S * sound.rate)
-    return Sound(sound.samples[max(0, loud[0] * frame - edge) : (loud[-1] + 1) * frame + edge], sound.rate)
+    return max(0, loud[0] * frame - edge), min(len(sound.samples), (loud[-1] + 1) * frame + edge)

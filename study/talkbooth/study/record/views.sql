@@ -122,7 +122,8 @@ WITH replies AS (
         "side": "VARCHAR", "system": "VARCHAR", "fingerprint": "VARCHAR", "heard": "VARCHAR",
         "text": "VARCHAR", "raw_text": "VARCHAR", "audio": "VARCHAR", "seed": "BIGINT", "devices": "JSON",
         "heard_s": "DOUBLE", "first_text_s": "DOUBLE", "ready_s": "DOUBLE", "done_s": "DOUBLE",
-        "cut": "BOOLEAN", "named_itself": "BOOLEAN", "history": "VARCHAR", "forgotten": "INTEGER"
+        "cut": "BOOLEAN", "named_itself": "BOOLEAN", "history": "VARCHAR", "forgotten": "INTEGER",
+        "sent": "JSON"
     }]'), recursive := true)
     FROM internal.events WHERE type = 'responded'
 ), shown AS (
@@ -132,9 +133,10 @@ WITH replies AS (
         }]'), recursive := true)
     FROM internal.events WHERE type = 'presented'
 )
-SELECT r.* REPLACE (c.name AS system, r.named_itself AND list_contains(f.cleared, side) IS NOT TRUE AS named_itself),
+SELECT r.* EXCLUDE (sent)
+    REPLACE (c.name AS system, r.named_itself AND list_contains(f.cleared, side) IS NOT TRUE AS named_itself),
     onset_s AS shown_onset_s, end_s AS shown_end_s, stalls, shown_again, t.participant, t.simulated, t.turn,
-    c.competitor, r.system AS recorded_name
+    c.competitor, r.system AS recorded_name, r.sent
 FROM replies r LEFT JOIN shown USING (session, trial, attempt, side)
 JOIN main.attempts t USING (session, trial, attempt)
 LEFT JOIN internal.flags f USING (session, trial, attempt)

@@ -1,6 +1,6 @@
 """The facts of a session's journal."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from talkbooth.study.record.events.base import (
     ConsentChoice,
@@ -167,6 +167,9 @@ class Response(Part):
     # After the first turn: how it got the earlier questions, and how many exchanges did not fit its context.
     history: Literal["audio", "transcript"] | None = None
     forgotten: int = 0
+    # Of a server: its request without the messages, and the name under which it keeps the reply's sound.
+    sent: dict[str, Any] | None = None
+    audio_id: str | None = None
 
 
 class Responded(AttemptFact):

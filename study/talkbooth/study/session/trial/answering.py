@@ -4,10 +4,23 @@ import contextlib
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from talkbooth.inference.errors import NoSpeechError, ResponseError
 from talkbooth.inference.sound import Sound
-from talkbooth.inference.system import Cut, Forgot, Heard, Phrase, Piece, Request, System, Text, Thought
+from talkbooth.inference.system import (
+    Cut,
+    Forgot,
+    Heard,
+    Kept,
+    Phrase,
+    Piece,
+    Request,
+    Sent,
+    System,
+    Text,
+    Thought,
+)
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.session.booth import Clock
 
@@ -39,6 +52,8 @@ class Reply:
     done_s: float | None = None
     cut: bool = False
     forgotten: int = 0
+    sent: dict[str, Any] | None = None
+    audio_id: str | None = None
     error: str | None = None
     work_s: float = 0.0
     """Time spent making it since its first text, without the time spent waiting for the processor."""
@@ -200,6 +215,10 @@ class Answering:
                     reply.first_text_s = at_s
             case Cut():
                 reply.cut = True
+            case Sent():
+                reply.sent = dict(piece.fields)
+            case Kept():
+                reply.audio_id = piece.audio_id
             case Forgot():
                 reply.forgotten = piece.exchanges
             case Phrase(text=text, sound=sound):

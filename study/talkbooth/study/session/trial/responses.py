@@ -31,7 +31,7 @@ def history_of(lineup: Lineup, system: str, exchanges: Sequence[Exchange]) -> tu
         sound = each.sound() if hears else None
         text = each.response.heard or each.transcript
         turns.append(Turn("user", text=text, sound=sound and resample(sound, SPEECH_RATE)))
-        turns.append(Turn("assistant", text=each.response.text.strip()))
+        turns.append(Turn("assistant", text=each.response.text.strip(), audio_id=each.response.audio_id))
     return tuple(turns)
 
 
@@ -69,6 +69,8 @@ def as_response(
         named_itself=flags.names_itself(system, lineup.roster.spec(system).self_names, reply.text),
         history=form if history else None,
         forgotten=reply.forgotten,
+        sent=reply.sent,
+        audio_id=reply.audio_id,
     )
     return response, {audio: wav_bytes(join(sounds))} if sounds else {}
 

@@ -33,6 +33,7 @@ from talkbooth.study.authoring.editing import value_at
 from talkbooth.study.design.toml_text import Key
 
 LINE_HEIGHT = 18
+STEP = 0.1
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Field(QFrame):
         elif isinstance(widget, QSpinBox):
             widget.setValue(min(value, widget.maximum()) if isinstance(value, int) and value > 0 else 0)
         elif isinstance(widget, QDoubleSpinBox):
-            widget.setValue(value if isinstance(value, int | float) else 0)
+            widget.setValue(value if isinstance(value, int | float) else widget.minimum())
         elif isinstance(widget, QComboBox) and not widget.isEditable():
             widget.setCurrentIndex(widget.findData(text))
         elif isinstance(widget, QComboBox):
@@ -123,7 +124,12 @@ class Field(QFrame):
             whole.valueChanged.connect(self._emit)
             return whole
         if float in kinds:
-            number = QDoubleSpinBox(minimum=limits["ge"], maximum=limits["le"], singleStep=0.1)
+            # Zero is a value here, so "Not set" stands a step below it.
+            optional = self._info.default is None
+            least = limits["ge"] - STEP if optional else limits["ge"]
+            number = QDoubleSpinBox(minimum=least, maximum=limits["le"], singleStep=STEP)
+            number.setSpecialValueText("Not set" if optional else "")
+            number.setValue(least)
             number.valueChanged.connect(self._emit)
             return only_by_focus(number)
         if spec.options:
@@ -150,7 +156,8 @@ class Field(QFrame):
         if isinstance(widget, QCheckBox):
             return widget.isChecked()
         if isinstance(widget, QSpinBox | QDoubleSpinBox):
-            return None if widget.specialValueText() and not widget.value() else widget.value()
+            is_unset = widget.specialValueText() and widget.value() == widget.minimum()
+            return None if is_unset else widget.value()
         if isinstance(widget, QComboBox):
             text = widget.currentText() if widget.isEditable() else widget.currentData()
         else:
