@@ -129,7 +129,7 @@ def test_a_study_that_cannot_be_blind_is_warned_of(tmp_path, options, words):
 
 
 def test_no_consent_untranslated_texts_and_untried_devices_are_warnings(tmp_path):
-    found = troubles(write_study(tmp_path, language="de"))
+    found = troubles(write_study(tmp_path, language="de", consent_outside=None))
     assert found.keys() == {(topic, "warning") for topic in ("consent", "blinding", "language", "sound")}
 
 

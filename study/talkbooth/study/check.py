@@ -17,6 +17,7 @@ from talkbooth.inference.store import Store, size_in_words
 from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec
 from talkbooth.resources.errors import Cause, Problem, UserError
 from talkbooth.study import protocol
+from talkbooth.study.design.consent import consent_problem
 from talkbooth.study.design.study import Study
 from talkbooth.study.design.texts import english
 from talkbooth.study.errors import SoundDeviceError
@@ -25,6 +26,7 @@ from talkbooth.study.record.events import Checked, Finding
 from talkbooth.study.scripted import ahead
 from talkbooth.study.scripted.library import Library
 from talkbooth.study.session.booth import Microphone, Speaker
+from talkbooth.study.station import station_of
 from talkbooth.study.systems import line_up
 from talkbooth.study.trial_run import TrialRun, has_several_turns
 
@@ -88,10 +90,7 @@ def _check(
 ) -> Iterator[Diagnosis | Instruction]:
     settings = study.settings
     yield _ok("study file", f"Systems: {len(settings.systems)}. Trials for each participant: {study.trials}.")
-    if settings.consent is None:
-        yield _warning(
-            "consent", "Nobody is asked for consent, and all audio is kept. Add a [consent] table."
-        )
+    yield _consent(study)
     yield from (_warning("blinding", text) for text in blinding_risks(study))
     if settings.language != "en" and (english_texts := sorted(english().keys() - settings.texts.keys())):
         yield _warning(
@@ -164,6 +163,18 @@ def session_bytes(study: Study) -> int:
         block.length * max(block.turns, (getattr(block, "seconds", 0) or 0) // 60) for block in blocks
     )
     return turns * TURN_BYTES
+
+
+def _consent(study: Study) -> Diagnosis:
+    settings = study.settings
+    if (error := consent_problem(settings)) is None:
+        how = "asked on the screen" if settings.consent else "taken outside the app, by the study's statement"
+        return _ok("consent", f"It is {how}.")
+    if settings.consent or station_of(study.folder):
+        return _failure("consent", error)
+    # The demo, rehearsals and benchmarks are ready without it.
+    (problem,) = error.problems
+    return _warning("consent", problem.text, problem.cause, problem.remedy)
 
 
 def _disk(study: Study) -> Diagnosis:
