@@ -7,10 +7,13 @@ import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from talkbooth.inference.hardware.cuda import preload_libraries
 from talkbooth.inference.store import Store
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+# Some tests import llama_cpp themselves.
+preload_libraries()
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]

@@ -3,13 +3,17 @@
 import os
 import platform
 import re
+import runpy
 import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-OLDEST_CUDA_12_DRIVER = 525
+from .engine_check import CUDA
+
+_CUDA = runpy.run_path(str(CUDA))
+OLDEST_CUDA_12_DRIVER: int = _CUDA["OLDEST_DRIVER"]
 _VECTOR_FEATURE = re.compile(r"avx|amx|sse|ssse|fma|f16c|bmi|asimd|sve|sme$|i8mm|bf16")
 
 
@@ -18,6 +22,8 @@ class Gpu:
     name: str
     driver: int
     """The driver's major version, such as 550."""
+    obstacles: tuple[str, ...] = ()
+    """Why some engine cannot run on one of the cards with this driver."""
 
 
 def nvidia_smi() -> str | None:
@@ -29,13 +35,26 @@ def find_gpu() -> Gpu | None:
     """The NVIDIA cards, if a driver is loaded and answers."""
     if (program := nvidia_smi()) is None:
         return None
-    query = [program, "--query-gpu=name,driver_version", "--format=csv,noheader"]
-    try:
-        answer = subprocess.run(query, capture_output=True, text=True, timeout=20, check=True).stdout
-    except (OSError, subprocess.SubprocessError):
-        return None
-    cards = re.findall(r"^(.+), (\d+)\.[\d.]+\s*$", answer, re.MULTILINE)
-    return Gpu(" and ".join(sorted({name for name, _ in cards})), int(cards[0][1])) if cards else None
+    # An old driver refuses the whole query if it is asked for the compute capability.
+    for fields in ("name,driver_version,compute_cap", "name,driver_version"):
+        query = [program, f"--query-gpu={fields}", "--format=csv,noheader"]
+        try:
+            answer = subprocess.run(query, capture_output=True, text=True, timeout=20, check=True).stdout
+        except subprocess.CalledProcessError:
+            continue
+        except (OSError, subprocess.SubprocessError):
+            break
+        if cards := re.findall(r"^(.+?), (\d{3,}\.[\d.]+)(?:, (\d+)\.(\d))?", answer, re.MULTILINE):
+            obstacles = dict.fromkeys(
+                obstacle
+                for _, driver, major, minor in cards
+                for obstacle in _CUDA["card_obstacles"](
+                    driver, int(major + minor) if major else None
+                ).values()
+            )
+            names = " and ".join(sorted({name for name, *_ in cards}))
+            return Gpu(names, int(cards[0][1].split(".")[0]), tuple(obstacles))
+    return None
 
 
 def find_nvcc() -> str | None:

@@ -18,18 +18,20 @@ from .steps import Outcome, Steps
 # The makers' CUDA 12 indexes, each with the oldest driver that runs its kernels on any card.
 _CUDA_INDEXES = ((555, "cu125"), (550, "cu124"), (545, "cu123"), (535, "cu122"), (0, "cu121"))
 _ENGINE_CHECK = Path(__file__).with_name("engine_check.py")
+# For a card that is newer than the wheel, the driver first compiles its kernels.
+_CHECK_LIMIT_S = 900.0
 
 
 def cpu_fallback_notice() -> str:
     return (
-        "Chat models will run on the CPU: no CUDA build of llama.cpp could be downloaded or compiled.\n"
+        "Chat models will run on the CPU: no CUDA build of llama.cpp that works here could be had.\n"
         f"To use the GPU, install NVIDIA's CUDA Toolkit so that nvcc runs, then: {bootstrap_line('setup')}"
     )
 
 
 def check_engine(steps: Steps, environment: Environment, label: str, engine: str) -> Outcome:
     command = [str(environment.python), "-I", str(_ENGINE_CHECK), engine]
-    return steps.run(label, command, env=pip_variables(environment))
+    return steps.run(label, command, env=pip_variables(environment), limit_s=lambda _: _CHECK_LIMIT_S)
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Llama:
         return wheel_in(cache_folder(self.settings.cache, source))
 
     def install(self, steps: Steps) -> str:
-        """Installs a wheel that loads on this computer, and returns its backend."""
+        """Installs a wheel that works on this computer, and returns its backend."""
         *better, last = self.backends
         for backend in better:
             try:
@@ -93,10 +95,10 @@ class Llama:
         recipe = next(source for source in sources if not source.index)
         wheel = llama_wheels.build(steps, self.environment, self.settings.cache, recipe)
         if not (outcome := self._try(steps, recipe, wheel)).ok:
-            raise outcome.error(f"llama.cpp ({backend}) was compiled, but does not load:")
+            raise outcome.error(f"llama.cpp ({backend}) was compiled, but does not work:")
 
     def _try(self, steps: Steps, source: Source, wheel: Path) -> Outcome:
-        """Installs the wheel and loads it. One that fails is thrown away, so that it is not met again."""
+        """Installs the wheel and decodes with it. One that fails is thrown away, so that it is not met again."""
         environment = self.environment
         python_packages.forget_damaged(environment, {"llama-cpp-python"})
         command = pip(environment, "install", "--no-deps", "--no-index", "--force-reinstall", str(wheel))
@@ -104,7 +106,9 @@ class Llama:
         if "No space left" in outcome.output or "Permission denied" in outcome.output:
             raise outcome.error(python_packages.diagnose(outcome))
         if outcome.ok:
-            outcome = check_engine(steps, environment, "Loading llama.cpp", f"llama-{source.backend}")
+            outcome = check_engine(
+                steps, environment, "Trying llama.cpp on a tiny model", f"llama-{source.backend}"
+            )
         if not outcome.ok:
             wheel.unlink()
         elif wheel.parent != environment.wheels:

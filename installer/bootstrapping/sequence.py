@@ -132,6 +132,8 @@ def _describe_computer(gpu: Gpu | None, settings: Settings) -> None:
         say("Set-up is untested on Windows and macOS. If a step fails, docs/setup.md has the way by hand.")
     if gpu and _is_usable(gpu):
         say(f"Found {gpu.name}. This path has not been run on a GPU; TALKBOOTH_SETUP_GPU=off avoids it.")
+        for obstacle in gpu.obstacles:
+            say(f"  {obstacle}")
     elif gpu:
         say(
             f"Models will run on the CPU: the NVIDIA driver is version {gpu.driver}, and CUDA 12 needs "

@@ -13,7 +13,6 @@ from talkbooth.inference.hardware import cuda, memory
 from talkbooth.inference.hardware.memory import GB, MB
 from talkbooth.inference.hardware.placement import GPU_ONNXRUNTIME, Hardware, place
 from talkbooth.inference.store import Store
-from talkbooth.inference.store.headers import gguf_metadata
 from tests.inference import miniatures
 from tests.inference.replies import ask, cascade, line_up, roster, shown
 
@@ -36,6 +35,13 @@ without_a_gpu = pytest.mark.skipif(cuda.find_gpu() is not None, reason="needs a 
 def test_all_three_engines_go_where_the_study_says(wanted, hardware, device):
     placement = place(wanted, KINDS, hardware)
     assert (placement.devices, placement.notes) == (dict.fromkeys(KINDS, device), ())
+
+
+def test_an_engine_that_the_driver_cannot_serve_is_kept_off_the_card():
+    h100 = dataclasses.replace(CARD, gpu=cuda.Gpu("H100", 80 * GB, 80 * GB, "535.183.01", 90))
+    with pytest.raises(ModelError, match=r"Whisper cannot use the GPU.* driver 570 or newer, and has 535"):
+        place("cuda", KINDS, h100)
+    assert place("auto", KINDS, h100).devices == {"whisper": "cpu", "chat": "cuda", "voice": "cuda"}
 
 
 def test_cuda_is_refused_without_a_card():
@@ -118,13 +124,13 @@ def plan(store, models, free_gb, context=4096):
 
 
 def test_a_token_of_an_8b_llama_takes_128_kib(large_store):
-    assert memory.cache_per_token(gguf_metadata(large_store.get("8b").path)) == 128 * 1024
+    assert memory.sizes_of(large_store.get("8b")).token == 128 * 1024
 
 
 def test_six_8b_models_take_turns_on_24_gb_and_all_stay_on_80(large_store):
     six = [f"8b-{n}" for n in range(6)]
-    assert "24.0 GB of free GPU memory, so each pair (up to 18.1 GB) is loaded" in plan(large_store, six, 24)
-    assert "stay loaded, in about 43.2 GB of the 80.0 GB" in plan(large_store, six, 80)
+    assert "24.0 GB of free GPU memory, so each pair (up to 18.0 GB) is loaded" in plan(large_store, six, 24)
+    assert "stay loaded, in about 42.9 GB of the 80.0 GB" in plan(large_store, six, 80)
 
 
 def test_six_prompts_on_one_8b_model_count_its_weights_once(large_store):
@@ -134,8 +140,8 @@ def test_six_prompts_on_one_8b_model_count_its_weights_once(large_store):
 @pytest.mark.parametrize(
     ("free_gb", "context", "numbers"),
     [
-        (16, 4096, r"18\.1 GB at once \(8b-0 6\.26 GB, 8b-1 6\.26 GB, .* there is 16\.0 GB"),
-        (24, 32_768, r"25\.6 GB at once .* there is 24\.0 GB .*lower `context`"),
+        (16, 4096, r"18\.0 GB at once \(8b-0 6\.21 GB, 8b-1 6\.21 GB, .* there is 16\.0 GB"),
+        (24, 32_768, r"25\.5 GB at once .* there is 24\.0 GB .*lower `context`"),
     ],
 )
 def test_a_pair_that_cannot_fit_is_refused_with_the_numbers(large_store, free_gb, context, numbers):

@@ -20,6 +20,7 @@ import venv
 from pathlib import Path
 
 INSTALLER = Path(__file__).resolve().parents[2] / "installer"
+CUDA = "inference/talkbooth/inference/hardware/cuda.py"
 LLAMA_VERSION = "0.3.38"
 
 PINS = {
@@ -100,9 +101,21 @@ def write_wheel(folder, name, version, files, script=False):
     return filename
 
 
-def llama_files(origin, gpu=False, start="pass"):
-    module = f"ORIGIN = {origin!r}\ndef llama_backend_init(): {start}\n"
-    module += f"def llama_supports_gpu_offload(): return {gpu}\n"
+def llama_files(origin, gpu=False, start="pass", decode="pass", logits="range(256)"):
+    """`start` and `decode` are statements. In the second, `on_gpu` says where the model was put."""
+    module = f"""
+import ctypes, os, types
+ORIGIN, LLAMA_SPLIT_MODE_NONE, llama_token = {origin!r}, 0, ctypes.c_int32
+llama_model_default_params = llama_context_default_params = types.SimpleNamespace
+llama_free = llama_model_free = id
+def llama_backend_init(): {start}
+def llama_supports_gpu_offload(): return {gpu}
+def llama_model_load_from_file(path, options): return options
+def llama_init_from_model(model, options): return model
+def llama_batch_get_one(tokens, count): return tokens
+def llama_decode(context, batch): on_gpu = context.n_gpu_layers != 0; {decode}
+def llama_get_logits_ith(context, index): return list({logits})
+"""
     return {"llama_cpp/__init__.py": module, "llama_cpp/mtmd_cpp.py": ""}
 
 
@@ -200,6 +213,8 @@ class Miniature:
         """Makes a new checkout the current one. Its .venv is empty but for a stand-in for pip."""
         self.root = self.home / name
         shutil.copytree(INSTALLER, self.root / "installer")
+        (self.root / CUDA).parent.mkdir(parents=True)
+        shutil.copy(INSTALLER.parent / CUDA, self.root / CUDA)
         for pin_set, pins in PINS.items():
             (self.root / f"installer/pins/{pin_set}.txt").write_text(pins)
         (self.root / "pyproject.toml").write_text(PYPROJECT)
@@ -221,8 +236,12 @@ class Miniature:
         log = Path(self.variables["BUILDS"])
         return log.read_text().splitlines() if log.exists() else []
 
-    def add_driver(self, version="560.35.03"):
-        write_program(self.programs, "nvidia-smi", f"echo 'NVIDIA Example, {version}'")
+    def add_driver(self, version="560.35.03", capability="8.6"):
+        """With no `capability`, it is a driver from before that field."""
+        refusal = "echo Field compute_cap is not a valid field to query.; exit 2"
+        longer = f"echo 'NVIDIA Example, {version}, {capability}'" if capability else refusal
+        body = f"case $1 in *compute_cap) {longer};; *) echo 'NVIDIA Example, {version}';; esac"
+        write_program(self.programs, "nvidia-smi", body)
 
     def start(self, *arguments, cwd=None, **variables):
         return subprocess.Popen(

@@ -25,8 +25,12 @@ def test_a_prebuilt_wheel_saves_the_build_and_is_left_for_other_installs(checkou
     assert (checkout.root / ".venv/wheels" / wheel.name).read_bytes() == wheel.read_bytes()
 
 
-def test_a_prebuilt_wheel_that_crashes_gives_way_to_the_build(checkout, server):
-    server.publish_prebuilt("cpu", start="import os; os.kill(os.getpid(), 9)")
+CRASH = "os.kill(os.getpid(), 9)"
+
+
+@pytest.mark.parametrize("fault", [{"start": CRASH}, {"decode": CRASH}, {"logits": "[float('nan')] * 256"}])
+def test_a_prebuilt_wheel_that_crashes_gives_way_to_the_build(checkout, server, fault):
+    server.publish_prebuilt("cpu", **fault)
     checkout.run("setup")
     assert checkout.evaluate("llama_cpp", "ORIGIN") == "built"
     assert len(list(checkout.home.glob("cache/**/*.whl"))) == 1
@@ -109,9 +113,28 @@ def test_without_a_cuda_wheel_or_nvcc_the_cpu_is_used_until_nvcc_is_installed(ch
     assert "-DGGML_CUDA=ON" in checkout.builds[0]
 
 
+@pytest.mark.parametrize("where", ["on_gpu", "not on_gpu"])
+def test_a_cuda_wheel_that_crashes_on_either_processor_gives_way_to_the_build(checkout, server, where):
+    server.publish_prebuilt("cu125", gpu=True, decode=f"{where} and {CRASH}")
+    checkout.add_driver()
+    write_program(checkout.programs, "nvcc", "exit 0")
+    _, said = checkout.run("setup")
+    assert checkout.evaluate("llama_cpp", "ORIGIN") == "built" and "on the CPU" not in said
+
+
+def test_a_driver_too_old_for_its_card_is_named_with_the_engine_that_it_stops(checkout, server):
+    server.publish_prebuilt("cu122", gpu=True)
+    checkout.add_driver("535.183.01", capability="9.0")
+    _, said = checkout.run("setup")
+    assert (
+        "Whisper cannot use the GPU: this card needs NVIDIA driver 570 or newer, and has 535.183.01" in said
+    )
+    assert said.count("cannot use the GPU") == 1
+
+
 def test_a_driver_too_old_for_cuda_12_is_named(checkout, server):
     server.publish_prebuilt("cpu")
-    checkout.add_driver("470.256.02")
+    checkout.add_driver("470.256.02", capability=None)
     _, said = checkout.run("setup")
     assert "driver is version 470" in said
     assert checkout.evaluate("onnxruntime", "FROM") == "onnxruntime"

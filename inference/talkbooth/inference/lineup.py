@@ -1,7 +1,6 @@
 """A study's systems, ready to answer on this machine."""
 
 import functools
-import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,8 +10,8 @@ from talkbooth.inference.engines.chat import ChatEngine
 from talkbooth.inference.engines.voice import VoiceEngine
 from talkbooth.inference.engines.whisper import WhisperEngine
 from talkbooth.inference.errors import ModelError, ResponseError
-from talkbooth.inference.hardware import memory
-from talkbooth.inference.hardware.placement import Hardware, default_threads, place
+from talkbooth.inference.hardware.placement import Hardware, default_threads
+from talkbooth.inference.hardware.plan import contexts_of, hears, plan
 from talkbooth.inference.sound import SPEECH_RATE, Sound, resample, silence
 from talkbooth.inference.speech.delivery import OUTPUT_RATE, Delivered
 from talkbooth.inference.speech.levelling import loudness
@@ -26,8 +25,6 @@ from talkbooth.inference.systems.recorded import RecordedSystem
 from talkbooth.inference.systems.roster import Roster
 from talkbooth.inference.systems.server import ServerSystem
 from talkbooth.inference.systems.specs import (
-    AudioModelSpec,
-    CascadeSpec,
     RecordedSpec,
     ServerSpec,
     SystemSpec,
@@ -62,10 +59,12 @@ class Lineup:
         self.descriptions = {spec.name: roster.describe(spec, self.models) for spec in roster.specs}
         self._gpu = hardware.gpu
         self._threads = limits.threads or default_threads()
-        self._placement = place(limits.device, {model.kind for model in self.models.values()}, hardware)
+        self._plan = plan(roster, self.models, hardware, limits.device, limits.memory_gb)
+        self.memory_plan = self._plan.sentences
         seats = {name: self._seat(model) for name, model in self.models.items()}
-        budgets = self._plan(seats, hardware, limits.memory_gb)
-        self._pool = Pool(seats, budgets, strict=limits.device == "cuda", timeout_s=limits.timeout_s)
+        self._pool = Pool(
+            seats, self._plan.budgets, strict=limits.device == "cuda", timeout_s=limits.timeout_s
+        )
         self._transcribers = {
             name: Transcriber(functools.partial(self._pool.worker, name), quick=roster.quick_decoding)
             for name, model in self.models.items()
@@ -170,6 +169,10 @@ class Lineup:
     def computes_on_cpu(self, name: str) -> bool:
         return self.devices(name).get("chat") == "cpu"
 
+    def engines(self) -> list[tuple[str, str]]:
+        """The kind and the device of each model that has been proven."""
+        return [(self.models[name].kind, device) for name, device in self._pool.devices.items()]
+
     def device_summary(self) -> str:
         used = sorted(set(self._pool.devices.values()))
         return "+".join(used)
@@ -185,7 +188,7 @@ class Lineup:
 
     @property
     def warnings(self) -> list[str]:
-        return [*self._placement.notes, *self._pool.notes]
+        return [*self._plan.placement.notes, *self._pool.notes]
 
     def _roles(self, name: str) -> dict[Any, str]:
         return self.roster.roles(self.roster.spec(name))
@@ -193,31 +196,9 @@ class Lineup:
     def _models_of(self, names: Iterable[str]) -> set[str]:
         return {self.roster.whisper, *(model for name in names for model in self._roles(name).values())}
 
-    def _plan(self, seats: dict[str, Seat], hardware: Hardware, memory_gb: float | None) -> dict[str, int]:
-        devices = sorted({seat.device for seat in seats.values()})
-        main = self._placement.devices.get("chat", devices[-1])
-        pairs = [
-            self._models_of(pair) for pair in itertools.combinations_with_replacement(self.descriptions, 2)
-        ]
-        budgets = {}
-        self.memory_plan: list[str] = []
-        for device in devices:
-            if device == main and memory_gb:
-                budget, words = round(memory_gb * memory.GB), "memory that `memory_gb` allows"
-            elif device == "cuda" and hardware.gpu:
-                budget, words = hardware.gpu.free_bytes, "free GPU memory"
-            else:
-                budget, words = hardware.free_ram, "free memory"
-            needs = {name: seat.need for name, seat in seats.items() if seat.device == device}
-            self.memory_plan.append(memory.describe_plan(needs, pairs, budget, words))
-            budgets[device] = budget
-        return budgets
-
     def _seat(self, model: StoredModel) -> Seat:
-        local = [spec for spec in self.roster.specs if isinstance(spec, CascadeSpec | AudioModelSpec)]
-        users = [spec for spec in local if spec.model == model.name]
-        contexts = {spec.name: spec.context for spec in users}
-        projector = model.projector if any(isinstance(spec, AudioModelSpec) for spec in users) else None
+        contexts = contexts_of(self.roster, model.name)
+        projector = model.projector if hears(self.roster, model.name) else None
 
         def start(worker: Worker[Any], device: str) -> str:
             if model.kind == "whisper":
@@ -229,8 +210,7 @@ class Lineup:
             worker.load(ChatEngine, model.path, projector, contexts, device, self._threads)
             return worker.call(ChatEngine.prove)
 
-        device = self._placement.devices[model.kind]
-        return Seat(device, memory.need(model, device, contexts.values()), start)
+        return Seat(self._plan.placement.devices[model.kind], self._plan.needs[model.name], start)
 
     def _build(self, spec: SystemSpec, engine_s: float) -> System:
         roster, roles = self.roster, self.roster.roles(spec)

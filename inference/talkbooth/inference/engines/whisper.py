@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from talkbooth.inference.hardware.cuda import preload_libraries
 from talkbooth.inference.sound import SPEECH_RATE, Samples
 
 # Whisper was trained on 30 s windows. It copes with a shorter one that ends in a good stretch of nothing.
@@ -41,8 +40,6 @@ class WhisperEngine:
     """Takes samples at 16 kHz."""
 
     def __init__(self, path: Path, language: str, device: str, threads: int) -> None:
-        if device == "cuda":
-            preload_libraries()
         from faster_whisper import WhisperModel
         from faster_whisper.tokenizer import Tokenizer
 
@@ -64,6 +61,12 @@ class WhisperEngine:
         self.speech_spans(quiet)
         self._decode_quickly(self._in_window(quiet, LEAST_WINDOW_S), most_tokens=8)
         return str(self._model.model.device)
+
+    def warm_up(self) -> None:
+        """Decode in each way that a question can take: a full window, by beam search and then by sampling."""
+        quiet = np.zeros(SPEECH_RATE, np.float32)
+        for temperature in (0.0, 0.5):
+            list(self._model.transcribe(quiet, self._language, temperature=temperature, max_new_tokens=8)[0])
 
     def speech_spans(self, samples: Samples) -> list[tuple[int, int]]:
         """The first and last sample of each stretch of speech, with no padding."""

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
+from typing import get_args
 
 import psutil
 
@@ -57,7 +58,9 @@ def place(wanted: str, kinds: Set[Kind], hardware: Hardware) -> Placement:
         devices["chat"] = "metal"
     if wanted == "cuda" and notes:
         raise ModelError(
-            "\n".join(['The study sets device = "cuda", which cannot be met.', *notes]), Cause.GPU
+            "\n".join(['The study sets device = "cuda", which cannot be met.', *notes]),
+            Cause.GPU,
+            'With device = "auto" under [machine], the CPU does that part.',
         )
     return Placement(devices, tuple(notes))
 
@@ -80,9 +83,10 @@ def _obstacles(hardware: Hardware) -> dict[Kind, str]:
     if "cuda" not in hardware.llama_backends:
         obstacles["chat"] = (
             "Chat models cannot use the GPU, since llama.cpp was built without CUDA. "
-            "Install the CUDA 12 toolkit and run the set-up again."
+            "Run the set-up again, which downloads a CUDA build or says why it cannot."
         )
-    return obstacles
+    card = cuda.card_obstacles(hardware.gpu.driver, hardware.gpu.capability) if hardware.gpu else {}
+    return obstacles | {kind: card[kind] for kind in get_args(Kind) if kind in card}
 
 
 def default_threads() -> int:

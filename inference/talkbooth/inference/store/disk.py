@@ -12,6 +12,8 @@ from talkbooth.inference.errors import ModelError
 from talkbooth.inference.store.progress import size_in_words
 
 BLOCK = 4 * 2**20
+# The most disk space that a conversion takes, as a multiple of the checkpoint's size.
+CONVERSION_SPACE = {"chat": 1.6, "whisper": 0.6}
 
 
 def blocks(path: Path) -> Iterator[bytes]:

@@ -3,13 +3,27 @@
 import tomllib
 from importlib.resources import files
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
+from talkbooth.inference.store.disk import CONVERSION_SPACE
 from talkbooth.inference.store.manifest import Kind, Record, Sha256
 
 
+class Sizes(Record):
+    """What decides the memory that a model takes, in bytes."""
+
+    weights: int
+    projector: int = 0
+    lookup: int = 0
+    """The part of `weights` that is only looked up, which llama.cpp never moves to a GPU."""
+    token: int = 0
+    """The keys and values of one token of context."""
+    state: int = 0
+    """What the recurrent layers hold for one context, whatever its length."""
+
+
 class Entry(Record):
-    """A catalogue model. An untested one has no revision, size or checksums until it is downloaded."""
+    """A catalogue model. An untested one has no revision or checksums until it is downloaded."""
 
     name: str
     kind: Kind
@@ -22,9 +36,30 @@ class Entry(Record):
     tested: bool = False
     revision: str | None = None
     download_size: int | None = None
-    rough_gb: float | None = None
-    """For an untested one: its size as its parameters and quantization suggest."""
+    sizes: Sizes
     checksums: dict[str, Sha256] = Field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        """Once it is stored."""
+        return self.sizes.weights + self.sizes.projector
+
+    @property
+    def download(self) -> int:
+        return self.download_size or self.size
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def rough_gb(self) -> float | None:
+        """For an untested one, its download as public listings give it."""
+        return None if self.tested else round(self.download / 1e9, 1)
+
+    @property
+    def working_space(self) -> int:
+        """The most disk space that it takes while it is added."""
+        if any(name.endswith(".safetensors") for name in self.checksums):
+            return round(self.download * (1 + CONVERSION_SPACE[self.kind]))
+        return self.download
 
 
 def catalogue() -> dict[str, Entry]:

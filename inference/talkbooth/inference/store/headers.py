@@ -12,6 +12,8 @@ from talkbooth.inference.store.disk import read_json
 
 GGUF_STRING, GGUF_ARRAY = 8, 9
 GGUF_SCALARS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
+# An array with a value for each layer is shorter than this, and a vocabulary is longer.
+LONGEST_ARRAY = 1024
 CTRANSLATE2_VERSION = 6
 CTRANSLATE2_INTEGERS = {1: "int8", 2: "int16"}
 CTRANSLATE2_FLOATS = {0: "float32", 4: "float16", 5: "bfloat16"}
@@ -63,7 +65,11 @@ def _reading(path: Path, what: str) -> Iterator[_Cursor]:
 
 
 def gguf_metadata(path: Path) -> dict[str, object]:
-    """The file's metadata, less its arrays.
+    return gguf_header(path)[0]
+
+
+def gguf_header(path: Path) -> tuple[dict[str, object], dict[str, int]]:
+    """The file's metadata, less its long arrays, and the bytes of each tensor.
 
     gguf.GGUFReader takes seconds over a vocabulary, and rejects tensor types newer than itself.
     """
@@ -78,26 +84,29 @@ def gguf_metadata(path: Path) -> dict[str, object]:
         for _ in range(keys):
             key = str(_gguf_value(cursor, GGUF_STRING))
             metadata[key] = _gguf_value(cursor, cursor.integer(4))
-        end = 0
+        end, sizes = 0, {}
         for _ in range(tensors):
-            cursor.skip(cursor.integer(8))
+            name = str(_gguf_value(cursor, GGUF_STRING))
             elements = 1
             for _ in range(cursor.integer(4)):
                 elements *= cursor.integer(8)
             per_block, block_bytes = block_sizes.get(cursor.integer(4), (1, 0))
-            end = max(end, cursor.integer(8) + elements // per_block * block_bytes)
+            sizes[name] = elements // per_block * block_bytes
+            end = max(end, cursor.integer(8) + sizes[name])
         if tensors:
             alignment = int(str(metadata.get("general.alignment") or 32))
             cursor.skip(-cursor.position % alignment + end)
-    return metadata
+    return metadata, sizes
 
 
 def _gguf_value(cursor: _Cursor, kind: int) -> object:
     if kind == GGUF_STRING:
         return cursor.read(cursor.integer(8)).decode(errors="replace")
     if kind == GGUF_ARRAY:
-        item_kind = cursor.integer(4)
-        for _ in range(cursor.integer(8)):
+        item_kind, count = cursor.integer(4), cursor.integer(8)
+        if count <= LONGEST_ARRAY:
+            return [_gguf_value(cursor, item_kind) for _ in range(count)]
+        for _ in range(count):
             _gguf_value(cursor, item_kind)
         return None
     code = "<" + GGUF_SCALARS[kind]

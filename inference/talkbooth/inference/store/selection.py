@@ -13,6 +13,12 @@ Layout = Literal["gguf", "piper", "ctranslate2", "checkpoint", "embedder"]
 
 SPLIT = re.compile(r"-(\d{5})-of-(\d{5})\.gguf$")
 SHARD = re.compile(r"model-\d+-of-(\d+)\.safetensors")
+# Published beside a model, under its name and labels: drafters for speculative decoding, and calibration data.
+COMPANION = re.compile(r"(mtp|dflash|dspark|eagle3|imatrix)[-_.]", re.IGNORECASE)
+# After a quantization, these say how the embeddings alone are stored, as in Q8_0-f16.
+EMBEDDING_TAG = re.compile(r"(q\d_\w+)[-.](b?f16|fp16|f32|q8)\b", re.IGNORECASE)
+# The first that a source offers is taken, unless one is asked for.
+USUAL = ("Q4_K_M", "Q8_0", "Q4_K", "Q4_K_XL", "Q4_0", "MXFP4", "Q4", "Q5_K_M", "Q6_K", "F16", "BF16")
 CTRANSLATE2_FILES = (
     "model.bin",
     "config.json",
@@ -90,19 +96,28 @@ def select_projector(listing: Collection[str], wanted: str) -> str:
 
 def _one_gguf(paths: Iterable[str], quantization: str | None) -> str:
     models = sorted({SPLIT.sub(r"-00001-of-\2.gguf", path) for path in paths})
-    if not quantization:
-        found = _preferred(models, ("Q4_K_M", "Q8_0"))
-    elif not (found := _labelled(models, quantization)):
-        if len(models) > 1:
-            raise ModelError(f"It has no {quantization} file.{_choices('It holds', models)}")
-        found = models  # A lone file's name may say nothing; its header is checked later.
-    # Some repositories offer the same model both whole and split.
-    whole = [path for path in found if not SPLIT.search(path)]
-    if len(whole) == 1 and {SPLIT.sub(".gguf", path) for path in found} == set(whole):
-        return whole[0]
+    models = [path for path in models if not COMPANION.match(PurePosixPath(path).name)] or models
+    label = quantization or next((each for each in USUAL if _labelled(models, each)), None)
+    found = _plainest(_labelled(models, label), label) if label else []
+    if not found and quantization and len(models) > 1:
+        raise ModelError(f"It has no {quantization} file.{_choices('It holds', models)}")
+    # A lone file's name may say nothing; its header is checked later.
+    found = found or models
+    # Some repositories offer the same model both whole and split, or again in a sub-folder.
+    if len({SPLIT.sub(".gguf", PurePosixPath(path).name) for path in found}) == 1:
+        found = [path for path in found if "/" not in path] or found
+        found = [path for path in found if not SPLIT.search(path)] or found
     if len(found) > 1:
         raise ModelError(f"Several files fit.{_choices('Choose one with --file', found)}")
     return found[0]
+
+
+def _plainest(paths: list[str], label: str) -> list[str]:
+    """Without other builds of a file that is there too: M-Q4_K_M-fp16 and M-UD-Q4_K_M beside M-Q4_K_M."""
+    tagged = re.compile(rf"(?:\b(?:ud|i1)-)?({re.escape(label.lower())})\b.*")
+    names = {path: SPLIT.sub("", PurePosixPath(path).name).removesuffix(".gguf").lower() for path in paths}
+    plain = {path: tagged.sub(r"\1", name) for path, name in names.items()}
+    return [path for path in paths if plain[path] == names[path] or plain[path] not in names.values()]
 
 
 def _parts(first: str, listing: Collection[str]) -> tuple[str, ...]:
@@ -120,9 +135,10 @@ def _preferred(paths: list[str], quantizations: Sequence[str]) -> list[str]:
 
 
 def _labelled(paths: Iterable[str], quantization: str) -> list[str]:
-    """Those whose name has this very label: Q4_K is not in Q4_K_M, nor F16 in BF16."""
+    """Those whose name has this very label: Q4_K is not in Q4_K_M, nor F16 in BF16 or in Q8_0-f16."""
     label = re.compile(rf"(?<![a-z0-9]){re.escape(quantization)}(?![a-z0-9_])", re.IGNORECASE)
-    return [path for path in paths if label.search(PurePosixPath(path).name)]
+    tag = r"\g<0>" if EMBEDDING_TAG.search(quantization) else r"\1"
+    return [path for path in paths if label.search(EMBEDDING_TAG.sub(tag, PurePosixPath(path).name))]
 
 
 def _matching(paths: Collection[str], pattern: str) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from talkbooth.inference.errors import ModelError, ResponseError
 from talkbooth.inference.hardware.memory import to_unload
-from talkbooth.inference.workers.worker import Worker
+from talkbooth.inference.workers.worker import LOAD_TIMEOUT_S, Worker
 from talkbooth.resources.errors import Cause
 
 
@@ -90,7 +90,8 @@ class Pool:
         with self._changing:
             if self._closed:
                 raise ModelError("The models were unloaded.")
-            worker = self._starting = Worker[Any](name, self._timeout_s)
+            # A driver can compile kernels for minutes within the first inference, and that is no hang.
+            worker = self._starting = Worker[Any](name, max(self._timeout_s, LOAD_TIMEOUT_S))
         try:
             used = self._seats[name].start(worker, device)
             if used != device:
@@ -104,5 +105,6 @@ class Pool:
             raise
         finally:
             self._starting = None
+        worker.set_timeout(self._timeout_s)
         self.devices[name] = used
         return worker

@@ -8,6 +8,7 @@ import sys
 import threading
 from typing import Any, BinaryIO
 
+from talkbooth.inference.hardware.cuda import preload_libraries
 from talkbooth.resources.errors import Cause, UserError
 
 Call = tuple[Any, tuple[Any, ...], dict[str, Any]]
@@ -36,6 +37,8 @@ def main() -> None:
     # The same for input: on Windows, loading a library can wait on a thread that is reading descriptor 0.
     source = os.fdopen(os.dup(0), "rb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    # Before any call is unpickled, since that imports its engine.
+    preload_libraries()
     calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
     threading.Thread(target=_read_calls, args=(source, calls), daemon=True).start()
 

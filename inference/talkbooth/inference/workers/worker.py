@@ -75,6 +75,9 @@ class Worker(Generic[E]):
     def alive(self) -> bool:
         return self._process.poll() is None
 
+    def set_timeout(self, timeout_s: float) -> None:
+        self._timeout_s = timeout_s
+
     def load(self, build: Callable[P, E], *args: P.args, **kwargs: P.kwargs) -> None:
         """Build the engine. This is the first call, and it is made once."""
         self._exchange((build, args, kwargs), LOAD_TIMEOUT_S)

@@ -1,11 +1,11 @@
 """What a site must have for a kit to run there."""
 
-import itertools
 from collections.abc import Mapping
 
 from talkbooth.inference.hardware import memory
+from talkbooth.inference.hardware.plan import least_and_most
 from talkbooth.inference.store import StoredModel, size_in_words
-from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec, ServerSpec
+from talkbooth.inference.systems.specs import ServerSpec
 from talkbooth.installer.kit.bundle import Bundle
 from talkbooth.study.check import session_bytes
 from talkbooth.study.design.study import Study
@@ -29,13 +29,12 @@ def needs(
         found["Processor"] = bundle.processor + f" with {instructions}" * bool(instructions) + "."
     card = "An NVIDIA GPU" + (f" with driver {driver} or newer" if driver else " with its driver")
     on_gpu = device == "cuda" or (device == "auto" and driver is not None)
-    found["Driver"] = (
-        f"{card}{'' if device == 'cuda' else ', or else the CPU is used'}." if on_gpu else "None."
-    )
-    least, best = (size_in_words(each + APP_MEMORY) for each in _memory(study, models, "cpu"))
+    # A CUDA build of llama.cpp does not load without the driver, even to use the CPU.
+    found["Driver"] = f"{card}." if on_gpu or driver else "None."
+    least, best = (size_in_words(each + APP_MEMORY) for each in least_and_most(study.roster, models, "cpu"))
     found["Memory"] = f"{least} free" + f", or {best} to keep every model loaded" * (least != best) + "."
     if on_gpu:
-        least, best = map(size_in_words, _memory(study, models, "cuda"))
+        least, best = map(size_in_words, least_and_most(study.roster, models, "cuda"))
         found["GPU memory"] = least + f", or {best} to keep every model loaded" * (least != best) + "."
     installed = size_in_words(size + (bundle.installed_size if bundle else 0))
     found["Disk"] = f"{installed}, and up to {size_in_words(session_bytes(study))} for each session."
@@ -44,18 +43,3 @@ def needs(
     servers = [each for each in study.settings.systems if isinstance(each, ServerSpec)]
     found["Network"] = "A way to reach the study's servers." if servers and study.listens else "None."
     return found
-
-
-def _memory(study: Study, models: Mapping[str, StoredModel], device: str) -> tuple[int, int]:
-    """For the most demanding trial, and for all models at once."""
-    roster = study.roster
-    local = [spec for spec in roster.specs if isinstance(spec, CascadeSpec | AudioModelSpec)]
-    need = {
-        name: memory.need(model, device, [spec.context for spec in local if spec.model == name])
-        for name, model in models.items()
-    }
-    trials = (
-        {roster.whisper, *roster.roles(a).values(), *roster.roles(b).values()}
-        for a, b in itertools.combinations(roster.specs, 2)
-    )
-    return max(sum(map(need.__getitem__, names)) for names in trials), sum(need.values())

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.store.convert.checkpoint import Checkpoint, Writer
+from talkbooth.inference.store.disk import CONVERSION_SPACE
 from talkbooth.inference.store.manifest import Kind
 from talkbooth.inference.store.progress import Report
 
@@ -15,9 +16,11 @@ from talkbooth.inference.store.progress import Report
 class Conversion:
     kind: Kind
     quantization: str
-    space_factor: float
-    """The most disk space that it takes, as a multiple of the checkpoint's size."""
     writer: Writer
+
+    @property
+    def space_factor(self) -> float:
+        return CONVERSION_SPACE[self.kind]
 
     def write(self, folder: Path, report: Report) -> str | None:
         """Return the name of the file that an engine opens, or None if it opens the folder."""
@@ -36,11 +39,11 @@ def plan(files: Sequence[Path], quantization: str | None) -> Conversion:
             from talkbooth.inference.store.convert import llama
 
             label = _choose(quantization, ("Q8_0", "Q4_K_M"))
-            return Conversion("chat", label, 1.6, llama.prepare(checkpoint, label))
+            return Conversion("chat", label, llama.prepare(checkpoint, label))
         if config.get("model_type") == "whisper":
             from talkbooth.inference.store.convert import whisper
 
-            return Conversion("whisper", _choose(quantization, ("int8",)), 0.6, whisper.prepare(checkpoint))
+            return Conversion("whisper", _choose(quantization, ("int8",)), whisper.prepare(checkpoint))
         architecture = ", ".join(config.get("architectures") or [config.get("model_type") or "not stated"])
     raise ModelError(
         f"Its architecture is {architecture}, and only Llama and Whisper checkpoints are converted. "

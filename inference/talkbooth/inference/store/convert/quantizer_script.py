@@ -4,12 +4,15 @@ import ctypes
 import os
 import sys
 
-import llama_cpp
+from talkbooth.inference.hardware.cuda import preload_libraries
 
 BUFFER_BYTES = 256 * 2**20
 """llama.cpp's default lets a large embedding matrix take gigabytes."""
 
 if __name__ == "__main__":
+    preload_libraries()
+    import llama_cpp
+
     source, target, quantization = sys.argv[1:]
     llama_cpp.llama_backend_init()
     parameters = llama_cpp.llama_model_quantize_default_params()
