@@ -34,9 +34,10 @@ modules = [name for part in PARTS for name in collect_submodules(f"talkbooth.{pa
 modules += [
     "matplotlib.backends.backend_pdf",
     "matplotlib.backends.backend_svg",
+    *collect_submodules("chardet"),
     *collect_submodules("wakepy"),
 ]
-packages = ["talkbooth.resources", "talkbooth.study", "faster_whisper", "piper", "unicode_rbnf"]
+packages = ["talkbooth.resources", "talkbooth.study", "chardet", "faster_whisper", "piper", "unicode_rbnf"]
 data = [each for package in packages for each in collect_data_files(package)]
 for distribution in importlib.metadata.distributions():
     if distribution.name.lower().replace("_", "-") not in TOOLS:
