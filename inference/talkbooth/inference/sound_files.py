@@ -93,7 +93,8 @@ def _check_limits(files: Sequence[bytes]) -> None:
             rate, channels = max(rate, stream.rate), max(channels, stream.channels)
             tick = float(stream.time_base or 0)
             for packet in _packets(stream):
-                seconds += (packet.duration or 0) * tick
+                # FFmpeg gives the last packet of some Ogg files a small negative length, without its sign.
+                seconds += duration * tick if (duration := packet.duration or 0) < 2**31 else 0
                 _check_length(seconds, seconds * rate * channels)
 
 
