@@ -1,24 +1,45 @@
-"""Two servers on this machine's loopback: llama.cpp's real one, and a mock that follows a script."""
+"""Servers on this machine's loopback: two real ones around llama.cpp, and a mock that follows a script."""
 
 import base64
 import contextlib
 import json
+import os
+import shutil
 import socket
 import subprocess
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import httpx2
 import numpy as np
+import pytest
 
+from talkbooth.inference.systems.guarded import Guarded
+from talkbooth.inference.systems.server import ServerSystem
 from talkbooth.inference.systems.specs import ServerSpec
+from talkbooth.inference.systems.time_limits import TimeLimits
 from tests.inference.replies import PATIENCE_S, wait_until
 
 DONE = b"data: [DONE]\n\n"
 
 
 def server(name, url, **settings):
-    return ServerSpec(kind="server", name=name, url=url, **{"model": "theirs", "temperature": 0} | settings)
+    return ServerSpec(kind="server", name=name, url=url, **{"model": "theirs"} | settings)
+
+
+@contextlib.contextmanager
+def connected(url, prompt="Be brief.", wished=None, **settings):
+    """A server system as a lineup builds it, but for the voice. `.server` is the system within."""
+    spec = server("cloud", url, **settings)
+    limits = TimeLimits.of(spec, PATIENCE_S, 250)
+    with contextlib.closing(
+        ServerSystem(spec, prompt, None, limits, speech=True, wished=wished or {})
+    ) as own:
+        system = Guarded(own, lambda _: True, limits)
+        system.server = own
+        yield system
 
 
 def free_port():
@@ -27,21 +48,41 @@ def free_port():
 
 
 @contextlib.contextmanager
-def llama_server(model, log):
+def python_server(model, log):
+    """llama_cpp.server, which Talkbooth does not recognise."""
     port = free_port()
     options = {"model": model, "host": "127.0.0.1", "port": port, "n_ctx": 512, "logits_all": False}
     options |= {"n_threads": 1, "n_threads_batch": 1, "verbose": False}
     command = [sys.executable, "-m", "llama_cpp.server", *(f"--{k}={v}" for k, v in options.items())]
+    with _running(command, port, log) as url:
+        yield url
 
-    def listening():
+
+@contextlib.contextmanager
+def llama_server(model, log, *options):
+    program = os.environ.get("TALKBOOTH_TEST_LLAMA_SERVER") or shutil.which("llama-server")
+    if not program:
+        missing = "there is no llama-server on PATH or in TALKBOOTH_TEST_LLAMA_SERVER. See .ci/llama-server"
+        pytest.fail(missing) if os.environ.get("CI") else pytest.skip(missing)
+    port = free_port()
+    command = [program, "--model", model, "--host", "127.0.0.1", "--port", str(port), "--threads", "1"]
+    with _running([*command, "--parallel", "1", "--ctx-size", "512", *options], port, log) as url:
+        yield url
+
+
+@contextlib.contextmanager
+def _running(command, port, log):
+    url = f"http://127.0.0.1:{port}/v1"
+
+    def ready():
         assert process.poll() is None, log.read_text()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
+        with contextlib.suppress(httpx2.TransportError):
+            return httpx2.get(f"{url}/models", trust_env=False).is_success
 
     with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
         try:
-            wait_until(listening)
-            yield f"http://127.0.0.1:{port}/v1"
+            wait_until(ready)
+            yield url
         finally:
             process.kill()
 
@@ -85,20 +126,37 @@ def stall(handler):
     handler.connection.recv(1)
 
 
+def repeating(data, pause_s=0.02):
+    """Sends it until the client hangs up."""
+
+    def send(handler):
+        while True:
+            handler.wfile.write(data)
+            time.sleep(pause_s)
+
+    return send
+
+
 class Mock(ThreadingHTTPServer):
-    """Plays its `script`, a step for each request, and repeats the last."""
+    """Plays its `script`, a step for each request, and repeats the last. `listing` answers a GET."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script, self.bodies, self.headers = [], [], []
+        self.listing = answer(status=404)
         self.stalled = threading.Event()
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        with contextlib.suppress(OSError):
+            self.server.listing(self)
+
     def do_POST(self):
         mock = self.server
-        mock.bodies.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+        self.body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        mock.bodies.append(self.body)
         mock.headers.append(self.headers)
         with contextlib.suppress(OSError):
             (mock.script.pop(0) if len(mock.script) > 1 else mock.script[0])(self)
@@ -107,9 +165,13 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-@contextlib.contextmanager
 def mock_server():
-    with Mock() as mock:
+    return serving(Mock())
+
+
+@contextlib.contextmanager
+def serving(mock):
+    with mock:
         thread = threading.Thread(target=mock.serve_forever, args=(0.01,))
         thread.start()
         try:

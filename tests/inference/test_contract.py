@@ -37,7 +37,7 @@ from tests.inference.replies import (
     shown,
     written,
 )
-from tests.inference.servers import llama_server, server
+from tests.inference.servers import python_server, server
 
 pytestmark = pytest.mark.models
 
@@ -57,12 +57,12 @@ def lineup(full_store, say, tmp_path_factory):
     for turn, text in enumerate(["It is Paris.", "About two million."], start=1):
         (folder / f"{turn}.wav").write_bytes(wav_bytes(say(text)))
         recordings[ITEM, turn] = Recording(text, folder / f"{turn}.wav", str(turn))
-    with llama_server(full_store.get("mini-llama-2").path, folder / "server.log") as url:
+    with python_server(full_store.get("mini-llama-2").path, folder / "server.log") as url:
         systems = roster(
             cascade("cascade", "smollm2-135m", voice="piper-ljspeech"),
             audio_model("audio"),
             RecordedSpec(kind="recorded", name="recorded", folder="replies"),
-            server("server", url, grammar=True),
+            server("server", url, grammar=True, temperature=0),
             whisper="whisper-base",
             voice="mini-voice",
             max_words=5,

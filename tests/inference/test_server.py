@@ -1,9 +1,9 @@
-"""What a real server cannot be made to do on demand. test_contract.py runs the real one."""
+"""What a real server cannot be made to do on demand. test_llama_server.py and test_contract.py run real ones."""
 
 import base64
+import contextlib
 import json
 import threading
-import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,17 +11,18 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from talkbooth.inference import Cut, Phrase, ResponseError, Sound
+from talkbooth.inference import Cut, Forgot, Phrase, ResponseError, Sound
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.sound import resample
 from talkbooth.inference.sound_files import decode, wav_bytes
-from talkbooth.inference.systems.server import ServerSystem
+from talkbooth.inference.system import Prompted, Sent, Thought
 from tests.inference.miniatures import vowels
 from tests.inference.replies import PATIENCE_S, ask, line_up, only, request, roster, written
 from tests.inference.servers import (
     DONE,
     answer,
     audio_event,
+    connected,
     event,
     free_port,
     mock_server,
@@ -36,23 +37,51 @@ KEY = "sk-7Qx/Zr41vLm0pT9wYb2c"
 
 @pytest.fixture
 def mock():
-    with mock_server() as mock:
+    with mock_server() as mock, contextlib.ExitStack() as mock.systems:
         yield mock
 
 
 def system(mock, *script, **settings):
     mock.script += script
-    return ServerSystem(server("cloud", mock.url, **settings), "Be brief.", None, speech=True)
+    return mock.systems.enter_context(connected(mock.url, **settings))
 
 
-def test_the_request_holds_the_conversation_and_the_decoding(mock):
-    ask(system(mock, saying("Hi."), top_p=0.5), "One?", "Two.", "Three?", seed=7)
+def test_the_request_holds_the_conversation_and_only_what_the_study_sets(mock):
+    cloud = system(mock, saying("Hi."), top_p=0.5, extra={"safe_prompt": True})
+    reply = ask(cloud, "One?", "Two.", "Three?", seed=7)
     turns = [("system", "Be brief."), ("user", "One?"), ("assistant", "Two."), ("user", "Three?")]
     messages = [{"role": role, "content": content} for role, content in turns]
-    assert mock.bodies == [
-        {"model": "theirs", "messages": messages, "stream": True, "temperature": 0, "top_p": 0.5, "seed": 7}
-    ]
+    fields = {"model": "theirs", "stream": True, "top_p": 0.5, "safe_prompt": True}
+    assert mock.bodies == [fields | {"messages": messages}]
+    assert (only(Sent, reply), json.loads(only(Prompted, reply)[0].text)) == ([Sent(fields)], messages)
     assert "authorization" not in mock.headers[0]
+
+
+THOUGHT = [{"type": "thinking", "thinking": [{"type": "text", "text": "They want a capital."}]}]
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        b"",
+        event(content=THOUGHT),
+        *(event(**{key: "They want a capital."}) for key in ("reasoning", "reasoning_content")),
+    ],
+    ids=["no thought", "a thinking part", "reasoning", "reasoning_content"],
+)
+def test_content_can_be_a_list_of_parts_and_a_thought_is_kept_apart(mock, before):
+    parts = [{"type": "text", "text": "It is Paris."}, {"type": "reference", "reference_ids": [1]}]
+    reply = ask(system(mock, answer(before, event("stop", content=parts), DONE)), "Hello?")
+    thought = "".join(piece.text for piece in only(Thought, reply))
+    assert (written(reply), thought) == (
+        "It is Paris.",
+        "<think>They want a capital.</think>" if before else "",
+    )
+
+
+def test_half_a_surrogate_pair_cannot_reach_the_journal(mock):
+    half = b'data: {"choices": [{"delta": {"content": "Hi \\ud83d"}}]}\n\n'
+    assert written(ask(system(mock, answer(half, event("stop"), DONE)), "Hello?")).encode() == b"Hi ?"
 
 
 def test_the_waveform_arrives_as_wav_at_16_khz(mock):
@@ -97,7 +126,7 @@ def test_a_reply_is_over_at_its_end_though_the_connection_stays_open(mock):
     assert written(ask(system(mock, answer(event("stop", content="Hi."), DONE, stall)), "Hello?")) == "Hi."
 
 
-@pytest.mark.parametrize("reason", ["length", "content_filter"])
+@pytest.mark.parametrize("reason", ["length", "model_length", "content_filter"])
 def test_a_reply_that_the_server_limited_counts_as_cut(mock, reason):
     assert ask(system(mock, answer(event(reason, content="It is"), DONE)), "Hello?")[-1] == Cut()
 
@@ -119,29 +148,6 @@ def test_a_cut_stream_is_never_taken_for_a_whole_reply(mock, script):
         ask(system(mock, script), "Hello?")
 
 
-def keeping_alive(line):
-    def send(handler):
-        while True:
-            handler.wfile.write(line)
-            time.sleep(0.02)
-
-    return send
-
-
-@pytest.mark.parametrize(
-    "script",
-    [
-        stall,
-        answer(event(content="It is"), stall),
-        *(answer(keeping_alive(line)) for line in (b": ping\n\n", b" ", event(content=""))),
-    ],
-    ids=["before headers", "mid-reply", "comments", "spaces", "empty events"],
-)
-def test_a_server_with_nothing_to_say_times_out(mock, script):
-    with pytest.raises(ResponseError, match=r"sent nothing for 0\.2 s"):
-        ask(system(mock, script, timeout_s=0.2), "Hello?")
-
-
 @pytest.mark.parametrize("script", [stall, answer(stall)], ids=["before headers", "mid-reply"])
 def test_cancelling_does_not_wait_for_a_silent_server(mock, script):
     cloud, cancel = system(mock, script, saying("Hi."), timeout_s=3600), threading.Event()
@@ -160,7 +166,8 @@ def test_a_429_is_tried_again(mock, after):
 
 
 @pytest.mark.parametrize(
-    ("status", "after", "tries"), [(429, "0", 3), (503, "0", 3), (429, "600", 1), (400, "0", 1)]
+    ("status", "after", "tries"),
+    [*((status, "0", 3) for status in (429, 500, 502, 503, 504, 529)), (429, "600", 1), (400, "0", 1)],
 )
 def test_trying_again_has_limits(mock, status, after, tries):
     with pytest.raises(ResponseError, match=f"answered {status} .*Over quota"):
@@ -190,8 +197,9 @@ def test_something_other_than_a_completion_is_named(mock, body):
 
 def test_a_server_that_is_off_is_named():
     url = f"http://127.0.0.1:{free_port()}/v1"
-    with pytest.raises(ResponseError, match=f"{url} cannot be reached"):
-        ask(ServerSystem(server("cloud", url), "", None, speech=False), "Hello?")
+    with connected(url) as cloud, pytest.raises(ResponseError, match=f"{url} cannot be reached"):
+        cloud.server.warm_up()
+        ask(cloud, "Hello?")
 
 
 @pytest.mark.parametrize(
@@ -199,8 +207,8 @@ def test_a_server_that_is_off_is_named():
     [
         answer(f"Wrong key {KEY[:5]}***{KEY[-4:]}".encode(), status=401),
         answer(f"No access for {KEY[:10]}...".encode(), status=403),
-        answer(json.dumps({"got": KEY}).replace("/", "\\/").encode(), status=500),
-        answer(b"x" * 370 + f" {KEY}".encode(), status=500),
+        answer(json.dumps({"got": KEY}).replace("/", "\\/").encode(), status=500, retry_after="0"),
+        answer(b"x" * 370 + f" {KEY}".encode(), status=500, retry_after="0"),
         answer(f'data: {{"error": "{KEY} has expired"}}\n\n'.encode()),
         answer(KEY.encode() + b"\xff", kind="application/json"),
         lambda handler: handler.wfile.write(f"Bearer {KEY}\r\n\r\n".encode()),
@@ -240,8 +248,64 @@ def test_a_missing_key_stops_the_study_before_it_starts(mini_store, monkeypatch,
         ({"url": "127.0.0.1:8080/v1"}, "start with http"),
         ({"url": "http://127.0.0.1/v 1"}, "no spaces"),
         ({"url": "http://127.0.0.1/v1", "key_variable": KEY}, "never the key itself"),
+        *(
+            ({"url": "http://127.0.0.1/v1", "key_variable": "CLOUD_KEY", "extra": extra}, advice)
+            for extra, advice in [
+                ({"api_key": "abc"}, "may hold no key"),
+                ({"headers": [{"Authorization": "abc"}]}, "may hold no key"),
+                ({"user": "sk-ant-0123456789abcdefgh"}, "may hold no key"),
+                ({"note": {"to": "it is 7Qx/Zr41vLm0"}}, "may hold no key"),
+                ({"messages": []}, "part of the protocol"),
+                ({"Stream": False}, "part of the protocol"),
+                ({"temperature": 1}, "Use the key `temperature`"),
+                ({"top_k": float("nan")}, "only what JSON can"),
+            ]
+        ),
     ],
 )
-def test_a_study_file_cannot_hold_a_key_or_half_an_address(settings, advice):
+def test_a_study_file_cannot_hold_a_key_or_half_an_address(settings, advice, monkeypatch):
+    monkeypatch.setenv("CLOUD_KEY", "7Qx/Zr41vLm0")
     with pytest.raises(ValidationError, match=advice):
         server("cloud", **settings)
+
+
+def test_fields_that_only_look_like_keys_are_allowed():
+    extra = {"max_tokens": 9, "prompt_cache_key": "one", "stop_token_ids": [2], "eos_token": "</s>"}
+    assert server("cloud", "http://127.0.0.1/v1", extra=extra).extra == extra
+
+
+def refusing_over(most, error):
+    def play(handler):
+        refusal = answer(json.dumps(error).encode(), status=400, kind="application/json")
+        (refusal if len(handler.body["messages"]) > most else saying("Hi."))(handler)
+
+    return play
+
+
+@pytest.mark.parametrize(
+    ("error", "said"),
+    [
+        ({"error": {"code": "context_length_exceeded", "message": "Too long."}}, "Well?"),
+        ([{"error": {"code": 400, "message": "The input token count exceeds the maximum."}}], "Well? " * 100),
+    ],
+    ids=["marked, as by OpenAI", "unmarked, as by Gemini"],
+)
+def test_a_conversation_that_is_too_long_loses_its_oldest_exchanges(mock, error, said):
+    reply = ask(system(mock, refusing_over(4, error)), *(f"{number} {said}" for number in range(7)))
+    assert (only(Forgot, reply), written(reply)) == ([Forgot(2)], "Hi.")
+    assert [each["content"][0] for each in mock.bodies[-1]["messages"]] == ["B", "4", "5", "6"]
+
+
+def test_a_short_conversation_that_is_refused_is_a_failure_and_not_forgotten(mock):
+    with pytest.raises(ResponseError, match="One turn only"):
+        ask(
+            system(mock, refusing_over(2, {"error": {"message": "One turn only."}})), "One?", "Two.", "Three?"
+        )
+    assert len(mock.bodies) == 1
+
+
+def test_a_server_that_is_still_loading_is_not_taken_for_an_unknown_kind(mock):
+    mock.listing, cloud = answer(b"Loading model", status=503, retry_after="0"), system(mock, saying("Hi."))
+    cloud.server.warm_up()
+    mock.listing = answer(b'{"data": [{"id": "m.gguf", "owned_by": "llamacpp"}]}', kind="application/json")
+    assert only(Sent, ask(cloud, "Hello?"))[0].fields["min_p"] == 0

@@ -172,7 +172,7 @@ class ServerSystem:
     def _greet(self, forms: Sequence[dialects.Form], cancel: threading.Event) -> None:
         """Settle on the first form that the server takes, by a request that holds nobody's words."""
         # OpenAI's audio models refuse a request that has no sound in it and asks for none.
-        greeting = Message("user", silence(1.0, SPEECH_RATE) if self._hear is None else "Say only: OK.")
+        greeting = Message("user", silence(1.0, SPEECH_RATE) if self._spec.audio_in else "Say only: OK.")
         messages = [*([Message("system", self._prompt)] if self._prompt else []), greeting]
         stop, deadline = threading.Event(), math.inf
         with whenever(lambda: cancel.is_set() or time.monotonic() > deadline, stop.set):
