@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from talkbooth.desktop.cli import models, terminal
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.store import Store, catalogue
+from talkbooth.study.opening import create_study
 from tests.inference.store import loopback, samples
 
 
@@ -42,6 +43,25 @@ def test_add_takes_several_sources_and_keeps_progress_off_standard_output(store,
     ]
     assert "tiny: downloading 615 kB" in result.stderr
     assert store.names() == ["anna", "tiny"]
+
+
+def test_a_study_that_cannot_run_here_downloads_nothing_unless_told_to(store, hub, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    create_study(study := tmp_path / "study", "arena")
+    said = run("add", study, "--dry-run").stdout
+    assert all(words in said for words in ("Download: About", "Disk:", "of GPU memory", "does not have what"))
+    with pytest.raises(ModelError, match=r"(?s)no working NVIDIA GPU.*Nothing was downloaded.*--anyway"):
+        run("add", study)
+    assert hub.requests == []
+    with pytest.raises(ModelError, match="whisper-turbo cannot be added"):
+        run("add", study, "--anyway")
+    assert hub.requests
+
+
+def test_a_dry_run_adds_no_single_model(store, hub):
+    with pytest.raises(ModelError, match="for a study's folder"):
+        run("add", loopback.REPO, "--dry-run")
+    assert hub.requests == []
 
 
 def test_add_passes_on_its_options(store, hub, tmp_path):

@@ -79,7 +79,7 @@ def test_speed_times_each_stage_and_stores_nothing(talkbooth, demo_study, demo_s
 def test_a_missing_model_is_named_with_the_command_that_fetches_it(talkbooth, tmp_path):
     talkbooth("new", tmp_path / "study", "--template", "arena")
     result = talkbooth("rehearse", tmp_path / "study", code=2, TALKBOOTH_HOME=str(tmp_path / "empty"))
-    assert "talkbooth models add whisper-large-v3" in result.stderr
+    assert "talkbooth models add whisper-turbo" in result.stderr
     assert [path.name for path in (tmp_path / "study").iterdir()] == ["study.toml"]
 
 

@@ -302,6 +302,9 @@ class FakeLineup:
     def computes_on_cpu(self, name):
         return self.on_cpu
 
+    def engines(self):
+        return [(kind, self.device_summary()) for kind, _ in self.roster.wanted()]
+
     def device_summary(self):
         return "cpu" if self.on_cpu else "cuda"
 

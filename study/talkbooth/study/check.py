@@ -51,12 +51,17 @@ class Diagnosis(Finding):
     """A finding with what a window needs to word it anew. `text` is for a terminal, and only that is stored."""
 
     problems: tuple[Problem, ...] = Field(exclude=True)
-    on_gpu: bool = Field(False, exclude=True)
+    engines: tuple[tuple[str, str], ...] = Field((), exclude=True)
+    """The kind and the device of each model that ran an inference."""
+
+    @property
+    def on_gpu(self) -> bool:
+        return any(device != "cpu" for _, device in self.engines)
 
 
-def _ok(topic: str, text: str, remedy: str = "", *, on_gpu: bool = False) -> Diagnosis:
+def _ok(topic: str, text: str, remedy: str = "") -> Diagnosis:
     problem = Problem(text, Cause.SOUND_DEVICE if remedy else None, remedy)
-    return Diagnosis(topic=topic, level="ok", text=problem.in_words(), problems=(problem,), on_gpu=on_gpu)
+    return Diagnosis(topic=topic, level="ok", text=problem.in_words(), problems=(problem,))
 
 
 def _warning(topic: str, text: str, cause: Cause | None = None, remedy: str = "") -> Diagnosis:
@@ -100,7 +105,7 @@ def _check(
         )
     yield _disk(study)
     samples: list[Sound] = []
-    lineup = loaded
+    lineup, proven = loaded, False
     try:
         lineup = lineup or line_up(study, store)
         yield Instruction("Reading the model files…")
@@ -115,11 +120,13 @@ def _check(
         yield Instruction("Loading the models…")
         lineup.warm_up()
         ran = " ".join(["Each ran a real inference.", *lineup.device_report()])
-        yield _ok("engines", ran, on_gpu=lineup.device_summary() != "cpu")
+        yield _ok("engines", ran).model_copy(update={"engines": tuple(lineup.engines())})
+        proven = True
         yield from (_warning("engines", text) for text in lineup.warnings)
         yield from _replies(study, lineup, samples)
     except ModelError as error:
-        yield _failure("models", error)
+        engines = lineup.engines() if lineup and not proven else ()
+        yield _failure("models", error).model_copy(update={"engines": tuple(engines)})
     finally:
         if lineup and not loaded:
             lineup.close()

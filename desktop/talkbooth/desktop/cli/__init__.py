@@ -4,6 +4,7 @@ import io
 import logging
 import sys
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
@@ -68,7 +69,15 @@ app.add_typer(benchmark.app, name="benchmark")
 
 
 @app.callback(invoke_without_command=True)
-def _without_a_command(context: typer.Context) -> None:
+def _without_a_command(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version and exit.")] = False,
+) -> None:
+    if version:
+        import importlib.metadata
+
+        typer.echo(f"talkbooth {importlib.metadata.version('talkbooth')}")
+        raise typer.Exit
     if context.invoked_subcommand is not None:
         return
     from talkbooth.desktop.screen import require_screen

@@ -1,5 +1,6 @@
 """`talkbooth check`."""
 
+from textwrap import indent
 from typing import Annotated
 
 import typer
@@ -18,6 +19,7 @@ def check(
     """Validate a study and try it on this machine. The result is saved in the study's log."""
     from talkbooth.desktop.sound.devices import SoundDevices
     from talkbooth.study import check as checks
+    from talkbooth.study.bug_report import bug_report
     from talkbooth.study.opening import open_study
     from talkbooth.study.systems import store_for
 
@@ -35,8 +37,15 @@ def check(
             out.print(f"{each.level:8}", style=STYLES[each.level], end="")
             out.print(f"{each.topic}: {each.text}".replace("\n", "\n" + " " * 8))
     failures = [each for each in findings if each.level == "failure"]
+    report = bug_report(findings)
     if as_json:
-        print_json({"ready": not failures, "findings": [each.model_dump() for each in findings]})
+        print_json(
+            {"ready": not failures, "findings": [each.model_dump() for each in findings], "report": report}
+        )
+    else:
+        out.print(
+            f"\nFor a bug report. It names no participant, system, user or key.\n{indent(report, '  ')}"
+        )
     if failures:
         err.print("\n".join(["\nNot ready:", *(f"{each.topic}: {each.text}" for each in failures)]))
         raise typer.Exit(2)

@@ -76,8 +76,8 @@ def list_models(
     rows = []
     for entry in entries:
         if entry.name not in stored:
-            size = size_in_words(entry.download_size) if entry.download_size else "untested"
-            rows.append((entry.name, entry.kind, size, entry.licence, entry.description))
+            about = entry.description if entry.tested else f"{entry.description} (untested)"
+            rows.append((entry.name, entry.kind, size_in_words(entry.download), entry.licence, about))
     print_table(("Name", "Kind", "Download", "Licence", "About"), rows)
 
 
@@ -101,6 +101,10 @@ def add(
     licence: Annotated[
         str | None, typer.Option(help="The licence to record, if the source has none.")
     ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what a study needs.")] = False,
+    anyway: Annotated[
+        bool, typer.Option("--anyway", help="Get a study's models although this machine cannot run it.")
+    ] = False,
 ) -> None:
     """Download, copy or convert models. Run it again to continue a download or to repair a model."""
     from talkbooth.inference.errors import ModelError
@@ -109,14 +113,13 @@ def add(
 
     if len(sources) > 1 and any((name, file, revision, projector)):
         raise ModelError("--name, --file, --revision and --projector describe one model. Add one at a time.")
+    studies = [source for source in sources if (Path(source) / "study.toml").is_file()]
+    if dry_run and studies != sources:
+        raise ModelError("--dry-run is for a study's folder. For a model's size, see: talkbooth models list")
     store = Store()
     for source in sources:
-        if (Path(source) / "study.toml").is_file():
-            from talkbooth.study.design.study import load_study
-            from talkbooth.study.systems import models_of
-
-            fetch(store, models_of(load_study(Path(source))))
-            out.print(f"All the models of {source} are on this machine.")
+        if source in studies:
+            _add_study(store, Path(source), dry_run=dry_run, anyway=anyway)
             continue
         with watching() as watch:
             model = store.add(
@@ -130,6 +133,28 @@ def add(
                 progress=for_store(watch),
             )
         out.print(_summary(model))
+
+
+def _add_study(store: "Store", folder: Path, *, dry_run: bool, anyway: bool) -> None:
+    from talkbooth.inference.errors import ModelError
+    from talkbooth.inference.hardware.placement import Hardware
+    from talkbooth.study.design.study import load_study
+    from talkbooth.study.needs import needs_of
+
+    needs = needs_of(load_study(folder), store, Hardware.here())
+    out.print(f"What {folder} needs:")
+    for topic, text in needs.facts.items():
+        out.print(f"  {topic + ':':10}{text}")
+    out.print(f"This machine {'does not have' if needs.obstacles else 'has'} what the study needs.")
+    obstacles = "\n".join(problem.in_words() for problem in needs.obstacles)
+    if obstacles and needs.missing and not (anyway or dry_run):
+        remedy = "To get the models all the same, as for another computer's kit, add --anyway."
+        raise ModelError(f"{obstacles}\nNothing was downloaded.", needs.obstacles[0].cause, remedy)
+    if obstacles:
+        out.print(obstacles)
+    if not dry_run:
+        fetch(store, needs.missing)
+        out.print(f"All the models of {folder} are on this machine.")
 
 
 @app.command()

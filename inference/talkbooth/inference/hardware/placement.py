@@ -4,7 +4,7 @@ import importlib.metadata
 import os
 import sys
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import psutil
@@ -16,6 +16,8 @@ from talkbooth.resources.errors import Cause
 
 # Past this, more threads slow a model down.
 MOST_THREADS = 16
+# The bytes that a desktop and its driver keep, of a card that also drives the screen and of main memory alike.
+DESKTOP = 1_500_000_000
 # The last line built for CUDA 12, which CTranslate2 needs too.
 GPU_ONNXRUNTIME = "onnxruntime-gpu[cuda,cudnn]==1.26.0"
 
@@ -26,11 +28,21 @@ class Hardware:
     free_ram: int
     llama_backends: Set[str]
     onnxruntime: Mapping[str, str]
+    total_ram: int = 0
 
     @classmethod
     def here(cls) -> "Hardware":
-        free = psutil.virtual_memory().available
-        return cls(cuda.find_gpu(), free, cuda.llama_backends(), cuda.onnxruntime_packages())
+        ram = psutil.virtual_memory()
+        return cls(
+            cuda.find_gpu(), ram.available, cuda.llama_backends(), cuda.onnxruntime_packages(), ram.total
+        )
+
+    def idle(self) -> "Hardware":
+        """As it would be with every other program closed."""
+        gpu = self.gpu and replace(
+            self.gpu, free_bytes=max(self.gpu.free_bytes, self.gpu.total_bytes - DESKTOP)
+        )
+        return replace(self, gpu=gpu, free_ram=max(self.free_ram, self.total_ram - DESKTOP))
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ class Shelved:
     state: State
     kind: Kind | None = None
     size: int | None = None
-    rough: bool = False
+    untested: bool = False
     licence: str | None = None
     about: str = ""
     fits: str | None = None

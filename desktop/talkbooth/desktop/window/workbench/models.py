@@ -5,13 +5,16 @@ from pathlib import Path
 from PySide6.QtWidgets import QLineEdit
 
 from talkbooth.desktop.window import dialogs
-from talkbooth.desktop.window.widgets.plain import boxed, button, label, line_edit, row
+from talkbooth.desktop.window.widgets.plain import boxed, button, column, label, line_edit, row, show_text
 from talkbooth.desktop.window.widgets.table import Table
 from talkbooth.desktop.window.workbench.page import Bench, Page
+from talkbooth.desktop.window.workbench.wording import with_remedies
+from talkbooth.inference.errors import ModelError
 from talkbooth.inference.hardware.placement import Hardware
 from talkbooth.inference.hardware.shelf import Shelved, shelf
 from talkbooth.inference.store import Store, size_in_words
 from talkbooth.study.errors import StudyError
+from talkbooth.study.needs import Needs, needs_of
 from talkbooth.study.opening import open_study
 from talkbooth.study.systems import fetch_missing, models_of
 from talkbooth.study.watching import for_store
@@ -20,6 +23,9 @@ STATES = {"stored": "Here", "damaged": "Damaged", "unfinished": "Unfinished", "c
 FITS = {"cuda": "GPU", "metal": "GPU", "cpu": "CPU", "none": "Too large", None: ""}
 KINDS = {"whisper": "Whisper", "chat": "Chat", "voice": "Voice", "embedder": "Embedder", None: ""}
 
+Found = tuple[list[Shelved], list[str], Needs | str, Hardware]
+"""The models, those that the study names, what it needs or why that is not known, and the machine."""
+
 
 class ModelsPage(Page):
     TITLE = "Models"
@@ -27,7 +33,8 @@ class ModelsPage(Page):
     def __init__(self, bench: Bench, folder: Path) -> None:
         super().__init__(bench, folder)
         self._wanted: list[str] = []
-        self._needs, self._machine = label(), label(role="soft")
+        self._obstacles = ""
+        self._needs, self._facts, self._machine = label(), label(role="soft"), label(role="soft")
         self._fetch = button("Get the study's models", self._fetch_all, "primary")
         headings = ("Model", "This study", "Kind", "State", "Size", "Fits", "Licence", "About")
         self.table = Table("Models", headings, self._cells)
@@ -41,7 +48,7 @@ class ModelsPage(Page):
         actions.setStretch(3, 1)
         self.lay_out(
             [button("Add from disk or the hub", self._ask_for_source)],
-            boxed(summary, "card", 12),
+            boxed(column(summary, self._facts), "card", 12),
             self.table,
             actions,
         )
@@ -54,31 +61,33 @@ class ModelsPage(Page):
     def _chosen(self) -> str:
         return self.table.chosen.name if self.table.chosen else ""
 
-    def _read(self) -> tuple[list[Shelved], list[str] | None, Hardware]:
-        hardware = Hardware.here()
+    def _read(self) -> Found:
+        hardware, store, wanted = Hardware.here(), Store(), []
+        needs: Needs | str
         try:
-            wanted = models_of(open_study(self.folder))
+            study = open_study(self.folder)
+            wanted = models_of(study)
+            needs = needs_of(study, store, hardware)
         except StudyError:
-            wanted = None
-        return list(shelf(Store(), hardware)), wanted, hardware
+            needs = "The study file has faults, so its models are not known. See the Design page."
+        except ModelError as error:
+            needs = with_remedies(error.problems)
+        return list(shelf(store, hardware)), wanted, needs, hardware
 
-    def _show(self, found: tuple[list[Shelved], list[str] | None, Hardware]) -> None:
-        models, wanted, hardware = found
-        self._wanted = wanted or []
-        stored = {each.name for each in models if each.state == "stored"}
-        missing = [name for name in self._wanted if name not in stored]
-        size = size_in_words(sum(each.size or 0 for each in models if each.name in missing))
-        if wanted is None:
-            self._needs.setText(
-                "The study file has faults, so its models are not known. See the Design page."
-            )
-        elif missing:
-            self._needs.setText(f"The study still needs {', '.join(missing)}: about {size} to download.")
+    def _show(self, found: Found) -> None:
+        models, self._wanted, needs, hardware = found
+        if isinstance(needs, str):
+            summary, needs = needs, Needs((), {}, ())
+        elif needs.obstacles:
+            summary = f"This machine does not have what the study needs.\n{with_remedies(needs.obstacles)}"
+        elif needs.missing:
+            summary = f"The study still needs {', '.join(needs.missing)}. This machine has the room."
         else:
-            self._needs.setText(
-                "All of the study's models are on this machine. Next, check it on the Sessions page."
-            )
-        self._fetch.setVisible(bool(missing))
+            summary = "All of the study's models are on this machine. Next, check it on the Sessions page."
+        self._obstacles = with_remedies(needs.obstacles)
+        self._needs.setText(summary)
+        show_text(self._facts, "\n".join(f"{topic}: {text}" for topic, text in needs.facts.items()))
+        self._fetch.setVisible(bool(needs.missing))
         gpu = (
             f"{hardware.gpu.name} with {size_in_words(hardware.gpu.free_bytes)} free"
             if hardware.gpu
@@ -93,11 +102,11 @@ class ModelsPage(Page):
         )
 
     def _cells(self, model: Shelved) -> tuple[str | None, ...]:
-        size = "about " * model.rough + size_in_words(model.size) if model.size else ""
-        about = model.about + " (untested)" * model.rough
+        size = size_in_words(model.size) if model.size else ""
+        about = f"{model.about} (untested)" if model.untested else model.about
         return (
             model.name,
-            "Uses it" * (model.name in self._wanted),
+            "Uses it" if model.name in self._wanted else "",
             KINDS[model.kind],
             STATES[model.state],
             size,
@@ -114,6 +123,9 @@ class ModelsPage(Page):
 
     def _fetch_all(self) -> None:
         wanted = self._wanted
+        title = "Get the models, although this machine cannot run the study?"
+        if self._obstacles and not dialogs.confirm(self, title, self._obstacles, "Get them"):
+            return
         self.work(
             "Getting the models",
             lambda watch: fetch_missing(Store(), wanted, watch),
