@@ -101,6 +101,11 @@ class Kept:
 
 
 @dataclass(frozen=True)
+class Retracted:
+    """The phrases so far were a thought, which only its closing marker gave away. The reply starts here."""
+
+
+@dataclass(frozen=True)
 class Cut:
     """A limit ended the reply before the model did."""
 
@@ -112,7 +117,7 @@ class Forgot:
     exchanges: int
 
 
-Piece = Heard | Prompted | Thought | Text | Phrase | Cut | Forgot | Sent | Kept
+Piece = Heard | Prompted | Thought | Text | Phrase | Retracted | Cut | Forgot | Sent | Kept
 
 
 class System(Protocol):
