@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from talkbooth.desktop.cli import app
 from talkbooth.study.errors import StudyError
-from tests.installer.field.lab import session
+from tests.installer.field.lab import session, untagged
 
 
 def run(*arguments):
@@ -25,7 +25,7 @@ def test_a_study_goes_out_and_its_sessions_come_home(lab):
     session(station, kind="rehearsal")
     run("collect", station, f"{inbox}/")
     (found,) = json.loads(run("merge", lab.home, *inbox.iterdir(), "--json"))["stations"]
-    assert (found["station"], found["new"]) == ("[bold]North", ["BOLDNORTH-001"])
+    assert untagged((found["station"], found["new"])) == ("[bold]North", ["BOLDNORTH-001"])
     assert "0 new, 0 extended, 1 known" in run("merge", lab.home, inbox)
     assert json.loads(run("rank", lab.home, "--rehearsal", "--json"))["votes"] == 3
     assert json.loads(run("rank", lab.home, "--json"))["votes"] == 0
@@ -42,3 +42,15 @@ def test_the_data_sheet_is_written_and_overwrites_nothing(lab):
     assert "What is recorded" in sheet.read_text(encoding="utf-8")
     with pytest.raises(StudyError, match="exists already"):
         run("ethics", lab.home, "--out", sheet)
+
+
+def test_a_second_data_sheet_replaces_the_first_unless_someone_has_completed_it(lab):
+    run("ethics", lab.home)
+    lab.edit(title="A better title")
+    run("ethics", lab.home)
+    (sheet,) = (lab.home / "reports").iterdir()
+    text = sheet.read_text(encoding="utf-8")
+    assert "A better title" in text
+    sheet.write_text(completed := text + "Responsible: the lab.", encoding="utf-8")
+    assert "ethics-data-sheet-2.html" in run("ethics", lab.home)
+    assert sheet.read_text(encoding="utf-8") == completed

@@ -8,7 +8,7 @@ from talkbooth.desktop.window.station.window import StationWindow
 from talkbooth.inference.store import Store
 from talkbooth.study import check
 from tests.desktop.desk import Hands, agree, equipment, words
-from tests.installer.field.lab import flip, lineup_of, rows, session
+from tests.installer.field.lab import flip, lineup_of, rows, session, untagged
 from tests.study import fakes
 
 QUICK = {
@@ -70,7 +70,7 @@ def test_a_site_installs_checks_runs_backs_up_withdraws_and_collects_without_see
     assert "… <b>against</b> the rest" in seen[-1] and fakes.MARKER not in " ".join(seen).lower()
 
     computer("lab")
-    assert lab.merge(outbox, second)["North"].new == ("NORTH-002",)
+    assert untagged(lab.merge(outbox, second)["North"].new) == ("NORTH-002",)
 
 
 def test_on_a_small_screen_a_job_leaves_the_focus_and_the_buttons_where_they_were(site):
@@ -139,4 +139,4 @@ def test_each_fault_has_a_remedy_in_the_window(site):
         assert "Sessions: 1." in words(hands.window)
         hands.press("Install a kit", kit)
         assert "Ready." in words(hands.window)
-    assert session(folder).started.participant == "NORTH-002"
+    assert untagged(session(folder).started.participant) == "NORTH-002"

@@ -162,5 +162,9 @@ def test_a_moved_kit_runs_a_spoken_trial_rehearses_and_returns_its_votes(
     ((who, winner, question, reason),) = rows(
         study, "SELECT participant, winner, question, reason_text FROM votes WHERE NOT simulated"
     )
-    assert (who, winner) == ("NORTH-001", "model_a") and "capital" in question and "first" in reason
+    assert (
+        (who.partition(".")[0], winner) == ("NORTH-001", "model_a")
+        and "capital" in question
+        and "first" in reason
+    )
     assert rows(study, "SELECT count(*) FROM votes WHERE simulated") == [(2,)]

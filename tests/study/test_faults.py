@@ -25,6 +25,7 @@ from tests.study.fakes import Driver, run_session, tone, write_study
 from tests.study.record.samples import (
     HOSTILE,
     holding_database,
+    on_small_disk,
     query,
     set_aside,
     talkbooth,
@@ -100,11 +101,7 @@ def test_a_dead_or_hung_worker_voids_one_attempt_and_is_restarted(real, fault, w
 @pytest.fixture(scope="module")
 def small_disk(tmp_path_factory):
     disk = tmp_path_factory.mktemp("disk")
-    mount = 'mount -t tmpfs -o size=8m tmpfs "$0" && exec "$@"'
-    inside = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, disk]
-    if not shutil.which("unshare") or subprocess.run([*inside, "true"], capture_output=True).returncode:
-        pytest.skip("a small file system of one's own needs Linux, with user namespaces allowed")
-    command = [*inside, sys.executable, "-m", "tests.study.record.small_disk", disk]
+    command = [*on_small_disk(disk, "size=8m"), sys.executable, "-m", "tests.study.record.small_disk", disk]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stderr) == (0, "")
     return json.loads(done.stdout)

@@ -7,7 +7,6 @@ import zipfile
 
 import duckdb
 import pytest
-import xlsxwriter
 
 from talkbooth.study import participants, withdrawal
 from talkbooth.study.analysis.standings import rank_study
@@ -15,8 +14,10 @@ from talkbooth.study.design.study import load_study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_folder
 from talkbooth.study.publishing.export import export_study
+from talkbooth.study.publishing.output import Destination
 from talkbooth.study.publishing.report import report_study
-from talkbooth.study.record import database, events, layout, ledger
+from talkbooth.study.record import events, layout, ledger
+from talkbooth.study.record.ingest import quoted
 from talkbooth.study.record.journal import read_events
 from tests.study.fakes import Driver, write_study
 from tests.study.record.samples import holding_database, query, talkbooth, vote_count, write_session
@@ -42,12 +43,7 @@ def take_part(study, words):
 
 
 def export(folder):
-    for name in withdrawal.DERIVED:
-        (folder / name / "old").mkdir(parents=True)
-    with database.reading(folder) as db:
-        db.sql("FROM votes").to_parquet(str(folder / "exports" / "old" / "votes.parquet"), compression="zstd")
-        with xlsxwriter.Workbook(folder / "reports" / "reasons.xlsx") as book:
-            book.add_worksheet().write_column(0, 0, [str(row) for row in db.sql("FROM votes").fetchall()])
+    export_study(folder, folder / "exports" / "old", wanted=["parquet", "xlsx"])
 
 
 def decoded(path):
@@ -56,9 +52,7 @@ def decoded(path):
     if data[8:12] == b"DUCK":
         with duckdb.connect(str(path), read_only=True) as db:
             tables = db.execute("SELECT schema_name, table_name FROM duckdb_tables()").fetchall()
-            data += str(
-                [db.execute(f"FROM {schema}.{table}").fetchall() for schema, table in tables]
-            ).encode()
+            data += str([db.execute(f"FROM {quoted(*table)}").fetchall() for table in tables]).encode()
     elif data[:4] == b"PAR1":
         with duckdb.connect() as db:
             data += str(db.execute("FROM read_parquet(?)", [str(path)]).fetchall()).encode()
@@ -105,8 +99,8 @@ def test_their_words_and_voice_are_in_the_folder_before_and_in_no_file_after(fol
     home, before = home_of(folder, LEAVER), traces(folder, LEAVER)
     assert before[layout.DATABASE] == before[f"{layout.DATABASE}.damaged-1"] == set(KINDS)
     assert before[f"sessions/{home.name}/journal.jsonl"] == set(KINDS) - {"exclusion"}
-    for name in ("exports/old/votes.parquet", "reports/reasons.xlsx"):
-        assert before[name] == {"id", "question", "typed", "spoken"}
+    for name in ("exports/old/votes.parquet", "exports/old/data.xlsx"):
+        assert before[name] >= {"id", "question", "spoken"}
     sounds, others = len(list(home.glob("*.wav"))), contents(home_of(folder, STAYER))
     their_votes = f"FROM votes WHERE participant = '{STAYER['id']}' ORDER BY trial"
     votes = query(folder, their_votes)
@@ -120,8 +114,8 @@ def test_their_words_and_voice_are_in_the_folder_before_and_in_no_file_after(fol
     assert query(folder, their_votes) == votes
     assert (receipt.sessions, sounds) == ((home.name,), 13)
     assert receipt.erased[0].startswith("Votes: 3,")
-    assert {"Sound files: 13.", "exports/old/votes.parquet", "reports/reasons.xlsx"} < set(receipt.erased)
-    assert {"- exports/old/ (files: 1)", "- reports/reasons.xlsx"} < set(receipt.as_text().splitlines())
+    assert {"Sound files: 13.", "exports/old/votes.parquet", "exports/old/data.xlsx"} < set(receipt.erased)
+    assert " files in exports/old/\n" in receipt.as_text()
     assert not [line for line in receipt.beyond_reach if "Check it yourself" in line]
 
 
@@ -172,8 +166,10 @@ def test_a_crash_at_any_point_is_finished_by_the_next_command(tmp_path, monkeypa
     (journal.parent / "take.wav").write_text(LEAVER["spoken"])
     journal.parent.rename(journal.parent.with_name("renamed"))
     participants.exclude(base, LEAVER["id"], None, LEAVER["exclusion"], None, undo=False)
-    (base / "reports").mkdir()
-    (base / "reports" / "report.html").write_text(LEAVER["typed"])
+    files = {"report.html": LEAVER["typed"].encode(), "figures/one.svg": LEAVER["question"].encode()}
+    Destination(base, "report", None, simulated=False).write(files, votes=2, sessions=[journal.parent.name])
+    with duckdb.connect(str(base / layout.DATABASE)) as db:
+        db.execute("CREATE TABLE mine AS SELECT 7")
     outcomes = []
     for point in itertools.count():
         folder, steps = shutil.copytree(base, tmp_path / str(point)), itertools.count()
@@ -197,6 +193,8 @@ def test_a_crash_at_any_point_is_finished_by_the_next_command(tmp_path, monkeypa
         outcomes.append(ledger.has_withdrawn(folder, LEAVER["id"]))
         assert traces(folder, LEAVER) == ({} if outcomes[-1] else traces(base, LEAVER))
         assert len(read_events(home_of(folder, STAYER) / layout.JOURNAL, {events.Voted})) == 2
+        with duckdb.connect(str(folder / layout.DATABASE)) as db:
+            assert db.sql("FROM mine").fetchall() == [(7,)]
     assert outcomes == sorted(outcomes)
     assert outcomes.count(True) >= 10
 
@@ -212,8 +210,10 @@ def test_a_restored_database_is_replaced_by_a_new_file(original, folder):
     withdrawal.withdraw(folder, LEAVER["id"])
     shutil.copy(original / layout.DATABASE, folder)
     with duckdb.connect(str(folder / layout.DATABASE)) as db:
-        db.execute("CREATE TABLE mine AS FROM votes")
-    assert vote_count(folder) == 3
+        db.execute(
+            "CREATE TABLE mine AS SELECT 7; UPDATE internal.format SET layout = 'of an earlier release'"
+        )
+    assert query(folder, "SELECT count(*) FROM votes, mine") == [(3,)]
     assert traces(folder, LEAVER) == {}
 
 
@@ -287,6 +287,6 @@ def test_the_command_asks_first_and_prints_a_receipt(folder):
     assert contents(folder) == before
     done = talkbooth("withdraw", folder, LEAVER["id"], typed="y\n")
     assert (done.returncode, traces(folder, LEAVER)) == (0, {})
-    assert all(words in done.stdout for words in ("Receipt", "Votes: 3", "reports/reasons.xlsx", "Backups"))
+    assert all(words in done.stdout for words in ("Receipt", "Votes: 3", "exports/old/", "Backups"))
     receipt = json.loads(talkbooth("withdraw", folder, STAYER["id"], "--yes", "--json").stdout)
     assert (receipt["participant"], traces(folder, STAYER)) == (STAYER["id"], {})

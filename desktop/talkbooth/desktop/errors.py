@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from talkbooth.resources import drives
 from talkbooth.resources.errors import Cause, UserError
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def in_words(error: BaseException) -> str | None:
     if isinstance(error, UserError | RankingError):
         return str(error)
     if isinstance(error, OSError):
-        return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."
+        return f"{error.filename or 'A file'} cannot be used: {drives.reason_of(error)}."
     return None
 
 

@@ -16,6 +16,7 @@ import pyrage
 from pyrage import x25519
 
 from talkbooth.inference.store import home_folder
+from talkbooth.resources.drives import drive_of, writing_to
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import durable
 from talkbooth.study.station import KIT_NAME
@@ -71,7 +72,10 @@ def save_key(key: Key, path: Path) -> None:
     text = (
         f"# The private key of a Talkbooth study. Keep it secret.\n# public key: {key.public}\n{key.text}\n"
     )
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+    with (
+        writing_to(path),
+        os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file,
+    ):
         file.write(text.encode())
         file.flush()
         durable.sync_file(file.fileno())
@@ -86,8 +90,7 @@ def save_second_copy(public: str, place: Path, study: Path) -> Path:
         raise StudyError(
             f"{place} is within the study or a kit, and those are passed on. Choose another place."
         )
-    drive = next(x for x in (place.resolve(), *place.resolve().parents) if os.path.ismount(x))
-    if any(next(x.glob(f"*/{KIT_NAME}"), None) for x in (place, drive)):
+    if any(next(x.glob(f"*/{KIT_NAME}"), None) for x in (place, drive_of(place))):
         raise StudyError(
             f"{place} is on a drive with a kit, and the key must not travel with one. Choose another."
         )
@@ -99,8 +102,9 @@ def save_second_copy(public: str, place: Path, study: Path) -> Path:
 
 
 def read_key(path: Path) -> Key:
+    is_small = path.stat().st_size <= LARGEST_FILE and path.is_file()
     try:
-        text = decode(path, path.read_bytes())[0] if path.stat().st_size <= LARGEST_FILE else ""
+        text = decode(path, path.read_bytes())[0] if is_small else ""
         if found := re.search(r"AGE-SECRET-KEY-1[0-9A-Z]{58}", text.upper()):
             return Key(str(x25519.Identity.from_str(found[0])), path)
     except (StudyError, pyrage.IdentityError):

@@ -1,5 +1,6 @@
 """The pages that are written from a study: a site's guide, and the ethics data sheet."""
 
+import os
 from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -11,8 +12,9 @@ from talkbooth.study import protocol
 from talkbooth.study.design.blanking import without_names
 from talkbooth.study.design.settings import RatingBlock
 from talkbooth.study.design.study import Study
+from talkbooth.study.errors import StudyError
 from talkbooth.study.publishing.wording import listed
-from talkbooth.study.record import durable, ledger
+from talkbooth.study.record import durable, layout, ledger, outputs
 from talkbooth.study.record.events import Packed
 
 GUIDE = "Guide.html"
@@ -48,9 +50,22 @@ def data_sheet(study: Study, station: str | None = None) -> str:
 
 
 def write_data_sheet(study: Study, path: Path | None = None) -> Path:
-    path = path or study.folder / "reports" / "ethics-data-sheet.html"
+    """People complete the sheet by hand, so one is replaced only if it is still as it was written."""
+    folder, data = study.folder, data_sheet(study).encode()
+    if path is None:
+        path = folder / layout.REPORTS / "ethics-data-sheet.html"
+        lists = outputs.listed(folder).values()
+        known = (file for x in lists for name, file in x.files.items() if folder / x.place / name == path)
+        if not any(outputs.is_unchanged(path, file) for file in known):
+            path = durable.unused(path)
+    elif os.path.lexists(path):
+        raise StudyError(
+            f"{path} exists already, and nothing is overwritten.", remedy="Give --out a new name."
+        )
     durable.make_folder(path.absolute().parent)
-    durable.write_file(path, data_sheet(study).encode())
+    if path.resolve().is_relative_to(folder.resolve()):
+        outputs.save(folder, outputs.describe(folder, path.parent, {path.name: data}, ()))
+    durable.write_file(path, data)
     return path
 
 

@@ -60,7 +60,9 @@ def states(folder: Path) -> list[StationState]:
     found = []
     for name, last in {kit.station: kit for kit in kits}.items():
         own = [each for each in sessions if each.started.station == name and each.started.kind == "real"]
-        installed = {x.install: x.kit for x in sorted(merged, key=lambda x: x.sequence) if x.station == name}
+        installed = {
+            x.install: x.kit for x in sorted(merged, key=lambda x: (x.sequence, x.kit)) if x.station == name
+        }
         awaits = (
             ("an amendment", last.amendment < amendment),
             ("a withdrawal", not {x.salt for x in _withdrawals_for(folder, name)} <= set(last.withdrawals)),

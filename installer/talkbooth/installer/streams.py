@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from talkbooth.inference.store import size_in_words
+from talkbooth.resources.drives import drive_of, writing_to
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import durable
 from talkbooth.study.watching import Advance
@@ -39,8 +40,8 @@ def require_room(place: Path, needed: int, what: str) -> None:
     existing = next(path for path in (place.absolute(), *place.absolute().parents) if path.exists())
     if (free := shutil.disk_usage(existing).free) < needed:
         raise StudyError(
-            f"{what} needs {size_in_words(needed)}, and the drive of {place} has {size_in_words(free)} free. "
-            "Make room, or choose another drive."
+            f"{what} needs {size_in_words(needed)}, and the drive at {drive_of(place)}, which holds {place}, "
+            f"has {size_in_words(free)} free. Make room, or choose another drive."
         )
 
 
@@ -74,7 +75,8 @@ class PartWriter:
 
     def write(self, data: bytes) -> int:
         try:
-            self._write(memoryview(data))
+            with writing_to(self._name_of(1)):
+                self._write(memoryview(data))
         except OSError as error:
             self._failure = error
             raise
@@ -102,7 +104,7 @@ class PartWriter:
     def _finish_part(self) -> None:
         file, self._file = self._file, None
         if file:
-            with file:
+            with writing_to(self._name_of(1)), file:
                 file.flush()
                 durable.sync_file(file.fileno())
                 if sys.platform == "linux":

@@ -1,6 +1,5 @@
 """Trying a study on this machine before anyone sits down. Every finding that is not ok says what to do."""
 
-import errno
 import json
 import shutil
 import time
@@ -15,6 +14,7 @@ from talkbooth.inference.lineup import Lineup
 from talkbooth.inference.sound import SPEECH_RATE, Samples, Sound, join
 from talkbooth.inference.store import Store, size_in_words
 from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec
+from talkbooth.resources import drives
 from talkbooth.resources.errors import Cause, Problem, UserError
 from talkbooth.study import protocol
 from talkbooth.study.design.consent import consent_problem
@@ -85,9 +85,8 @@ def check(
     try:
         ledger.log(study.folder, Checked(findings=tuple(findings), versions=protocol.versions()))
     except OSError as error:
-        text = f"{study.folder} cannot be written: {error.strerror}."
-        cause = Cause.DISK_FULL if error.errno == errno.ENOSPC else None
-        yield _failure("disk", UserError(text, cause, "Free space or move the study."))
+        text = f"{study.folder} cannot be written: {drives.reason_of(error, study.folder)}."
+        yield _failure("disk", UserError(text, drives.cause_of(error), "Free space or move the study."))
 
 
 def _check(
@@ -187,7 +186,8 @@ def _consent(study: Study) -> Diagnosis:
 def _disk(study: Study) -> Diagnosis:
     free = shutil.disk_usage(study.folder).free
     sessions = free // session_bytes(study)
-    text = f"{size_in_words(free)} is free, which is enough for about {sessions:,} sessions."
+    drive = drives.drive_of(study.folder)
+    text = f"{size_in_words(free)} is free on the drive at {drive}, enough for about {sessions:,} sessions."
     if sessions >= SESSIONS_WANTED:
         return _ok("disk", text)
     problem = (text, Cause.DISK_FULL, "Free some space or move the study.")

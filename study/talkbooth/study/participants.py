@@ -20,33 +20,64 @@ from talkbooth.study.station import station_of
 
 # No two of these look or sound alike.
 CODE_ALPHABET = "ACDEFHJKLMNPRTUVWXY3479"
+_ID = re.compile(rf"[\w-]{{1,32}}({re.escape(ledger.TAG_MARK)}[{CODE_ALPHABET}]{{4}})?", re.IGNORECASE)
 
 
 def find(folder: Path, name: str) -> list[Progress]:
-    """The sessions with this participant id or withdrawal code. Stations can give one id to several."""
-    wanted = ledger.canonical(name)
+    """The sessions with this withdrawal code or this id, which may lack its tag."""
     return [
         each
         for each in all_sessions(folder)
-        if wanted
-        in map(ledger.canonical, (each.started.participant, each.started.withdrawal_code, _full_id(each)))
+        if is_called(each, name) or _same(ledger.untagged(each.started.participant), name)
     ]
+
+
+def is_called(person: Progress, name: str) -> bool:
+    return _same(person.started.participant, name) or is_singled_out(person, name)
+
+
+def is_singled_out(person: Progress, name: str) -> bool:
+    """Whether this is a name of theirs that nobody else can have, on any computer."""
+    started = person.started
+    tagged = [started.participant] if ledger.TAG_MARK in started.participant else []
+    return any(_same(own, name) for own in (started.withdrawal_code, _with_session(person), *tagged))
 
 
 def find_one(folder: Path, name: str) -> Progress | None:
     found = find(folder, name)
+    found = [each for each in found if is_called(each, name)] or found
     if len(found) > 1:
-        whose = (
-            f"  {_full_id(each)}, at {each.started.station or 'home'}, with the code {each.started.withdrawal_code}"
-            for each in found
-        )
-        raise StudyError("\n".join([f"{len(found)} people have the id {name}. Name one of them:", *whose]))
+        heading = f"{len(found)} people have the id {name}. Name one of them:"
+        raise StudyError("\n".join([heading, *map(describe, found)]))
     return found[0] if found else None
 
 
-def _full_id(progress: Progress) -> str:
+def describe(person: Progress) -> str:
+    """Enough to tell them from a namesake. It begins with a name that singles them out."""
+    started = person.started
+    name = started.participant if ledger.TAG_MARK in started.participant else _with_session(person)
+    return (
+        f"{name}, who began at {started.station or 'home'} on "
+        f"{layout.time_of(person.session):%Y-%m-%d at %H:%M} UTC, and has the code {started.withdrawal_code}"
+    )
+
+
+def _same(one: str, other: str) -> bool:
+    return len({ledger.canonical(name.replace(ledger.TAG_MARK, "")) for name in (one, other)}) == 1
+
+
+def _with_session(progress: Progress) -> str:
     """As the views show an id that several people have."""
     return f"{progress.started.participant}~{progress.session[-8:]}"
+
+
+def _four_letters() -> str:
+    return "".join(secrets.choice(CODE_ALPHABET) for _ in range(4))
+
+
+def _tagged(participant: str) -> str:
+    """A station cannot know of its twin, its clone or its replacement, so chance keeps their ids apart."""
+    return participant if ledger.TAG_MARK in participant else participant + ledger.TAG_MARK + _four_letters()
 
 
 def is_code(name: str) -> bool:
@@ -57,9 +88,10 @@ def is_code(name: str) -> bool:
 def next_id(folder: Path, *, simulated: bool = False) -> str:
     station, tombstones = station_of(folder), ledger.entries(folder, events.Withdrawn)
     prefix = f"{station.prefix}-{'SIM' * simulated}" if station else "SIM" if simulated else "P"
-    taken = {ledger.canonical(each.started.participant) for each in all_sessions(folder)}
+    taken = {ledger.canonical(ledger.untagged(each.started.participant)) for each in all_sessions(folder)}
     ids = (f"{prefix}{number:03}" for number in itertools.count(1))
-    return next(i for i in ids if ledger.canonical(i) not in taken and not ledger.is_named(tombstones, i))
+    free = next(i for i in ids if ledger.canonical(i) not in taken and not ledger.is_named(tombstones, i))
+    return _tagged(free) if station else free
 
 
 def _place(folder: Path) -> str | None:
@@ -87,11 +119,17 @@ def admit(
 ) -> SessionRecord:
     """Open a participant's session: their unfinished one if there is one, or else a new one."""
     participant, texts = participant.strip(), study.texts
-    if not re.fullmatch(r"[\w-]{1,32}", participant) or not ledger.canonical(participant):
+    stem = ledger.untagged(participant)
+    if not _ID.fullmatch(participant) or not ledger.canonical(stem):
         raise StudyError(texts("id_invalid"))
     with layout.deciding(study.folder):
         here = _place(study.folder)
-        for earlier in sorted(find(study.folder, participant), key=lambda each: bool(each.outcome)):
+        found = find(study.folder, participant)
+        exact = [each for each in found if is_called(each, participant)]
+        # A mistyped tag, or none where it is needed, must neither start a second session nor resume another's.
+        if not exact and (len(found) > 1 or (not found and find(study.folder, stem))):
+            raise StudyError(texts("id_taken", participant=stem))
+        for earlier in sorted(exact or found, key=lambda each: bool(each.outcome)):
             # Another station's session may be going on there, and a journal has one writer.
             elsewhere = earlier.started.station != here
             if earlier.outcome or elsewhere or (earlier.started.kind == "rehearsal") != (kind == "rehearsal"):
@@ -102,13 +140,13 @@ def admit(
             if changed := protocol.changes(earlier.started.setup, setup):
                 raise StudyError(texts("id_outdated", participant=participant, changes=", ".join(changed)))
             return SessionRecord(study.folder, earlier.session, events.SessionResumed(setup=setup))
-        if ledger.has_withdrawn(study.folder, participant):
+        if ledger.has_withdrawn(study.folder, stem):
             raise StudyError(texts("id_withdrawn", participant=participant))
         so_far = (each.started.sequence or 0 for each in all_sessions(study.folder)) if here else ()
-        code = "-".join("".join(secrets.choice(CODE_ALPHABET) for _ in range(4)) for _ in range(2))
+        code = f"{_four_letters()}-{_four_letters()}"
         oral = study.settings.consent and study.settings.consent.oral
         started = events.SessionStarted(
-            participant=participant,
+            participant=_tagged(participant) if here else participant,
             kind=kind,
             amendment=protocol.freeze(study, setup) if kind == "real" else None,
             withdrawal_code=code,

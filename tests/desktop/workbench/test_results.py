@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit
 
 from talkbooth.study import withdrawal
 from talkbooth.study.analysis import analyse_study
@@ -81,6 +81,23 @@ def test_a_filter_gives_the_ranking_of_that_part_and_a_pair_leads_to_its_trials(
     assert f"{listed[0].participant}, trial {listed[0].place.trial}" in words(page.trials.detail)
 
 
+def test_codes_are_stored_as_they_are_ticked_even_if_the_window_closes_at_once(bench, tmp_path):
+    study = fakes.write_study(tmp_path / "study", trials=1)
+    with fakes.Driver(study) as driver:
+        driver.finish()
+    query = "SELECT codes, labelled_by FROM reason_codes"
+    for clicks in ((0, 1, 0), (2, 2)):
+        hands = bench(study.folder, "Results")
+        hands.tab("Trials")
+        hands.press(lambda hands=hands: hands.window.page.trials.table.selectRow(0))
+        boxes = [x for x in hands.window.page.trials.detail.findChildren(QCheckBox) if x.isVisible()]
+        names = [box.text() for box in boxes]
+        for place in clicks:
+            boxes[place].click()
+        hands.window.close()
+        assert rows(study.folder, query) == [([names[1]], "investigator")]
+
+
 def test_a_trial_is_heard_corrected_coded_and_excluded_and_the_originals_are_kept(bench, tmp_path):
     study = fakes.write_study(tmp_path / "study", trials=1)
     with fakes.Driver(study) as driver:
@@ -116,8 +133,6 @@ def test_a_trial_is_heard_corrected_coded_and_excluded_and_the_originals_are_kep
 
     hands.press("detail")
     hands.press(hands.window.refresh)
-    assert "Codes, not confirmed yet" in words(hands.window)
-    hands.press("Confirm the codes")
     assert rows(study.folder, "SELECT codes, labelled_by FROM reason_codes") == [(["detail"], "investigator")]
     assert "Codes, confirmed" in words(hands.window)
     hands.press("Exclude the trial", hands.filling("Exclude", Reason="A fire alarm."))
@@ -131,8 +146,8 @@ def test_a_trial_is_heard_corrected_coded_and_excluded_and_the_originals_are_kep
         lambda x: (hands.click("Save as a file", x), x.accept()),
         receipt,
     )
+    assert "Check each" not in receipt.read_text(encoding="utf-8")
     assert "Votes: 1," in receipt.read_text(encoding="utf-8") and (study.folder / "codebook.toml").exists()
-    assert "did not write" not in receipt.read_text(encoding="utf-8")
     assert not any(b"chai" in path.read_bytes() for path in study.folder.rglob("*.jsonl"))
 
 

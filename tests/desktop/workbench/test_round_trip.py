@@ -17,7 +17,7 @@ from talkbooth.study.opening import create_study, open_study
 from talkbooth.study.rehearsal.clips import synthesise_clips
 from tests.conftest import ROOT
 from tests.desktop.desk import SLOW_MS, Hands, equipment, words
-from tests.installer.field.lab import rows
+from tests.installer.field.lab import rows, untagged
 
 pytestmark = pytest.mark.models
 
@@ -138,7 +138,8 @@ def test_design_size_pilot_pack_run_kill_merge_withdraw_judge_and_report(
     assert "2 new" in told[0] and "1 new" in told[0]
     home.go("Sessions")
     assert f"3 of {needed}" in words(home.window)
-    home.press("Withdraw", home.filling("Continue", ID_or_withdrawal_code="NORTH-002"), "Erase", "Close")
+    ((leaver,),) = rows(folder, "SELECT participant FROM sessions WHERE participant LIKE 'NORTH-002%'")
+    home.press("Withdraw", home.filling("Continue", ID_or_withdrawal_code=leaver), "Erase", "Close")
     assert f"2 of {needed}" in words(home.window)
 
     home.go("Results")
@@ -154,7 +155,7 @@ def test_design_size_pilot_pack_run_kill_merge_withdraw_judge_and_report(
     report = page.read_text(encoding="utf-8")
     assert "Four voices" in report and "1 person withdrew" in report and "model-labelled" in report
     assert "NORTH-002" not in next(folder.glob("exports/*/votes.csv")).read_text(encoding="utf-8")
-    assert rows(folder, "SELECT participant, count(*) FROM votes GROUP BY ALL ORDER BY ALL") == [
+    assert untagged(rows(folder, "SELECT participant, count(*) FROM votes GROUP BY ALL ORDER BY ALL")) == [
         ("NORTH-001", 2),
         ("P001", 2),
         ("SOUTH-001", 2),

@@ -21,7 +21,7 @@ from talkbooth.installer.returns import archive, collecting, merging
 from talkbooth.installer.streams import checksum
 from talkbooth.study import participants
 from talkbooth.study.opening import open_study
-from talkbooth.study.record import database
+from talkbooth.study.record import database, ledger
 from talkbooth.study.systems import store_for
 from tests.inference.store import samples
 from tests.study import fakes
@@ -73,6 +73,20 @@ def session(folder, participant=None, *, votes=None, vote="model_a", kind="real"
         if votes is None:
             driver.finish()
     return driver.progress
+
+
+def untagged(value):
+    """An id, or rows or a list with ids in them, without the random tags."""
+    if isinstance(value, list | tuple | set):
+        return type(value)(map(untagged, value))
+    return ledger.untagged(value) if isinstance(value, str) else value
+
+
+def session_without_tag(folder, monkeypatch):
+    """Runs a session that gets its id as release 0.2.0 gave them."""
+    with monkeypatch.context() as patch:
+        patch.setattr(participants, "_tagged", lambda participant: participant)
+        return session(folder)
 
 
 def rows(folder, query):

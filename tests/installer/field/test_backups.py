@@ -9,7 +9,7 @@ from talkbooth.study.design.blanking import without_names
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_study
 from talkbooth.study.record import layout
-from tests.installer.field.lab import contents, flip, rows, session, sit
+from tests.installer.field.lab import contents, flip, rows, session, sit, untagged
 from tests.study import fakes
 
 
@@ -33,7 +33,11 @@ def test_a_replacement_laptop_continues_from_the_backup(lab, computer, drive):
     assert (done.sessions, done.warnings) == (2, ())
     assert session(spare, "NORTH-002").outcome == "completed"
     later = session(spare)
-    assert (later.started.participant, later.slot % 1000, later.started.sequence) == ("NORTH-003", 2, 3)
+    assert untagged((later.started.participant, later.slot % 1000, later.started.sequence)) == (
+        "NORTH-003",
+        2,
+        3,
+    )
     sealed = lab.collect(spare)
 
     computer("lab")
@@ -49,11 +53,12 @@ def test_a_backup_rewrites_only_what_changed_or_was_damaged_and_drops_the_withdr
     (same,), (damaged,) = (list(drive.rglob(f"*{each.session}*")) for each in (kept, hurt))
     before = same.read_bytes()
     flip(damaged)
+    (note := same.with_name(f"About {gone.session}.txt")).write_text("Mine.")
     withdrawal.withdraw(station, "NORTH-003")
     backups.back_up(station, drive)
-    assert same.read_bytes() == before and not list(drive.rglob(f"*{gone.session}*"))
+    assert same.read_bytes() == before and list(drive.rglob(f"*{gone.session}*")) == [note]
     found = lab.merge(drive)["North"]
-    assert (found.new, found.withdrawn) == (("NORTH-001", "NORTH-002"), 1)
+    assert untagged((found.new, found.withdrawn)) == (("NORTH-001", "NORTH-002"), 1)
 
 
 def test_damage_on_the_laptop_never_replaces_a_good_backup_and_is_mended_from_it(lab, drive):

@@ -20,7 +20,7 @@ from talkbooth.study.opening import open_study
 from talkbooth.study.scripted import ahead
 from talkbooth.study.scripted.library import Library
 from talkbooth.study.systems import store_for
-from tests.installer.field.lab import contents, fake_bundle, flip, lineup_of, rows, session, stock
+from tests.installer.field.lab import contents, fake_bundle, flip, lineup_of, rows, session, stock, untagged
 from tests.study import fakes
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="runs the Linux launcher")
@@ -112,7 +112,7 @@ def test_one_changed_byte_in_any_file_is_reported_by_that_file_and_nothing_is_in
 def test_stations_get_their_own_ids_and_slots(lab):
     names = ("North", "north!", "P", "Māori 北")
     sessions = [session(lab.station(name)) for name in names]
-    assert [each.started.participant for each in sessions] == [
+    assert [untagged(each.started.participant) for each in sessions] == [
         "NORTH-001",
         "NORTH2-001",
         "P3-001",
@@ -166,8 +166,16 @@ def test_installing_again_repairs_a_station_and_keeps_its_sessions(lab):
     for name in ("study.toml", "station.json", "kit.json"):
         (station / name).write_text("{")
     lab.install(kit, station)
-    assert contents(station, "sessions") == before
-    assert session(station).started.participant == "NORTH-002"
+    assert contents(station, "sessions") == before and (station / "study.toml.original").read_text() == "{"
+    assert untagged(session(station).started.participant) == "NORTH-002"
+
+
+def test_packing_again_over_an_unfinished_kit_keeps_what_someone_put_there(lab):
+    kit = lab.pack()
+    for name in (UNFINISHED, "study/my notes.txt", "models/9999.bin"):
+        (kit / name).write_text("Mine.")
+    lab.pack(target=kit)
+    assert (kit / "study/my notes.txt").exists() and not (kit / "models/9999.bin").exists()
 
 
 def test_a_model_of_the_same_name_on_the_computer_is_left_alone(lab, computer):
@@ -251,14 +259,17 @@ def test_a_withdrawal_and_an_exclusion_at_home_reach_the_station_with_its_next_k
     people = [session(station) for _ in range(3)]
     lab.merge(lab.collect(station))
     unmerged = session(station)
-    withdrawal.withdraw(lab.home, "NORTH-001")
+    withdrawal.withdraw(lab.home, people[0].started.participant)
     withdrawal.withdraw(lab.home, unmerged.started.withdrawal_code.lower())
     participants.exclude(lab.home, "NORTH-002", None, "Asleep.", None, undo=False)
     assert stations.states(lab.home)[0].awaits == ("a withdrawal",)
 
     lab.install(lab.pack(update=True), station)
     assert stations.states(lab.home)[0].awaits == ()
-    assert rows(station, "SELECT participant FROM sessions ORDER BY 1") == [("NORTH-002",), ("NORTH-003",)]
+    assert untagged(rows(station, "SELECT participant FROM sessions ORDER BY 1")) == [
+        ("NORTH-002",),
+        ("NORTH-003",),
+    ]
     assert len(list((station / "sessions").iterdir())) == 2
     assert [session(station).slot for _ in range(2)] == [people[0].slot, people[1].slot]
 
@@ -302,6 +313,13 @@ def test_the_launcher_needs_no_run_bits_and_installs_into_the_users_folder(lab, 
         assert start(kit, lab.root / "user").returncode == 0
     assert (lab.root / "user" / "started").read_text().splitlines() == ["station", "--kit", str(kit)]
     assert len(list((lab.root / "user" / ".local/share/talkbooth/apps").iterdir())) == 1
+
+    # With no room to install it afresh, the app that is there opens.
+    (lab.root / "user" / "started").unlink()
+    (tools := lab.place("tools")).mkdir()
+    (tools / "tar").symlink_to(shutil.which("false"))
+    monkeypatch.setattr(os, "defpath", f"{tools}:{os.defpath}")
+    assert start(kit, lab.root / "user").returncode == 0 and (lab.root / "user" / "started").exists()
 
 
 @on_linux

@@ -1,5 +1,7 @@
 import dataclasses
 import io
+import os
+import re
 import shutil
 import tarfile
 from datetime import UTC, datetime, timedelta
@@ -11,16 +13,28 @@ from pyrage import x25519
 
 from talkbooth.inference.store import Store
 from talkbooth.installer import keys, streams
-from talkbooth.installer.returns import archive, collecting, merging
+from talkbooth.installer.returns import archive, backups, collecting, merging
 from talkbooth.ranking import rank
 from talkbooth.study import participants, protocol, withdrawal
 from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.analysis.study_votes import read_study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_folder
+from talkbooth.study.publishing.export import export_study
 from talkbooth.study.record import events, intake, journal, layout, ledger
 from talkbooth.study.review.attendance import list_sessions
-from tests.installer.field.lab import contents, flip, put, rewrite, rows, session, sit
+from tests.installer.field.lab import (
+    contents,
+    flip,
+    put,
+    rewrite,
+    rows,
+    session,
+    session_without_tag,
+    sit,
+    untagged,
+)
+from tests.study.record.samples import talkbooth
 
 VOTES = "SELECT participant, model_a, model_b, winner FROM votes ORDER BY session, trial"
 
@@ -41,7 +55,7 @@ def test_two_stations_merge_to_the_ranking_of_the_same_votes_in_one_study(lab):
         shutil.copytree(station / "sessions", one / "sessions", dirs_exist_ok=True)
 
     found = lab.merge(lab.collect(south), lab.collect(north))
-    assert (found["North"].new, len(found["South"].new)) == (("NORTH-001", "NORTH-002"), 3)
+    assert untagged((found["North"].new, len(found["South"].new))) == (("NORTH-001", "NORTH-002"), 3)
     assert contents(lab.home, "sessions") == contents(one, "sessions")
     merged = rank_study(lab.home)
     assert merged == rank_study(one) and merged.votes == 15
@@ -77,23 +91,52 @@ def test_a_session_that_went_on_is_extended_and_an_older_return_takes_nothing_ba
         driver.run_to("reason")
         early = lab.collect(station)
     found = lab.merge(early)["North"]
-    assert (found.new, found.incomplete) == (("NORTH-001",), ("NORTH-001",))
+    assert untagged((found.new, found.incomplete)) == (("NORTH-001",), ("NORTH-001",))
     assert participants.overview(lab.home).unfinished == ()
     with pytest.raises(StudyError, match="taken part already"):
         sit(lab.home, "NORTH-001")
 
     session(station, "NORTH-001")
     found = lab.merge(lab.collect(station))["North"]
-    assert (found.new, found.extended, found.incomplete) == ((), ("NORTH-001",), ())
+    assert untagged((found.new, found.extended, found.incomplete)) == ((), ("NORTH-001",), ())
     before = contents(lab.home)
-    assert lab.merge(early)["North"].known == ("NORTH-001",)
+    assert untagged(lab.merge(early)["North"].known) == ("NORTH-001",)
     assert contents(lab.home) == before and contents(lab.home, "sessions") == contents(station, "sessions")
 
 
-def test_a_kit_installed_twice_loses_nobody_and_never_confuses_two_people(lab):
+def test_twins_clones_and_replacements_never_give_two_people_one_id(lab):
+    kit, drive = lab.pack(), lab.place("drive")
+    drive.mkdir()
+    first, twin, replacement = (lab.install(kit) for _ in range(3))
+    session(first, votes=1)
+    backups.back_up(first, drive)
+    backups.restore(replacement, drive)
+    computers = [first, twin, replacement, shutil.copytree(first, lab.place("clone"))]
+    for computer in computers:
+        session(computer, votes=1), session(computer, "Typed7", votes=1)
+    lab.merge(*map(lab.collect, computers))
+    ids = [row.participant for row in list_sessions(lab.home)]
+    assert len(set(ids)) == 9 and all(re.fullmatch(r"(NORTH-00\d|Typed7)\.\w{4}", each) for each in ids)
+    withdrawal.withdraw(lab.home, ids[3].lower().replace(".", " "))
+    assert [row.participant for row in list_sessions(lab.home)] == ids[:3] + ids[4:]
+
+
+def test_at_its_station_an_id_needs_no_tag_and_a_wrong_one_starts_no_second_session(lab):
+    station = lab.station()
+    begun = session(station, "Typed7", votes=1)
+    other = "Typed7." + ("CCCC" if begun.started.participant.endswith("AAAA") else "AAAA")
+    with pytest.raises(StudyError, match="taken part already"):
+        sit(station, other)
+    assert session(station, "typed7").session == begun.session
+    withdrawal.withdraw(station, "Typed7")
+    with pytest.raises(StudyError, match="has withdrawn"):
+        sit(station, "Typed7")
+
+
+def test_namesakes_from_a_kit_installed_twice_are_never_confused(lab, monkeypatch):
     kit = lab.pack()
     twins = lab.install(kit), lab.install(kit)
-    first, second = session(twins[0]), session(twins[1], vote="tie")
+    first, second = (session_without_tag(twin, monkeypatch) for twin in twins)
     found = lab.merge(*map(lab.collect, twins))["North"]
     assert len(found.new) == 2 and "installed 2 times" in found.warnings[0]
     ids = [f"NORTH-001~{each.session[-8:]}" for each in (first, second)]
@@ -107,22 +150,27 @@ def test_a_kit_installed_twice_loses_nobody_and_never_confuses_two_people(lab):
     for twin in twins:
         lab.install(update, twin)
     lab.merge(*map(lab.collect, twins))
+    with pytest.raises(StudyError, match="also the id of someone who has withdrawn"):
+        withdrawal.withdraw(lab.home, "NORTH-001")
     assert rows(lab.home, "SELECT DISTINCT session FROM votes") == [(second.session,)]
 
 
-def test_a_merge_points_out_a_newcomer_with_the_id_of_someone_who_withdrew(lab):
+def test_an_id_that_someone_yet_to_arrive_could_have_erases_nobody(lab, monkeypatch):
     kit = lab.pack()
     early, late = lab.install(kit), lab.install(kit)
-    session(early)
-    namesake, other = (session(late).started.withdrawal_code for _ in range(2))
+    code = session_without_tag(early, monkeypatch).started.withdrawal_code
+    namesake, other = (session_without_tag(late, monkeypatch).started.withdrawal_code for _ in range(2))
     lab.merge(lab.collect(early))
-    withdrawal.withdraw(lab.home, "NORTH-001")
+    before = contents(lab.home)
+    refused = talkbooth("withdraw", lab.home, "NORTH-001", "--yes")
+    assert refused.returncode == 2 and code in refused.stderr and contents(lab.home) == before
+    withdrawal.withdraw(lab.home, code)
 
     told = " ".join(lab.merge(sent := lab.collect(late))["North"].warnings)
     assert namesake in told and other not in told
     assert namesake not in " ".join(lab.merge(sent)["North"].warnings)
     withdrawal.withdraw(lab.home, namesake)
-    assert {name for name, *_ in rows(lab.home, VOTES)} == {"NORTH-002"}
+    assert untagged({name for name, *_ in rows(lab.home, VOTES)}) == {"NORTH-002"}
 
 
 def test_a_session_that_went_on_in_two_places_counts_once_and_both_versions_are_kept(lab):
@@ -133,7 +181,7 @@ def test_a_session_that_went_on_in_two_places_counts_once_and_both_versions_are_
     session(spare, "NORTH-001", vote="model_b")
     returns, other = [lab.collect(station), lab.collect(spare)], lab.copy_of_home()
     lab.merge(returns[0])
-    assert lab.merge(returns[1])["North"].conflicts == ("NORTH-001",)
+    assert untagged(lab.merge(returns[1])["North"].conflicts) == ("NORTH-001",)
     lab.merge(returns[1], into=other)
     lab.merge(returns[0], into=other)
 
@@ -141,7 +189,7 @@ def test_a_session_that_went_on_in_two_places_counts_once_and_both_versions_are_
     assert [winner for *_, winner in rows(lab.home, VOTES)] == ["model_a", "model_b", "model_b"]
     (aside,) = (lab.home / "sessions" / progress.session).glob("conflict-*")
     assert contents(aside) == contents(station / "sessions" / progress.session)
-    withdrawal.withdraw(lab.home, "NORTH-001")
+    withdrawal.withdraw(lab.home, progress.started.participant)
     assert contents(lab.home, "sessions") == {}
 
 
@@ -156,7 +204,7 @@ def test_a_withdrawal_on_site_wins_over_older_returns_and_takes_its_exclusion_al
     assert lab.merge(older)["North"].missing == ()
     left = b"".join(path.read_bytes() for path in lab.home.rglob("*.jsonl"))
     assert b"their street" not in left and gone.started.withdrawal_code.encode() not in left
-    assert rows(lab.home, "SELECT participant FROM sessions") == [("NORTH-002",)]
+    assert untagged(rows(lab.home, "SELECT participant FROM sessions")) == [("NORTH-002",)]
 
 
 def test_someone_can_withdraw_at_home_by_code_before_their_session_has_arrived(lab):
@@ -167,7 +215,7 @@ def test_someone_can_withdraw_at_home_by_code_before_their_session_has_arrived(l
             withdrawal.withdraw(lab.home, name)
     assert withdrawal.withdraw(lab.home, gone.started.withdrawal_code).sessions == ()
     found = lab.merge(lab.collect(station))["North"]
-    assert (found.new, found.withdrawn) == (("NORTH-002",), 1)
+    assert untagged((found.new, found.withdrawn)) == (("NORTH-002",), 1)
     assert ledger.withdrawn_sessions(lab.home) == {gone.session}
 
 
@@ -185,7 +233,7 @@ def test_what_is_missing_damaged_or_from_an_earlier_amendment_is_reported(lab):
     done = collecting.collect(north, lab.root)
     assert done.path.suffix == archive.SUFFIX and len(done.warnings) >= 2
     found = lab.merge(done.path)
-    assert found["North"].missing == ("NORTH-001",) and len(found["North"].other_amendment) == 2
+    assert untagged(found["North"].missing) == ("NORTH-001",) and len(found["North"].other_amendment) == 2
     assert any("Missing sound files" in text for text in found["North"].lines())
     assert any("no return has come" in text for text in found["South"].lines())
     assert len(rows(lab.home, VOTES)) == 9
@@ -204,7 +252,7 @@ def test_order_follows_the_sequence_when_a_stations_clock_jumps_back(lab, monkey
         monkeypatch.setattr(module, "datetime", Past)
     session(station, vote="model_b")
     lab.merge(lab.collect(station))
-    assert [row.participant for row in list_sessions(lab.home)] == ["NORTH-001", "NORTH-002"]
+    assert untagged([row.participant for row in list_sessions(lab.home)]) == ["NORTH-001", "NORTH-002"]
     assert list(read_study(lab.home).winner) == ["tie"] * 3 + ["model_b"] * 3
 
 
@@ -302,7 +350,7 @@ def test_a_spoilt_return_is_refused_and_changes_nothing_not_even_for_the_good_on
         assert contents(lab.home) == before and not (lab.home / intake.FOLDER).exists(), name
     assert not list(lab.root.parent.rglob("gotcha"))
     rewrite(whole, lambda *_: None)
-    assert lab.merge(whole)["North"].new == ("NORTH-001",)
+    assert untagged(lab.merge(whole)["North"].new) == ("NORTH-001",)
 
 
 def test_a_station_cannot_erase_the_sessions_of_another(lab):
@@ -334,7 +382,7 @@ def test_the_second_copy_of_the_key_merges_on_another_computer_however_it_was_sa
     computer("new")
     with pytest.raises(keys.KeyMissingError, match="second copy"):
         lab.merge(sealed)
-    assert lab.merge(sealed, key=copy)["North"].new == ("NORTH-001",)
+    assert untagged(lab.merge(sealed, key=copy)["North"].new) == ("NORTH-001",)
 
 
 def test_a_lost_key_is_replaced_by_an_update_and_no_session_is_lost(lab):
@@ -346,7 +394,7 @@ def test_a_lost_key_is_replaced_by_an_update_and_no_session_is_lost(lab):
     lab.install(lab.pack(update=True, new_key=True), station)
     lab.pack("South", update=True, new_key=True)
     assert len(keys.keys_at_hand(None)) == 1
-    assert lab.merge(lab.collect(station))["North"].new == ("NORTH-001",)
+    assert untagged(lab.merge(lab.collect(station))["North"].new) == ("NORTH-001",)
 
 
 def test_a_return_too_large_for_the_drive_comes_in_parts(lab, monkeypatch):
@@ -359,7 +407,7 @@ def test_a_return_too_large_for_the_drive_comes_in_parts(lab, monkeypatch):
     with pytest.raises(StudyError, match="truncated"):
         lab.merge(parts[0])
     hidden.rename(parts[-1])
-    assert lab.merge(*parts)["North"].new == ("NORTH-001",)
+    assert untagged(lab.merge(*parts)["North"].new) == ("NORTH-001",)
 
 
 def test_a_return_that_does_not_read_back_is_never_left_on_the_drive(lab, monkeypatch):
@@ -424,13 +472,37 @@ def test_a_merge_names_the_copies_that_a_withdrawal_cannot_reach_and_a_kit_that_
     gone = session(station)
     lab.merge(lab.collect(station))
     assert gone.started.withdrawal_code in withdrawal.caution(
-        withdrawal.sessions_to_erase(lab.home, "NORTH-001")
+        withdrawal.sessions_to_erase(lab.home, gone.started.participant)
     )
-    copy = events.Unblinded(
-        author="x", votes=3, output="report", outside="paper.html", sessions=(gone.session,)
-    )
-    ledger.log(lab.home, copy)
+    export_study(lab.home, lab.root / "for the paper", include_unasked=True)
+    made = export_study(lab.home, include_unasked=True).written.path
+    (made / "analysis.R").write_text("Mine.")
     lab.pack(update=True)
     withdrawal.withdraw(station, "NORTH-001")
     told = " ".join(lab.merge(lab.collect(station))["North"].lines())
-    assert "paper.html" in told and "reports and exports were erased" in told and "installed kit 2" in told
+    assert all(
+        words in told for words in ("for the paper", "Erased with them", "analysis.R", "installed kit 2")
+    )
+    assert [path.name for path in made.iterdir()] == ["analysis.R"]
+
+
+@pytest.mark.parametrize("start", [b"", b"age-encryption.org/v1\n", b"age-encryption.org/v1\n-> X25519 "])
+def test_a_huge_file_of_zeros_is_refused_unread_as_a_return_a_backup_a_key_or_a_kit(lab, monkeypatch, start):
+    kit = lab.pack()
+    station = lab.install(kit)
+    backup = backups.back_up(station, lab.root).folder
+    sealed, read = lab.collect(station), []
+    for path in (zeros := backup / "zeros.tbreturn", kit / "kit.json"):
+        path.write_bytes(start)
+        os.truncate(path, 2**28)
+    monkeypatch.setattr(
+        archive, "blocks", lambda *x, **y: (read.append(len(b)) or b for b in streams.blocks(*x, **y))
+    )
+    with pytest.raises(StudyError, match="not a Talkbooth return"):
+        lab.merge(zeros)
+    assert "zeros.tbreturn is damaged" in backups.restore(station, backup).warnings[0]
+    assert sum(read) < 2**20
+    with pytest.raises(StudyError, match="no whole private key"):
+        lab.merge(sealed, key=zeros)
+    with pytest.raises(StudyError, match="is over 128 MB"):
+        lab.install(kit)

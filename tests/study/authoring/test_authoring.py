@@ -39,7 +39,11 @@ def test_a_recording_joins_a_users_table_which_keeps_its_columns_and_its_origina
         ("007", 1, "=1+1", True),
     ]
     assert "food" in (tmp_path / "mine.csv").read_text(encoding="utf-8-sig")
-    assert (tmp_path / "mine.csv.original").read_bytes() == original
+    assert [path.read_bytes() for path in tmp_path.glob("*.original")] == [original]
+    edited = (tmp_path / "mine.csv").read_bytes() + b"\r\n\r\nmine,Why?,1\r\n"
+    (tmp_path / "mine.csv").write_bytes(edited)
+    add_recording(tmp_path, "tea", 1, "", fakes.SPEECH)
+    assert {path.read_bytes() for path in tmp_path.glob("*.original")} == {original, edited}
 
 
 @pytest.mark.parametrize(

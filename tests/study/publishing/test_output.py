@@ -26,7 +26,8 @@ def write(folder, out=None, sessions=("one",), **options):
 
 
 def test_each_one_gets_a_new_folder_that_a_withdrawal_erases(folder):
-    made = [write(folder), write(folder), write(folder, folder / "exports" / "mine")]
+    sessions = [path.name for path in (folder / "sessions").iterdir()]
+    made = [write(folder, out, sessions) for out in (None, None, folder / "exports" / "mine")]
     assert len({each.path for each in made}) == 3
     assert all(each.erasable and (each.path / "figures/one.svg").read_bytes() == b"figure" for each in made)
     assert [(entry.votes, entry.outside) for entry in ledger.entries(folder, events.Unblinded)] == [
@@ -76,7 +77,7 @@ def test_a_disk_that_fills_leaves_nothing_behind(folder, tmp_path, monkeypatch):
         write_file(path, data)
 
     monkeypatch.setattr(durable, "write_file", filling)
-    with pytest.raises(StudyError, match="No space left"):
+    with pytest.raises(StudyError, match=r"the drive at .* is full"):
         write(folder, tmp_path / "out" / "new")
     assert list((tmp_path / "out").iterdir()) == []
 

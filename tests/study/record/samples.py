@@ -1,8 +1,11 @@
 """Journals written directly, for tests that need a record and no session. Every vote here is made up."""
 
 import contextlib
+import shutil
 import subprocess
 import sys
+
+import pytest
 
 from talkbooth.study.record import database, events, layout
 from talkbooth.study.record.journal import Journal
@@ -94,6 +97,15 @@ def another_process(code, *arguments):
 def holding_database(folder, *, read_only):
     code = f"import duckdb\ndb = duckdb.connect(sys.argv[1], read_only={read_only})"
     return another_process(code, folder / layout.DATABASE)
+
+
+def on_small_disk(disk, options):
+    """The start of a command for which this folder is a file system of its own."""
+    mount = f'mount -t tmpfs -o {options} tmpfs "$0" && exec "$@"'
+    inside = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, disk]
+    if not shutil.which("unshare") or subprocess.run([*inside, "true"], capture_output=True).returncode:
+        pytest.skip("a small file system of one's own needs Linux, with user namespaces allowed")
+    return inside
 
 
 def talkbooth(*arguments, typed=""):

@@ -9,7 +9,6 @@ import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
 from talkbooth.desktop.cli.terminal import err, out, print_json, printable, watching
-from talkbooth.study.errors import StudyError
 
 if TYPE_CHECKING:
     from talkbooth.installer.kit.plan import KitPlan
@@ -100,12 +99,9 @@ def collect(
     """Write all of a station's sessions to a return, which only the investigator can open."""
     from talkbooth.inference.store import size_in_words
     from talkbooth.installer.returns import collecting
-    from talkbooth.study.opening import open_folder
 
     with watching() as watch:
-        done = collecting.collect(
-            open_folder(folder), Path(target), watch, within=target.endswith(("/", os.sep))
-        )
+        done = collecting.collect(folder, Path(target), watch, within=target.endswith(("/", os.sep)))
     out.print(
         printable(f"Wrote and verified {done.path} ({size_in_words(done.size)}). Sessions: {done.sessions}.")
     )
@@ -147,6 +143,4 @@ def ethics(
     from talkbooth.installer.papers import write_data_sheet
     from talkbooth.study.opening import open_study
 
-    if to and to.exists():
-        raise StudyError(f"{to} exists already, and nothing is overwritten. Give --out a new name.")
     out.print(printable(f"Wrote {write_data_sheet(open_study(folder), to)}"))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, Author, Reason, StudyFolder
-from talkbooth.desktop.cli.terminal import confirm, out, print_json, print_table
+from talkbooth.desktop.cli.terminal import confirm, out, print_json, print_table, printable
 
 Participant = Annotated[str, typer.Argument(help="A participant's id or withdrawal code.")]
 
@@ -87,4 +87,4 @@ def withdraw(
         print_json({"participant": name, **dataclasses.asdict(receipt)})
         return
     out.print(f"Receipt for the withdrawal of {name}, ", style="bold", end="")
-    out.print(receipt.as_text())
+    out.print("\n".join(map(printable, receipt.as_text().split("\n"))))

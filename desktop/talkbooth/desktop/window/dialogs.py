@@ -19,6 +19,8 @@ from PySide6.QtWidgets import (
 )
 
 from talkbooth.desktop.window.widgets.plain import button, column, label, line_edit, row, show_text
+from talkbooth.resources.drives import reason_of
+from talkbooth.study.record import durable
 
 WIDTH = 560
 FIELD_HEIGHT = 30
@@ -111,12 +113,12 @@ def tell(parent: QWidget, title: str, text: str, close: str = "Close") -> None:
 
     def save() -> None:
         start = Path.home() / (re.sub(r"\W+", "-", title).strip("-").lower() + ".txt")
-        if path := QFileDialog.getSaveFileName(dialog, "Save", str(start), "Text (*.txt)")[0]:
+        if path := QFileDialog.getSaveFileName(dialog, "Save", str(durable.unused(start)), "Text (*.txt)")[0]:
             try:
-                Path(path).write_text(f"{title}\n\n{text}\n", encoding="utf-8", errors="replace")
+                durable.write_file(Path(path), f"{title}\n\n{text}\n".encode(errors="replace"))
                 show_text(outcome, f"Saved as {path}.")
             except OSError as error:
-                show_text(outcome, f"{path} cannot be written ({error.strerror}). Choose another place.")
+                show_text(outcome, f"{path} cannot be written: {reason_of(error)}. Choose another place.")
 
     outcome = label(role="soft")
     outcome.hide()

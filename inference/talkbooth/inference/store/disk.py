@@ -10,6 +10,7 @@ from typing import Any
 
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.store.progress import size_in_words
+from talkbooth.resources.drives import drive_of
 
 BLOCK = 4 * 2**20
 # The most disk space that a conversion takes, as a multiple of the checkpoint's size.
@@ -58,6 +59,7 @@ def require_space(folder: Path, needed: int) -> None:
     free = shutil.disk_usage(folder).free
     if free < needed:
         raise ModelError(
-            f"It needs about {size_in_words(needed)} of disk space while it is added, and the disk has "
-            f"{size_in_words(free)} free. Make room, or set TALKBOOTH_HOME to a folder on a larger disk."
+            f"It needs about {size_in_words(needed)} of disk space while it is added, and the drive at "
+            f"{drive_of(folder)} has {size_in_words(free)} free. "
+            "Make room, or set TALKBOOTH_HOME to a folder on a larger disk."
         )

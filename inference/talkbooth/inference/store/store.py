@@ -1,7 +1,6 @@
 """The models on this machine: one folder each, under a name."""
 
 import builtins
-import errno
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,6 +24,7 @@ from talkbooth.inference.store.manifest import (
 from talkbooth.inference.store.progress import Progress, Report
 from talkbooth.inference.store.sources import Material, Pin, from_disk, from_hub, stamp
 from talkbooth.inference.store.workspace import Workspace
+from talkbooth.resources import drives
 from talkbooth.resources.errors import Cause
 
 Listener = Callable[[Progress], None]
@@ -291,8 +291,10 @@ def _explained(heading: str) -> Iterator[None]:
         yield
     except OSError as error:
         where = f": {error.filename}" if error.filename else ""
-        cause = Cause.DISK_FULL if error.errno == errno.ENOSPC else None
-        raise ModelError(f"{heading} {error.strerror or error}{where}.", cause) from error
+        reason = drives.reason_of(error, home_folder())
+        raise ModelError(
+            f"{heading} {reason[0].upper()}{reason[1:]}{where}.", drives.cause_of(error)
+        ) from error
 
 
 @contextmanager

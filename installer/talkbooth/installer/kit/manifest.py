@@ -12,7 +12,7 @@ from talkbooth.inference.store.manifest import Manifest, Record, Sha256, StoredF
 from talkbooth.inference.store.recipes import is_name
 from talkbooth.installer.streams import checksum
 from talkbooth.study.errors import StudyError
-from talkbooth.study.record.documents import parse_document
+from talkbooth.study.record.documents import parse_document, read_limited
 from talkbooth.study.station import KIT_NAME
 from talkbooth.study.watching import Watch, tally
 
@@ -73,7 +73,8 @@ def read_kit(folder: Path, remedy: str = "") -> Kit:
     path = folder / KIT_NAME
     if not path.is_file():
         raise StudyError(f"{folder} has no {KIT_NAME}, so it is not a whole kit. {remedy or _WRONG_FOLDER}")
-    data, remedy = path.read_bytes(), remedy or COPY_AGAIN
+    remedy = remedy or COPY_AGAIN
+    data = read_limited(path, remedy)
     stated = _OWN_CHECKSUM.search(data)
     if (
         not stated

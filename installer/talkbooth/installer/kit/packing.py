@@ -2,7 +2,7 @@
 
 import contextlib
 import hashlib
-import shutil
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -28,6 +28,10 @@ from talkbooth.study.watching import Advance, Watch, counting, tally, unwatched
 # FAT32 limits the entries of a folder.
 FILES_PER_FOLDER = 1000
 _FOLDERS = ("app", "models", "study")
+_CARRIED = re.compile(
+    rf"(app/({bundle.PROGRAM}|{bundle.NOTICES}|{bundle.SOURCE})|study/{FILE_NAME}|(models|study)/(\d+/)?\d+\.bin)"
+    r"(\.part\d+)?"
+)
 
 
 def pack(
@@ -75,10 +79,16 @@ def _write_or_clear(plan: KitPlan, watch: Watch) -> None:
 
 
 def _clear(target: Path) -> None:
+    """Of an unfinished kit's files. Anything else that was put there stays."""
     for name in (KIT_NAME, papers.GUIDE, papers.DATA_SHEET, *launcher.NAMES.values()):
         (target / name).unlink(missing_ok=True)
-    for name in _FOLDERS:
-        shutil.rmtree(target / name, ignore_errors=True)
+    for path in sorted(
+        (x for name in _FOLDERS for x in (target / name, *(target / name).rglob("*"))), reverse=True
+    ):
+        if path.is_dir() and not any(path.iterdir()):
+            path.rmdir()
+        elif path.is_file() and _CARRIED.fullmatch(path.relative_to(target).as_posix()):
+            path.unlink()
 
 
 def _write(plan: KitPlan, watch: Watch) -> None:

@@ -14,6 +14,7 @@ from talkbooth.inference.store.manifest import Manifest, StoredFile, read_manife
 from talkbooth.installer.kit.manifest import COPY_AGAIN, Kit, read_kit, verify_kit
 from talkbooth.installer.streams import blocks, checksum, require_room
 from talkbooth.study import station, withdrawal
+from talkbooth.study.erasure import Erasure
 from talkbooth.study.errors import StudyError, TooNewError
 from talkbooth.study.record import database, durable, layout
 from talkbooth.study.record.intake import finish_intake
@@ -64,16 +65,24 @@ def unpack(source: Path, folder: Path, watch: Watch = unwatched) -> Unpacked:
         else {"install": secrets.token_hex(4)}
     )
     station.save_station(folder, station.Station.model_validate({"name": kit.station, **facts, **own}))
-    for name in installed.study_files.keys() - kit.study_files.keys() if installed else ():
-        if not name.startswith(_RECORD):
-            (folder / name).unlink(missing_ok=True)
+    earlier = installed.study_files if installed else {}
+    outdated = [name for name in earlier.keys() - kit.study_files.keys() if not name.startswith(_RECORD)]
+    copies = [
+        durable.keep_copy(folder / name)
+        for name in (*outdated, *files)
+        if not name.startswith(_RECORD)
+        and (folder / name).is_file()
+        and not (name in earlier and _has(folder, name, earlier[name]))
+    ]
+    for name in outdated:
+        (folder / name).unlink(missing_ok=True)
     for name, file in files.items():
         _copy(source, offered, file, folder / name, advance)
     durable.write_file(folder / station.KIT_NAME, kit.to_bytes())
     finish_intake(folder)
     erased = withdrawal.carry_out(folder)
     database.update(folder)
-    return Unpacked(kit, tuple(_notes(folder, kit, offered, erased)))
+    return Unpacked(kit, tuple(_notes(folder, kit, offered, erased, len(copies))))
 
 
 def _occupant(folder: Path, offered: Kit) -> tuple[station.Station | None, Kit | None]:
@@ -143,11 +152,14 @@ def _copy(source: Path, kit: Kit, file: StoredFile, target: Path, advance: Advan
     durable.write_file(target, data())
 
 
-def _notes(folder: Path, kit: Kit, offered: Kit, erased: int) -> Iterator[str]:
+def _notes(folder: Path, kit: Kit, offered: Kit, erased: Erasure, copies: int) -> Iterator[str]:
     if kit is not offered:
         yield f"This is kit {offered.kit}. The station stays with the newer kit {kit.kit}."
-    if erased:
-        yield f"Withdrawals that came with the kit erased {erased} of the sessions here. Make a new backup."
+    if copies:
+        yield f"Study files that had changed here: {copies}. Each is kept beside the kit's, as NAME.original."
+    if count := len(erased.sessions):
+        yield f"Withdrawals that came with the kit erased {count} of the sessions here. Make a new backup."
+        yield from withdrawal.notes_on(erased)
     stranded = [
         each.started.participant
         for each in all_sessions(folder)

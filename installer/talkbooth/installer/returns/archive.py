@@ -20,6 +20,7 @@ from pyrage import x25519
 
 from talkbooth.inference.store.manifest import Record, StoredFile
 from talkbooth.installer.streams import BLOCK, BlockReader, PartWriter, blocks
+from talkbooth.resources.drives import writing_to
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record.documents import parse_document
 from talkbooth.study.watching import Advance
@@ -27,12 +28,15 @@ from talkbooth.study.watching import Advance
 FORMAT = 1
 SUFFIX = ".tbreturn"
 HEADER, SIGNATURE = "return.json", "return.hmac"
+AGE = b"age-encryption.org/"
+# age begins with some 100 bytes for each of our two keys, and would look for their end through the whole file.
+LARGEST_AGE_HEADER = 2**16
 LARGEST_HEADER = 64 * 2**20
 # Far beyond ten minutes of sound, or the journal of a thousand trials.
 LARGEST_FILE = 256 * 2**20
-_NAME = r"\d{8}-\d{6}-[0-9a-f]{8}"
+WRITER = r"\d{8}-\d{6}-[0-9a-f]{8}"
 PATHS = re.compile(
-    rf"log/{_NAME}\.jsonl|(sessions/{_NAME}|runs/{_NAME}(-about-{_NAME})?)"
+    rf"log/{WRITER}\.jsonl|(sessions/{WRITER}|runs/{WRITER}(-about-{WRITER})?)"
     r"/(conflict-[0-9a-f]{8}/)?(journal\.jsonl|\d+-[\w-]+\.wav)",
     re.ASCII,
 )
@@ -160,6 +164,9 @@ def _unit_of(name: str) -> str:
 
 
 def _feed(path: Path, keyring: Keyring, parser: Parser, advance: Advance | None) -> None:
+    start = next(blocks(path, limit=LARGEST_AGE_HEADER), b"") if path.is_file() else b""
+    if not (start.startswith(AGE) and re.search(rb"\n--- \S+\n", start)):
+        raise _no_return(path)
     sink = _Sink(path, parser)
     source = (block for part in parts_of(path) for block in blocks(part, advance))
     try:
@@ -169,7 +176,7 @@ def _feed(path: Path, keyring: Keyring, parser: Parser, advance: Advance | None)
     except pyrage.DecryptError as error:
         if "No matching keys" in str(error):
             raise NoKeyError(f"{path} is sealed to a key that is not on this computer.") from None
-        raise StudyError(f"{path} is not a Talkbooth return, or its beginning is damaged.") from None
+        raise _no_return(path) from None
     except OSError as error:
         # age's own complaints come without a number.
         if error.errno is not None:
@@ -245,11 +252,15 @@ def _file(path: Path, name: str, file: StoredFile, target: Path | None) -> Parse
         left -= len(block)
         digest.update(block)
         if target:
-            with target.open("ab") as out:
+            with writing_to(target), target.open("ab") as out:
                 out.write(block)
     yield padding
     if digest.hexdigest() != file.sha256:
         raise StudyError(f"{path}: {name} does not match its checksum, so it was altered.")
+
+
+def _no_return(path: Path) -> StudyError:
+    return StudyError(f"{path} is not a Talkbooth return, or its beginning is damaged.")
 
 
 def _altered(path: Path) -> StudyError:

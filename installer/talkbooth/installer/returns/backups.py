@@ -5,20 +5,27 @@ folder if the laptop is lost. Each is sealed to the investigator and to a key th
 """
 
 import contextlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from talkbooth.installer.kit.manifest import Kit
 from talkbooth.installer.returns import archive
 from talkbooth.installer.returns.archive import Header
-from talkbooth.installer.returns.collecting import Listing, holdings, keyring_of, seal, size_of
-from talkbooth.installer.returns.taking import summary, taking
+from talkbooth.installer.returns.collecting import Listing, holdings, keyring_of, open_anyway, seal, size_of
+from talkbooth.installer.returns.taking import settle, summary, taking
 from talkbooth.installer.streams import checksum, require_room
 from talkbooth.study import withdrawal
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import ledger
 from talkbooth.study.record.progress import all_sessions
 from talkbooth.study.watching import Advance, Watch, tally, unwatched
+
+# A session's file, or one that was never finished.
+_OURS = re.compile(
+    rf"([0-9a-f]{{8}}-(?P<session>{archive.WRITER})(-[0-9a-f]{{8}})?{re.escape(archive.SUFFIX)}"
+    r"|\.[0-9a-f]{32}\.unfinished)(\.part\d+)?"
+)
 
 
 @dataclass(frozen=True)
@@ -31,26 +38,34 @@ class Backup:
 
 def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
     """Afterwards every session has been read back from the drive, and no withdrawn one is left there."""
-    held = holdings(folder)
+    folder = open_anyway(folder)
+    held, warnings = holdings(folder), []
     if not drive.is_dir():
         raise StudyError(f"{drive} is not there. Plug in the backup drive, or choose another.")
     if drive.resolve().is_relative_to(folder.resolve()):
         raise StudyError(f"{drive} is within the station's own folder. Choose a second drive.")
     place, install = _place(drive, held.kit), held.station.install
     withdrawn = ledger.withdrawn_sessions(folder)
-    for path in (path for session in withdrawn for path in place.glob(f"*{session}*")):
-        path.unlink()
+    for path in place.glob("*"):
+        if (ours := _OURS.fullmatch(path.name)) and ours["session"] in {*withdrawn, None}:
+            path.unlink()
     # The log of a computer that this one replaced can tell of them too. This one's takes over the rest of it.
     others = (x for x in place.glob(f"[!.]*-log{archive.SUFFIX}") if not x.name.startswith(install))
     outdated = {
         x: own for x in others if (own := _stored(x, held.kit, None)) and withdrawn & set(own.sessions)
     }
     if outdated:
-        with taking(folder, outdated, keyring_of(held.kit), watch):
-            pass
+        try:
+            with taking(folder, outdated, keyring_of(held.kit), watch):
+                pass
+            settle(folder)
+        except (StudyError, OSError):
+            # The sessions must get out even when this computer's own disk is full.
+            outdated = {}
+            warnings.append(
+                "Notes on someone who withdrew are still in the backup. Make room here, and back up again."
+            )
         held = holdings(folder)
-    for path in place.glob(".*.unfinished*"):
-        path.unlink()
     total = sum(map(size_of, [held.rest, *held.sessions.values()]))
     advance = tally(watch, "Backing up and checking", total)
     for session, listing in held.sessions.items():
@@ -65,13 +80,11 @@ def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
     seal(place / f"{install}-log{archive.SUFFIX}", header, held.rest, held.kit, lambda _: None, backup=True)
     for path in outdated:
         path.unlink()
-    same = ["This backup is on the same drive as the station, and would be lost with it. Use a second drive."]
-    return Backup(
-        place,
-        install,
-        len(held.sessions),
-        (*same * (drive.stat().st_dev == folder.stat().st_dev), *held.warnings),
-    )
+    if drive.stat().st_dev == folder.stat().st_dev:
+        warnings.append(
+            "This backup is on the same drive as the station, and would be lost with it. Use a second drive."
+        )
+    return Backup(place, install, len(held.sessions), (*warnings, *held.warnings))
 
 
 def restore(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
@@ -92,7 +105,7 @@ def restore(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
             warnings.append(f"{path.name} is damaged or sealed to an earlier key, and was left out.")
     with taking(folder, headers, keyring, watch) as (_, arrivals):
         restored = sum(len(each.seen) for each in arrivals.values())
-    withdrawal.carry_out(folder)
+    warnings += withdrawal.notes_on(settle(folder))
     present = {each.session for each in all_sessions(folder)} | ledger.withdrawn_sessions(folder)
     if lost := {session for header in headers.values() for session in header.sessions} - present:
         warnings.append(

@@ -1,6 +1,7 @@
 """Writing a return: all that a station has recorded, sealed, and read back before it is called done."""
 
 import contextlib
+import os
 import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,7 +14,9 @@ from talkbooth.installer.kit.manifest import Kit, read_kit
 from talkbooth.installer.returns import archive
 from talkbooth.installer.returns.archive import Header, Keyring
 from talkbooth.installer.streams import checksum, require_room
+from talkbooth.study.design.study_file import study_folder
 from talkbooth.study.errors import StudyError
+from talkbooth.study.opening import open_folder
 from talkbooth.study.record import durable, events, layout, ledger
 from talkbooth.study.record.journal import parse, read_events, split_lines
 from talkbooth.study.station import Station, require_station, save_station
@@ -60,7 +63,9 @@ class Holdings:
         )
 
     def next_sequence(self) -> int:
-        save_station(self.folder, self.station.model_copy(update={"returns": self.station.returns + 1}))
+        """On a full disk it is not stored, and comes again. That is the moment to get the data out."""
+        with contextlib.suppress(OSError):
+            save_station(self.folder, self.station.model_copy(update={"returns": self.station.returns + 1}))
         return self.station.returns + 1
 
 
@@ -76,13 +81,12 @@ class Collected:
 
 def collect(folder: Path, target: Path, watch: Watch = unwatched, *, within: bool = False) -> Collected:
     """`target` is a file, or a folder to make one in, as it is with `within`. Nothing is overwritten."""
-    held = holdings(folder)
+    held = holdings(open_anyway(folder))
     if within or target.is_dir():
-        target /= f"{held.kit.prefix}-{held.station.install}-{held.station.returns + 1:03}{archive.SUFFIX}"
-    if target.exists():
-        raise StudyError(
-            f"{target} exists already, and nothing is overwritten. Name a new file, or a folder."
-        )
+        name = f"{held.kit.prefix}-{held.station.install}-{held.station.returns + 1:03}{archive.SUFFIX}"
+        target = durable.unused(target / name)
+    if taken := next(filter(os.path.lexists, archive.parts_of(target)), None):
+        raise StudyError(f"{taken} exists already, and nothing is overwritten. Name a new file, or a folder.")
     listing = held.rest | {name: each for own in held.sessions.values() for name, each in own.items()}
     size = size_of(listing)
     require_room(target, size, "The return")
@@ -91,6 +95,14 @@ def collect(folder: Path, target: Path, watch: Watch = unwatched, *, within: boo
     parts = archive.parts_of(target)
     size = sum(part.stat().st_size for part in parts)
     return Collected(target, held.kit.station, len(held.sessions), size, len(parts), held.warnings)
+
+
+def open_anyway(path: Path) -> Path:
+    """Finishing a restore or a withdrawal can take room. What goes out leaves the withdrawn behind even so."""
+    folder = study_folder(path)
+    with contextlib.suppress(StudyError, OSError):
+        open_folder(folder)
+    return folder
 
 
 def holdings(folder: Path) -> Holdings:
@@ -109,10 +121,12 @@ def holdings(folder: Path) -> Holdings:
     for path in layout.log_journals(folder):
         name, entries = f"{layout.LOG}/{path.name}", read_events(path, STATION_ENTRIES)
         tombstones = [each.fact for each in entries if isinstance(each.fact, events.Withdrawn)]
-        if entries and name not in kit.study_files and archive.PATHS.fullmatch(name):
+        is_ours = entries and name not in kit.study_files and archive.PATHS.fullmatch(name)
+        if is_ours and not ledger.is_about(path.read_bytes(), withdrawn):
             rest[name] = path, path.stat().st_size
             erased += [session for each in tombstones for session in each.sessions]
-    for journal in layout.run_journals(folder):
+    gone = layout.runs_about(folder, withdrawn)
+    for journal in (each for each in layout.run_journals(folder) if each.parent not in gone):
         given = kit.study_files.get(journal.relative_to(folder).as_posix())
         if given is None or given.size != journal.stat().st_size:
             rest |= _versions(journal, f"{layout.RUNS}/{layout.session_of(journal)}", warnings)

@@ -9,10 +9,11 @@ from talkbooth.installer.returns import versions
 from talkbooth.installer.returns.archive import Header
 from talkbooth.installer.returns.collecting import own_sounds
 from talkbooth.installer.returns.taking import Arrivals
+from talkbooth.study.erasure import Erasure
 from talkbooth.study.record import events, layout, ledger
 from talkbooth.study.record.journal import read_events, split_lines
 from talkbooth.study.record.progress import Progress, all_sessions
-from talkbooth.study.withdrawal import outside_copies
+from talkbooth.study.withdrawal import notes_on, outside_copies
 
 MOST_NAMED = 12
 
@@ -59,7 +60,7 @@ class StationFindings:
 
 
 def findings(
-    folder: Path, headers: Sequence[Header], arrivals: Mapping[str, Arrivals]
+    folder: Path, headers: Sequence[Header], arrivals: Mapping[str, Arrivals], erasure: Erasure
 ) -> list[StationFindings]:
     """For every station of the study, even one that sent nothing this time."""
     known = {each.session: each for each in all_sessions(folder)}
@@ -93,7 +94,7 @@ def findings(
                 withdrawn=len(came.withdrawn),
                 warnings=(
                     *_about_station(states.get(station), own, came),
-                    *_about_erasure(folder, came.erased),
+                    *_about_erasure(folder, came.erased, erasure),
                     *_about_namesakes([x for x in people if x.session in came.new], tombstones),
                     *_about_protocol(real, amendments),
                     *(text for session in sorted(came.seen) for text in _damage(folder, session)),
@@ -103,9 +104,14 @@ def findings(
     return found
 
 
+def _age(entry: events.Merged) -> tuple[int, int]:
+    """A station whose disk is full cannot count its returns, but it never forgets a session."""
+    return entry.sequence, len({*entry.sessions, *entry.withdrawn})
+
+
 def _missing(folder: Path, returns: Sequence[events.Merged]) -> set[str]:
     """Those that an install once had and its latest return lacks, or that it lists and never sent."""
-    latest = {each.install: each for each in sorted(returns, key=lambda each: each.sequence)}
+    latest = {each.install: each for each in sorted(returns, key=_age)}
     return {
         session
         for each in returns
@@ -128,14 +134,14 @@ def _about_station(
         yield "Missing: no return has come from this station yet."
     if (installs := len({each.install for each in returns})) > 1:
         yield (
-            f"Its kit was installed {installs} times. All their sessions are kept. Some may share a schedule, "
-            "and an id that two people have gets a suffix."
+            f"Its kit was installed {installs} times. All their sessions are kept. Some may share a schedule."
         )
 
 
-def _about_erasure(folder: Path, sessions: set[str]) -> Iterator[str]:
+def _about_erasure(folder: Path, sessions: set[str], erasure: Erasure) -> Iterator[str]:
     if sessions:
-        yield "Someone who withdrew there had been merged. The study's reports and exports were erased with them."
+        yield "Someone who withdrew there had been merged, and is now erased here too."
+        yield from notes_on(erasure)
     yield from (f"Beyond reach: {text}" for text in outside_copies(folder, sessions))
 
 

@@ -8,13 +8,11 @@ from talkbooth.installer import keys, stations
 from talkbooth.installer.returns import archive
 from talkbooth.installer.returns.archive import Header, Keyring
 from talkbooth.installer.returns.findings import StationFindings, findings
-from talkbooth.installer.returns.taking import UNCHANGED, summary, taking
+from talkbooth.installer.returns.taking import UNCHANGED, settle, summary, taking
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import events, ledger
 from talkbooth.study.station import require_home
 from talkbooth.study.watching import Watch, unwatched
-
-_AGE = b"age-encryption.org/"
 
 
 def merge(
@@ -50,7 +48,7 @@ def merge(
             if header.id not in logged:
                 facts = header.model_dump(include=set(events.Merged.model_fields))
                 ledger.log(intake.folder, events.Merged(**facts, author=ledger.author()))
-    return findings(folder, list(headers.values()), arrivals)
+    return findings(folder, list(headers.values()), arrivals, settle(folder))
 
 
 def return_files(given: Sequence[Path]) -> list[Path]:
@@ -77,4 +75,4 @@ def _is_return(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return path.suffix.lower() == archive.SUFFIX or file.read(len(_AGE)) == _AGE
+        return path.suffix.lower() == archive.SUFFIX or file.read(len(archive.AGE)) == archive.AGE

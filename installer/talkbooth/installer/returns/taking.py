@@ -11,13 +11,14 @@ from talkbooth.installer.returns import archive, versions
 from talkbooth.installer.returns.archive import Header, Keyring
 from talkbooth.installer.returns.collecting import STATION_ENTRIES
 from talkbooth.installer.streams import require_room
+from talkbooth.study.erasure import Erasure
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import database, events, layout, ledger
 from talkbooth.study.record.intake import Intake, taking_in
 from talkbooth.study.record.journal import read_events, split_lines
 from talkbooth.study.record.progress import all_sessions
 from talkbooth.study.watching import Watch, tally
-from talkbooth.study.withdrawal import finish_erasures
+from talkbooth.study.withdrawal import carry_out
 
 UNCHANGED = "Nothing was merged."
 
@@ -43,7 +44,7 @@ def summary(header: Header) -> Header:
 def taking(
     folder: Path, headers: Mapping[Path, Header], keyring: Keyring, watch: Watch
 ) -> Iterator[tuple[Intake, dict[str, Arrivals]]]:
-    """Gathers the returns. They enter the study when the block ends, with whatever it adds."""
+    """Gathers the returns. They enter the study when the block ends, with whatever it adds. Then `settle`."""
     total = sum(part.stat().st_size for path in headers for part in archive.parts_of(path))
     advance = tally(watch, "Reading and checking", total)
     with taking_in(folder) as intake:
@@ -62,9 +63,14 @@ def taking(
                 raise StudyError(f"{error}\n{UNCHANGED}") from None
         taker.drop_what_is_withdrawn()
         yield intake, taker.arrivals
-    finish_erasures(folder)
+
+
+def settle(folder: Path) -> Erasure:
+    """After `taking`: carries out the withdrawals that came, and brings the database level."""
+    done = carry_out(folder)
     if not database.update(folder, frugal=True):
         database.update(folder)
+    return done
 
 
 class _RefusedError(Exception):

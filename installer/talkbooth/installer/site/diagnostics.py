@@ -15,7 +15,7 @@ from talkbooth.inference.hardware.cuda import find_gpu
 from talkbooth.inference.store import home_folder, size_in_words
 from talkbooth.study import protocol
 from talkbooth.study.errors import SoundDeviceError
-from talkbooth.study.record import events, layout, ledger
+from talkbooth.study.record import durable, events, layout, ledger
 from talkbooth.study.record.journal import read_events, split_lines
 from talkbooth.study.station import require_station
 
@@ -33,7 +33,8 @@ def remember(error: BaseException) -> None:
     text = "\n".join([f"{datetime.now(UTC):%Y-%m-%d %H:%M} {type(error).__name__}{said}", *frames, ""])
     with contextlib.suppress(OSError):
         _faults_file().parent.mkdir(parents=True, exist_ok=True)
-        _faults_file().write_text(("\n".join(_faults()) + f"\n{text}")[-MOST_FAULT_BYTES:], encoding="utf-8")
+        latest = ("\n".join(_faults()) + f"\n{text}")[-MOST_FAULT_BYTES:]
+        durable.write_file(_faults_file(), latest.encode(errors="replace"))
 
 
 def diagnostics(folder: Path | None, sound_devices: Section) -> str:

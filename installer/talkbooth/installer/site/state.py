@@ -4,14 +4,16 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from talkbooth.installer.returns.collecting import open_anyway
 from talkbooth.installer.site.wording import CHANGED
+from talkbooth.resources.errors import Cause
 from talkbooth.study.design.blanking import without_names
 from talkbooth.study.design.study import Study
 from talkbooth.study.design.study_file import settings_in
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_study
 from talkbooth.study.record import events, layout, ledger
-from talkbooth.study.review.attendance import SessionRow, list_sessions
+from talkbooth.study.review.attendance import SessionRow, sessions_in
 from talkbooth.study.station import Station, require_station
 
 
@@ -31,12 +33,14 @@ def study_in(folder: Path) -> Study:
     try:
         return open_study(folder)
     except StudyError as error:
+        if error.cause is Cause.DISK_FULL:
+            raise
         raise StudyError(CHANGED) from error
 
 
 def read_state(folder: Path) -> SiteState:
     station, settings = require_station(folder), settings_in(folder)
-    sessions, tombstones = list_sessions(folder), ledger.entries(folder, events.Withdrawn)
+    sessions, tombstones = sessions_in(open_anyway(folder)), ledger.entries(folder, events.Withdrawn)
     return SiteState(
         station=station,
         title=without_names(settings.title, settings) if settings else "Talkbooth",

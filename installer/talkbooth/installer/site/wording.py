@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from talkbooth.inference.store import home_folder
+from talkbooth.resources.drives import drive_of
 from talkbooth.resources.errors import Cause, Problem
 from talkbooth.study.check import Diagnosis
 
@@ -21,7 +23,6 @@ _ABOUT_SYSTEMS: dict[Cause | None, str] = {
     Cause.API_KEY: "A server's API key is missing on this computer, or was refused. Ask the investigator for it.",
     Cause.SERVER: f"A server cannot be reached, or refused to answer. Check the network. {DIAGNOSTICS}",
     Cause.TIMEOUT: f"One of the systems took too long to answer. Close other programs. {DIAGNOSTICS}",
-    Cause.DISK_FULL: "The drive that holds the models is full. Delete other files to make room.",
 }
 _REMEDIES: dict[Cause | None, str] = {
     Cause.SOUND_DEVICE: "Choose the device and set its level in the computer's own sound settings.",
@@ -33,7 +34,9 @@ _REMEDIES: dict[Cause | None, str] = {
 
 def about_systems(problems: Iterable[Problem], otherwise: str = _NOT_STARTED) -> str:
     """By their causes alone, since a file's name or an architecture gives a model away."""
-    return "\n".join(dict.fromkeys(_ABOUT_SYSTEMS.get(problem.cause, otherwise) for problem in problems))
+    full = f"The drive at {drive_of(home_folder())}, which holds the models, is full. {_REMEDIES[Cause.DISK_FULL]}"
+    words = _ABOUT_SYSTEMS | {Cause.DISK_FULL: full}
+    return "\n".join(dict.fromkeys(words.get(problem.cause, otherwise) for problem in problems))
 
 
 def without_terminal(problems: Iterable[Problem]) -> str:

@@ -21,6 +21,7 @@ if exist "%app%" (
   goto stop
 )
 move "%app%.new" "%app%" >nul || goto no_room
+:open
 "%app%\talkbooth\talkbooth.exe" station --kit "%kit%" && exit /b 0
 echo Talkbooth stopped. No session is lost. If this happens again, send a photo of this window to the investigator.
 goto stop
@@ -37,7 +38,10 @@ copy /b /y "%app%.new\program.tar.gz" + "%kit%\%file%" "%app%.new\program.tar.gz
 exit /b
 
 :no_room
-echo The app could not be installed. It needs twice @@KILOBYTES@@ kB free in your user folder.
+rem On a full disk, the app that is there already can still write a return.
+rmdir /s /q "%app%.new" 2>nul
+if exist "%app%\talkbooth\talkbooth.exe" goto open
+echo The app could not be installed. It needs twice @@KILOBYTES@@ kB free on the drive that holds %app%.
 :stop
 pause
 exit /b 2

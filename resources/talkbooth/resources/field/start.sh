@@ -68,14 +68,15 @@ done
 
 # Installed afresh each time, so that starting the kit again repairs the app.
 rm -rf "$app.new" "$app.old"
-mkdir "$app.new"
-for part in @@PARTS@@; do cat "$kit/${part%:*}"; done | (cd "$app.new" && tar -xzf -) || {
-  rm -rf "$app.new"
-  fail "The app could not be installed. It needs $((@@KILOBYTES@@ / 1000)) MB free in $home. Make room, and start the kit again."
-}
-cp "$kit/app/NOTICES.txt" "$kit/app/source.zip" "$app.new" 2>/dev/null
-if [ -d "$app" ]; then mv "$app" "$app.old"; fi
-mv "$app.new" "$app" && rm -rf "$app.old" "$lock"
+if mkdir "$app.new" && for part in @@PARTS@@; do cat "$kit/${part%:*}"; done | (cd "$app.new" && tar -xzf -); then
+  cp "$kit/app/NOTICES.txt" "$kit/app/source.zip" "$app.new" 2>/dev/null
+  if [ -d "$app" ]; then mv "$app" "$app.old"; fi
+  mv "$app.new" "$app"
+fi
+rm -rf "$app.new" "$app.old" "$lock"
+# On a full disk, the app that is there already can still write a return.
+[ -x "$app/talkbooth/talkbooth" ] ||
+  fail "The app could not be installed. It needs $((@@KILOBYTES@@ / 1000)) MB free on the drive that holds $home. Make room, and start the kit again."
 
 "$app/talkbooth/talkbooth" station --kit "$kit" 2>"$app/errors.txt" ||
   fail "Talkbooth stopped. No session is lost. If this happens again, send this note to the investigator.

@@ -13,7 +13,6 @@ from talkbooth.study.design.dialogues import read_items
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import durable, layout
 from talkbooth.study.tables.writing import csv_bytes
-from talkbooth.study.withdrawal import DERIVED
 
 TABLE = "metadata.csv"
 SHORTEST_S = 0.3
@@ -28,7 +27,8 @@ class ItemRow:
 
 
 def can_name_a_set(name: str) -> bool:
-    return is_name(name) and name.lower() not in (layout.SESSIONS, layout.LOG, layout.RUNS, *DERIVED)
+    ours = (layout.SESSIONS, layout.LOG, layout.RUNS, layout.REPORTS, layout.EXPORTS)
+    return is_name(name) and name.lower() not in ours
 
 
 def recorded_sets(study: Path) -> list[str]:
@@ -57,7 +57,7 @@ def add_recording(folder: Path, item: str, turn: int, text: str, sound: Sound) -
     if sound.seconds < SHORTEST_S or judge_microphone(sound.samples).level == "failure":
         raise StudyError("The recording is silent or too short. Check the microphone, and record it again.")
     path, headers, rows, same = folder / TABLE, dict[str, str](), list[dict[str, str]](), list[int]()
-    last = 0
+    last, is_as_we_write_it = 0, True
     if _has_table(folder):
         read_items(folder)  # Names each faulty row, before anything is rewritten.
         table = items.open_table(folder, items.QUESTION_TEXT)
@@ -66,6 +66,7 @@ def add_recording(folder: Path, item: str, turn: int, text: str, sound: Sound) -
         path, headers = table.path, dict(zip(table.columns, table.headers, strict=True))
         keys = [items.key_of(row) for row in table]
         rows = [{"item": key[0], **row} for key, row in zip(keys, table, strict=True)]
+        is_as_we_write_it = path.read_bytes() == _as_csv(headers, rows)
         same = [place for place, key in enumerate(keys) if key == (item, turn)]
         last = max((number for name, number in keys if name == item), default=0)
     if len(same) > 1:
@@ -88,21 +89,15 @@ def add_recording(folder: Path, item: str, turn: int, text: str, sound: Sound) -
         rows.append(cells)
     durable.make_folder(folder.absolute())
     durable.write_file(folder / name, wav_bytes(sound))
-    # Written back, a table loses any title lines and blank rows, so the user's own version is kept once.
-    if (
-        path.exists()
-        and not (original := path.with_name(f"{path.name}.original")).exists()
-        and not _is_ours(path)
-    ):
-        durable.write_file(original, path.read_bytes())
-    durable.write_file(
-        path, csv_bytes([list(headers.values()), *([x.get(key, "") for key in headers] for x in rows)])
-    )
+    # Written back, a table loses any title lines and blank rows, so a version that someone else saved is kept.
+    if not is_as_we_write_it:
+        durable.keep_copy(path)
+    durable.write_file(path, _as_csv(headers, rows))
+
+
+def _as_csv(headers: dict[str, str], rows: list[dict[str, str]]) -> bytes:
+    return csv_bytes([list(headers.values()), *([row.get(key, "") for key in headers] for row in rows)])
 
 
 def _has_table(folder: Path) -> bool:
     return folder.is_dir() and any(path.suffix.lower() in items.TABLE_SUFFIXES for path in folder.iterdir())
-
-
-def _is_ours(path: Path) -> bool:
-    return path.read_bytes().startswith(csv_bytes([["item", "audio"]]).rstrip())

@@ -1,6 +1,5 @@
 """Where a report or an export goes. It appears whole or not at all, and replaces nothing."""
 
-import itertools
 import secrets
 import shutil
 from collections.abc import Mapping, Sequence
@@ -9,10 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
+from talkbooth.resources import drives
 from talkbooth.study.errors import StudyError
-from talkbooth.study.record import database, durable, layout, ledger
+from talkbooth.study.record import database, durable, layout, ledger, outputs
 from talkbooth.study.record.events import Unblinded
-from talkbooth.study.withdrawal import DERIVED
 
 Kind = Literal["report", "export"]
 SIMULATED = "SIMULATED votes from a rehearsal. They say nothing about what people prefer."
@@ -20,7 +19,7 @@ SIMULATED = "SIMULATED votes from a rehearsal. They say nothing about what peopl
 
 @dataclass(frozen=True)
 class Written:
-    """`erasable` means that a withdrawal deletes it."""
+    """`erasable` means that it lies within the study, so that a withdrawal of anyone in it deletes it."""
 
     path: Path
     files: tuple[str, ...]
@@ -54,13 +53,17 @@ class Destination:
                 raise StudyError(f"Someone withdrew while the {self._kind} was being made. Make it again.")
             path = self._path()
             place, home = path.resolve(), self._folder.resolve()
-            erasable = any(place.is_relative_to(home / name) for name in DERIVED)
+            erasable = place.is_relative_to(home)
             inside = place.is_dir()
             stage = (place if inside else place.parent) / f".{self._kind}-{secrets.token_hex(4)}.part"
             try:
                 durable.make_folder(stage)
                 if not self._simulated and ((votes and not logged) or (sessions and not erasable)):
                     self._log(votes, None if erasable else place, sessions)
+                if erasable:
+                    named = {place.name: next(iter(files.values()))} if self._one_file else files
+                    root = place.parent if self._one_file else place
+                    outputs.save(self._folder, outputs.describe(self._folder, root, named, sessions))
                 for name, data in files.items():
                     durable.make_folder((stage / name).parent)
                     durable.write_file(stage / name, data)
@@ -74,7 +77,8 @@ class Destination:
                     stage.rename(place)
                 durable.sync_folder(stage.parent)
             except OSError as error:
-                raise StudyError(f"{path} cannot be written: {error.strerror or error}.") from error
+                text = f"{path} cannot be written: {drives.reason_of(error, path)}."
+                raise StudyError(text, drives.cause_of(error)) from error
             finally:
                 shutil.rmtree(stage, ignore_errors=True)
         database.update(self._folder, verify=False)
@@ -83,12 +87,11 @@ class Destination:
     def _path(self) -> Path:
         if self._out is None:
             stem = f"{'simulated-' * self._simulated}{datetime.now(UTC):%Y%m%d-%H%M%S}"
-            names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-            paths = (self._folder / f"{self._kind}s" / name for name in names)
-            return next(path for path in paths if not path.exists())
+            return durable.unused(self._folder / f"{self._kind}s" / stem)
         out = self._out
         if any(
-            out.resolve().is_relative_to(self._folder.resolve() / x) for x in (layout.SESSIONS, layout.LOG)
+            out.resolve().is_relative_to(self._folder.resolve() / x)
+            for x in (layout.SESSIONS, layout.LOG, layout.RUNS)
         ):
             raise StudyError(f"{out} is within the study's record. Name another place with --out.")
         if out.exists() and (self._one_file or not out.is_dir()):
@@ -113,5 +116,6 @@ class Destination:
         except OSError as error:
             raise StudyError(
                 f"Each {self._kind} is logged as unblinding, and {self._folder} cannot be written: "
-                f"{error.strerror}. Make it writable."
+                f"{drives.reason_of(error, self._folder)}.",
+                drives.cause_of(error),
             ) from error

@@ -16,28 +16,17 @@ import duckdb
 import filelock
 
 from talkbooth.study.errors import StudyError
-from talkbooth.study.record import durable, layout
+from talkbooth.study.record import connection, durable, layout
 from talkbooth.study.record.ingest import HoldsWithdrawnError, catch_up
-from talkbooth.study.record.journal import too_new
+from talkbooth.study.record.own_objects import OwnObject, own_objects, rescue
 
 logger = logging.getLogger(__name__)
 
 LOCK_WAIT_S = 10
 _CatchUp = Callable[[duckdb.DuckDBPyConnection, Path], None]
-_OFFLINE: dict[str, str | bool | int | float | list[str]] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    # So that older clients, such as a lab's R, can open the file. views.sql keeps to this version too.
-    "storage_compatibility_version": "v1.2.0",
-    # The engines need the cores more.
-    "threads": 1,
-}
-# The file is sound, and cannot be used just now. These are DuckDB's own words: the system's are translated.
-_OUT_OF_REACH = re.compile(
-    "Could not (set lock|write|f?sync|truncate|remove|rename|move)|Cannot open file|Failed to create|already open"
-    "|different configuration|Unique file handle|Out of Memory|failed to allocate|INTERRUPT",
-    re.IGNORECASE,
-)
+# DuckDB's own scratch folder, and ours.
+_SCRATCH = (f"{layout.DATABASE}.tmp", f".{layout.DATABASE}.part", f".{layout.DATABASE}.scratch")
+_DAMAGED = re.compile(rf"{re.escape(layout.DATABASE)}\.damaged-[\da-f-]+")
 
 
 @contextlib.contextmanager
@@ -47,7 +36,7 @@ def reading(folder: Path) -> Iterator[duckdb.DuckDBPyConnection]:
         if db:
             yield db
             return
-    with duckdb.connect(config=_OFFLINE | {"temp_directory": ""}) as copy:
+    with connection.in_memory() as copy:
         catch_up(copy, folder)
         yield copy
 
@@ -65,10 +54,31 @@ def exclusive(folder: Path) -> Iterator[None]:
         yield
 
 
-def database_files(folder: Path) -> list[Path]:
-    """The database, with its WAL, its scratch files and any that were set aside."""
-    own = [*folder.glob(f"{layout.DATABASE}*"), *folder.glob(f".{layout.DATABASE}.part")]
-    return sorted([*own, *_benches(folder)])
+def erase(folder: Path) -> list[str]:
+    """Leaves none of our rows in any file, as DELETE would. Hold `exclusive`, and `update` afterwards.
+
+    Returns what the researcher had added, which is kept, each with the file that it is in.
+    """
+    kept: list[OwnObject] = []
+    lines = []
+    with _bench(folder) as path:
+        damaged = [each for each in folder.iterdir() if _DAMAGED.fullmatch(each.name)]
+        if path.exists():
+            kept, lines = _renew(path)
+        for each in damaged:
+            with _scratch(path) as scratch:
+                found = rescue(each, scratch)
+                # An earlier release left a researcher's tables behind in the file that it set aside.
+                if left := [x for x in (*found.saved, *found.stuck) if x not in kept]:
+                    lines += _set_apart(found.file or each, path, left)
+            _delete(each)
+    for left_over in (
+        *(folder / name for name in _SCRATCH),
+        *folder.glob(f".{layout.DATABASE}.damaged-*.part"),
+    ):
+        _remove(left_over)
+    durable.sync_folder(folder)
+    return lines
 
 
 @contextlib.contextmanager
@@ -107,9 +117,11 @@ def _bench(folder: Path) -> Iterator[Path]:
         if before is not None:
             copy.write_bytes(before)
         yield copy
-        for aside in Path(bench).glob("*.damaged-*"):
+        for aside in Path(bench).glob(f"{layout.DATABASE}.*-*"):
             shutil.copy(aside, folder)
-        if (after := copy.read_bytes()) != before:
+        if not copy.exists():
+            _delete(path)
+        elif (after := copy.read_bytes()) != before:
             durable.write_file(path, after)
             path.with_name(f"{path.name}.wal").unlink(missing_ok=True)
 
@@ -131,27 +143,93 @@ def _open_or_rebuild(folder: Path, path: Path, level: _CatchUp) -> duckdb.DuckDB
     try:
         return _open(folder, path, level)
     except HoldsWithdrawnError:
-        # DELETE would leave the rows in the file.
-        for suffix in (".wal", ""):
-            Path(f"{path}{suffix}").unlink(missing_ok=True)
-    except (duckdb.Error, UnicodeDecodeError) as error:
-        message = str(error).replace(str(path), "")
-        if "newer version of DuckDB" in message:
-            raise too_new(folder / layout.DATABASE) from error
-        if _OUT_OF_REACH.search(message):
-            raise
-        aside = f"{layout.DATABASE}.damaged-{layout.new_writer()}"
-        for suffix in (".wal", ""):
-            with contextlib.suppress(FileNotFoundError):
-                Path(f"{path}{suffix}").replace(path.with_name(f"{aside}{suffix}"))
-        logger.warning(
-            "%s was damaged. It is set aside as %s and rebuilt from the journals.", layout.DATABASE, aside
-        )
+        _renew(path)
+    except connection.FAULTS as error:
+        connection.raise_unless_damage(error, path)
+        _repair(path)
     return _open(folder, path, level)
 
 
+def _renew(path: Path) -> tuple[list[OwnObject], list[str]]:
+    """Puts a file with only the researcher's own objects in its place. Returns those, and words for them."""
+    # This also folds the WAL into the file. With nothing to keep, no room is needed.
+    with contextlib.suppress(*connection.FAULTS):
+        with connection.connect(path) as db:
+            is_all_ours = not own_objects(db)
+        if is_all_ours:
+            _delete(path)
+            return [], []
+    with _scratch(path) as scratch:
+        found = rescue(path, scratch)
+        lines = [f"Your {each} in {layout.DATABASE}" for each in found.saved]
+        if found.stuck or found.damaged:
+            lines += _set_apart(path, path, [*found.stuck, *found.damaged])
+        _replace(path, found.file)
+    return list(found.saved), lines
+
+
+def _repair(path: Path) -> None:
+    with _scratch(path) as scratch:
+        found = rescue(path, scratch)
+        aside = _copy(path, path.with_name(f"{layout.DATABASE}.damaged-{layout.new_writer()}"))
+        _replace(path, found.file)
+    logger.warning(
+        "%s was damaged. It is set aside as %s and rebuilt from the journals.", layout.DATABASE, aside.name
+    )
+    if left := (*found.damaged, *found.stuck):
+        logger.warning("These of yours could not be copied from it: %s.", ", ".join(map(str, left)))
+
+
+def _set_apart(source: Path, beside: Path, objects: list[OwnObject]) -> list[str]:
+    """Under a name that Talkbooth never deletes."""
+    name = _copy(source, beside.with_name(f"{layout.DATABASE}.yours-{layout.new_writer()}")).name
+    lines = [f"Your {each} in {name}" for each in objects]
+    logger.warning("%s. Copy what you need from that file, and delete it.", "; ".join(lines))
+    return lines
+
+
+def _copy(source: Path, target: Path) -> Path:
+    for suffix in (".wal", ""):
+        if Path(f"{source}{suffix}").exists():
+            durable.copy_file(Path(f"{source}{suffix}"), Path(f"{target}{suffix}"))
+    return target
+
+
+def _replace(path: Path, new: Path | None) -> None:
+    if new is None:
+        _delete(path)
+        return
+    # The old WAL must never meet the new file.
+    Path(f"{path}.wal").unlink(missing_ok=True)
+    durable.copy_file(new, path)
+
+
+def _delete(path: Path) -> None:
+    for suffix in (".wal", ""):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _scratch(beside: Path) -> Iterator[Path]:
+    """Within the study's folder, where an erasure finds what a crash has left."""
+    scratch = beside.with_name(_SCRATCH[-1])
+    _remove(scratch)
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        _remove(scratch)
+
+
 def _open(folder: Path, path: Path, level: _CatchUp) -> duckdb.DuckDBPyConnection:
-    db = duckdb.connect(str(path), config=_OFFLINE)
+    db = connection.connect(path)
     try:
         level(db, folder)
     except BaseException:

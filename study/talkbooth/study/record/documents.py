@@ -10,6 +10,16 @@ from talkbooth.study.errors import StudyError
 from talkbooth.study.record.journal import too_new
 
 M = TypeVar("M", bound=BaseModel)
+# A kit's list of 100,000 files takes about 40 MB.
+LARGEST = 128 * 2**20
+
+
+def read_limited(path: Path, remedy: str) -> bytes:
+    if not path.is_file() and path.exists():
+        raise StudyError(f"{path} is not an ordinary file. {remedy}")
+    if path.stat().st_size > LARGEST:
+        raise StudyError(f"{path} is over {LARGEST // 2**20} MB, which no such file is. {remedy}")
+    return path.read_bytes()
 
 
 def parse_document(data: bytes, path: Path, model: type[M], newest: int, remedy: str) -> M:
@@ -23,4 +33,4 @@ def parse_document(data: bytes, path: Path, model: type[M], newest: int, remedy:
 
 
 def read_document(path: Path, model: type[M], newest: int, remedy: str) -> M:
-    return parse_document(path.read_bytes(), path, model, newest, remedy)
+    return parse_document(read_limited(path, remedy), path, model, newest, remedy)

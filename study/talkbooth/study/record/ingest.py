@@ -2,7 +2,9 @@
 
 import functools
 import hashlib
+import itertools
 import json
+import logging
 import re
 import zlib
 from collections.abc import Iterator
@@ -12,8 +14,10 @@ from pathlib import Path
 
 import duckdb
 
-from talkbooth.study.record import layout, ledger
+from talkbooth.study.record import derived, layout, ledger
 from talkbooth.study.record.journal import split_lines, too_new
+
+logger = logging.getLogger(__name__)
 
 FORMAT = 1
 BATCH_BYTES = 8_000_000
@@ -30,9 +34,10 @@ CREATE OR REPLACE TABLE internal.events (
 );
 CREATE OR REPLACE TABLE internal.journals (path VARCHAR, size BIGINT, crc BIGINT, count INTEGER, seq INTEGER);
 CREATE OR REPLACE TABLE internal.damage (message VARCHAR);
+CREATE OR REPLACE TABLE internal.derived (basis BIGINT, data JSON);
 """
 # A view that someone replaces loses this comment.
-_STAMP = "Made by Talkbooth, which puts it back if it is changed."
+STAMP = "Made by Talkbooth, which puts it back if it is changed."
 # Hashed twice, or else the same edit to two rows would cancel out.
 _HASH = "hash(hash(id, writer, seq, time, type, trial, attempt, data))"
 # A session folder that was copied within the study holds the same events, which count once.
@@ -83,15 +88,16 @@ def catch_up(
     paths = {path.relative_to(folder).as_posix(): path for path in journals}
     db.begin()
     marks = _marks(db, folder)
-    if marks and any(session in name for session in withdrawn for name in marks):
+    if withdrawn and _has_events_of(db, withdrawn):
         raise HoldsWithdrawnError
     if (
         marks is None
         or (verify and not _is_as_left(db))
         or not all(name in paths and _holds(paths[name], mark, verify) for name, mark in marks.items())
     ):
+        _make_way(db)
         db.execute(_TABLES + _views())
-        db.execute("".join(f"COMMENT ON VIEW {name} IS '{_STAMP}';" for name in _view_names()))
+        db.execute("".join(f"COMMENT ON VIEW {name} IS '{STAMP}';" for name in names_of("view")))
         db.execute("INSERT INTO internal.format VALUES (?, ?, 0)", [FORMAT, _layout()])
         marks = {}
     batch: list[bytes] = []
@@ -103,6 +109,7 @@ def catch_up(
             _insert(db, batch)
             batch, size = [], 0
     _insert(db, batch)
+    derived.refresh(db, verify=verify)
     db.commit()
 
 
@@ -164,17 +171,40 @@ def _marks(db: duckdb.DuckDBPyConnection, folder: Path) -> dict[str, _Mark] | No
     version, *rest = db.execute("SELECT * FROM internal.format").fetchone() or (0,)
     if version > FORMAT:
         raise too_new(folder / layout.DATABASE)
-    if rest[:1] != [_layout()] or not {("events",), ("journals",), ("damage",)} <= set(tables):
+    if rest[:1] != [_layout()] or not {("events",), ("journals",), ("damage",), ("derived",)} <= set(tables):
         return None
     return {path: _Mark(*rest) for path, *rest in db.execute("SELECT * FROM internal.journals").fetchall()}
+
+
+def _has_events_of(db: duckdb.DuckDBPyConnection, sessions: set[str]) -> bool:
+    """Whichever release laid it out."""
+    columns = "FROM duckdb_columns() WHERE (schema_name, table_name, column_name) = ('internal', 'events', 'writer')"
+    events = "SELECT 1 FROM internal.events WHERE writer IN (SELECT unnest(?)) LIMIT 1"
+    return bool(db.execute(columns).fetchall() and db.execute(events, [list(sessions)]).fetchall())
+
+
+def _make_way(db: duckdb.DuckDBPyConnection) -> None:
+    """Drops our views, and renames any table or view of the researcher's that has the name of one of them."""
+    found = db.execute(
+        "SELECT 'VIEW', schema_name, view_name, comment FROM duckdb_views() WHERE NOT internal "
+        "UNION ALL SELECT 'TABLE', schema_name, table_name, NULL FROM duckdb_tables()"
+    ).fetchall()
+    taken = {name.lower() for _, _, name, _ in found}
+    for kind, schema, name, comment in found:
+        if comment == STAMP:
+            db.execute(f"DROP VIEW {quoted(schema, name)}")
+        elif f"{schema}.{name}".lower() in names_of("view"):
+            new = next(x for n in itertools.count(1) if (x := f"{name}_own{n}").lower() not in taken)
+            db.execute(f"ALTER {kind} {quoted(schema, name)} RENAME TO {quoted(new)}")
+            logger.warning("Talkbooth needs the name %s, so your %s is now %s.", name, kind.lower(), new)
 
 
 def _is_as_left(db: duckdb.DuckDBPyConnection) -> bool:
     """Tables and views that a researcher has added make no difference."""
     views = "(SELECT count(*) FROM duckdb_views() WHERE comment = ?)"
     rows = f"(SELECT coalesce(bit_xor({_HASH}), 0) FROM internal.events)"
-    found = db.execute(f"SELECT {views}, rows = {rows} FROM internal.format", [_STAMP]).fetchone()
-    return found == (len(_view_names()), True)
+    found = db.execute(f"SELECT {views}, rows = {rows} FROM internal.format", [STAMP]).fetchone()
+    return found == (len(names_of("view")), True)
 
 
 def _holds(path: Path, mark: _Mark, verify: bool) -> bool:
@@ -190,8 +220,13 @@ def _views() -> str:
     return files("talkbooth.study.record").joinpath("views.sql").read_text(encoding="utf-8")
 
 
-def _view_names() -> list[str]:
-    return re.findall(r"REPLACE VIEW (\S+)", _views())
+def names_of(kind: str) -> list[str]:
+    """Of our tables, views or macros, each with its schema."""
+    return re.findall(rf"REPLACE {kind.upper()} ([\w.]+)", _TABLES + _views())
+
+
+def quoted(*names: str) -> str:
+    return ".".join('"' + name.replace('"', '""') + '"' for name in names)
 
 
 def _layout() -> str:

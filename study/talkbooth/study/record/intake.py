@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from talkbooth.resources.drives import writing_to
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import durable, layout
 
@@ -31,7 +32,12 @@ class Intake:
         """A private copy of a session's or a run's folder, which is empty if the study has none."""
         own = self.folder / unit
         if not own.exists() and (self.study / unit).exists():
-            shutil.copytree(self.study / unit, own, ignore=shutil.ignore_patterns(".*.lock"))
+            # Unlike copytree, this lets an error such as a full disk come out as it is.
+            for path in (x for x in (self.study / unit).rglob("*") if x.is_file() and x.suffix != ".lock"):
+                copy = own / path.relative_to(self.study / unit)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                with writing_to(copy):
+                    shutil.copy2(path, copy)
         own.mkdir(parents=True, exist_ok=True)
         return own
 
@@ -79,7 +85,7 @@ def _settle(study: Path) -> None:
     except OSError as error:
         raise StudyError(
             f"A merge is not finished: {error.filename or study} cannot be moved. "
-            "Close any program that has it open. Any Talkbooth command on this study then finishes the job."
+            "Close any program that has it open. Opening the study again then finishes the job."
         ) from error
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import filelock
 from pydantic import ValidationError
 
+from talkbooth.resources.drives import writing_to
 from talkbooth.study.errors import StudyError, TooNewError
 from talkbooth.study.record import durable
 from talkbooth.study.record.events import FACTS, Fact
@@ -156,12 +157,13 @@ class Journal:
         body = text[:-1].encode(errors="replace")
         line = self._lead + body + b',"crc":"%08x"}\n' % zlib.crc32(body)
         try:
-            self._tidy()
-            self._untidy = True
-            rest = memoryview(line)
-            while rest:
-                rest = rest[self._file.write(rest) :]
-            durable.sync_file(self._file.fileno())
+            with writing_to(self.path):
+                self._tidy()
+                self._untidy = True
+                rest = memoryview(line)
+                while rest:
+                    rest = rest[self._file.write(rest) :]
+                durable.sync_file(self._file.fileno())
         except OSError:
             with contextlib.suppress(OSError):
                 self._tidy()

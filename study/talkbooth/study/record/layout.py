@@ -16,6 +16,8 @@ LOG = "log"
 RUNS = "runs"
 JOURNAL = "journal.jsonl"
 DATABASE = "study.duckdb"
+REPORTS, EXPORTS = "reports", "exports"
+OUTPUTS = ".outputs"
 CONFLICT = "conflict-"
 """Begins the name of a folder within a session's, which holds another version of it that does not count."""
 LOCK_WAIT_S = 60
@@ -24,6 +26,11 @@ LOCK_WAIT_S = 60
 def new_writer() -> str:
     """A name that sorts by time, is unique across machines, and says nothing about a person or a system."""
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+
+
+def time_of(name: str) -> datetime:
+    """When a writer began, or an output in its usual place was made. Raises `ValueError` for other names."""
+    return datetime.strptime(name[:15], "%Y%m%d-%H%M%S").replace(tzinfo=UTC)
 
 
 def session_journal(folder: Path, session: str) -> Path:
@@ -59,11 +66,16 @@ def runs_about(folder: Path, sessions: Set[str]) -> list[Path]:
 
 def session_of(journal: Path) -> str:
     """The session that wrote a journal, even if someone has renamed or copied its folder."""
-    if not re.fullmatch(r"\d{8}-\d{6}-[0-9a-f]{8}", journal.parent.name):
-        with contextlib.suppress(FileNotFoundError), journal.open("rb") as file:
-            if match := re.search(rb'"writer":"([\w-]+)"', file.read(200)):
-                return match[1].decode()
-    return journal.parent.name
+    is_renamed = not re.fullmatch(r"\d{8}-\d{6}-[0-9a-f]{8}", journal.parent.name)
+    return (writer_of(journal) if is_renamed else None) or journal.parent.name
+
+
+def writer_of(path: Path) -> str | None:
+    """None unless the file begins as a journal does."""
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        if match := re.search(rb'"writer":"([\w-]+)"', file.read(200)):
+            return match[1].decode()
+    return None
 
 
 def log_journals(folder: Path) -> list[Path]:

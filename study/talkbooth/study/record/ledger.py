@@ -13,6 +13,8 @@ from talkbooth.study.record.events import Excluded, Fact, SessionStarted, Withdr
 from talkbooth.study.record.journal import Journal, lock_file, read_events
 
 F = TypeVar("F", bound=Fact)
+TAG_MARK = "."
+"""Stands before the random letters that end an id from a station."""
 
 
 def log(folder: Path, fact: Fact) -> None:
@@ -58,7 +60,8 @@ def is_named(tombstones: Iterable[Withdrawn], name: str) -> bool:
 
 def tombstone(session: str, started: SessionStarted, by: str | None) -> Withdrawn:
     salt = secrets.token_hex(16)
-    hashes = tuple(sorted({salted(name, salt) for name in (started.participant, started.withdrawal_code)}))
+    names = (started.participant, untagged(started.participant), started.withdrawal_code)
+    hashes = tuple(sorted({salted(name, salt) for name in names}))
     return Withdrawn(
         sessions=(session,), salt=salt, hashes=hashes, author=author(by), station=started.station
     )
@@ -72,6 +75,10 @@ def waiting_tombstone(code: str, by: str | None) -> Withdrawn:
 def is_about(entry: bytes, sessions: Iterable[str]) -> bool:
     """Whether a log entry goes with these sessions. By its bytes, so that a damaged one does too."""
     return any(f'"session":"{session}"'.encode() in entry for session in sessions)
+
+
+def untagged(participant: str) -> str:
+    return participant.partition(TAG_MARK)[0]
 
 
 def canonical(name: str) -> str:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 
+from talkbooth.resources.drives import reason_of
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import durable, events, layout
 from talkbooth.study.record.database import Mirror
@@ -67,7 +68,7 @@ class SessionRecord:
                     durable.write_file(self._folder / name, data)
                 self._journal.append(fact)
             except OSError as error:
-                self.trouble = error.strerror or str(error)
+                self.trouble = reason_of(error, self._folder)
                 return
             self._waiting.popleft()
             self.progress.apply(fact)

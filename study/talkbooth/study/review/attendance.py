@@ -26,7 +26,11 @@ class SessionRow:
     station: str | None
 
 
-def list_sessions(folder: Path) -> list[SessionRow]:
+def list_sessions(path: Path) -> list[SessionRow]:
+    return sessions_in(open_folder(path))
+
+
+def sessions_in(folder: Path) -> list[SessionRow]:
     # Counted from the events, since the views of votes and ratings take many times as long.
     query = """
         SELECT s.participant, kind, strftime(started_at, '%Y-%m-%d %H:%M'), coalesce(n, 0), outcome, excluded,
@@ -43,7 +47,7 @@ def list_sessions(folder: Path) -> list[SessionRow]:
         ) USING (session)
         ORDER BY station NULLS FIRST, sequence, started_at
     """
-    with database.reading(open_folder(folder)) as db:
+    with database.reading(folder) as db:
         for message in damage(db):
             logging.getLogger(__name__).warning("%s", message)
         return [SessionRow(*row) for row in db.execute(query).fetchall()]

@@ -7,6 +7,7 @@ from typing import Literal
 
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.sound_files import SoundFileError
+from talkbooth.resources.drives import drive_of
 from talkbooth.study.design.study import Study
 from talkbooth.study.errors import SoundDeviceError, StudyError
 from talkbooth.study.record import events
@@ -65,6 +66,8 @@ class Session:
         # An engine's error can name a model, so only a device's is passed on. It is in English.
         if self.pause and cause in ("microphone", "speakers") and stage.study.settings.language == "en":
             advice = f"{self.pause.detail} {advice}"
+        elif cause == "disk":
+            advice = f"{stage.texts('console_drive', drive=drive_of(stage.study.folder))} {advice}"
         return ConsoleView(
             participant=progress.started.participant,
             withdrawal_code=progress.started.withdrawal_code,

@@ -168,12 +168,18 @@ class StationWindow(DeskWindow):
         )
 
         def erase(person: Progress) -> None:
-            question = texts("station_erase_confirm", participant=person.started.participant)
+            started = person.started
+            question = texts("station_erase_confirm", participant=started.participant)
+            question += f"\n\n{texts('console_code')}: {started.withdrawal_code}"
             if dialogs.confirm(self, title, question, texts("station_erase"), texts("cancel")):
                 self._work(
-                    lambda folder, _: withdrawal.withdraw(folder, person.started.withdrawal_code),
-                    lambda _: self._report(
-                        texts("station_erased", participant=person.started.participant), offer_backup=True
+                    lambda folder, _: withdrawal.withdraw(folder, started.withdrawal_code),
+                    lambda receipt: self._report(
+                        texts("station_erased", participant=started.participant),
+                        (withdrawal.listing(withdrawal.TO_CHECK, receipt.to_check),)
+                        if receipt.to_check
+                        else (),
+                        offer_backup=True,
                     ),
                 )
 
@@ -196,7 +202,7 @@ class StationWindow(DeskWindow):
 
         if drive:
             self._work(
-                lambda folder, watch: (mark_of(open_folder(folder)), backups.back_up(folder, drive, watch)),
+                lambda folder, watch: (mark_of(folder), backups.back_up(folder, drive, watch)),
                 done,
             )
 
@@ -212,7 +218,7 @@ class StationWindow(DeskWindow):
     def _collect(self) -> None:
         if place := dialogs.choose_folder(self, self.texts("station_choose_return")):
             self._work(
-                lambda folder, watch: collecting.collect(open_folder(folder), place, watch),
+                lambda folder, watch: collecting.collect(folder, place, watch),
                 lambda done: self._report(
                     self.texts("station_collected", sessions=done.sessions, place=done.path), done.warnings
                 ),
@@ -223,9 +229,10 @@ class StationWindow(DeskWindow):
             self._install_from(kit, None)
 
     def _install_from(self, source: Path, given: Path | None) -> None:
-        current = self.folder
+        current, folder = self.folder, given
 
         def work(watch: Watch) -> tuple[Path, tuple[str, ...]]:
+            nonlocal folder
             folder = given or installs.folder_for(read_kit(source), current)
             done = unpacking.unpack(source, folder, watch)
             try:
@@ -243,13 +250,22 @@ class StationWindow(DeskWindow):
             self._check()
             self._report(self.texts("station_installed"), notes)
 
+        def failed(error: Exception) -> None:
+            # On a full disk, the station that is here must still be able to send its sessions.
+            if self.folder is None and folder in installs.installed():
+                self.folder = folder
+                self._build()
+                self._refresh()
+            self.complain(error)
+
         self.host.close()
         self.home.banner.hide()
-        self.tasks.run(self.texts("wait"), work, done)
+        self.tasks.run(self.texts("wait"), work, done, failed)
 
     def _save_diagnostics(self) -> None:
         if place := dialogs.choose_folder(self, self.texts("station_diagnostics")):
-            path, folder = place / f"talkbooth-diagnostics-{datetime.now():%Y%m%d-%H%M%S}.txt", self.folder
+            name, folder = f"talkbooth-diagnostics-{datetime.now():%Y%m%d-%H%M%S}.txt", self.folder
+            path = durable.unused(place / name)
             self.tasks.run(
                 self.texts("wait"),
                 lambda _: durable.write_file(

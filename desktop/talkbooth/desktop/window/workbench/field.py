@@ -187,7 +187,7 @@ class FieldPage(Page):
         if station and (place := dialogs.choose_folder(self, "Choose where to write the return")):
             self.work(
                 "Collecting",
-                lambda watch: collecting.collect(open_folder(station), place, watch),
+                lambda watch: collecting.collect(station, place, watch),
                 lambda done: self.bench.tell(
                     "\n".join(
                         [f"Wrote and verified {done.path}. Sessions: {done.sessions}.", *done.warnings]

@@ -199,7 +199,8 @@ class SessionsPage(Page):
 
     def _withdraw(self) -> None:
         about = (
-            "This erases a participant's recordings, words and votes, and the study's reports and exports."
+            "This erases a participant's recordings, words and votes, and Talkbooth's reports and exports that "
+            "hold them. Your own files and tables are kept, and the receipt lists them."
         )
         start = self.table.chosen.participant if self.table.chosen else ""
         name = dialogs.ask_text(

@@ -1,6 +1,8 @@
 """One trial: what was said, to read and to hear, with corrections and the reason's codes."""
 
 import functools
+import threading
+from collections import deque
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent
@@ -27,6 +29,7 @@ from talkbooth.study.review.trials import Said, code_reason, correct, read_trial
 from talkbooth.study.themes.codebook import Codebook, read_codebook
 
 CODE_COLUMNS = 3
+CODED_BY = {None: "Codes", "model": "Codes, model-labelled", "investigator": "Codes, confirmed"}
 NAMES = {"question": "question", "a": "response A", "b": "response B", "reason": "reason"}
 
 
@@ -46,8 +49,10 @@ class TrialDetail(QFrame):
         self.setObjectName("card")
         self._page, self._sound = page, SoundDesk(page)
         self._content = column(spacing=8)
-        self._ticked: dict[tuple[Place, int], set[str]] = {}
-        """Codes that await confirming, which stay while other trials are looked at."""
+        self._ticked: dict[tuple[Place, int], list[str]] = {}
+        """The codes that were given since the results were read."""
+        self._waiting: deque[tuple[Trial, list[str]]] = deque()
+        self._storing = threading.Lock()
         self.setLayout(layout := column(scrolling(column(self._content, None))))
         layout.setContentsMargins(14, 12, 6, 12)
 
@@ -62,6 +67,13 @@ class TrialDetail(QFrame):
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._sound.close()
+        # The other tabs count the codes.
+        if self._ticked and self._page.isVisible() and not event.spontaneous():
+            self._page.load(self._when_stored, lambda _: self._page.refresh())
+
+    def _when_stored(self) -> None:
+        with self._storing:
+            pass
 
     def _show(self, found: tuple[Trial, list[Said], Codebook | None] | None) -> None:
         clear(self._content)
@@ -110,31 +122,40 @@ class TrialDetail(QFrame):
 
     def _codes(self, trial: Trial, codebook: Codebook) -> QFrame:
         grid, boxes, key = QGridLayout(), {}, (trial.place, trial.attempt)
+        if trial.coded_by == "investigator" and self._ticked.get(key) == list(trial.codes):
+            del self._ticked[key]
         for place, code in enumerate(codebook.codes):
             boxes[code.id] = checkbox(code.id, checked=code.id in self._ticked.get(key, trial.codes))
             boxes[code.id].setAccessibleDescription(code.meaning)
             grid.addWidget(boxes[code.id], *divmod(place, CODE_COLUMNS))
+        by = "investigator" if key in self._ticked else trial.coded_by
+        caption = label(CODED_BY[by], "caption", wrap=False)
 
         def confirm() -> None:
-            chosen, folder = [name for name, box in boxes.items() if box.isChecked()], self._page.folder
-            self._page.work("Logging the codes", lambda _: code_reason(folder, trial, chosen), bool)
-
-        state = {"model": "Codes, model-labelled", "investigator": "Codes, confirmed"}.get(
-            trial.coded_by or "", "Codes"
-        )
-        caption = label(role="caption", wrap=False)
-
-        def follow() -> None:
-            self._ticked[key] = {name for name, box in boxes.items() if box.isChecked()}
-            if self._ticked[key] == set(trial.codes) & boxes.keys():
-                del self._ticked[key]
-            caption.setText("Codes, not confirmed yet" if key in self._ticked else state)
+            self._store(trial, [name for name, box in boxes.items() if box.isChecked()])
+            caption.setText(CODED_BY["investigator"])
 
         for box in boxes.values():
-            box.toggled.connect(follow)
-        follow()
+            box.toggled.connect(confirm)
         top = row(caption, None, button("Confirm the codes", confirm, "small"))
         return boxed(column(top, grid, spacing=4))
+
+    def _store(self, trial: Trial, codes: list[str]) -> None:
+        """At once, even while other work runs. A closing window waits for it."""
+        key, page = (trial.place, trial.attempt), self._page
+        self._ticked[key] = codes
+        self._waiting.append((trial, codes))
+
+        def store() -> None:
+            with self._storing:
+                code_reason(page.folder, *self._waiting.popleft())
+
+        def failed(error: Exception) -> None:
+            self._ticked.pop(key, None)
+            page.bench.complain(error)
+            page.bench.refresh()
+
+        page.bench.tasks.background.run(store, bool, failed)
 
     def _correct(self, trial: Trial, said: Said) -> None:
         field, folder = QPlainTextEdit(tabChangesFocus=True), self._page.folder
