@@ -14,7 +14,7 @@ from pathlib import Path
 
 import duckdb
 
-from talkbooth.study.record import derived, layout, ledger
+from talkbooth.study.record import derived, layout, ledger, stored_marks
 from talkbooth.study.record.journal import split_lines, too_new
 
 logger = logging.getLogger(__name__)
@@ -35,6 +35,7 @@ CREATE OR REPLACE TABLE internal.events (
 CREATE OR REPLACE TABLE internal.journals (path VARCHAR, size BIGINT, crc BIGINT, count INTEGER, seq INTEGER);
 CREATE OR REPLACE TABLE internal.damage (message VARCHAR);
 CREATE OR REPLACE TABLE internal.derived (basis BIGINT, data JSON);
+CREATE OR REPLACE TABLE internal.marks (id VARCHAR, basis VARCHAR, mark JSON);
 """
 # A view that someone replaces loses this comment.
 STAMP = "Made by Talkbooth, which puts it back if it is changed."
@@ -110,6 +111,7 @@ def catch_up(
             batch, size = [], 0
     _insert(db, batch)
     derived.refresh(db, verify=verify)
+    stored_marks.refresh(db, folder)
     db.commit()
 
 
@@ -171,7 +173,7 @@ def _marks(db: duckdb.DuckDBPyConnection, folder: Path) -> dict[str, _Mark] | No
     version, *rest = db.execute("SELECT * FROM internal.format").fetchone() or (0,)
     if version > FORMAT:
         raise too_new(folder / layout.DATABASE)
-    if rest[:1] != [_layout()] or not {("events",), ("journals",), ("damage",), ("derived",)} <= set(tables):
+    if rest[:1] != [_layout()] or not set(names_of("table")) <= {f"internal.{x}" for (x,) in tables}:
         return None
     return {path: _Mark(*rest) for path, *rest in db.execute("SELECT * FROM internal.journals").fetchall()}
 
