@@ -9,6 +9,7 @@ from pathlib import Path
 
 from talkbooth.resources.errors import Cause
 from talkbooth.study import protocol
+from talkbooth.study.design.consent import require_consent
 from talkbooth.study.design.schedule import SLOTS_PER_STATION, derive_seed, schedule
 from talkbooth.study.design.study import Study
 from talkbooth.study.errors import StudyError
@@ -115,13 +116,21 @@ def overview(folder: Path) -> Overview:
 
 
 def admit(
-    study: Study, setup: events.Setup, participant: str, kind: events.SessionKind, witness: str | None = None
+    study: Study,
+    setup: events.Setup,
+    participant: str,
+    kind: events.SessionKind,
+    witness: str | None = None,
+    *,
+    demo: bool = False,
 ) -> SessionRecord:
     """Open a participant's session: their unfinished one if there is one, or else a new one."""
     participant, texts = participant.strip(), study.texts
     stem = ledger.untagged(participant)
     if not _ID.fullmatch(participant) or not ledger.canonical(stem):
         raise StudyError(texts("id_invalid"))
+    # Whoever opens the demo records themselves, unless it has a sheet to show to someone else.
+    needs_consent = kind != "rehearsal" and not (demo and study.settings.consent is None)
     with layout.deciding(study.folder):
         here = _place(study.folder)
         found = find(study.folder, participant)
@@ -139,9 +148,14 @@ def admit(
                 raise StudyError(texts("id_other_kind", participant=earlier.started.participant))
             if changed := protocol.changes(earlier.started.setup, setup):
                 raise StudyError(texts("id_outdated", participant=participant, changes=", ".join(changed)))
+            # One that was begun goes on, unless it is still at a sheet that is only a placeholder.
+            if needs_consent and study.settings.consent and not earlier.consent:
+                require_consent(study.settings)
             return SessionRecord(study.folder, earlier.session, events.SessionResumed(setup=setup))
         if ledger.has_withdrawn(study.folder, stem):
             raise StudyError(texts("id_withdrawn", participant=participant))
+        if needs_consent:
+            require_consent(study.settings)
         so_far = (each.started.sequence or 0 for each in all_sessions(study.folder)) if here else ()
         code = f"{_four_letters()}-{_four_letters()}"
         oral = study.settings.consent and study.settings.consent.oral
@@ -168,8 +182,8 @@ def admit_to_demo(study: Study, setup: events.Setup) -> SessionRecord:
         protocol.amend(study, setup, "The demo's study file was edited.")
     elif state.unfinished:
         last = state.unfinished[-1].started
-        return admit(study, setup, last.participant, last.kind)
-    return admit(study, setup, state.next_id, "real")
+        return admit(study, setup, last.participant, last.kind, demo=True)
+    return admit(study, setup, state.next_id, "real", demo=True)
 
 
 def enrol(study: Study, record: SessionRecord) -> None:

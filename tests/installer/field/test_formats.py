@@ -9,6 +9,7 @@ import pytest
 
 from talkbooth.installer.kit import bundle, unpacking
 from talkbooth.installer.returns import backups, collecting, merging
+from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_study
 from talkbooth.study.record.documents import read_document
 from tests.conftest import ROOT
@@ -35,6 +36,11 @@ def test_a_kit_installs_restores_and_runs_under_its_frozen_protocol(stored):
     unpacking.unpack(stored / "kit", stored / "new")
     backups.restore(stored / "new", stored / "backup")
     assert rows(stored / "new", VOTES) == SECOND
+    # It was packed with no word on consent. The statement that an update brings is no amendment.
+    with pytest.raises(StudyError, match="how people consent"):
+        session(stored / "new")
+    file = stored / "new" / "study.toml"
+    file.write_text(f'consent_outside = "On paper."\n{file.read_text(encoding="utf-8")}', encoding="utf-8")
     progress = session(stored / "new")
     assert (progress.started.amendment, progress.slot, progress.outcome) == (0, 100_000, "completed")
 
