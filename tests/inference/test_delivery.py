@@ -82,6 +82,52 @@ def test_the_word_limit_ends_on_a_sentence_and_stops_the_model():
     assert pieces[-1] == Cut() and model.given < 60
 
 
+@pytest.mark.parametrize(
+    ("language", "sentence"),
+    [
+        ("en", "The shop opens again on Jan. 5 at nine."),
+        ("en", "The shop opens again on Sept. 15 at nine."),
+        ("en", "The shop opens on 5 Oct. at nine."),
+        ("en", "You can see it in Fig. 2 of the book."),
+        ("en", "You can read it on pp. 4-5 of Vol. II."),
+        ("en", "You should take the bus No. 12 from here."),
+        ("en", "The answer to that is no."),
+        ("en", "The shop opens again in Jan."),
+        ("en", "The shop opens at 9 a.m."),
+        ("en", "You will need about 2 tbsp. of oil, salt, etc. for it."),
+        ("en", "It was made by Apple Inc. in the U.S. Virgin Islands."),
+        ("en", 'Then the man there shouted "Stop!" and left.'),
+        ("en", "The number of apples is 3."),
+        ("de", "Das ist in Deutschland immer am 3. Oktober ein Feiertag."),
+        ("de", "Das geschah alles erst im 19. Jahrhundert in Köln."),
+        ("de", "Nimm am besten den Bus Nr. 12 bzw. z. B. ein Taxi."),
+        ("de", "Die Zahl der Äpfel ist 3."),
+        ("fi", "Se on Suomessa aina joka vuosi 6. joulukuuta."),
+        ("fr", "Le magasin ouvre le 5 janv. 2025 avec M. Dupont !"),
+    ],
+)
+def test_only_a_true_end_of_sentence_makes_a_pause_or_meets_the_limit(language, sentence):
+    def system(**equalisers):
+        model = Scripted(*map(Text, f"{sentence} Come early."))
+        return Delivered(model, None, Equalisers(**equalisers), language=language)
+
+    limited = ask(system(max_words=5), "Hello?")
+    assert (shown(limited), limited[-1]) == (sentence, Cut())
+    *first, last = (phrase.text for phrase in only(Phrase, ask(system(), "Hello?")))
+    assert last == " Come early." and not any(text.endswith((".", '!"')) for text in first[:-1])
+
+
+def test_no_before_a_number_can_still_be_an_answer():
+    assert phrases_of("No. 12 is not prime.") == ["No.", " 12 is not prime."]
+    assert phrases_of("It is no. 5 people came.") == ["It is no.", " 5 people came."]
+
+
+@pytest.mark.parametrize("length", range(19, 25))
+def test_a_long_phrase_is_not_broken_between_a_number_and_what_belongs_to_it(length):
+    phrases = phrases_of("la " * length + "it is 7 - 2 or $5 million la la la la")
+    assert any("7 - 2" in text for text in phrases) and any("$5 million" in text for text in phrases)
+
+
 def test_a_reply_that_ends_by_itself_at_the_limit_is_not_counted_as_cut():
     assert only(Cut, deliver(Text("One two three four five six. 😀\n"), max_words=5)) == []
 

@@ -259,7 +259,11 @@ class FakeLineup:
             own = RecordedSystem(self.roster.replies[name], own_voice=self.roster.speaks_for_itself(spec))
         else:
             own = ScriptedSystem(self, name, transcribes="whisper" in roles)
-        return Delivered(own, self._speak if "voice" in roles else None, self.roster.equalisers)
+        voice = self._speak if "voice" in roles else None
+        marks = "chat" in roles
+        return Delivered(
+            own, voice, self.roster.equalisers, language=self.roster.language, marks_thoughts=marks
+        )
 
     def warm_up(self):
         for name in self.scripts:

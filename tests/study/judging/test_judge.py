@@ -135,7 +135,7 @@ def test_only_a_bare_verdict_is_read():
         "model_a",
         "model_b",
         "tie",
-        "model_b",
+        None,
         "model_a",
         *[None] * 3,
     ]

@@ -8,6 +8,8 @@ import numpy as np
 
 from talkbooth.inference.hardware.cuda import preload_libraries
 from talkbooth.inference.sound import Sound
+from talkbooth.inference.speech.spoken import spoken_form
+from talkbooth.inference.speech.words import language_of
 
 
 class VoiceEngine:
@@ -37,14 +39,17 @@ class VoiceEngine:
         # Otherwise a failure on the GPU moves the session to the CPU without a word.
         session.disable_fallback()
         self._voice = PiperVoice(session=session, config=config, espeak_data_dir=Path())
+        self._language = language_of(config.espeak_voice)
         self._espeak_data = ESPEAK_DATA_DIR
 
     def prove(self) -> str:
         """Run a real inference and name the device that did it."""
-        self.speak("This sentence warms the voice up, before the first question is asked.")
+        # The year and the formula load what spoken forms need.
+        self.speak("This sentence warms the voice up in 2025, before $x$ is asked.")
         return "cuda" if self._voice.session.get_providers()[0] == "CUDAExecutionProvider" else "cpu"
 
     def speak(self, text: str) -> Sound:
+        text = spoken_form(text, self._language)
         # Piper reads what stands in double brackets as raw phonemes.
         chunks = self._voice.synthesize(text.replace("[", " ").replace("]", " "))
         # eSpeak cannot open its data by a long path, or on Windows by one that is not ASCII.

@@ -3,15 +3,16 @@
 import contextlib
 import dataclasses
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 
 from talkbooth.inference.errors import ResponseError
 from talkbooth.inference.sound import Sound, join, resample, silence
+from talkbooth.inference.speech.answers import Answer, Habit
 from talkbooth.inference.speech.levelling import match_loudness, trim
 from talkbooth.inference.speech.normaliser import Normaliser
-from talkbooth.inference.speech.phrasing import Phraser, count_words, ends_sentence
-from talkbooth.inference.system import Capabilities, Cut, Phrase, Piece, Request, System, Text
+from talkbooth.inference.speech.phrasing import Phraser, count_words, has_final_mark
+from talkbooth.inference.system import Capabilities, Cut, Phrase, Piece, Request, Retracted, System
 
 # Piper's own rate, so that the commonest voice is never resampled.
 OUTPUT_RATE = 22_050
@@ -34,10 +35,20 @@ class Delivered:
     """A system whose reply comes as phrases, spoken by `voice` unless they bring their own sound.
 
     The raw `Text` passes through as well. A reply with its own sound is never cut, since its words cannot
-    be placed in it.
+    be placed in it. Without `marks_thoughts`, its text may begin within a thought that has no opening marker.
     """
 
-    def __init__(self, system: System, voice: Callable[[str], Sound] | None, equalisers: Equalisers) -> None:
+    def __init__(
+        self,
+        system: System,
+        voice: Callable[[str], Sound] | None,
+        equalisers: Equalisers,
+        *,
+        language: str = "en",
+        marks_thoughts: bool = True,
+    ) -> None:
+        self._language = language
+        self._habit = Habit(marks_thoughts)
         self._system = system
         self._voice = voice
         self._equalisers = equalisers
@@ -56,61 +67,59 @@ class Delivered:
                     return
                 if isinstance(piece, Phrase):
                     said |= bool(piece.sound.samples.any() if piece.sound else piece.text.strip())
+                said &= not isinstance(piece, Retracted)
                 yield piece
         if not said and not cancel.is_set():
             raise ResponseError("The reply was empty.")
 
     def _from_sound(self, pieces: Iterator[Piece]) -> Iterator[Piece]:
-        normaliser = Normaliser(clean=self._equalisers.clean_text)
+        normaliser = self._normaliser()
         for piece in pieces:
             if isinstance(piece, Phrase) and piece.sound:
-                text = "".join(normaliser.feed(piece.text) + normaliser.finish())
+                words = normaliser.feed(piece.text) + normaliser.finish()
+                text = "".join(word for word in words if isinstance(word, str))
                 yield Phrase(text, self._level(piece.sound, SENTENCE_PAUSE_S))
             else:
                 yield piece
 
     def _from_text(self, pieces: Iterator[Piece], cancel: threading.Event) -> Iterator[Piece]:
-        phraser, limit = Phraser(), self._equalisers.max_words
-        full = False
-        for word in self._words(pieces):
+        phraser, limit = Phraser(self._language), self._equalisers.max_words
+        reply = Answer(pieces, self._normaliser(), self._habit)
+        for word in reply:
             if cancel.is_set():
                 return
             if isinstance(word, Cut):
                 # Half a sentence is better dropped, unless it is all there is.
-                yield from map(self._say, [] if phraser.words_out else phraser.finish())
+                whole = not phraser.words_out or has_final_mark(phraser.waiting)
+                yield from map(self._say, phraser.finish() if whole else [])
                 yield word
                 return
-            if not isinstance(word, str):
-                yield word
-            elif full and count_words(word):
-                yield Cut()
-                return
+            if isinstance(word, str) and count_words(word) and phraser.is_full(limit, GRACE_WORDS, word):
+                yield from map(self._say, phraser.finish() if has_final_mark(phraser.waiting) else [])
+                if (rest := reply.up_to_a_late_closing(cancel)) is None:
+                    yield Cut()
+                    return
+                yield from rest
+                word = Retracted()
+            if isinstance(word, Retracted):
+                yield from [word] if phraser.words_out else []
+                phraser = Phraser(self._language)
+            elif isinstance(word, str):
+                yield from map(self._say, phraser.feed(word))
             else:
-                for text in phraser.feed(word):
-                    yield self._say(text)
-                    over = phraser.words_out - limit
-                    full |= over >= GRACE_WORDS or (over >= 0 and ends_sentence(text))
+                yield word
         if not cancel.is_set():
             yield from map(self._say, phraser.finish())
 
-    def _words(self, pieces: Iterator[Piece]) -> Iterator[Piece | str]:
-        normaliser = Normaliser(clean=self._equalisers.clean_text)
-        for piece in pieces:
-            if isinstance(piece, Cut):
-                # Not `finish`, which would put a full stop after half a list item.
-                yield from normaliser.feed("\n")
-            if not isinstance(piece, Phrase):
-                yield piece
-            if isinstance(piece, Text):
-                yield from normaliser.feed(piece.text)
-        yield from normaliser.finish()
+    def _normaliser(self) -> Normaliser:
+        return Normaliser(clean=self._equalisers.clean_text, language=self._language)
 
     def _say(self, text: str) -> Phrase:
         if not self._equalisers.speech or self._voice is None:
             return Phrase(text)
         if not count_words(text):
             return Phrase(text, silence(0.0, OUTPUT_RATE))
-        pause = SENTENCE_PAUSE_S if ends_sentence(text) else CLAUSE_PAUSE_S
+        pause = SENTENCE_PAUSE_S if has_final_mark(text) else CLAUSE_PAUSE_S
         # Without a mark at its end, a voice would drop its pitch as if the sentence were over.
         spoken = text + "," if text[-1].isalnum() else text
         return Phrase(text, self._level(self._voice(spoken.strip()), pause))
@@ -120,3 +129,11 @@ class Delivered:
         if self._equalisers.trim_silence:
             sound = join([trim(sound), silence(pause_s, OUTPUT_RATE)])
         return match_loudness(sound) if self._equalisers.match_loudness else sound
+
+
+def delivered_text(pieces: Iterable[Piece]) -> str:
+    text = ""
+    for piece in pieces:
+        if isinstance(piece, Phrase | Retracted):
+            text = text + piece.text if isinstance(piece, Phrase) else ""
+    return text

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from talkbooth.inference.errors import NoSpeechError, ResponseError
 from talkbooth.inference.sound_files import SoundFileError, read_sound
+from talkbooth.inference.speech.thoughts import without_thoughts
 from talkbooth.inference.system import Turn
 from talkbooth.inference.systems.roster import digest, language_name
 from talkbooth.study.design.dialogues import Item
@@ -155,9 +156,7 @@ def _ask(study: Study, judge: Judge, item: Item, count: int) -> tuple[str, ...]:
     )
     answer = judge.ask([Turn("user", text=request)], grammar, derive_seed(study.settings.seed, item.id))
     matches = [
-        _LINE.fullmatch(line.strip())
-        for line in prompts.without_thinking(answer).splitlines()
-        if line.strip()
+        _LINE.fullmatch(line.strip()) for line in without_thoughts(answer).splitlines() if line.strip()
     ]
     if not matches or not all(matches):
         raise ResponseError("The model's answer is not a list of questions.")

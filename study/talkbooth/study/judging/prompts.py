@@ -1,11 +1,11 @@
 """What a judge is told, and how its answer is read."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from talkbooth.inference.sound import Sound
+from talkbooth.inference.speech.thoughts import without_thoughts
 from talkbooth.inference.system import Turn
 from talkbooth.study.record.events import Winner
 
@@ -66,14 +66,9 @@ def read_value(answer: str) -> int | None:
     return {"yes": 1, "no": 0}.get(_word(answer))
 
 
-def without_thinking(answer: str) -> str:
-    """A template may open a thought that a grammar gives the model no way to close."""
-    return re.sub(r"\A\s*<think>(.*?</think>)?", "", answer, count=1, flags=re.DOTALL).strip()
-
-
 def _word(answer: str) -> str:
     """The whole answer, less the marks around it. A verdict within a sentence may be a quotation."""
-    return without_thinking(answer).strip(" \n.*\"'`").casefold()
+    return without_thoughts(answer).strip(" \n.*\"'`").casefold()
 
 
 def _notes(said: Utterance) -> str:

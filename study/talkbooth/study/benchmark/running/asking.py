@@ -9,13 +9,16 @@ from dataclasses import dataclass
 from talkbooth.inference.errors import NoSpeechError, ResponseError
 from talkbooth.inference.lineup import Lineup
 from talkbooth.inference.sound import Sound
-from talkbooth.inference.system import Forgot, Phrase, Request, Text, Turn
+from talkbooth.inference.speech.answers import Answer, Habit
+from talkbooth.inference.speech.delivery import delivered_text
+from talkbooth.inference.speech.normaliser import Normaliser
+from talkbooth.inference.system import Forgot, Request, Retracted, Text, Turn
 from talkbooth.inference.systems.specs import RecordedSpec
 from talkbooth.study.benchmark.running import marking
 from talkbooth.study.benchmark.running.tasks import Case, Task
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.judging.judge import MOST_CHARACTERS
-from talkbooth.study.judging.prompts import quoted, without_thinking
+from talkbooth.study.judging.prompts import quoted
 
 # The sound of a case's turn, counted from 0, or None if it is only text.
 Sounds = Callable[[Task, Case, int], Sound | None]
@@ -105,20 +108,25 @@ class Asker:
     def _spoken(self, system: str, request: Request) -> str:
         """The reply as a participant would get it: cleaned, and ended at the study's word limit."""
         pieces = self._lineup.system(system).respond(request, threading.Event())
-        return "".join(piece.text for piece in pieces if isinstance(piece, Phrase)).strip()
+        return delivered_text(pieces).strip()
 
     def _written(self, system: str, request: Request, most: int) -> str:
         """The reply as the model wrote it, up to `most` characters after any thinking."""
-        text = ""
-        with contextlib.closing(self._lineup.verbatim(system).respond(request, threading.Event())) as pieces:
-            for piece in pieces:
+        text, read, cancel = "", 0, threading.Event()
+        habit = Habit(marks_thoughts="chat" in self._lineup.roster.roles(self._lineup.roster.spec(system)))
+        with contextlib.closing(self._lineup.verbatim(system).respond(request, cancel)) as pieces:
+            answer = Answer(pieces, Normaliser(clean=False), habit)
+            for piece in answer:
                 if isinstance(piece, Forgot):
                     raise ResponseError("The item is too long for the system's `context`.")
-                text += piece.text if isinstance(piece, Text) else ""
-                thinking = "<think>" in text and "</think>" not in text
-                if len(text) > MOST_CHARACTERS or (not thinking and len(without_thinking(text)) > most):
+                read += len(piece.text) if isinstance(piece, Text) else 0
+                if isinstance(piece, str | Retracted):
+                    text = text + piece if isinstance(piece, str) else ""
+                if len(text) > most and answer.up_to_a_late_closing(cancel) is not None:
+                    text = ""
+                elif len(text) > most or (read > MOST_CHARACTERS and not text):
                     break
-        return without_thinking(text)
+        return text
 
 
 def _name(task: Task, case: Case) -> str:
