@@ -7,7 +7,7 @@ from collections.abc import Generator
 from dataclasses import dataclass
 
 from talkbooth.inference.errors import ResponseError
-from talkbooth.inference.speech.normaliser import Normaliser
+from talkbooth.inference.speech.thoughts import Thoughts
 from talkbooth.inference.system import Phrase, Piece, Request, System, Text
 from talkbooth.inference.systems.polling import whenever
 from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec, SystemSpec
@@ -74,7 +74,7 @@ class _Progress:
         self._waited_s = self._last_word_s = 0.0
         self._characters = 0
         self._begun = False
-        self._normaliser = Normaliser(clean=True)
+        self._thoughts = Thoughts()
 
     def start(self) -> None:
         self._since = time.monotonic()
@@ -115,6 +115,6 @@ class _Progress:
             return bool(piece.sound and piece.sound.samples.any())
         if not isinstance(piece, Text):
             return False
-        # A server can write its thought into the reply, where only the normaliser tells the two apart.
-        text = piece.text if self._begun else "".join(self._normaliser.feed(piece.text))
-        return any(character.isalnum() for character in text)
+        # A server can write its thought into the reply itself.
+        parts = (part for part in self._thoughts.feed(piece.text) if isinstance(part, str))
+        return any(character.isalnum() for part in parts for character in part)

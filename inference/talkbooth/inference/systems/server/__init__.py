@@ -143,8 +143,14 @@ class ServerSystem:
                 if not refusal.of_the_body:
                     raise
                 if any(audio_ids) and not refusal.too_long:
-                    # A server keeps its sound for a while only. OpenAI does for an hour.
+                    # OpenAI keeps a sound for an hour. Given replies in text, its model would answer in text.
                     audio_ids = [None] * len(audio_ids)
+                    messages = [
+                        Message("system", f"You said aloud: {each.content}")
+                        if each.role == "assistant"
+                        else each
+                        for each in messages
+                    ]
                 elif can_forget and (refusal.too_long or _size(kept) >= SHORTEST_OVERFLOW):
                     forgotten += 1
                 else:
