@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from talkbooth.inference.errors import ResponseError
 from talkbooth.inference.sound import Sound, join, resample, silence
 from talkbooth.inference.speech.answers import Answer, Habit
-from talkbooth.inference.speech.levelling import match_loudness, trim
+from talkbooth.inference.speech.levelling import StreamLeveller, match_loudness, trim
 from talkbooth.inference.speech.normaliser import Normaliser
 from talkbooth.inference.speech.phrasing import Phraser, count_words, has_final_mark
 from talkbooth.inference.system import Capabilities, Cut, Phrase, Piece, Request, Retracted, System
@@ -73,14 +73,27 @@ class Delivered:
             raise ResponseError("The reply was empty.")
 
     def _from_sound(self, pieces: Iterator[Piece]) -> Iterator[Piece]:
-        normaliser = self._normaliser()
+        normaliser, text, equalisers = self._normaliser(), "", self._equalisers
+        stream: StreamLeveller | None = None
         for piece in pieces:
-            if isinstance(piece, Phrase) and piece.sound:
-                words = normaliser.feed(piece.text) + normaliser.finish()
-                text = "".join(word for word in words if isinstance(word, str))
-                yield Phrase(text, self._level(piece.sound, SENTENCE_PAUSE_S))
-            else:
+            if not (isinstance(piece, Phrase) and piece.sound):
                 yield piece
+                continue
+            words = normaliser.feed(piece.text) + ([] if piece.unfinished else normaliser.finish())
+            text += "".join(word for word in words if isinstance(word, str))
+            if stream or piece.unfinished:
+                stream = stream or StreamLeveller(
+                    OUTPUT_RATE, trims=equalisers.trim_silence, matches=equalisers.match_loudness
+                )
+                sound = stream.feed(piece.sound, last=not piece.unfinished)
+                if not piece.unfinished:
+                    pause_s = SENTENCE_PAUSE_S if equalisers.trim_silence else 0.0
+                    sound, stream = join([sound, silence(pause_s, OUTPUT_RATE)]), None
+            else:
+                sound = self._level(piece.sound, SENTENCE_PAUSE_S)
+            if sound.seconds or not piece.unfinished:
+                yield Phrase(text, sound, unfinished=piece.unfinished)
+                text = ""
 
     def _from_text(self, pieces: Iterator[Piece], cancel: threading.Event) -> Iterator[Piece]:
         phraser, limit = Phraser(self._language), self._equalisers.max_words
