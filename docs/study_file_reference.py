@@ -1,5 +1,6 @@
 """Writes docs/study-file.md from the models that read study.toml. Run it after changing a key."""
 
+import datetime
 import json
 import typing
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from talkbooth.study.design.settings import Prompt, Settings
 from talkbooth.study.design.study_file import kinds_of, models_in
 
 PAGE = Path(__file__).with_name("study-file.md")
-TYPES = {bool: "true or false", int: "whole number", float: "number", str: "text"}
+TYPES = {bool: "true or false", int: "whole number", float: "number", str: "text", datetime.date: "date"}
 
 INTRODUCTION = """\
 # The study file
@@ -161,6 +162,8 @@ def _range(field: FieldInfo) -> str:
 def _default(field: FieldInfo) -> str:
     if field.is_required():
         return "required"
+    if isinstance(field.default, datetime.date):
+        return f"`{field.default}`"
     return "none" if field.default in (None, (), {}) else f"`{json.dumps(field.default, ensure_ascii=False)}`"
 
 

@@ -33,17 +33,14 @@ def save_gguf(writer, tensors):
     writer.close()
 
 
-def llama(path, seed=0, template=CHATML):
-    """Strings WORDS into short sentences for ever. Which ones depends on all of its prompt."""
+def talker(writer, random, template):
+    """The vocabulary and the outer tensors of a model of two layers that strings WORDS together."""
     said = [f"Ġ{word}{stop}" for word in WORDS.split() for stop in ("", ".")]
     tokens = ["<|im_start|>", "<|im_end|>", "ĠĠ", *BYTES, *said]
-    writer = gguf.GGUFWriter(path, "llama")
     writer.add_context_length(8192)
     writer.add_embedding_length(WIDTH)
     writer.add_block_count(2)
     writer.add_feed_forward_length(WIDTH)
-    writer.add_head_count(2)
-    writer.add_head_count_kv(2)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("gpt-2")
@@ -55,20 +52,26 @@ def llama(path, seed=0, template=CHATML):
     writer.add_add_bos_token(False)
     if template:
         writer.add_chat_template(template)
-
-    random = np.random.default_rng(seed)
-
-    def matrix(gain):
-        return random.normal(0, gain / WIDTH**0.5, (WIDTH, WIDTH))
-
     # Only the words have weights in the last layer, so one of them is always the likeliest.
     output = np.zeros((len(tokens), WIDTH))
     output[-len(said) :] = random.normal(0, 1, (len(said), WIDTH))
-    tensors = {
+    return {
         "token_embd.weight": random.normal(0, 1, (len(tokens), WIDTH)),
         "output_norm.weight": np.ones(WIDTH),
         "output.weight": output,
     }
+
+
+def llama(path, seed=0, template=CHATML):
+    """Strings WORDS into short sentences for ever. Which ones depends on all of its prompt."""
+    writer, random = gguf.GGUFWriter(path, "llama"), np.random.default_rng(seed)
+    writer.add_head_count(2)
+    writer.add_head_count_kv(2)
+    tensors = talker(writer, random, template)
+
+    def matrix(gain):
+        return random.normal(0, gain / WIDTH**0.5, (WIDTH, WIDTH))
+
     gains = {
         "attn_q": 2,
         "attn_k": 2,
@@ -85,12 +88,13 @@ def llama(path, seed=0, template=CHATML):
     return path
 
 
-def projector(path, model_width=WIDTH):
+def projector(path, model_width=WIDTH, kind="ultravox"):
     """Ultravox's layout: a Whisper encoder, then frames stacked by four and mapped to the model's width."""
-    width, mels, stack = 64, 80, 4
+    # llama.cpp counts Voxtral's frames right only at a width like its own, which is five times a power of two.
+    width, mels, stack = 80 if kind == "voxtral" else 64, 80, 4
     writer = gguf.GGUFWriter(path, "clip")
     writer.add_bool("clip.has_audio_encoder", True)
-    writer.add_string("clip.projector_type", "ultravox")
+    writer.add_string("clip.projector_type", kind)
     writer.add_float32("clip.audio.attention.layer_norm_epsilon", 1e-5)
     for key, value in {
         "embedding_length": width,
@@ -119,7 +123,10 @@ def projector(path, model_width=WIDTH):
     tensors["a.blk.0.ffn_up.bias"] = np.zeros(2 * width)
     for name in ("a.post_ln", "a.blk.0.ln1", "a.blk.0.ln2"):
         tensors |= {f"{name}.weight": np.ones(width), f"{name}.bias": np.zeros(width)}
-    tensors |= {"mm.a.norm_pre.weight": np.ones(stack * width), "mm.a.norm_mid.weight": np.ones(width)}
+    if kind == "voxtral":
+        tensors["mm.a.mlp.1.weight"] = tensors["mm.a.mlp.1.weight"][:width]
+    else:
+        tensors |= {"mm.a.norm_pre.weight": np.ones(stack * width), "mm.a.norm_mid.weight": np.ones(width)}
     save_gguf(writer, tensors)
     return path
 

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
-from talkbooth.inference import Cut, Heard, NoSpeechError, ResponseError, Sound
+from talkbooth.inference import Cut, Forgot, Heard, NoSpeechError, Prompted, ResponseError, Sound
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.sound import SPEECH_RATE, join, silence
-from tests.inference import miniatures
+from talkbooth.study.judging import judge
+from tests.inference import llama_source, miniatures
 from tests.inference.miniatures import vowels
 from tests.inference.replies import ask, audio_model, cascade, line_up, only, roster, shown, written
+from tests.study.fakes import system, write_study
 
 
 @pytest.fixture(scope="module")
@@ -81,3 +83,32 @@ def test_a_projector_made_for_another_model_is_named_as_the_cause(mini_store, tm
 def test_a_model_without_a_projector_is_refused_before_it_loads(mini_store):
     with pytest.raises(ModelError, match=r"mini-llama-1 has no audio projector.*--projector"):
         line_up(mini_store, roster(audio_model("ears", "mini-llama-1")))
+
+
+@pytest.mark.models
+def test_voxtral_gets_the_prompt_in_the_users_turn_and_no_system_prompt_beside_sound(mini_store, tmp_path):
+    # llama.cpp's converter gives it this template, which has a system prompt of its own.
+    template = llama_source.templates()["unsloth-mistral-Devstral-Small-2507"]
+    ears = miniatures.projector(tmp_path / "mmproj.gguf", kind="voxtral")
+    mini_store.add(
+        miniatures.llama(tmp_path / "chat.gguf", template=template), projector=ears, name="voxtral"
+    )
+    with line_up(mini_store, roster(audio_model("ears", "voxtral"))) as lineup:
+        lineup.warm_up()
+        heard, read = (only(Prompted, ask(lineup.system("ears"), x))[0].text for x in (vowels(), "Hello?"))
+    assert heard == "<|im_start|>[INST]Be brief.\n\n<__media__>[/INST]"
+    assert "[SYSTEM_PROMPT]Be brief.[/SYSTEM_PROMPT]" in read
+
+
+def test_the_default_context_holds_all_the_sound_of_the_studys_conversations(mini_store, tmp_path):
+    systems = [system(0, kind="audio", model="mini-audio"), system(1, model="mini-audio")]
+    tables = {"mode": "text", "questions": {"whisper": "mini-whisper"}, "responses": {"max_words": 5}}
+    study = write_study(tmp_path, systems=systems, blocks=[{"trials": 1, "turns": 9}], **tables)
+    said = [each for seed in range(9) for each in (vowels(seed, 2), "Yes.")][:-1]
+    with line_up(mini_store, study.roster) as lineup:
+        lineup.warm_up()
+        assert not only(Forgot, ask(lineup.system(systems[0]["name"]), *said, item="any"))
+    # Qwen2.5-Omni takes 750 tokens for each 30 s. A judge hears two questions, and two replies of up to 100 s.
+    settings = write_study(tmp_path, systems=systems).settings
+    judges = judge.roster_of(settings, settings.systems[0])
+    assert 0.75 * judges.context_of(judges.specs[0]) > 750 * 2 * (1 + 4) + 500

@@ -230,7 +230,9 @@ class Lineup:
             )
         else:
             worker = functools.partial(self._pool.worker, spec.model)
-            system = self._local[spec.name] = LocalSystem(spec, roster.prompt_of(spec), worker, hear)
+            system = self._local[spec.name] = LocalSystem(
+                spec, roster.prompt_of(spec), roster.template_options(spec), worker, hear
+            )
         voice = functools.partial(self._speak, roles["voice"]) if "voice" in roles else None
         self._verbatim[spec.name] = Guarded(system, self.has_speech, limits)
         return Delivered(self._verbatim[spec.name], voice, roster.equalisers)

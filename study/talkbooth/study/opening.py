@@ -1,5 +1,6 @@
 """Making a study folder, and opening one."""
 
+import datetime
 import itertools
 import re
 import secrets
@@ -56,6 +57,7 @@ def create_study(folder: Path, template: str, title: str | None = None) -> None:
         raise StudyError(f"{folder} is a file. Name a folder for the study.")
     text = _TEMPLATES.joinpath(f"{template}.toml").read_text(encoding="utf-8")
     text = set_value(text, ("title",), title) if title else text
+    text = set_value(text, ("responses", "date"), datetime.date.today())
     starter = 'items = "items"' in text
     if starter and (folder / "items").exists():
         raise StudyError(

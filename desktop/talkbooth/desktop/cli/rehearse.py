@@ -172,6 +172,7 @@ def _warn_of_failures(attempts: "list[Attempt]") -> None:
 
 def _as_json(attempt: "Attempt") -> dict[str, object]:
     keys = {"side", "system", "text", "raw_text", "audio", "heard", "devices", "cut", "history", "forgotten"}
+    keys |= {"prompt"}
     return {
         "participant": attempt.participant,
         "trial": attempt.trial,

@@ -1,21 +1,31 @@
 """Chat and audio models on llama.cpp: one set of weights, and a context for each system that uses it."""
 
 import contextlib
+import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from talkbooth.inference.engines.llama.prompt import Prompt, positions, shared_start
 from talkbooth.inference.hardware.cuda import preload_libraries
 from talkbooth.inference.sound import SPEECH_RATE, Sound, silence
 
+if TYPE_CHECKING:
+    from talkbooth.inference.engines.llama.reply import Reply
+
 Ending = Literal["stop", "context"]
 
 # The share of a context that a conversation may fill. The rest is kept for the reply.
 HISTORY_SHARE = 0.75
+# The least room that a prompt must leave for a reply, in tokens.
+LEAST_ROOM = 64
 # llama.cpp's own default.
 TOP_K = 40
+# What Llama 3's templates say unless they are told otherwise.
+DATE = datetime.date(2024, 7, 26)
+# A system that thinks has this much room beside its context. A longer thought is ended for it.
+THOUGHT_TOKENS = 4096
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,29 @@ class Sampling:
     grammar: str | None = None
 
 
+@dataclass(frozen=True)
+class TemplateOptions:
+    thinking: bool | None = False
+    """None leaves it to the template."""
+    date: datetime.date = DATE
+
+
+_USUAL = TemplateOptions()
+
+
+class Begun(NamedTuple):
+    prompt: str
+    forgotten: int
+    """The exchanges that were left out."""
+
+
+class Step(NamedTuple):
+    text: str
+    ending: Ending | None
+    thought: str = ""
+    """What was written before `text` and is no part of the reply."""
+
+
 class ChatEngine:
     """A reply is `begin`, then `step` until it gives an ending. The caller may pause or give up at any step."""
 
@@ -45,6 +78,7 @@ class ChatEngine:
 
         self._model = Model(path, projector, gpu=device != "cpu", threads=threads)
         self._contexts = {name: Context(self._model, size, threads) for name, size in contexts.items()}
+        self._replies: dict[str, Reply] = {}
 
     def prove(self) -> str:
         """Run a real inference and name the device that did it."""
@@ -55,40 +89,69 @@ class ChatEngine:
             self.step(name)
         return self._model.device
 
-    def prefill(self, context: str, messages: Sequence[Message], *, whole: bool, most: int) -> bool:
+    def prefill(
+        self,
+        context: str,
+        messages: Sequence[Message],
+        options: TemplateOptions,
+        *,
+        whole: bool,
+        most: int | None,
+    ) -> bool:
         """Read up to `most` more tokens of a prompt ahead of time, and say whether that was all of it.
 
         Whatever start it shares with the real prompt is then free. Unless the last message is `whole`, the
         template's words after it are left unread, since more of the message will come first.
         """
-        with self._fitted(context, messages) as (messages, prompt):
+        with self._fitted(context, messages, options) as (messages, prompt):
             units = prompt.units
             if not whole:
                 longer = [*messages[:-1], Message("user", f"{messages[-1].content} …")]
-                with self._model.prompt(longer) as other:
+                with self._model.prompt(longer, options) as other:
                     units = units[: shared_start(units, other.units)]
             return self._contexts[context].read(units, most)
 
-    def begin(self, context: str, messages: Sequence[Message], sampling: Sampling) -> tuple[str, int]:
-        """Read the prompt. Returns any text with which the template opens the reply, and the exchanges left out."""
-        with self._fitted(context, messages) as (kept, prompt):
-            self._contexts[context].read(prompt.units)
-            self._contexts[context].start(sampling)
-            return prompt.opening, (len(messages) - len(kept)) // 2
+    def begin(
+        self,
+        context: str,
+        messages: Sequence[Message],
+        sampling: Sampling,
+        options: TemplateOptions = _USUAL,
+    ) -> Begun:
+        """Read the prompt."""
+        from talkbooth.inference.engines.llama.reply import Reply
 
-    def step(self, context: str) -> tuple[str, Ending | None]:
-        return self._contexts[context].step()
+        own = self._contexts[context]
+        with self._fitted(context, messages, options) as (kept, prompt):
+            own.read(prompt.units)
+            room = self._size(context, options) - positions(prompt.units)
+            self._replies[context] = Reply(
+                own, self._model.template, prompt.text, sampling, options.thinking, room
+            )
+            return Begun(prompt.text, (len(messages) - len(kept)) // 2)
+
+    def step(self, context: str) -> Step:
+        return self._replies[context].step()
+
+    def _size(self, context: str, options: TemplateOptions) -> int:
+        """For the prompt and the reply."""
+        return self._contexts[context].size - (THOUGHT_TOKENS if options.thinking else 0)
 
     @contextlib.contextmanager
     def _fitted(
-        self, context: str, messages: Sequence[Message]
+        self, context: str, messages: Sequence[Message], options: TemplateOptions
     ) -> Iterator[tuple[Sequence[Message], Prompt]]:
         """Without as many of the oldest exchanges as it takes. The system prompt and the question stay."""
-        head = int(messages[0].role == "system")
+        head, size = int(messages[0].role == "system"), self._size(context, options)
         while True:
-            with self._model.prompt(messages) as prompt:
-                fits = positions(prompt.units) <= HISTORY_SHARE * self._contexts[context].size
-                if fits or len(messages) - head < 3:
+            with self._model.prompt(messages, options) as prompt:
+                needed = positions(prompt.units)
+                if needed <= HISTORY_SHARE * size or len(messages) - head < 3:
+                    if needed + LEAST_ROOM > size:
+                        raise ValueError(
+                            f"the conversation takes {needed} tokens, which leaves no room for a reply "
+                            f"in a context of {size}. Raise `context` for this system."
+                        )
                     yield messages, prompt
                     return
             messages = [*messages[:head], *messages[head + 2 :]]

@@ -55,7 +55,7 @@ def plan(roster: Roster, models: Models, hardware: Hardware, device: str, memory
 def contexts_of(roster: Roster, model: str) -> dict[str, int]:
     """The tokens of room of each system that runs on this model."""
     local = (spec for spec in roster.specs if isinstance(spec, CascadeSpec | AudioModelSpec))
-    return {spec.name: spec.context for spec in local if spec.model == model}
+    return {spec.name: roster.tokens_of(spec) for spec in local if spec.model == model}
 
 
 def hears(roster: Roster, model: str) -> bool:

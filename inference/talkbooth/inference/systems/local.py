@@ -3,9 +3,20 @@
 import threading
 from collections.abc import Callable, Generator, Sequence
 
-from talkbooth.inference.engines.chat import ChatEngine, Message, Sampling
+from talkbooth.inference.engines.chat import ChatEngine, Message, Sampling, TemplateOptions
 from talkbooth.inference.sound import Sound
-from talkbooth.inference.system import Capabilities, Cut, Forgot, Heard, Piece, Request, Text, Turn
+from talkbooth.inference.system import (
+    Capabilities,
+    Cut,
+    Forgot,
+    Heard,
+    Piece,
+    Prompted,
+    Request,
+    Text,
+    Thought,
+    Turn,
+)
 from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec
 from talkbooth.inference.workers.worker import Worker
 
@@ -41,11 +52,13 @@ class LocalSystem:
         self,
         spec: CascadeSpec | AudioModelSpec,
         prompt: str,
+        options: TemplateOptions,
         worker: Callable[[], Worker[ChatEngine]],
         hear: Hear | None,
     ) -> None:
         self._spec = spec
         self._prompt = prompt
+        self._options = options
         self._worker = worker
         self._hear = hear
         # One context holds one reply, so a new request waits until the last one has let go.
@@ -61,8 +74,10 @@ class LocalSystem:
             return True
         try:
             messages, _ = as_messages(self._prompt, [*history, Turn("user", text=draft)], None)
-            most = READ_AHEAD_TOKENS if draft else self._spec.context
-            return self._worker().call(ChatEngine.prefill, self._spec.name, messages, whole=whole, most=most)
+            most = READ_AHEAD_TOKENS if draft else None
+            return self._worker().call(
+                ChatEngine.prefill, self._spec.name, messages, self._options, whole=whole, most=most
+            )
         finally:
             self._busy.release()
 
@@ -76,14 +91,16 @@ class LocalSystem:
             if cancel.is_set():
                 return
             worker = self._worker()
-            opening, forgotten = worker.call(ChatEngine.begin, spec.name, messages, sampling)
+            prompt, forgotten = worker.call(ChatEngine.begin, spec.name, messages, sampling, self._options)
+            yield Prompted(prompt)
             if forgotten:
                 yield Forgot(forgotten)
             ending = None
             while ending is None and not cancel.is_set():
-                text, ending = worker.call(ChatEngine.step, spec.name)
-                if opening or text:
-                    yield Text(opening + text)
-                opening = ""
+                text, ending, thought = worker.call(ChatEngine.step, spec.name)
+                if thought:
+                    yield Thought(thought)
+                if text:
+                    yield Text(text)
         if ending == "context":
             yield Cut()

@@ -1,6 +1,7 @@
 """A study's systems on paper: which stored models each one needs, and exactly what it is."""
 
 import dataclasses
+import datetime
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
@@ -8,11 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from talkbooth.inference.engines.chat import DATE, THOUGHT_TOKENS, TemplateOptions
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.speech.delivery import Equalisers
 from talkbooth.inference.store import Kind, Store, StoredModel
 from talkbooth.inference.systems.recorded import Recordings
 from talkbooth.inference.systems.specs import (
+    CONTEXT,
     TEMPERATURE,
     TOP_P,
     AudioModelSpec,
@@ -28,6 +31,11 @@ WORDS = {
     "voice": "a voice",
     "embedder": "a sentence embedder",
 }
+# Sound is padded to windows of this length. The costliest model takes 750 tokens for one, and history gets
+# three quarters of a context.
+WINDOW_S, WINDOW_TOKENS = 30, 1024
+# What today's audio models were trained for.
+LARGEST_AUDIO_CONTEXT = 32_768
 # These do not change what a system answers.
 INCIDENTAL = {"name", "self_names", "folder", "key_variable", "timeout_s", "reply_timeout_s", "grammar"}
 
@@ -53,6 +61,12 @@ class Roster:
     """For the requests of each server that takes them, unless its own table says otherwise."""
     live: bool = True
     """Whether participants ask their own questions, so that every server is sure to be needed."""
+    date: datetime.date = DATE
+    """What chat templates are told that today is."""
+    sound_windows: int = 4
+    """How many windows of sound one conversation can hold."""
+    first_defaults: bool = False
+    """The study was frozen when templates decided about thinking, and audio models had the context of any other."""
 
     def spec(self, name: str) -> SystemSpec:
         return next(spec for spec in self.specs if spec.name == name)
@@ -86,6 +100,19 @@ class Roster:
         if self.language == "en" or not self.adds_language:
             return prompt
         return f"{prompt} Answer in {language_name(self.language)}.".strip()
+
+    def template_options(self, spec: CascadeSpec | AudioModelSpec) -> TemplateOptions:
+        undecided = self.first_defaults and "thinking" not in spec.model_fields_set
+        return TemplateOptions(None if undecided else spec.thinking, self.date)
+
+    def context_of(self, spec: CascadeSpec | AudioModelSpec) -> int:
+        """Tokens for the prompt and the reply."""
+        for_sounds = 0 if self.first_defaults else WINDOW_TOKENS * self.sound_windows
+        return spec.context or min(CONTEXT + for_sounds, LARGEST_AUDIO_CONTEXT)
+
+    def tokens_of(self, spec: CascadeSpec | AudioModelSpec) -> int:
+        """With the room for a thought."""
+        return self.context_of(spec) + (THOUGHT_TOKENS if spec.thinking else 0)
 
     def resolve(self, store: Store) -> dict[str, StoredModel]:
         """Every model by name. Raises one `ModelError` for all that are missing, damaged or unfit."""
@@ -128,6 +155,16 @@ class Roster:
                 identity = {key: value for key, value in identity.items() if defaults.get(key) != value}
             else:
                 identity["send_defaults"] = False
+        elif not isinstance(spec, RecordedSpec):
+            thinking = self.template_options(spec).thinking
+            settings |= {"context": self.context_of(spec), "thinking": thinking}
+            if self.date != DATE:
+                identity["date"] = self.date.isoformat()
+            # There the unmarked case is what the study was frozen with.
+            if self.first_defaults and thinking is not None:
+                identity["thinking"] = thinking
+            if self.first_defaults and spec.context == CONTEXT:
+                identity.pop("context", None)
         identity |= {
             "kind": spec.kind,
             "weights": {role: models[name].sha256 for role, name in roles.items()},

@@ -12,6 +12,7 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 History = Literal["audio", "transcript"]
 TEMPERATURE = 0.7
 TOP_P = 0.9
+CONTEXT = 4096
 
 
 class Section(BaseModel):
@@ -51,7 +52,6 @@ class _Generating(_Spec):
 class _Local(_Generating):
     temperature: float = Field(TEMPERATURE, ge=0, le=2, description="0 always takes the likeliest token.")
     top_p: float = Field(TOP_P, gt=0, le=1, description="The share of probability that is sampled from.")
-    context: int = Field(4096, ge=256, le=262_144, description="Tokens of room for prompt and reply.")
     repeat_penalty: float = Field(1.0, ge=1, le=2, description="Above 1, the last 64 tokens are less likely.")
 
 
@@ -59,6 +59,7 @@ class CascadeSpec(_Local):
     """Whisper, a chat model and a voice."""
 
     kind: Literal["cascade"] = "cascade"
+    context: int = Field(CONTEXT, ge=256, le=262_144, description="Tokens of room for prompt and reply.")
     whisper: Name | None = Field(None, description="A Whisper of its own, in place of the study's.")
 
 
@@ -66,6 +67,12 @@ class AudioModelSpec(_Local):
     """A model that hears the waveform, with a voice."""
 
     kind: Literal["audio"]
+    context: int | None = Field(
+        None,
+        ge=256,
+        le=262_144,
+        description="Tokens of room for prompt and reply. Default: 4096 for words, and room for the study's sounds.",
+    )
     history: History = Field("audio", description="How it gets the earlier questions of a conversation.")
 
 

@@ -1,5 +1,6 @@
 """The keys of study.toml. This is a stored format, and docs/study-file.md is generated from it."""
 
+import datetime
 from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
@@ -7,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 from pydantic_core import PydanticCustomError
 
+from talkbooth.inference.engines.chat import DATE
 from talkbooth.inference.systems.specs import (
     AudioModelSpec,
     CascadeSpec,
@@ -54,6 +56,10 @@ class Responses(Section):
     max_words: int = Field(
         250, ge=5, le=5000, description="A reply ends with the sentence that reaches this."
     )
+    date: datetime.date = Field(
+        DATE,
+        description="Today, for local models whose template tells them. A new study gets the day it is made.",
+    )
 
 
 class Blinding(Section):
@@ -87,11 +93,11 @@ class Blinding(Section):
 
 
 class Consent(Section):
-    """With this table, a session starts with consent. A real session, a pilot or a kit needs either this table,
-    with a sheet that is not a template's, or `consent_outside`.
-    """
+    """With this table, a session starts with consent. Sessions, pilots and kits need it or `consent_outside`."""
 
-    information: Words = Field(description="The information sheet, shown before the choices.")
+    information: Words = Field(
+        description="The information sheet, shown before the choices. A template's is refused."
+    )
     oral: bool = Field(False, description="Allow consent to be given aloud, before a named witness.")
 
 

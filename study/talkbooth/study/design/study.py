@@ -4,6 +4,7 @@ import dataclasses
 import difflib
 import hashlib
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from talkbooth.inference.sound import Sound
 from talkbooth.inference.sound_files import SoundFileError, read_sound
 from talkbooth.inference.speech.delivery import Equalisers
 from talkbooth.inference.systems.recorded import Recordings
-from talkbooth.inference.systems.roster import Roster
+from talkbooth.inference.systems.roster import WINDOW_S, Roster
 from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec
 from talkbooth.study.design import rubric
 from talkbooth.study.design.dialogues import Item, read_items
@@ -26,9 +27,12 @@ from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_te
 from talkbooth.study.design.texts import PLACEHOLDER, Texts, english
 from talkbooth.study.design.toml_text import MOST_ERRORS, Key, first_faults, locate
 from talkbooth.study.errors import StudyError
-from talkbooth.study.record.events import ConsentChoice
+from talkbooth.study.record import ledger
+from talkbooth.study.record.events import Amended, ConsentChoice
 
 T = TypeVar("T")
+# A question and its reply in a timed conversation seldom take less.
+SHORT_EXCHANGE_S = 20
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Study:
     """By the name of a recorded system."""
     files: Mapping[str, str]
     """Checksums of the item sets and prompt recordings, by the name that the study gives them."""
+    first_defaults: bool = False
+    """It was frozen by release 0.2.0, so its local systems keep that release's defaults."""
 
     @property
     def texts(self) -> Texts:
@@ -78,6 +84,13 @@ class Study:
         return self.settings.responses.mode != "text" or sound_check or bool(self.files)
 
     @property
+    def most_turns(self) -> int:
+        """Of any one conversation."""
+        blocks = self.settings.trial_blocks.values()
+        live = (max(x.turns, (getattr(x, "seconds", None) or 0) // SHORT_EXCHANGE_S) for x in blocks)
+        return max([*live, *(len(item.turns) for items in self.items.values() for item in items.values())])
+
+    @property
     def roster(self) -> Roster:
         questions, responses, blinding = (
             self.settings.questions,
@@ -102,6 +115,10 @@ class Study:
             replies=self.replies,
             item_voices=[name for each in self.settings.trial_blocks.values() for name in each.item_voices],
             live=self.listens,
+            date=responses.date,
+            # One window for each question, and the rest of the longest that one can be.
+            sound_windows=self.most_turns + math.ceil(questions.max_seconds / WINDOW_S) - 1,
+            first_defaults=self.first_defaults,
         )
 
     def item_ids(self) -> dict[int, list[str]]:
@@ -133,7 +150,10 @@ def load_study(path: Path, source: str | None = None) -> Study:
     items: dict[int, Mapping[str, Item]] = {}
     replies: dict[str, Recordings] = {}
     files: dict[str, str] = {}
-    study = Study(folder, source, settings, items, replies, files)
+    first_defaults = any(
+        "date" not in x.setup.settings.get("responses", ()) for x in ledger.entries(folder, Amended)
+    )
+    study = Study(folder, source, settings, items, replies, files, first_defaults)
     problems = first_faults(_text_problems(study))
 
     def read(name: str, reader: Callable[[Path], T], *key: str | int) -> T | None:

@@ -1,6 +1,7 @@
 """Choosing a judge, and getting one answer from it."""
 
 import contextlib
+import math
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from talkbooth.inference.lineup import Limits, Lineup
 from talkbooth.inference.speech.delivery import Equalisers
 from talkbooth.inference.store import Store
 from talkbooth.inference.system import Cut, Forgot, Request, Text, Turn
-from talkbooth.inference.systems.roster import Roster, digest
+from talkbooth.inference.systems.roster import WINDOW_S, Roster, digest
 from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec, RecordedSpec, ServerSpec
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.design.study_file import settings_in
@@ -21,6 +22,8 @@ JudgeSpec = CascadeSpec | AudioModelSpec | ServerSpec
 
 # Room for a server's model to think aloud, and an end for one that never stops.
 MOST_CHARACTERS = 40_000
+# For the room of a judge that hears: the pace of a voice, and the turns of a scripted or a timed conversation.
+WORDS_PER_S, USUAL_TURNS = 2.5, 4
 _NOT_A_JUDGES = {"voice", "whisper", "self_names", "server_voice", "history"}
 _A_COMPETITORS = {"prompt", "temperature", "top_p", "repeat_penalty"}
 _GREEDY = {"temperature": 0}
@@ -68,6 +71,9 @@ def roster_of(settings: Settings, spec: JudgeSpec) -> Roster:
     """The Whisper is for recorded replies that came without their text."""
     briefed = spec.model_copy(update={"prompt": prompts.briefing(spec.prompt)})
     silent = Equalisers(speech=False)
+    blocks = settings.trial_blocks.values()
+    turns = max(max(x.turns, USUAL_TURNS if x.items or getattr(x, "seconds", None) else 1) for x in blocks)
+    reply_windows = math.ceil(settings.responses.max_words / WORDS_PER_S / WINDOW_S)
     return Roster(
         [briefed],
         settings.questions.whisper,
@@ -77,6 +83,9 @@ def roster_of(settings: Settings, spec: JudgeSpec) -> Roster:
         silent,
         adds_language=False,
         wished_fields=_GREEDY,
+        date=settings.responses.date,
+        # It hears two conversations, with their replies.
+        sound_windows=2 * turns * (1 + reply_windows),
     )
 
 

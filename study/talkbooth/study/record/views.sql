@@ -123,7 +123,7 @@ WITH replies AS (
         "text": "VARCHAR", "raw_text": "VARCHAR", "audio": "VARCHAR", "seed": "BIGINT", "devices": "JSON",
         "heard_s": "DOUBLE", "first_text_s": "DOUBLE", "ready_s": "DOUBLE", "done_s": "DOUBLE",
         "cut": "BOOLEAN", "named_itself": "BOOLEAN", "history": "VARCHAR", "forgotten": "INTEGER",
-        "sent": "JSON"
+        "sent": "JSON", "prompt": "VARCHAR"
     }]'), recursive := true)
     FROM internal.events WHERE type = 'responded'
 ), shown AS (
@@ -133,10 +133,10 @@ WITH replies AS (
         }]'), recursive := true)
     FROM internal.events WHERE type = 'presented'
 )
-SELECT r.* EXCLUDE (sent)
+SELECT r.* EXCLUDE (sent, prompt)
     REPLACE (c.name AS system, r.named_itself AND list_contains(f.cleared, side) IS NOT TRUE AS named_itself),
     onset_s AS shown_onset_s, end_s AS shown_end_s, stalls, shown_again, t.participant, t.simulated, t.turn,
-    c.competitor, r.system AS recorded_name, r.sent
+    c.competitor, r.system AS recorded_name, r.sent, r.prompt
 FROM replies r LEFT JOIN shown USING (session, trial, attempt, side)
 JOIN main.attempts t USING (session, trial, attempt)
 LEFT JOIN internal.flags f USING (session, trial, attempt)

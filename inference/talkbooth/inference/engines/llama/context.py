@@ -1,4 +1,4 @@
-"""One system's place in a conversation: what the model has read, and the reply being drawn from it."""
+"""One system's place in a conversation: what the model has read, and the tokens drawn after it."""
 
 import codecs
 import itertools
@@ -6,13 +6,12 @@ from typing import Any
 
 import llama_cpp as llama
 
-from talkbooth.inference.engines.chat import TOP_K, Ending, Sampling
+from talkbooth.inference.engines.chat import TOP_K, Sampling
+from talkbooth.inference.engines.llama.checkpoints import Checkpoints
 from talkbooth.inference.engines.llama.model import Model
 from talkbooth.inference.engines.llama.prompt import Clip, positions, shared_start
 
 BATCH = 512
-# The least room that a prompt must leave for a reply, in tokens.
-ROOM = 64
 # llama.cpp's own default.
 PENALTY_WINDOW = 64
 
@@ -33,38 +32,33 @@ class Context:
         self._read: list[int | Clip] = []
         self._sampler: Any = None
         self._drawn: int | None = None
-        self._room = 0
+        self._checkpoints = Checkpoints(handle, model.handle)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    @property
+    def free(self) -> int:
+        return self.size - positions(self._read) - (self._drawn is not None)
 
     def read(self, units: list[int | Clip], most: int | None = None) -> bool:
         """Read a prompt, or `most` more of its units, keeping the start that was read before. True at its end."""
-        needed = positions(units)
-        if needed + ROOM > self.size:
-            raise ValueError(
-                f"the conversation takes {needed} tokens, which leaves no room for a reply "
-                f"in a context of {self.size}. Raise `context` for this system."
-            )
+        self._drawn = None
         if units == self._read or not units:
             return True
         # At least one token is read, since sampling needs its logits.
-        keep = min(shared_start(self._read, units), len(units) - 1)
-        memory: Any = llama.llama_get_memory(self._handle)
-        # A recurrent model cannot step back.
-        if not llama.llama_memory_seq_rm(memory, 0, positions(units[:keep]), -1):
-            llama.llama_memory_clear(memory, True)
-            keep = 0
-        del self._read[keep:]
-        for _, run in itertools.groupby(units[keep:][:most], key=type):
-            tokens = []
-            for unit in run:
-                if isinstance(unit, Clip):
-                    unit.read(self._handle, positions(self._read))
-                    self._read.append(unit)
-                else:
-                    tokens.append(unit)
-            for start in range(0, len(tokens), BATCH):
-                self._decode(tokens[start : start + BATCH])
+        shared = min(shared_start(self._read, units), len(units) - 1)
+        self._go_back(shared)
+        end = len(units) if most is None else min(len(units), len(self._read) + most)
+        # Where one prompt parted from the last, the next is likely to part too.
+        for stop in (min(shared, end), end):
+            if stop > len(self._read):
+                self._extend(units[len(self._read) : stop])
+                self._checkpoints.save(stop)
         return len(self._read) == len(units)
+
+    def write(self, text: str) -> None:
+        """Put words into the reply as if the model had written them."""
+        drawn, self._drawn = self._drawn, None
+        self._extend([*([] if drawn is None else [drawn]), *self._model.tokenize(text, special=True)])
 
     def start(self, sampling: Sampling) -> None:
         vocab = self._model.vocab
@@ -92,19 +86,39 @@ class Context:
         self._sampler = llama.llama_sampler_chain_init(llama.llama_sampler_chain_default_params())
         for stage in stages:
             llama.llama_sampler_chain_add(self._sampler, stage)
-        self._drawn = None
-        self._room = self.size - positions(self._read)
         self._decoder.reset()
 
-    def step(self) -> tuple[str, Ending | None]:
+    def draw(self) -> str | None:
+        """The next token's text, or None if the model ends its turn."""
         # A token is read at the step after the one that drew it, so its text is out without that wait.
         if self._drawn is not None:
             self._decode([self._drawn])
-        self._drawn = llama.llama_sampler_sample(self._sampler, self._handle, -1)
-        if llama.llama_vocab_is_eog(self._model.vocab, self._drawn):
-            return "", "stop"
-        self._room -= 1
-        return self._decoder.decode(self._model.piece(self._drawn)), None if self._room > 0 else "context"
+        token = llama.llama_sampler_sample(self._sampler, self._handle, -1)
+        self._drawn = None if llama.llama_vocab_is_eog(self._model.vocab, token) else token
+        return None if self._drawn is None else self._decoder.decode(self._model.piece(token))
+
+    def _go_back(self, length: int) -> None:
+        """To this many units, or as near before that as the model can."""
+        memory: Any = llama.llama_get_memory(self._handle)
+        self._checkpoints.drop_after(length)
+        if not llama.llama_memory_seq_rm(memory, 0, positions(self._read[:length]), -1):
+            length = self._checkpoints.restore()
+            if not llama.llama_memory_seq_rm(memory, 0, positions(self._read[:length]), -1):
+                llama.llama_memory_clear(memory, True)
+                self._checkpoints.drop_after(length := 0)
+        del self._read[length:]
+
+    def _extend(self, units: list[int | Clip]) -> None:
+        for _, run in itertools.groupby(units, key=type):
+            tokens = []
+            for unit in run:
+                if isinstance(unit, Clip):
+                    unit.read(self._handle, positions(self._read))
+                    self._read.append(unit)
+                else:
+                    tokens.append(unit)
+            for start in range(0, len(tokens), BATCH):
+                self._decode(tokens[start : start + BATCH])
 
     def _decode(self, tokens: list[int]) -> None:
         array = (llama.llama_token * len(tokens))(*tokens)

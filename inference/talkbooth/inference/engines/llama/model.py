@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import llama_cpp as llama
-from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
-from talkbooth.inference.engines.chat import Message
+from talkbooth.inference.engines.chat import Message, TemplateOptions
 from talkbooth.inference.engines.llama.projector import MARKER, Projector
 from talkbooth.inference.engines.llama.prompt import Clip, Prompt
+from talkbooth.inference.engines.llama.template import Template
 from talkbooth.inference.sound import Sound
 
 _log: list[str] = []
@@ -61,23 +61,25 @@ class Model:
         template = llama.llama_model_chat_template(handle, None)
         if not template:
             raise ValueError(f"{path.name} has no chat template. Use an instruction-tuned model.")
-        self._template = Jinja2ChatFormatter(
+        self.template = Template(
             template.decode(),
-            eos_token=self._name_of(llama.llama_vocab_eos(self.vocab)),
-            bos_token=self._name_of(llama.llama_vocab_bos(self.vocab)),
+            eos=self._name_of(llama.llama_vocab_eos(self.vocab)),
+            bos=self._name_of(llama.llama_vocab_bos(self.vocab)),
         )
         self.projector = (
             Projector(projector, handle, gpu=gpu, threads=threads, log=_log_callback) if projector else None
         )
 
     @contextlib.contextmanager
-    def prompt(self, messages: Sequence[Message]) -> Iterator[Prompt]:
-        text = self._render(messages)
+    def prompt(self, messages: Sequence[Message], options: TemplateOptions) -> Iterator[Prompt]:
         sounds = [message.content for message in messages if isinstance(message.content, Sound)]
+        chat = [{"role": each.role, "content": self._as_text(each.content)} for each in messages]
+        system_role = self.projector.takes_system_prompt if sounds and self.projector else True
+        text = self.template.render(chat, options, system_role=system_role)
         with contextlib.ExitStack() as stack:
             units: list[int | Clip]
             if not sounds:
-                units = list(self._tokenize(text, special=True))
+                units = list(self.tokenize(text, special=True))
             elif self.projector:
                 units = stack.enter_context(self.projector.tokenize(text, sounds))
             else:
@@ -85,7 +87,7 @@ class Model:
             bos = llama.llama_vocab_bos(self.vocab)
             if llama.llama_vocab_get_add_bos(self.vocab) and units[0] != bos:
                 units.insert(0, bos)
-            yield Prompt(units, "<think>" if text.rstrip().endswith("<think>") else "")
+            yield Prompt(units, text)
 
     def piece(self, token: int) -> bytes:
         buffer = ctypes.create_string_buffer(1024)
@@ -95,31 +97,16 @@ class Model:
     def _name_of(self, token: int) -> str:
         return self.piece(token).decode(errors="replace") if token >= 0 else ""
 
-    def _render(self, messages: Sequence[Message]) -> str:
-        chat: list[Any] = [{"role": m.role, "content": self._as_text(m.content)} for m in messages]
-        if chat[0]["role"] != "system":
-            return self._fill(chat)
-        # Some templates refuse a system turn and some drop it. It then opens the user's first turn.
-        with contextlib.suppress(ValueError):
-            text = self._fill(chat)
-            if chat[0]["content"].strip() in text:
-                return text
-        chat[1]["content"] = f"{chat[0]['content']}\n\n{chat[1]['content']}"
-        return self._fill(chat[1:])
-
-    def _fill(self, chat: list[Any]) -> str:
-        return str(self._template(messages=chat).prompt)
-
     def _as_text(self, content: str | Sound) -> str:
         if isinstance(content, Sound):
             return MARKER
-        has_controls = self._tokenize(content, special=True) != self._tokenize(content, special=False)
+        has_controls = self.tokenize(content, special=True) != self.tokenize(content, special=False)
         if MARKER in content or has_controls:
             # A zero-width space keeps a person's words from being read as control tokens.
             return re.sub(r"([<\[])", "\\1\u200b", content)
         return content
 
-    def _tokenize(self, text: str, *, special: bool) -> list[int]:
+    def tokenize(self, text: str, *, special: bool) -> list[int]:
         data = text.encode(errors="replace")
         tokens = (llama.llama_token * (len(data) + 8))()
         count = llama.llama_tokenize(self.vocab, data, len(data), tokens, len(tokens), False, special)

@@ -15,6 +15,7 @@ from llama_cpp import mtmd_cpp as mtmd
 
 from talkbooth.inference.engines.llama.prompt import Clip
 from talkbooth.inference.sound import Sound, resample
+from talkbooth.inference.store.headers import gguf_metadata
 
 MARKER: str = mtmd.mtmd_default_marker().decode()
 
@@ -34,6 +35,9 @@ class Projector:
             raise ValueError(f"the projector {path.name} is for images, not for sound.")
         self._handle = handle
         self._rate = mtmd.mtmd_get_audio_sample_rate(handle)
+        # Voxtral was trained with none beside sound, and its maker's own library refuses the two together.
+        kinds = (value for key, value in gguf_metadata(path).items() if key.endswith("projector_type"))
+        self.takes_system_prompt = "voxtral" not in kinds
 
     @contextlib.contextmanager
     def tokenize(self, text: str, sounds: Sequence[Sound]) -> Iterator[list[int | Clip]]:

@@ -18,7 +18,8 @@ class Clip:
 @dataclass(frozen=True)
 class Prompt:
     units: list[int | Clip]
-    opening: str
+    text: str
+    """As the template wrote it, with a mark for each sound."""
 
 
 def positions(units: list[int | Clip]) -> int:

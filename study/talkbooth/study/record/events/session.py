@@ -169,6 +169,8 @@ class Response(Part):
     forgotten: int = 0
     # Of a server: its request without the messages, and the name under which it keeps the reply's sound.
     sent: dict[str, Any] | None = None
+    # What a local model read. It holds the participant's words, so it goes only where their transcript may.
+    prompt: str | None = None
     audio_id: str | None = None
 
 

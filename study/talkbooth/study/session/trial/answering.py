@@ -15,6 +15,7 @@ from talkbooth.inference.system import (
     Kept,
     Phrase,
     Piece,
+    Prompted,
     Request,
     Sent,
     System,
@@ -53,6 +54,7 @@ class Reply:
     cut: bool = False
     forgotten: int = 0
     sent: dict[str, Any] | None = None
+    prompt: str | None = None
     audio_id: str | None = None
     error: str | None = None
     work_s: float = 0.0
@@ -215,6 +217,8 @@ class Answering:
                     reply.first_text_s = at_s
             case Cut():
                 reply.cut = True
+            case Prompted():
+                reply.prompt = piece.text
             case Sent():
                 reply.sent = dict(piece.fields)
             case Kept():

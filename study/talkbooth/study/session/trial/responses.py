@@ -70,6 +70,7 @@ def as_response(
         history=form if history else None,
         forgotten=reply.forgotten,
         sent=reply.sent,
+        prompt=reply.prompt,
         audio_id=reply.audio_id,
     )
     return response, {audio: wav_bytes(join(sounds))} if sounds else {}

@@ -233,6 +233,7 @@ class SystemsForm(Form):
                 Spec("key_variable", "Variable with the API key", hint=""),
                 Spec("self_names", "Words that give it away", hint="A reply with one is left out."),
                 Spec("temperature", "Temperature", hint=""),
+                Spec("thinking", "Let it think before it replies", hint=""),
                 Spec("prompt", "Its own system prompt, if any", lines=1, hint=""),
             ]
             remove = button("Remove", functools.partial(self.set, ("systems", index), None), "small")
