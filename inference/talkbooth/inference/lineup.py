@@ -235,7 +235,13 @@ class Lineup:
             )
         voice = functools.partial(self._speak, roles["voice"]) if "voice" in roles else None
         self._verbatim[spec.name] = Guarded(system, self.has_speech, limits)
-        return Delivered(self._verbatim[spec.name], voice, roster.equalisers)
+        return Delivered(
+            self._verbatim[spec.name],
+            voice,
+            roster.equalisers,
+            language=roster.language,
+            marks_thoughts="chat" in roles,
+        )
 
     def _speak(self, voice: str, text: str) -> Sound:
         worker: Worker[VoiceEngine] = self._pool.worker(voice)
