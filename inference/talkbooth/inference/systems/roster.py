@@ -12,6 +12,7 @@ from typing import Any
 from talkbooth.inference.engines.chat import DATE, THOUGHT_TOKENS, TemplateOptions
 from talkbooth.inference.errors import ModelError
 from talkbooth.inference.speech.delivery import Equalisers
+from talkbooth.inference.speech.words import language_of
 from talkbooth.inference.store import Kind, Store, StoredModel
 from talkbooth.inference.systems.recorded import Recordings
 from talkbooth.inference.systems.specs import (
@@ -188,9 +189,7 @@ class Roster:
         code = (
             config.get("language", {}).get("code") or config.get("espeak", {}).get("voice") or self.language
         )
-        spoken = code.replace("-", "_").split("_")[0].lower()
-        # eSpeak and Whisper name these differently.
-        spoken = {"cmn": "zh", "nb": "no", "jv": "jw"}.get(spoken, spoken)
+        spoken = language_of(code)
         if spoken != self.language:
             raise ModelError(
                 f"The voice {voice.name} speaks {language_name(spoken)}, and the study is in "
