@@ -285,13 +285,13 @@ WITH plans AS (
         unnest(plan ->> '$.systems.*.fingerprint') AS fingerprint
     FROM internal.benchmark_plans
 ), tested AS (
-    SELECT time, unnest(from_json(data, '{
+    SELECT time, unnest(from_json(json_merge_patch(data, coalesce(mark, '{}')), '{
         "benchmark": "VARCHAR", "key": "VARCHAR", "system": "VARCHAR", "fingerprint": "VARCHAR", "item": "VARCHAR",
         "wording": "INTEGER", "reference": "VARCHAR", "synthetic": "BOOLEAN", "heard": "VARCHAR",
         "reply": "VARCHAR", "error": "VARCHAR", "score": "DOUBLE", "prediction": "VARCHAR", "f1": "DOUBLE",
         "word_errors": "INTEGER", "words": "INTEGER"
     }'))
-    FROM internal.events WHERE type = 'tested'
+    FROM internal.events LEFT JOIN internal.marks USING (id) WHERE type = 'tested'
 ), graded AS (
     SELECT time, unnest(from_json(data, '{
         "key": "VARCHAR", "system": "VARCHAR", "fingerprint": "VARCHAR", "judge": "VARCHAR",
