@@ -17,6 +17,7 @@ from talkbooth.inference.system import (
     Piece,
     Prompted,
     Request,
+    Retracted,
     Sent,
     System,
     Text,
@@ -61,6 +62,14 @@ class Reply:
     """Time spent making it since its first text, without the time spent waiting for the processor."""
     cost: float = 0.0
     """Seconds of work for each second shown."""
+    presented: bool = False
+    """Whether any phrase has gone to the participant. This alone is the presenter's to write."""
+
+    def present(self) -> list[TimedPhrase]:
+        """The phrases, which can then not be taken back."""
+        # Marked before they are read, while `Retracted` empties them before it looks: no thought slips between.
+        self.presented = self.presented or bool(self.phrases)
+        return self.phrases if self.presented else []
 
     @property
     def text(self) -> str:
@@ -215,6 +224,12 @@ class Answering:
                 reply.raw_text += piece.text
                 if reply.first_text_s is None:
                     reply.first_text_s = at_s
+            case Retracted():
+                reply.cost, reply.work_s, reply.phrases = 0.0, 0.0, []
+                if reply.presented:
+                    raise ResponseError(
+                        "Its thought had no opening tag, and was presented before it was closed."
+                    )
             case Cut():
                 reply.cut = True
             case Prompted():

@@ -51,7 +51,7 @@ class Playback:
             return
         now, finished = self._clock(), self._reply.finished
         dry = self._queued > 0 and self._speaker.waiting_s == 0
-        for phrase in self._reply.phrases[self._queued :]:
+        for phrase in self._reply.present()[self._queued :]:
             if self._natural and phrase.ready_s > now - self._began:
                 finished = False
                 break
@@ -154,7 +154,7 @@ class TextPresenter:
         now = self._clock()
         wanted = self._position + self._pace * (now - self._last)
         finished = [reply.finished for reply in self._replies]
-        texts = [reply.text for reply in self._replies]
+        texts = ["".join(phrase.text for phrase in reply.present()) for reply in self._replies]
         in_hand = [len(text) for text, done in zip(texts, finished, strict=True) if not done]
         self._position, self._last = min([wanted, *in_hand]), now
         self._stalls += self._position < wanted and not self._stalled
