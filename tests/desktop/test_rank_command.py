@@ -8,6 +8,7 @@ from pytest import approx
 from typer.testing import CliRunner
 
 from talkbooth.desktop.cli.rank import print_ranking, rank
+from talkbooth.study.analysis.findings import WeighedRanking
 from talkbooth.study.errors import StudyError
 from tests.ranking.votes import ranked, ranked_by
 from tests.study.record.samples import query, write_session
@@ -81,14 +82,14 @@ def test_names_are_printed_as_text_and_never_obeyed(votes):
 
 
 def test_a_long_name_costs_no_digits(capsys):
-    print_ranking(ranked("n" * 150 + "-B 3000:1000"), simulated=False)
+    print_ranking(WeighedRanking(**vars(ranked("n" * 150 + "-B 3000:1000"))), simulated=False)
     text = capsys.readouterr().out
     assert "0.51 to 0.59 1 3,000 0 1,000" in " ".join(text.split())
     assert "…" not in text
 
 
 def test_groups_and_provisional_scores_are_marked(capsys):
-    print_ranking(ranked_by("A-B 2:1, C-D 3:0"), simulated=True)
+    print_ranking(WeighedRanking(**vars(ranked_by("A-B 2:1, C-D 3:0"))), simulated=True)
     text = capsys.readouterr().out
     assert "6 simulated votes by 1 participant" in text
     assert text.index("Group 1") < text.index("Group 2") < text.index("C *") < text.index("* Provisional")

@@ -13,6 +13,7 @@ from talkbooth.study.design.settings import Settings
 from talkbooth.study.design.study import Study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import layout, ledger
+from talkbooth.study.record.competitors import Entry, follow
 from talkbooth.study.record.events import Amended, Setup
 from talkbooth.study.station import require_home
 
@@ -70,10 +71,14 @@ def changes(old: Setup, new: Setup) -> list[str]:
 
 def renewed(old: Setup, new: Setup) -> int:
     """How many systems keep their names and become new competitors."""
-    return sum(
-        name in old.systems and old.systems[name]["fingerprint"] != system["fingerprint"]
-        for name, system in new.systems.items()
-    )
+    before, after = (entry.competitors for entry in follow([old, new]))
+    return sum(name in before and each not in before.values() for name, each in after.items())
+
+
+def entered(study: Study, systems: Descriptions) -> Entry:
+    """These systems as competitors, in view of all the amendments before them."""
+    amendments = sorted(ledger.entries(study.folder, Amended), key=lambda entry: entry.number)
+    return follow([*(entry.setup for entry in amendments), setup_of(study, systems)])[-1]
 
 
 def freeze(study: Study, setup: Setup, by: str = "the first real session") -> int:
@@ -113,12 +118,12 @@ def _log(study: Study, setup: Setup, number: int, reason: str, author: str | Non
 def _protocol(settings: Settings, systems: Descriptions, files: Mapping[str, str]) -> dict[str, Any]:
     # Defaults are left out, so that a key added by a later release changes no fingerprint.
     protocol = settings.model_dump(mode="json", exclude=FREE, exclude_defaults=True)
-    entered = sorted(
+    names = sorted(
         [spec.name, systems[spec.name]["fingerprint"], *spec.self_names] for spec in settings.systems
     )
     if settings.sends_to_judge:
         protocol["judges"] = "Participants are asked whether their questions may go to a server."
-    return protocol | {"systems": entered, "files": dict(files)}
+    return protocol | {"systems": names, "files": dict(files)}
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:

@@ -64,7 +64,7 @@ def test_a_failed_item_is_missing_and_the_next_run_does_only_that(tmp_path):
     own, lineup = prepared(study, knowing, knowing)
     lineup.scripts[SYSTEMS[0]].failures = 2
     assert run_benchmarks(study, own, lineup, None).errors.total() == 2
-    assert [(x.value, x.items, x.missing) for x in results(study)["set"].systems] == [(1, 3, 2), (1, 5, 0)]
+    assert [(x.value, x.items, x.missing) for x in results(study)["set"].systems] == [(1, 5, 0), (1, 3, 2)]
     assert query(tmp_path, "SELECT count(*), count(score), count(error) FROM benchmark_scores") == [
         (10, 8, 2)
     ]

@@ -177,7 +177,7 @@ def test_the_methods_follow_what_was_run_and_not_what_the_file_says_now(tmp_path
         "Amendment 1",
     ):
         assert words in sections["methods"]
-    assert not re.findall("77 words|loudness|information sheet|Secret|okapi", str(sections))
+    assert not re.findall("77 words|matching loudness|information sheet|Secret|okapi", str(sections))
     assert "which ends the blind (for 1 of 2 participants)" in sections["blind"]
     assert "for want of their consent" in sections["reasons"]
 

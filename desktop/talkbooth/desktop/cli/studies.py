@@ -33,10 +33,15 @@ def amend(folder: StudyFolder, reason: Reason, author: Author = None) -> None:
     from talkbooth.study.record.progress import all_sessions
 
     study = open_study(folder)
-    number, changes = protocol.amend(study, protocol.setup_from(study, Store()), reason, author)
+    before, setup = protocol.in_force(study), protocol.setup_from(study, Store())
+    number, changes = protocol.amend(study, setup, reason, author)
     out.print(f"Amendment {number} is recorded. It changes: {', '.join(changes)}.")
-    if "systems" in changes:
-        out.print("A system whose weights, prompt or decoding changed is ranked as a new one from here on.")
+    if before and (renewed := protocol.renewed(before.setup, setup)):
+        out.print(f"Systems that changed on their own, and are ranked as new ones from here on: {renewed}.")
+    elif "systems" in changes:
+        out.print(
+            "Each system that goes on keeps its votes. `talkbooth rank --by amendment` shows them apart."
+        )
     if ledger.entries(study.folder, events.Packed):
         out.print(f'Send it to each station with: talkbooth pack "{folder}" KIT --station NAME --update')
     if unfinished := [each.started.participant for each in all_sessions(study.folder) if not each.outcome]:

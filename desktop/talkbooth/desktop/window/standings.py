@@ -12,10 +12,11 @@ from talkbooth.desktop.window.widgets.plain import (
     boxed,
     label,
 )
-from talkbooth.ranking import ModelScore, Ranking
+from talkbooth.ranking import ModelScore
 from talkbooth.study.analysis import Ratings
+from talkbooth.study.analysis.failures import FailureRate, failure_cells
+from talkbooth.study.analysis.findings import Standings
 from talkbooth.study.analysis.ratings import Scores
-from talkbooth.study.analysis.standings import Standings
 
 
 class RankingPage(ReportPage):
@@ -26,37 +27,44 @@ class RankingPage(ReportPage):
 
     def show_standings(self, standings: Standings) -> None:
         self.reset()
-        parts = (
-            [*ranking_parts(standings.ranking)]
-            if standings.compares
-            else _warnings(standings.ranking.warnings)
-        )
-        for part in (*parts, *(rating_parts(standings.ratings) if standings.ratings else ())):
+        for part in (*ranking_parts(standings), *rating_parts(standings, alone=not standings.compares)):
             self.content.addWidget(part)
 
 
-def ranking_parts(ranking: Ranking) -> Iterator[QWidget]:
+def ranking_parts(standings: Standings) -> Iterator[QWidget]:
+    if not standings.compares:
+        return
+    ranking = standings.ranking
     yield label(ranking.verdict, "heading")
     reach = max((max(-model.low, model.high) for model in ranking.models), default=1.0)
     for group in sorted({model.group for model in ranking.models}):
-        yield _ranked([model for model in ranking.models if model.group == group], reach)
+        yield _ranked([model for model in ranking.models if model.group == group], reach, ranking.failures)
     if ranking.models:
         legend = (
             f"Votes: {ranking.votes:,}. Participants: {ranking.participants}. Scores are Bradley-Terry coefficients: "
-            "a lead of 1 means winning 73% of the time. The line is the 95% interval."
+            "a lead of 1 means winning 73% of the time. The line is the 95% interval. Failed is the share "
+            "of a system's trials in which it failed or was stopped."
         )
         yield label(legend, "soft")
-    yield from _warnings(ranking.warnings)
+    yield from _warnings(standings.cautions, standings.notes)
 
 
-def rating_parts(ratings: Ratings) -> Iterator[QWidget]:
+def rating_parts(standings: Standings, *, alone: bool) -> Iterator[QWidget]:
+    """If they stand `alone`, with the study's own warnings."""
+    if standings.ratings:
+        yield from _measures(standings.ratings)
+        cautions, notes = (standings.cautions, standings.notes) if alone else ((), ())
+        yield from _warnings((*standings.ratings.warnings, *cautions), notes)
+
+
+def _measures(ratings: Ratings) -> Iterator[QWidget]:
     yield label(ratings.verdict, "heading")
     measures = [(f"{each.text} ({each.bottom} to {each.top})", each) for each in ratings.scales]
     if rubric := ratings.rubric:
         parts = (rubric.overall, *rubric.levels, *rubric.dimensions)
         measures += [(f"{each.text}: met, out of 100", each) for each in parts]
     for title, scores in measures:
-        yield from (label(title), _rated(scores), label(scores.verdict, "soft"))
+        yield from (label(title), _rated(scores, ratings.failures), label(scores.verdict, "soft"))
     if ratings.rubric:
         yield label(ratings.rubric.overall.reliability.summary, "soft")
     if measures:
@@ -64,14 +72,15 @@ def rating_parts(ratings: Ratings) -> Iterator[QWidget]:
             f"Rated trials: {ratings.trials}. Participants: {ratings.participants}. A line is a 95% interval."
         )
         yield label(legend, "soft")
-    yield from _warnings(ratings.warnings)
 
 
-def _warnings(warnings: Iterable[str]) -> list[QWidget]:
-    return [label(warning, "soft") for warning in warnings]
+def _warnings(cautions: Sequence[str], notes: Sequence[str]) -> Iterator[QWidget]:
+    yield from (label(caution, "notice") for caution in cautions)
+    if notes:
+        yield label("\n".join(notes), "soft")
 
 
-def _ranked(models: list[ModelScore], reach: float) -> QFrame:
+def _ranked(models: list[ModelScore], reach: float, failures: Sequence[FailureRate]) -> QFrame:
     rows = (
         (
             model.name + " (provisional)" * model.provisional,
@@ -82,14 +91,15 @@ def _ranked(models: list[ModelScore], reach: float) -> QFrame:
                 model.wins,
                 model.ties,
                 model.losses,
+                *failure_cells(failures, model.name),
             ),
         )
         for model in models
     )
-    return _table(("Score", "95% interval", "Won", "Tied", "Lost"), rows)
+    return _table(("Score", "95% interval", "Won", "Tied", "Lost", "Failed"), rows)
 
 
-def _rated(scores: Scores) -> QFrame:
+def _rated(scores: Scores, failures: Sequence[FailureRate]) -> QFrame:
     digits, axis = scores.digits, (scores.bottom, scores.top)
     rows = (
         (
@@ -100,11 +110,12 @@ def _rated(scores: Scores) -> QFrame:
                 "none" if each.low is None else f"{each.low:.{digits}f} to {each.high:.{digits}f}",
                 each.trials,
                 each.participants,
+                *failure_cells(failures, each.name),
             ),
         )
         for each in scores.systems
     )
-    return _table(("Mean", "95% interval", "Trials", "Raters"), rows)
+    return _table(("Mean", "95% interval", "Trials", "Raters", "Failed"), rows)
 
 
 def _table(headings: Sequence[str], rows: Iterable[tuple[str, QWidget, Sequence[object]]]) -> QFrame:

@@ -2,11 +2,10 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
 
 from talkbooth.ranking import EloRating, Ranking, Transitivity, elo, transitivity
-from talkbooth.study.analysis.findings import Part, Sensitivity, Split
-from talkbooth.study.analysis.labels import parts
+from talkbooth.study.analysis.failures import leads_of
+from talkbooth.study.analysis.findings import Part, Sensitivity, Split, WeighedRanking
 from talkbooth.study.analysis.votes import Votes
 
 ELO_NOTE = (
@@ -45,7 +44,7 @@ def cycles(votes: Votes) -> Transitivity:
     )
 
 
-def controlled(votes: Votes) -> Ranking:
+def controlled(votes: Votes) -> WeighedRanking:
     """The ranking with position, length and latency held equal, as far as they are known."""
     size, warnings = len(votes.winner), []
     # A file that lists each pair one way round says nothing of the order in which they were heard.
@@ -72,14 +71,12 @@ def controlled(votes: Votes) -> Ranking:
             f"Left out here, as a length or latency is missing: {size - len(whole):,} of {size:,} rows."
         )
     controls = {name: [values[row] for row in whole] for name, values in gaps.items()}
-    ranking = votes.rows(whole).ranking(controls=controls)
+    ranking = votes.weigh(votes.rows(whole).ranking(controls=controls))
     return dataclasses.replace(ranking, warnings=(*warnings, *ranking.warnings))
 
 
 def split(votes: Votes, by: str) -> Split:
-    """A ranking for each value. A vote with several tags counts under each."""
-    rows = parts(votes.path, by, votes.labels[by])
-    return Split(by, tuple(Part(value, votes.rows(own).ranking()) for value, own in rows.items()))
+    return Split(by, tuple(Part(value, own.rank()) for value, own in votes.parts(by)))
 
 
 def sensitivity(votes: Votes) -> tuple[Sensitivity, ...]:
@@ -94,7 +91,7 @@ def _compared(votes: Votes, name: str, usual: Ranking) -> Sensitivity:
     above = {(pair.first, pair.second) for pair in usual.differences if pair.estimate > _ROUNDING}
     swapped = [x for x in ranking.differences if x.estimate > _ROUNDING and (x.second, x.first) in above]
     before, after = ({model.name for model in each.models} for each in (usual, ranking))
-    findings_changed = _findings(usual) != _findings(ranking)
+    findings_changed = set(leads_of(usual.differences)) != set(leads_of(ranking.differences))
     if not variant.trials:
         outcome = "nothing changes, as there are none"
     elif swapped:
@@ -112,21 +109,11 @@ def _compared(votes: Votes, name: str, usual: Ranking) -> Sensitivity:
         name=name,
         description=RULES[name],
         trials=variant.trials,
-        ranking=ranking,
+        ranking=votes.weigh(ranking),
         order_changed=bool(swapped) or before != after,
         findings_changed=findings_changed,
         summary=f"If {RULES[name]}{trials}, {outcome}.",
     )
-
-
-def with_changes(ranking: Ranking, checks: Sequence[Sensitivity]) -> Ranking:
-    """The ranking with a warning for each rule that would change it."""
-    changes = (check.summary for check in checks if check.order_changed or check.findings_changed)
-    return dataclasses.replace(ranking, warnings=(*ranking.warnings, *changes))
-
-
-def _findings(ranking: Ranking) -> set[tuple[str, str]]:
-    return {(pair.first, pair.second) for pair in ranking.differences if pair.separated}
 
 
 def _doublings(a: float, b: float) -> float:

@@ -4,10 +4,22 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from talkbooth.ranking import EloRating, Ranking, Transitivity
+from talkbooth.study.analysis.failures import FailureRate, Lead
 from talkbooth.study.analysis.ratings import RubricScores, Scores
 
 if TYPE_CHECKING:
     from talkbooth.study.analysis.votes import Votes
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeighedRanking(Ranking):
+    """A ranking whose verdict allows for failures. A vote file records none, and has no `failures`.
+
+    `contested` are the separated pairs that are not so, or not in that order, with failures counted as losses.
+    """
+
+    failures: tuple[FailureRate, ...] = ()
+    contested: tuple[Lead, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -15,7 +27,7 @@ class Part:
     """`value` is empty for the votes that have none."""
 
     value: str
-    ranking: Ranking
+    ranking: WeighedRanking
 
 
 @dataclass(frozen=True)
@@ -45,7 +57,7 @@ class Sensitivity:
     name: str
     description: str
     trials: int
-    ranking: Ranking
+    ranking: WeighedRanking
     order_changed: bool
     findings_changed: bool
     summary: str
@@ -82,6 +94,7 @@ class RatedPart:
     value: str
     scales: tuple[Scores, ...]
     rubric: Scores | None
+    failures: tuple[FailureRate, ...]
 
 
 @dataclass(frozen=True)
@@ -101,29 +114,40 @@ class Ratings:
     rubric: RubricScores | None
     splits: tuple[RatedSplit, ...]
     left_out: tuple[TrialsLeftOut, ...]
+    failures: tuple[FailureRate, ...]
     verdict: str
     warnings: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Analysis:
-    """Everything about one study's votes and ratings. `controlled` holds position, length and latency equal.
+class Standings:
+    """`compares` is false for a study that only rates, and `ratings` None for one that only compares.
 
-    `compares` is false for a study that only rates, and `ratings` None for one that only compares. `cautions` are
-    those of the ranking's warnings that bear on its scores, and are in no other field.
+    The ranking's warnings begin with the `cautions`, which bear on the scores and hold no path or session.
+    The rest are counts and details.
     """
+
+    ranking: WeighedRanking
+    ratings: Ratings | None
+    compares: bool
+    cautions: tuple[str, ...]
+    sensitivity: tuple[Sensitivity, ...]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.ranking.warnings[len(self.cautions) :]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis(Standings):
+    """Everything about one study's votes and ratings. `controlled` holds position, length and latency equal."""
 
     votes: "Votes"
     simulated: bool
-    compares: bool
-    ratings: Ratings | None
-    cautions: tuple[str, ...]
-    ranking: Ranking
     elo: tuple[EloRating, ...]
-    controlled: Ranking
+    controlled: WeighedRanking
     transitivity: Transitivity
     splits: tuple[Split, ...]
     attention: tuple[Attention, ...]
-    sensitivity: tuple[Sensitivity, ...]
     left_out: tuple[LeftOut, ...]
     troubles: tuple[Trouble, ...]

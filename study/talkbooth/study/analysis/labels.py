@@ -1,5 +1,7 @@
 """What a study's votes and ratings can be sorted by."""
 
+import contextlib
+import dataclasses
 import functools
 import re
 from collections import defaultdict
@@ -8,13 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from talkbooth.study.design.dialogues import Item, read_items
 from talkbooth.study.design.items import find_file, read_tags
 from talkbooth.study.errors import StudyError
 
 MOST_PARTS = 200
 # These sort trials, where the others sort people.
 ABOUT_THE_QUESTION = ("block", "task", "tag", "dimension", "scenario", "capability", "turn")
-_OWN = (*ABOUT_THE_QUESTION, "site")
+_OWN = (*ABOUT_THE_QUESTION, "amendment", "site")
+
+NO_TAGS = "A table of items cannot be read, so its items count as having no tag."
 
 # Each row's values. A row with several tags has several.
 Values = Sequence[tuple[str, ...]]
@@ -29,11 +34,12 @@ class Place:
     block: int
     item: str | None
     task: int | None = None
-    site: str | None = None
     dimension: str | None = None
     scenario: str | None = None
     capability: str | None = None
     turn: str | None = None
+    site: str | None = None
+    amendment: int | None = None
 
 
 @dataclass(frozen=True)
@@ -43,10 +49,22 @@ class Labeller:
     folder: Path
     settings: Mapping[str, Any]
     answers: Mapping[tuple[str, str], str | None]
+    _items: dict[str, Mapping[str, Item]] = dataclasses.field(default_factory=dict)
 
     def item_key(self, place: Place) -> str | None:
         """Two sets may use the same id."""
         return place.item and f"{self._item_set(place)}/{place.item}"
+
+    def described(self, place: Place, turn: str | None) -> Place:
+        """A trial that failed has recorded no labels of its item, so they come from the item's table."""
+        name = self._item_set(place)
+        if place.item and name and name not in self._items:
+            self._items[name] = {}
+            with contextlib.suppress(StudyError):
+                self._items[name] = read_items(find_file(self.folder, name))
+        item = self._items.get(name, {}).get(place.item or "")
+        labels = {key: getattr(item, key, None) for key in ("dimension", "scenario", "capability")}
+        return dataclasses.replace(place, turn=turn or self._first_judged(place, item), **labels)
 
     def labels(
         self, places: Sequence[Place], by: Sequence[str] | None, warnings: list[str]
@@ -82,6 +100,15 @@ class Labeller:
         blocks = self.settings[place.session]["blocks"]
         return (blocks[place.block - 1].get("items") if place.block <= len(blocks) else None) or ""
 
+    def _first_judged(self, place: Place, item: Item | None) -> str | None:
+        """The turn label that the first vote or the rating of this trial would have had."""
+        blocks = self.settings[place.session]["blocks"]
+        block = blocks[place.block - 1] if place.block <= len(blocks) else {}
+        if block.get("kind") == "rating" and not item:
+            return None
+        turns = len(item.turns) if item else block.get("turns", 1)
+        return f"1 to {turns}" if turns > 1 and block.get("vote") != "each_turn" else "1"
+
     def _tags(self, places: Sequence[Place], warnings: list[str]) -> Values:
         """From the item tables as they are now, so that items can be tagged after the study has run."""
         tags: dict[str, dict[str, tuple[str, ...]]] = defaultdict(dict)
@@ -89,7 +116,7 @@ class Labeller:
             try:
                 tags[name] = read_tags(find_file(self.folder, name))
             except StudyError as error:
-                warnings.append(f"The items in {name} count as having no tag. {error}")
+                warnings += [NO_TAGS, str(error)]
         return [tags[self._item_set(place)].get(place.item or "", ()) for place in places]
 
 
@@ -105,6 +132,11 @@ def parts(path: Path, by: str, labels: Values) -> dict[str, list[int]]:
             "Choose something that sorts the votes into a few groups."
         )
     return {value: rows[value] for value in sorted(rows, key=_natural)}
+
+
+def having(labels: Values, value: str) -> list[int]:
+    """The rows of one part."""
+    return [row for row, values in enumerate(labels) if value in (values or ("",))]
 
 
 def telling(labels: Mapping[str, Values]) -> list[str]:

@@ -1,34 +1,24 @@
 """A study's ratings, and what they come to."""
 
 import dataclasses
-import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import duckdb
-
+from talkbooth.study.analysis.failures import FailureRate, failure_caution, leads_of, rates_of, weighed
 from talkbooth.study.analysis.findings import RatedPart, RatedSplit, Ratings, TrialsLeftOut
-from talkbooth.study.analysis.labels import Labeller, Place, Values, parts
+from talkbooth.study.analysis.labels import Place, Values, having, parts
 from talkbooth.study.analysis.ratings import RubricScores, Scores, rubric_scores, scale_scores
-
-# How long a free conversation ran is an outcome, so only an item's turns are a label.
-_ROWS = """
-SELECT r.session, r.trial, block, item, task, site, dimension, scenario, capability,
-    if(item IS NULL, NULL, if(turn > 1, '1 to ' || turn, '1')),
-    attempt, system, question, level, text, value, top, left_out, said
-FROM ratings r JOIN sessions USING (session) LEFT JOIN (
-    SELECT session, trial, md5(string_agg(concat(text, audio), '|' ORDER BY attempt)) AS said
-    FROM internal.replies WHERE stored AND status != 'void' GROUP BY ALL
-) USING (session, trial)
-WHERE r.simulated = $simulated ORDER BY rated_at, session, trial
-"""
+from talkbooth.study.publishing.wording import listed
 
 
 class Rating(NamedTuple):
-    """`said` is a checksum of a stored response, which may have been made again during the study."""
+    """`said` is a checksum of a stored response, which may have been made again during the study.
+
+    With `failed`, nobody gave this answer: it stands for a failure.
+    """
 
     place: Place
     attempt: int
@@ -40,26 +30,39 @@ class Rating(NamedTuple):
     top: int
     left_out: str | None
     said: str | None
+    failed: bool = False
 
 
-def read_ratings(db: duckdb.DuckDBPyConnection, *, simulated: bool) -> list[Rating]:
-    size = len(dataclasses.fields(Place))
-    rows = db.execute(_ROWS, {"simulated": simulated}).fetchall()
-    return [Rating(Place(*row[:size]), *row[size:]) for row in rows]
+class Lapse(NamedTuple):
+    """A vote or a rating, given or not, before which some of its `systems` `failed`. `first` did so first."""
+
+    place: Place
+    ballot: int
+    systems: tuple[str, ...]
+    first: tuple[str, ...]
+    failed: tuple[str, ...]
 
 
-def score_sessions(
-    db: duckdb.DuckDBPyConnection, sessions: Set[str], *, simulated: bool
-) -> tuple[tuple[Scores, ...], RubricScores | None]:
-    """The scales and the rubric, from some of the participants."""
-    rows = [
-        x for x in read_ratings(db, simulated=simulated) if x.place.session in sessions and not x.left_out
-    ]
-    stored = db.execute("SELECT session, settings FROM sessions").fetchall()
-    labeller = Labeller(Path(), {session: json.loads(text) for session, text in stored}, {})
-    items = [labeller.item_key(row.place) for row in rows]
-    found = Rated(path=Path(), rows=rows, items=items, labels={}, left_out=()).score()
-    return found.scales, found.rubric
+def with_failures(ratings: Sequence[Rating], lapses: Sequence[Lapse]) -> list[Rating]:
+    """Each failed trial gets the lowest answer to all that was asked in it, or else in the trial most like it."""
+    likenesses: tuple[Callable[[Place], object], ...] = (
+        lambda place: (place.session, place.trial),
+        lambda place: (place.amendment, place.block, place.item),
+        lambda place: (place.amendment, place.block),
+        lambda place: place.block,
+    )
+    trials: dict[object, list[Rating]] = defaultdict(list)
+    for row in ratings:
+        trials[row.place.session, row.place.trial].append(row)
+    fullest = sorted(trials.values(), key=len)
+    asked = [{like(rows[0].place): rows for rows in fullest} for like in likenesses]
+    for place, _, (system,), *_ in lapses:
+        alike = (own.get(like(place)) for like, own in zip(likenesses, asked, strict=True))
+        trials[place.session, place.trial] = [
+            row._replace(place=place, system=system, value=int(row.level == "scale"), said=None, failed=True)
+            for row in next(filter(None, alike), ())
+        ]
+    return [row for rows in trials.values() for row in rows]
 
 
 def count_left_out(rows: Sequence[Rating], descriptions: Mapping[str, str]) -> tuple[TrialsLeftOut, ...]:
@@ -72,18 +75,36 @@ def count_left_out(rows: Sequence[Rating], descriptions: Mapping[str, str]) -> t
 
 @dataclass(frozen=True, kw_only=True)
 class Rated:
-    """The ratings that count, in the order given, with each one's item and labels."""
+    """The ratings that count, in the order given, with each one's item and labels.
+
+    `losses` are the same with the lowest answers for each trial that failed, if any did.
+    """
 
     path: Path
     rows: Sequence[Rating]
     items: Sequence[str | None]
     labels: Mapping[str, Values]
-    left_out: tuple[TrialsLeftOut, ...]
+    left_out: tuple[TrialsLeftOut, ...] = ()
+    losses: "Rated | None" = None
+
+    def part(self, by: str, value: str) -> "Rated":
+        chosen = having(self.labels[by], value)
+        return Rated(
+            path=self.path,
+            rows=[self.rows[at] for at in chosen],
+            items=[self.items[at] for at in chosen],
+            labels={},
+            losses=self.losses and self.losses.part(by, value),
+        )
 
     def score(self, by: Sequence[str] = ()) -> Ratings:
-        scales, rubric = self._scores(range(len(self.rows)))
+        scales, rubric, failures = self._weighed(whole=True)
         measures = {each.name: each for each in scales} | ({"the rubric": rubric.overall} if rubric else {})
-        warnings = [*(x for each in measures.values() for x in each.warnings), *self._rewordings()]
+        warnings = [
+            *failure_caution(failures, "means"),
+            *(x for each in measures.values() for x in each.warnings),
+            *self._rewordings(),
+        ]
         return Ratings(
             answers=len(self.rows),
             trials=len({(row.place.session, row.place.trial) for row in self.rows}),
@@ -92,20 +113,47 @@ class Rated:
             rubric=rubric,
             splits=tuple(map(self._split, by if self.rows else ())),
             left_out=self.left_out,
+            failures=failures,
             verdict=_verdict(measures),
             warnings=tuple(dict.fromkeys(warnings)),
         )
 
     def _split(self, by: str) -> RatedSplit:
         found = []
-        for value, chosen in parts(self.path, by, self.labels[by]).items():
-            scales, rubric = self._scores(chosen, whole=False)
-            found.append(RatedPart(value, scales, rubric.overall if rubric else None))
+        for value in parts(self.path, by, self.labels[by]):
+            scales, rubric, failures = self.part(by, value)._weighed(whole=False)
+            found.append(RatedPart(value, scales, rubric.overall if rubric else None, failures))
         return RatedSplit(by, tuple(found))
 
-    def _scores(
-        self, chosen: Sequence[int], *, whole: bool = True
-    ) -> tuple[tuple[Scores, ...], RubricScores | None]:
+    def _weighed(
+        self, *, whole: bool
+    ) -> tuple[tuple[Scores, ...], RubricScores | None, tuple[FailureRate, ...]]:
+        """The scores, with verdicts that claim only what holds with failures counted too."""
+        trials = {(x.place.session, x.place.trial): x for x in (self.losses or self).rows}.values()
+        rates = rates_of(([x.system], [x.system] if x.failed else []) for x in trials)
+        scales, rubric = self._scores(whole=whole)
+        if not self.losses or not any(each.failed for each in rates):
+            return scales, rubric, rates
+        lost_scales, lost = self.losses._scores(whole=whole)
+
+        def weigh(own: Sequence[Scores], others: Sequence[Scores]) -> tuple[Scores, ...]:
+            leads, found = {each.name: leads_of(each.differences) for each in others}, []
+            for each in own:
+                usual = leads_of(each.differences)
+                verdict, contested = weighed(each.verdict, usual, leads.get(each.name, []), rates)
+                found.append(dataclasses.replace(each, verdict=verdict, contested=contested))
+            return tuple(found)
+
+        if rubric and lost:
+            rubric = RubricScores(
+                overall=weigh([rubric.overall], [lost.overall])[0],
+                levels=weigh(rubric.levels, lost.levels),
+                dimensions=weigh(rubric.dimensions, lost.dimensions),
+            )
+        return weigh(scales, lost_scales), rubric, rates
+
+    def _scores(self, *, whole: bool) -> tuple[tuple[Scores, ...], RubricScores | None]:
+        chosen = range(len(self.rows))
         on_scales = [at for at in chosen if self.rows[at].level == "scale"]
         rows = [self.rows[at] for at in on_scales]
         scales = scale_scores(
@@ -149,18 +197,17 @@ def _verdict(measures: Mapping[str, Scores]) -> str:
         by_verdict[scores.verdict].append(name)
     if len(by_verdict) == 1:
         ((verdict, names),) = by_verdict.items()
-        return f"On {_listed(names) if len(names) < 3 else 'every measure'}: {verdict}"
-    apart = [name for name, each in measures.items() if any(gap.separated for gap in each.differences)]
-    if not apart:
+        return f"On {listed(names) if len(names) < 3 else 'every measure'}: {verdict}"
+    contested = [name for name, each in measures.items() if each.contested]
+    apart = [name for name, each in measures.items() if len(leads_of(each.differences)) > len(each.contested)]
+    if not apart and not contested:
         return "The systems cannot be separated on any measure."
     if len(by_verdict) == 2 and max(len(each.systems) for each in measures.values()) == 2:
-        return " ".join(f"On {_listed(names)}: {verdict}" for verdict, names in by_verdict.items())
-    rest = [name for name in measures if name not in apart]
-    return (
-        f"Some systems differ on {_listed(apart)}."
-        + f" They cannot be separated on {_listed(rest)}." * bool(rest)
+        return " ".join(f"On {listed(names)}: {verdict}" for verdict, names in by_verdict.items())
+    rest = [name for name in measures if name not in (*apart, *contested)]
+    said = (
+        ("Some systems differ on {}.", apart),
+        ("On {}, a difference shows with failures left out, and not with them counted as losses.", contested),
+        ("The systems cannot be separated on {}.", rest),
     )
-
-
-def _listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return " ".join(words.format(listed(names)) for words, names in said if names)

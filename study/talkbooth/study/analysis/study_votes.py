@@ -1,148 +1,109 @@
 """Reading a study's votes and ratings from its record, which is what unblinding means."""
 
 import dataclasses
-import json
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from talkbooth.study.analysis import cautions
 from talkbooth.study.analysis.findings import Attention, Trouble
-from talkbooth.study.analysis.labels import Labeller, Place
-from talkbooth.study.analysis.study_ratings import Rated, count_left_out, read_ratings
-from talkbooth.study.analysis.versions import read_versions, versions_ranked_apart
-from talkbooth.study.analysis.votes import FLAGS, LEFT_OUT, Columns, Sides, Variant, Votes, account_for
+from talkbooth.study.analysis.labels import NO_TAGS, Labeller
+from talkbooth.study.analysis.study_ratings import Lapse, Rated, Rating, count_left_out, with_failures
+from talkbooth.study.analysis.study_record import StudyRecord, Vote, read_record
+from talkbooth.study.analysis.votes import (
+    FLAGS,
+    LEFT_OUT,
+    Columns,
+    Losses,
+    Sides,
+    Variant,
+    Votes,
+    account_for,
+)
 from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_folder
 from talkbooth.study.record import database, ledger
 from talkbooth.study.record.events import Unblinded
-from talkbooth.study.record.ingest import damage
 
 
-class _Row(NamedTuple):
-    """`ballot` tells a trial's votes apart: it counts those before this one."""
-
-    place: Place
-    ballot: int
-    model_a: str
-    model_b: str
-    winner: str
-    left_out: str | None = None
-    length_a: int | None = None
-    length_b: int | None = None
-    latency_a: float | None = None
-    latency_b: float | None = None
-
-
-# Length is in characters, since many scripts do not mark words. A station's clock cannot be trusted with the order.
-_VOTES = """
-SELECT t.session, t.trial, t.block, t.item, task, s.site, dimension, scenario, capability,
-    if(a.turns > 1, '1 to ', '') || t.turn, coalesce(a.ballot, 0),
-    model_a, model_b, winner, left_out, a.length, b.length, a.latency, b.latency
-FROM votes t JOIN sessions s USING (session)
-LEFT JOIN (FROM internal.judged_responses WHERE side = 'a') a USING (session, trial, attempt)
-LEFT JOIN (FROM internal.judged_responses WHERE side = 'b') b USING (session, trial, attempt)
-WHERE t.simulated = $simulated
-ORDER BY s.station NULLS FIRST, s.sequence, if(s.station IS NULL, voted_at, NULL), t.session, t.trial, t.attempt
-"""
-# A vote is lost by whoever failed in the first failed attempt at what it is about. If both did, both were bad.
-_FORFEITS = """
-SELECT t.session, t.trial, t.block, t.item, NULL, NULL, NULL, NULL, NULL, NULL, ballot,
-    t.model_a, t.model_b,
-    CASE WHEN count(DISTINCT f.system) > 1 THEN 'both_bad'
-        WHEN min(f.system) = t.system_a THEN 'model_b' ELSE 'model_a' END
-FROM failures f JOIN internal.turns t USING (session, trial, attempt) JOIN sessions s USING (session)
-LEFT JOIN internal.exclusions x ON x.session = t.session AND x.trial = t.trial
-WHERE s.simulated = $simulated AND s.kind != 'pilot' AND NOT t.practice AND t.system_a != t.system_b
-    AND NOT s.excluded AND x.excluded IS NOT TRUE
-GROUP BY t.session, t.trial, t.attempt, ballot, t.block, t.item, t.system_a, t.model_a, t.model_b
-QUALIFY t.attempt = min(t.attempt) OVER (PARTITION BY t.session, t.trial, ballot) ORDER BY t.session, t.trial, ballot
-"""
-# A check of several turns is one check, and is failed by choosing a side in any of them.
-_ATTENTION = """
-SELECT session, s.participant, count(DISTINCT trial), count(DISTINCT trial) FILTER (winner IN ('model_a', 'model_b')),
-    s.excluded
-FROM votes v JOIN attempts t USING (session, trial, attempt) JOIN sessions s USING (session)
-WHERE left_out = 'attention_check' AND t.status != 'void' AND s.simulated = $simulated
-GROUP BY session, s.participant, s.excluded ORDER BY s.participant, session
-"""
-# A stored response was cut once, however many people heard it.
-_TROUBLES = """
-WITH own AS (SELECT session FROM sessions WHERE simulated = $simulated AND kind != 'pilot')
-SELECT system, count(*) FILTER (what = 'failure'), count(*) FILTER (what = 'stopped'), count(*) FILTER (what = 'cut')
-FROM (
-    SELECT system, if(cause = 'stopped', cause, 'failure') AS what FROM failures JOIN own USING (session)
-    UNION ALL SELECT DISTINCT ON (reply) system, 'cut' FROM internal.replies JOIN own USING (session) WHERE cut
-)
-GROUP BY system ORDER BY system
-"""
-_SIMULATED = (
-    "SELECT (SELECT count(*) FROM votes WHERE simulated), (SELECT count(*) FROM ratings WHERE simulated)"
-)
-
-
-def read_study(folder: Path, *, rehearsal: bool = False, by: Sequence[str] | None = ()) -> Votes:
+def read_study(
+    folder: Path, *, rehearsal: bool = False, by: Sequence[str] | None = (), measures: bool = True
+) -> Votes:
     """The real votes and ratings, which is logged as unblinding, or else the simulated ones. The two never mix.
 
     `by` names the labels to read. None reads all but typed answers, which can give a person away.
     """
-    folder, kind, size = open_folder(folder), {"simulated": rehearsal}, len(dataclasses.fields(Place))
+    folder = open_folder(folder)
     with database.reading(folder) as db:
-        rows, forfeits = (
-            [_Row(Place(*row[:size]), *row[size:]) for row in db.execute(query, kind).fetchall()]
-            for query in (_VOTES, _FORFEITS)
-        )
-        ratings = read_ratings(db, simulated=rehearsal)
-        checks = db.execute(_ATTENTION, kind).fetchall()
-        troubles = tuple(Trouble(*row) for row in db.execute(_TROUBLES, kind).fetchall())
-        stored = db.execute("SELECT session, settings, kind FROM sessions ORDER BY session").fetchall()
-        answers = db.execute("SELECT session, question, answer FROM answers").fetchall()
-        (simulated,) = db.execute(_SIMULATED).fetchall()
-        warnings, versions = damage(db), read_versions(db, simulated=rehearsal)
-    settings = {session: json.loads(text) for session, text, _ in stored}
-    labeller = Labeller(
-        folder, settings, {(session, question): answer for session, question, answer in answers}
-    )
-    counted, rated = [x for x in rows if x.left_out is None], [x for x in ratings if x.left_out is None]
-    labels = labeller.labels([row.place for row in counted], by, warnings)
-    variants = _variants(rows, forfeits, {session for session, _, _, failed, _ in checks if failed}, labeller)
-    answered = Rated(
-        path=folder,
-        rows=rated,
-        items=[labeller.item_key(row.place) for row in rated],
-        labels=labeller.labels([row.place for row in rated], by, warnings),
-        left_out=count_left_out(ratings, LEFT_OUT),
-    )
-    if not rehearsal and (counted or rated or any(variant.trials for variant in variants.values())):
-        warnings += log_unblinding(folder, len(counted), len(rated))
+        record = read_record(db, folder, simulated=rehearsal, measures=measures)
+    votes = votes_of(record, by)
+    rated = len(votes.rated.rows) if votes.rated else 0
+    if rehearsal or not (votes.winner or rated or any(each.trials for each in votes.variants.values())):
+        return votes
+    unlogged = log_unblinding(folder, len(votes.winner), rated)
+    return dataclasses.replace(votes, warnings=(*votes.warnings, *unlogged))
 
-    own = [
-        settings[session] for session, _, which in stored if which == ("rehearsal" if rehearsal else "real")
-    ]
-    kinds = _kinds(folder, own)
-    compares, rates = bool(counted) or "pair" in kinds, bool(rated) or "rating" in kinds
-    warnings += _about_simulation(rehearsal, *simulated, compares=compares, rates=rates)
-    left_out, reasons = account_for(Counter(row.left_out for row in rows if row.left_out))
-    reasons += [f"Rated trials left out, {each.description}: {each.trials:,}." for each in answered.left_out]
-    attention = tuple(Attention(*row[1:]) for row in checks)
-    cautions = versions_ranked_apart(
-        [*(x for row in counted for x in (row.model_a, row.model_b)), *(x.system for x in rated)], versions
+
+def votes_of(record: StudyRecord, by: Sequence[str] | None = ()) -> Votes:
+    labeller, problems = record.labeller, list[str]()
+    counted = [vote for vote in record.votes if vote.left_out is None]
+    labels, rated = labeller.labels([x.place for x in counted], by, problems), rated_of(record, by, problems)
+    losses = _losses(counted, record, by)
+    attention = dict(_attention(record))
+    inattentive = {session for session, each in attention.items() if each.failed}
+
+    kinds = _kinds(record.folder, [each.setup.settings for each in record.periods if each.sessions])
+    compares, rates = bool(counted) or "pair" in kinds, bool(rated.rows) or "rating" in kinds
+    left_out, reasons = account_for(Counter(vote.left_out for vote in record.votes if vote.left_out))
+    reasons += [f"Rated trials left out, {each.description}: {each.trials:,}." for each in rated.left_out]
+    troubles = tuple(sorted(record.troubles, key=lambda each: each.system))
+    scored = {row.place.session for rows in (counted, rated.rows, record.lapses) for row in rows}
+    bearing = (
+        *([cautions.DAMAGED] if record.damage else []),
+        *([NO_TAGS] if problems else []),
+        *cautions.about_changes(record.periods, scored, coded=record.coded),
+        *cautions.about_the_blind(record.periods),
+        *cautions.about_looks(record.early_looks),
+    )
+    notes = (
+        *record.damage,
+        *problems,
+        *_about_simulation(record.simulated, *record.simulated_rows, compares=compares, rates=rates),
+        *reasons,
+        *_mishaps(attention.values(), troubles),
     )
     return Votes(
         **vars(_columns(counted, labeller)),
-        path=folder,
-        simulated=rehearsal,
-        warnings=(*dict.fromkeys(warnings), *reasons, *_mishaps(attention, troubles), *cautions),
-        cautions=cautions,
-        measures=_measures(counted),
+        path=record.folder,
+        simulated=record.simulated,
+        warnings=tuple(dict.fromkeys([*bearing, *notes])),
+        cautions=tuple(dict.fromkeys(bearing)),
+        measures=_measures(counted, record),
         labels=labels,
-        variants=variants,
-        attention=attention,
+        variants=_variants(record, losses, inattentive),
+        attention=tuple(attention.values()),
         left_out=left_out,
         troubles=troubles,
         compares=compares,
-        rated=answered if rates else None,
+        rated=rated if rates else None,
+        losses=losses,
+    )
+
+
+def rated_of(record: StudyRecord, by: Sequence[str] | None, problems: list[str]) -> Rated:
+    def among(rows: Sequence[Rating]) -> Rated:
+        places = [row.place for row in rows]
+        items, labels = map(record.labeller.item_key, places), record.labeller.labels(places, by, problems)
+        return Rated(path=record.folder, rows=rows, items=list(items), labels=labels)
+
+    counted = [row for row in record.ratings if row.left_out is None]
+    lapses = [each for each in record.lapses if len(each.systems) == 1]
+    return dataclasses.replace(
+        among(counted),
+        left_out=count_left_out(record.ratings, LEFT_OUT),
+        losses=among(with_failures(counted, lapses)) if lapses else None,
     )
 
 
@@ -175,7 +136,7 @@ def _kinds(folder: Path, sessions: list[Any]) -> set[str]:
 
 def _about_simulation(rehearsal: bool, votes: int, ratings: int, *, compares: bool, rates: bool) -> list[str]:
     if rehearsal:
-        what = " and ".join(["votes"] * compares + ["ratings"] * rates)
+        what = " and ".join(word for word, given in (("votes", compares), ("ratings", rates)) if given)
         return [f"These {what} are simulated. They say nothing about the systems."]
     others = (("votes", votes), ("ratings", ratings))
     return [
@@ -183,7 +144,7 @@ def _about_simulation(rehearsal: bool, votes: int, ratings: int, *, compares: bo
     ]
 
 
-def _columns(rows: Sequence[_Row], labeller: Labeller) -> Columns:
+def _columns(rows: Sequence[Vote], labeller: Labeller) -> Columns:
     return Columns(
         model_a=[row.model_a for row in rows],
         model_b=[row.model_b for row in rows],
@@ -193,41 +154,69 @@ def _columns(rows: Sequence[_Row], labeller: Labeller) -> Columns:
     )
 
 
-def _measures(rows: Sequence[_Row]) -> dict[str, Sides]:
+def _measures(votes: Sequence[Vote], record: StudyRecord) -> dict[str, Sides]:
     """Beside live trials, stored responses count as equally quick, since nobody waited for either."""
-    live = 0.0 if any(row.latency_a is not None for row in rows) else None
+    a, b = (
+        [record.measures.get((x.place.session, x.place.trial, x.attempt, side), (None, None)) for x in votes]
+        for side in "ab"
+    )
+    live = 0.0 if any(latency is not None for _, latency in a) else None
     waits = [
-        (live, live) if x.place.item and x.latency_a is None else (x.latency_a, x.latency_b) for x in rows
+        (live, live) if vote.place.item and first is None else (first, second)
+        for vote, (_, first), (_, second) in zip(votes, a, b, strict=True)
     ]
     return {
-        "length": ([row.length_a for row in rows], [row.length_b for row in rows]),
-        "latency": ([a for a, _ in waits], [b for _, b in waits]),
+        "length": ([length for length, _ in a], [length for length, _ in b]),
+        "latency": ([first for first, _ in waits], [second for _, second in waits]),
     }
 
 
-def _variants(
-    rows: list[_Row], forfeits: list[_Row], inattentive: set[str], labeller: Labeller
-) -> dict[str, Variant]:
-    def variant(votes: list[_Row], touched: Iterable[_Row]) -> Variant:
-        return Variant(
-            _columns(votes, labeller), len({(row.place.session, row.place.trial) for row in touched})
-        )
+def _attention(record: StudyRecord) -> Iterator[tuple[str, Attention]]:
+    """By session. A check of several turns is one check, and is failed by choosing a side in any of them."""
+    failed: dict[str, dict[int, bool]] = defaultdict(lambda: defaultdict(bool))
+    for vote in record.votes:
+        if vote.left_out == "attention_check" and not vote.void:
+            failed[vote.place.session][vote.place.trial] |= vote.winner in ("model_a", "model_b")
+    for session in sorted(failed, key=lambda each: (record.sessions[each].participant, each)):
+        own, checks = record.sessions[session], failed[session].values()
+        yield session, Attention(own.participant, len(checks), sum(checks), own.excluded)
 
-    counted = [row for row in rows if row.left_out is None]
-    lost = {(row.place.session, row.place.trial, row.ballot) for row in forfeits}
-    unfailed = [row for row in counted if (row.place.session, row.place.trial, row.ballot) not in lost]
-    flagged = [row for row in rows if row.left_out in FLAGS]
+
+def _losses(counted: Sequence[Vote], record: StudyRecord, by: Sequence[str] | None) -> Losses:
+    lapses = {(x.place.session, x.place.trial, x.ballot): x for x in record.lapses if len(x.systems) == 2}
+    unfailed = [x for x in counted if (x.place.session, x.place.trial, x.ballot) not in lapses]
+    votes = [*unfailed, *map(_forfeit, lapses.values())]
+    return Losses(
+        **vars(_columns(votes, record.labeller)),
+        failed=[*(() for _ in unfailed), *(each.failed for each in lapses.values())],
+        labels=record.labeller.labels([vote.place for vote in votes], by, []),
+    )
+
+
+def _forfeit(lapse: Lapse) -> Vote:
+    """Lost by whoever failed first. If both did, both were bad."""
+    a, b = lapse.systems
+    winner = "both_bad" if len(lapse.first) > 1 else "model_b" if a in lapse.first else "model_a"
+    return Vote(lapse.place, 0, a, b, winner, None)
+
+
+def _variants(record: StudyRecord, losses: Losses, inattentive: set[str]) -> dict[str, Variant]:
+    def trials(touched: Iterable[Vote | Lapse]) -> int:
+        return len({(each.place.session, each.place.trial) for each in touched})
+
+    counted = [vote for vote in record.votes if vote.left_out is None]
+    flagged = [vote for vote in record.votes if vote.left_out in FLAGS]
+    attentive = [vote for vote in counted if vote.place.session not in inattentive]
     return {
-        "failures_as_losses": variant(unfailed + forfeits, forfeits),
-        "flagged_put_back": variant(counted + flagged, flagged),
-        "inattentive_left_out": variant(
-            [row for row in counted if row.place.session not in inattentive],
-            (row for row in counted if row.place.session in inattentive),
+        "failures_as_losses": Variant(losses, trials(x for x in record.lapses if len(x.systems) == 2)),
+        "flagged_put_back": Variant(_columns(counted + flagged, record.labeller), trials(flagged)),
+        "inattentive_left_out": Variant(
+            _columns(attentive, record.labeller), trials(x for x in counted if x.place.session in inattentive)
         ),
     }
 
 
-def _mishaps(attention: Sequence[Attention], troubles: Sequence[Trouble]) -> list[str]:
+def _mishaps(attention: Iterable[Attention], troubles: Sequence[Trouble]) -> list[str]:
     warnings = []
     if failed := sum(each.failed for each in attention):
         warnings.append(f"Attention checks failed: {failed}. Nobody is excluded for this automatically.")

@@ -1,13 +1,16 @@
 """Votes as columns, in one shape whether they came from a study or a file."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from talkbooth.ranking import Ranking, RankingError, rank
-from talkbooth.study.analysis.findings import Attention, LeftOut, Trouble
+from talkbooth.study.analysis.failures import leads_of, rates_of, weighed
+from talkbooth.study.analysis.findings import Attention, LeftOut, Trouble, WeighedRanking
+from talkbooth.study.analysis.labels import Values, having, parts
 from talkbooth.study.analysis.study_ratings import Rated
 from talkbooth.study.errors import StudyError
 
@@ -68,6 +71,22 @@ class Columns:
         )
 
 
+@dataclass(frozen=True, kw_only=True)
+class Losses(Columns):
+    """The votes with failures counted as losses. `failed` has the systems that failed in each."""
+
+    failed: Sequence[tuple[str, ...]]
+    labels: Mapping[str, Values] = field(default_factory=dict)
+
+    def part(self, by: str, value: str) -> "Losses":
+        chosen = having(self.labels[by], value)
+        return Losses(**vars(self.rows(chosen)), failed=[self.failed[row] for row in chosen])
+
+    @functools.cached_property
+    def usual(self) -> Ranking:
+        return self.ranking()
+
+
 @dataclass(frozen=True)
 class Variant:
     """The votes under another rule, and how many trials that rule touches."""
@@ -82,7 +101,8 @@ class Votes(Columns):
 
     `sided` is false where model A is not the one that came first. `labels` give each vote's values for a split.
     `taken` says which of a file's columns were used. `cautions` are those of the `warnings` that bear on the
-    scores. `compares` is false for a study that only rates, and `rated` None for one that only compares.
+    scores. `compares` is false for a study that only rates, and `rated` None for one that only compares. `losses`
+    is None for a file, which records no failures.
     """
 
     path: Path
@@ -99,11 +119,12 @@ class Votes(Columns):
     cautions: tuple[str, ...] = ()
     compares: bool = True
     rated: Rated | None = None
+    losses: Losses | None = None
 
-    def rank(self, *, bootstrap: int = 0, seed: int = 0) -> Ranking:
+    def rank(self, *, bootstrap: int = 0, seed: int = 0) -> WeighedRanking:
         """The ranking, with the source's warnings before its own."""
         try:
-            ranking = self.ranking(bootstrap=bootstrap, seed=seed)
+            ranking = self.weigh(self.ranking(bootstrap=bootstrap, seed=seed))
         except RankingError as error:
             raise StudyError(f"{self.path}: {error}") from error
         if not self.compares:
@@ -111,6 +132,53 @@ class Votes(Columns):
                 ranking, verdict="This study rates its systems one at a time.", warnings=()
             )
         return dataclasses.replace(ranking, warnings=self.warnings + ranking.warnings)
+
+    def weigh(self, ranking: Ranking) -> WeighedRanking:
+        """A ranking of these votes, with a verdict that claims only what holds with failures as losses too."""
+        if (losses := self.losses) is None:
+            return WeighedRanking(**vars(ranking))
+        rates = rates_of(zip(zip(losses.model_a, losses.model_b, strict=True), losses.failed, strict=True))
+        if not any(losses.failed):
+            return WeighedRanking(**vars(ranking), failures=rates)
+        resampled = ranking.bootstrap
+        other = losses.ranking(bootstrap=resampled.rounds, seed=resampled.seed) if resampled else losses.usual
+        verdict, contested = weighed(
+            ranking.verdict, leads_of(ranking.differences), leads_of(other.differences), rates
+        )
+        if verdict != ranking.verdict and "participant" not in other.clustered_by:
+            verdict += " This describes only those who took part."
+        return WeighedRanking(**vars(ranking) | {"verdict": verdict}, failures=rates, contested=contested)
+
+    @property
+    def all_labels(self) -> Mapping[str, Values]:
+        """Of the votes, and then of the trials that failed too."""
+        lost = self.losses.labels if self.losses else {}
+        return {by: [*own, *lost.get(by, ())] for by, own in self.labels.items()}
+
+    def parts(self, by: str) -> Iterator[tuple[str, "Votes"]]:
+        """A part for each value, even one whose trials all failed. A vote with several tags counts under each."""
+        rows = parts(self.path, by, self.labels[by])
+        values = parts(self.path, by, self.all_labels[by]) if self.losses else rows
+        return ((value, self._among(rows.get(value, []), by, value)) for value in values)
+
+    def part(self, by: str, value: str) -> "Votes":
+        """With the study's warnings and that part's ratings."""
+        return dataclasses.replace(
+            self._among(having(self.labels[by], value), by, value),
+            warnings=self.warnings,
+            cautions=self.cautions,
+            rated=self.rated and self.rated.part(by, value),
+        )
+
+    def _among(self, chosen: Sequence[int], by: str, value: str) -> "Votes":
+        return Votes(
+            **vars(self.rows(chosen)),
+            path=self.path,
+            simulated=self.simulated,
+            warnings=(),
+            compares=self.compares,
+            losses=self.losses and self.losses.part(by, value),
+        )
 
 
 def account_for(causes: Mapping[str, int]) -> tuple[tuple[LeftOut, ...], list[str]]:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple, TypeVar
@@ -31,6 +31,7 @@ class SystemScore:
     """`value` is the task's metric over the `items` that have a score, with its 95% interval over items.
 
     `missing` counts the other items. `wordings` has the value under each prompt. What cannot be told is None.
+    `failure_rate` is the share of its replies that failed, and `value_with_failures` counts each of those as wrong.
     """
 
     name: str
@@ -41,6 +42,8 @@ class SystemScore:
     items: int
     missing: int
     wordings: tuple[float, ...]
+    failure_rate: float
+    value_with_failures: float | None
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Baseline:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """Best first. `judge` is the model that labelled open answers."""
+    """Best first, with failures counted as wrong. `judge` is the model that labelled open answers."""
 
     name: str
     task: TaskKind
@@ -79,20 +82,26 @@ class _Row(NamedTuple):
     reference: str
     judge: str | None
     synthetic: bool
+    failed: bool
 
 
 def results_of(db: duckdb.DuckDBPyConnection, names: Set[str] | None = None) -> list[Result]:
     """The named ones or all, by group. Unnamed, the sample set counts only while there is no other."""
-    query = (
-        f"SELECT {', '.join(_Row._fields)} FROM benchmark_scores ORDER BY benchmark, system, item, wording"
-    )
+    query = f"""
+        SELECT {", ".join(_Row._fields)}
+        FROM (SELECT *, reply IS NULL AND error IS NOT NULL AS failed FROM benchmark_scores)
+        ORDER BY benchmark, system, item, wording
+    """
     rows = _by((_Row(*row) for row in db.execute(query).fetchall()), lambda row: row.benchmark)
     plans = db.execute("SELECT benchmark, plan FROM internal.benchmark_plans ORDER BY benchmark").fetchall()
     found = []
     for name, plan in ((name, json.loads(text)) for name, text in plans if name in rows):
         settings, own = plan["settings"], rows[name]
         task, items = settings["task"], len(plan["cases"]) // (len(settings["prompts"]) or 1)
-        systems = [_system(x, task, items, theirs) for x, theirs in _by(own, lambda row: row.system).items()]
+        words = {row.item: row.words for row in own if row.words}
+        systems = [
+            _system(x, task, items, theirs, words) for x, theirs in _by(own, lambda row: row.system).items()
+        ]
         sign = 1 if task == "transcription" else -1
         found.append(
             Result(
@@ -104,7 +113,9 @@ def results_of(db: duckdb.DuckDBPyConnection, names: Set[str] | None = None) -> 
                 synthetic=any(row.synthetic for row in own),
                 sample=plan["sample"],
                 judge=next(filter(None, (row.judge for row in own)), None),
-                systems=tuple(sorted(systems, key=lambda x: (x.value is None, sign * (x.value or 0)))),
+                systems=tuple(
+                    sorted(systems, key=lambda x: (x.value is None, sign * (x.value_with_failures or 0)))
+                ),
                 baselines=_baselines(
                     task, len(settings["labels"]), list({x.item: x.reference for x in own}.values())
                 ),
@@ -126,7 +137,7 @@ def cautions(results: Sequence[Result]) -> list[str]:
     if uneven := [each.name for each in results if any(system.missing for system in each.systems)]:
         said.append(
             f"Some items have no score, as they failed or were not run: {', '.join(uneven)}. They are left out "
-            "and never count as zero, so systems may stand on different items."
+            "of the scores, so systems may stand on different items. The order counts each failure as wrong."
         )
     for judge in dict.fromkeys(each.judge for each in results if each.judge):
         rival = any(system.name == judge for each in results for system in each.systems)
@@ -141,9 +152,16 @@ def _by(rows: Iterable[_Row], key: Callable[[_Row], K]) -> dict[K, list[_Row]]:
     return found
 
 
-def _system(name: str, task: TaskKind, total: int, rows: Sequence[_Row]) -> SystemScore:
+def _system(
+    name: str, task: TaskKind, total: int, rows: Sequence[_Row], words: Mapping[str, int]
+) -> SystemScore:
+    """`words` are those of each item's reference, where some system's transcript was marked."""
     scored = [row for row in rows if row.score is not None]
     items, wordings = _by(scored, lambda row: row.item), _by(scored, lambda row: row.wording)
+    sizes = (
+        (row, words.get(row.item) or len((row.reference or "").split()) or 1) for row in rows if row.failed
+    )
+    wrong = [row._replace(score=0, word_errors=size, words=size) for row, size in sizes]
     value = low = high = f1 = None
     if scored and task == "transcription":
         value, low, high = _error_rate(list(items.values()))
@@ -164,6 +182,8 @@ def _system(name: str, task: TaskKind, total: int, rows: Sequence[_Row]) -> Syst
         items=len(items),
         missing=total - len(items),
         wordings=tuple(_value(task, wordings[number]) for number in sorted(wordings)),
+        failure_rate=len(wrong) / len(rows),
+        value_with_failures=_value(task, [*scored, *wrong]) if wrong else value,
     )
 
 

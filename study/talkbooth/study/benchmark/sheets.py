@@ -19,6 +19,8 @@ def sheet_of(result: Result) -> Sheet:
         capital(second or ""),
         "Wordings",
         "Missing",
+        "Failed",
+        "With failures as wrong",
     )
     rows = [
         (
@@ -28,11 +30,18 @@ def sheet_of(result: Result) -> Sheet:
             _percent(x.f1),
             _range(min(x.wordings), max(x.wordings)) if len(x.wordings) > 1 else "–",
             f"{x.missing:,}",
+            _percent(x.failure_rate),
+            _percent(x.value_with_failures),
         )
         for x in result.systems
     ]
-    rows += [(f"({x.name})", _percent(x.value), "", _percent(x.f1), "", "") for x in result.baselines]
-    shown = [0, 1, 2, *[3] * bool(second), *[4] * any(len(x.wordings) > 1 for x in result.systems), 5]
+    rows += [(f"({x.name})", _percent(x.value), "", _percent(x.f1), "", "", "", "") for x in result.baselines]
+    wanted = {
+        3: bool(second),
+        4: any(len(x.wordings) > 1 for x in result.systems),
+        7: any(x.failure_rate for x in result.systems),
+    }
+    shown = [column for column in range(len(headings)) if wanted.get(column, True)]
     facts = [
         result.task.replace("_", " ").replace("open", "open answers"),
         some(result.items, "synthetic item" if result.synthetic else "item"),

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from talkbooth.study.design.blanking import without_names
+from talkbooth.study.design.settings import Settings
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import database, events, layout, ledger
 from talkbooth.study.record.journal import read_events
@@ -55,13 +56,19 @@ def read_trial(results: Results, trial: Trial) -> list[Said]:
         corrected = corrections.get((attempt, what), text)
         return Said(what, attempt, corrected, sound(audio), None if corrected == text else text, by_machine)
 
+    # The session may have known a system by another name.
+    then = Settings.model_validate(results.record.labeller.settings[session]) if results.coded else None
     said = []
     for turn in (progress.trial(number) if progress else TrialProgress()).turns:
         asked, responded = turn.asked, turn.responded
         words = responded.transcript if responded else None
         said.append(heard("question", asked.attempt, words or "", asked.audio, by_machine=asked.item is None))
         for each in responded.responses if responded else ():
-            text = without_names(each.text, results.settings) if results.coded else each.text
+            text = (
+                without_names(without_names(each.text, then), results.settings)
+                if results.coded
+                else each.text
+            )
             said.append(Said(each.side, asked.attempt, text, sound(each.audio)))
     last = [each for each in facts if each.attempt == trial.attempt]
     reasons = [each for each in last if isinstance(each, events.Reasoned | events.ReasonTranscribed)]

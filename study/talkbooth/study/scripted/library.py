@@ -17,6 +17,7 @@ from talkbooth.inference.sound import SPEECH_RATE, Sound, resample
 from talkbooth.inference.sound_files import read_sound, wav_bytes
 from talkbooth.inference.system import Request, Turn
 from talkbooth.inference.systems.roster import digest
+from talkbooth.study import protocol
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.design.study import Study
 from talkbooth.study.record import durable, events, layout
@@ -60,7 +61,8 @@ class Library:
         """As many of its turns as have been made."""
         made: list[events.Generated] = []
         while len(made) < len(self._study.items[block][item].turns):
-            if not (found := self._stored(self._response_key(block, item, system, made), events.Generated)):
+            keys = (self._response_key(block, item, system, made, name) for name in self._names[system])
+            if not (found := next(filter(None, (self._stored(key, events.Generated) for key in keys)), None)):
                 break
             made.append(found)
         return made
@@ -97,7 +99,7 @@ class Library:
 
     def _answer(self, journal: Journal, block: int, item: str, system: str) -> None:
         lineup, earlier = self._lineup, self.dialogue(block, item, system)
-        turn, key = len(earlier) + 1, self._response_key(block, item, system, earlier)
+        turn, key = len(earlier) + 1, self._response_key(block, item, system, earlier, system)
         exchanges = [
             Exchange(functools.partial(self._sound, block, item, each.turn), each.transcript, each.response)
             for each in earlier
@@ -155,7 +157,22 @@ class Library:
             [item, turn, said.sha256, [(self._lineup.models[name].sha256, x) for name, x in voices]]
         )
 
-    def _response_key(self, block: int, item: str, system: str, earlier: list[events.Generated]) -> str:
+    @functools.cached_property
+    def _names(self) -> dict[str, list[str]]:
+        """Each system's name and then its earlier ones, so that a new name keeps its responses."""
+        described = self._lineup.descriptions
+        taken = {(name, each["fingerprint"]) for name, each in described.items()}
+        return {
+            name: [
+                name,
+                *(x for x in reversed(each.names) if (x, described[name]["fingerprint"]) not in taken),
+            ]
+            for name, each in protocol.entered(self._study, described).competitors.items()
+        }
+
+    def _response_key(
+        self, block: int, item: str, system: str, earlier: list[events.Generated], name: str
+    ) -> str:
         turn, settings = len(earlier) + 1, self._study.settings
         voiced = self.question(block, item, turn)
         return digest(
@@ -167,7 +184,7 @@ class Library:
                 ],
                 voiced and voiced.audio,
                 [(each.key, each.response.raw_text) for each in earlier[-1:]],
-                [system, self._lineup.descriptions[system]["fingerprint"], settings.seed],
+                [name, self._lineup.descriptions[system]["fingerprint"], settings.seed],
                 dataclasses.astuple(self._study.roster.equalisers),
             ]
         )

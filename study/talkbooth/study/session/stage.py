@@ -12,7 +12,7 @@ from talkbooth.study.design.study import Study
 from talkbooth.study.record import events
 from talkbooth.study.record.progress import Progress
 from talkbooth.study.record.session_record import SessionRecord
-from talkbooth.study.scripted.library import Library
+from talkbooth.study.scripted.library import GenerationError, Library
 from talkbooth.study.session.booth import Booth
 
 T = TypeVar("T")
@@ -75,8 +75,15 @@ class Stage:
             if trial is None or trial.item is None:
                 self.booth.lineup.prepare(trial.systems if trial else ())
                 return
-            for system in trial.systems:
-                self.library.generate(trial.block, trial.item, system)
+            # Each is tried, or else an item that defeats both would count against A alone.
+            failures = []
+            for system in dict.fromkeys(trial.systems):
+                try:
+                    self.library.generate(trial.block, trial.item, system)
+                except GenerationError as error:
+                    failures.append(error)
+            if failures:
+                raise ExceptionGroup("A trial's responses could not be made.", failures)
 
         if self.loading is None or self.loading[0] != trial or not (self.busy or self.loading[1].exception()):
             self.loading = trial, self.start(job, self._loader)

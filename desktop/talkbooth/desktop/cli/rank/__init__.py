@@ -14,7 +14,7 @@ from talkbooth.desktop.cli.terminal import err, print_json, printable
 from talkbooth.study.errors import StudyError
 
 if TYPE_CHECKING:
-    from talkbooth.ranking import Ranking
+    from talkbooth.study.analysis.findings import WeighedRanking
     from talkbooth.study.analysis.votes import Votes
     from talkbooth.study.vote_files import Choices
 
@@ -58,8 +58,8 @@ def rank(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="Also rank by block, task, tag, site, dimension, scenario, capability, turn or a screening "
-            "question, or by a file's column. Repeatable.",
+            help="Also rank by block, task, tag, site, amendment, dimension, scenario, capability, turn or a "
+            "screening question, or by a file's column. Repeatable.",
         ),
     ] = None,
     bootstrap: Annotated[
@@ -84,6 +84,7 @@ def rank(
 ) -> None:
     """Rank the models in a study or a vote file, and score ratings, with 95% intervals."""
     from talkbooth.study.analysis import diagnostics
+    from talkbooth.study.analysis.standings import standings_of
     from talkbooth.study.vote_files import Choices
 
     choices = Choices(
@@ -114,17 +115,16 @@ def rank(
     }
     wanted = {name for name, given in flags.items() if given or everything}
     votes = _read(source, choices, rehearsal, by or [], measures="controlled" in wanted)
-    checks = diagnostics.sensitivity(votes)
-    ratings = votes.rated.score(list(votes.rated.labels)) if votes.rated else None
     if bootstrap and votes.compares:
         err.print(f"Fitting {bootstrap:,} bootstrap rounds.")
-    ranking = diagnostics.with_changes(votes.rank(bootstrap=bootstrap or 0, seed=seed), checks)
+    found = standings_of(votes, by=list(votes.labels), bootstrap=bootstrap or 0, seed=seed)
+    ranking, ratings = found.ranking, found.ratings
     makers: dict[str, Callable[[], object]] = {
         "elo": lambda: diagnostics.elo_ratings(votes),
         "controlled": lambda: diagnostics.controlled(votes),
         "transitivity": lambda: diagnostics.cycles(votes),
         "attention": lambda: votes.attention,
-        "sensitivity": lambda: checks,
+        "sensitivity": lambda: found.sensitivity,
     }
     more: dict[str, Any] = {name: make() for name, make in makers.items() if name in wanted}
     if votes.labels:
@@ -162,7 +162,7 @@ def _read(source: Path, choices: "Choices", rehearsal: bool, by: list[str], *, m
             )
         from talkbooth.study.analysis.study_votes import read_study
 
-        return read_study(folder, rehearsal=rehearsal, by=by)
+        return read_study(folder, rehearsal=rehearsal, by=by, measures=measures)
     if source.is_file() and source.stat().st_size > _SLOW_BYTES:
         err.print(printable(f"Reading {source.stat().st_size / 1e6:,.0f} MB from {source}."))
     votes = read_votes(source, choices, rehearsal=rehearsal, by=by, measures=measures)
@@ -170,7 +170,7 @@ def _read(source: Path, choices: "Choices", rehearsal: bool, by: list[str], *, m
     return votes
 
 
-def _print_more(ranking: "Ranking", wanted: set[str], more: dict[str, Any]) -> None:
+def _print_more(ranking: "WeighedRanking", wanted: set[str], more: dict[str, Any]) -> None:
     from talkbooth.study.analysis.diagnostics import EFFECT_UNITS, ELO_NOTE
 
     sections: dict[str, Callable[[], None]] = {

@@ -1,12 +1,17 @@
 """Tables and sentences on standard output."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
 from talkbooth.desktop.cli.terminal import out, print_table, printable
+
+if TYPE_CHECKING:
+    from talkbooth.ranking import Difference
+    from talkbooth.study.analysis.ratings import Gap
 
 # Laying out a table costs rich about a millisecond a row.
 _LONGEST_TABLE = 1000
@@ -33,6 +38,12 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], names: in
     for row in body:
         table.add_row(*map(Text, row))
     out.print(table)
+
+
+def separated(pair: "Difference | Gap", contested: Collection[tuple[str, str]]) -> str:
+    return (
+        "not with failures" if (pair.first, pair.second) in contested else "yes" if pair.separated else "no"
+    )
 
 
 def show_heading(text: str) -> None:

@@ -3,12 +3,19 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from talkbooth.desktop.cli.rank.layout import show_heading, show_paragraph, show_table, show_warnings
+from talkbooth.desktop.cli.rank.layout import (
+    separated,
+    show_heading,
+    show_paragraph,
+    show_table,
+    show_warnings,
+)
 from talkbooth.desktop.cli.terminal import out
 
 if TYPE_CHECKING:
-    from talkbooth.ranking import EloRating, ModelScore, Ranking, Transitivity
+    from talkbooth.ranking import EloRating, ModelScore, Transitivity
     from talkbooth.study.analysis import Attention, Sensitivity, Split
+    from talkbooth.study.analysis.findings import WeighedRanking
 
 _LEGEND = (
     "Scores are log-odds: a lead of 1 means winning 73% of votes, with a tie as half. "
@@ -20,7 +27,7 @@ _LARGEST_MATRIX = 20
 _CHANCE_CYCLES = 3
 
 
-def print_ranking(ranking: "Ranking", *, simulated: bool) -> None:
+def print_ranking(ranking: "WeighedRanking", *, simulated: bool) -> None:
     """A table for each group, then the verdict and the warnings."""
     if simulated:
         out.print(
@@ -37,7 +44,7 @@ def print_ranking(ranking: "Ranking", *, simulated: bool) -> None:
     show_warnings(ranking.warnings)
 
 
-def print_scales(ranking: "Ranking") -> None:
+def print_scales(ranking: "WeighedRanking") -> None:
     show_heading("Other scales")
     for models in _groups(ranking):
         rows = (
@@ -56,7 +63,7 @@ def print_scales(ranking: "Ranking") -> None:
     )
 
 
-def print_differences(ranking: "Ranking") -> None:
+def print_differences(ranking: "WeighedRanking") -> None:
     show_heading("Differences")
     rows = (
         (
@@ -64,7 +71,7 @@ def print_differences(ranking: "Ranking") -> None:
             pair.second,
             f"{pair.estimate:z.2f}",
             _interval(pair.low, pair.high),
-            "yes" if pair.separated else "no",
+            separated(pair, ranking.contested),
         )
         for pair in ranking.differences
     )
@@ -72,7 +79,7 @@ def print_differences(ranking: "Ranking") -> None:
     show_paragraph("The intervals hold all at once with 95% confidence (Bonferroni).", "dim")
 
 
-def print_matrix(ranking: "Ranking") -> None:
+def print_matrix(ranking: "WeighedRanking") -> None:
     show_heading("Wins, ties and losses")
     cells = {(x.first, x.second): f"{x.wins}-{x.ties}-{x.losses}" for x in ranking.pairs}
     cells |= {(x.second, x.first): f"{x.losses}-{x.ties}-{x.wins}" for x in ranking.pairs}
@@ -107,7 +114,7 @@ def print_elo(ratings: "Sequence[EloRating]", note: str) -> None:
     show_paragraph(note if ratings else "Elo needs single votes in the order that they were cast.", "dim")
 
 
-def print_controlled(ranking: "Ranking", units: dict[str, str], said: Sequence[str]) -> None:
+def print_controlled(ranking: "WeighedRanking", units: dict[str, str], said: Sequence[str]) -> None:
     """`said` are warnings that have been printed already."""
     show_heading("Position, length and latency")
     several = len({model.group for model in ranking.models}) > 1
@@ -189,7 +196,7 @@ def print_sensitivity(checks: "Sequence[Sensitivity]") -> None:
         show_paragraph("The votes record no failed replies, flagged trials or failed attention checks.")
 
 
-def _source(ranking: "Ranking", noun: str) -> str:
+def _source(ranking: "WeighedRanking", noun: str) -> str:
     def some(count: int, noun: str) -> str:
         return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -197,7 +204,7 @@ def _source(ranking: "Ranking", noun: str) -> str:
     return some(ranking.votes, noun) + people
 
 
-def _groups(ranking: "Ranking") -> "Iterable[list[ModelScore]]":
+def _groups(ranking: "WeighedRanking") -> "Iterable[list[ModelScore]]":
     """Each group's models, under a heading if there are several."""
     groups = sorted({model.group for model in ranking.models})
     for group in groups:
@@ -206,7 +213,10 @@ def _groups(ranking: "Ranking") -> "Iterable[list[ModelScore]]":
         yield [model for model in ranking.models if model.group == group]
 
 
-def _scores(ranking: "Ranking") -> None:
+def _scores(ranking: "WeighedRanking") -> None:
+    from talkbooth.study.analysis.failures import failure_cells
+
+    failed = ["Failed"] if ranking.failures else []
     for models in _groups(ranking):
         rows = (
             (
@@ -215,10 +225,11 @@ def _scores(ranking: "Ranking") -> None:
                 _interval(model.low, model.high),
                 "-".join(map(str, sorted({model.best_rank, model.worst_rank}))),
                 *(f"{votes:,}" for votes in (model.wins, model.ties, model.losses)),
+                *failure_cells(ranking.failures, model.name),
             )
             for model in models
         )
-        show_table(("Model", "Score", "95% interval", "Rank", "Wins", "Ties", "Losses"), rows)
+        show_table(("Model", "Score", "95% interval", "Rank", "Wins", "Ties", "Losses", *failed), rows)
     if any(model.provisional for model in ranking.models):
         show_paragraph("* Provisional.")
 

@@ -3,12 +3,20 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from talkbooth.desktop.cli.rank.layout import show_heading, show_paragraph, show_table, show_warnings
+from talkbooth.desktop.cli.rank.layout import (
+    separated,
+    show_heading,
+    show_paragraph,
+    show_table,
+    show_warnings,
+)
 
 if TYPE_CHECKING:
     from talkbooth.study.analysis import Ratings
+    from talkbooth.study.analysis.failures import FailureRate
     from talkbooth.study.analysis.ratings import Gap, Mean, Scores
 
+Rates = Sequence["FailureRate"]
 # With more pairs than this on a measure, they are listed only on request.
 _MOST_PAIRS = 6
 
@@ -34,20 +42,30 @@ def print_ratings(
         show_heading(f"Ratings by {split.by}")
         for name in dict.fromkeys(each.name for part in split.parts for each in part.scales):
             _print_parts(
-                name, [(x.value, each) for x in split.parts for each in x.scales if each.name == name]
+                name,
+                [(x.value, each, x.failures) for x in split.parts for each in x.scales if each.name == name],
             )
-        _print_parts("Rubric", [(part.value, part.rubric) for part in split.parts if part.rubric])
+        _print_parts("Rubric", [(x.value, x.rubric, x.failures) for x in split.parts if x.rubric])
         show_paragraph(
             "Each part is scored alone. A gap found in one and not in another may still be chance.", "dim"
         )
 
 
-def print_scores(scores: "Scores", *, differences: bool = False) -> None:
+def print_scores(scores: "Scores", failures: Rates = (), *, differences: bool = False) -> None:
     """One measure's means, its pairs if they are few or wanted, and its verdict."""
+    from talkbooth.study.analysis.failures import failure_cells
+
     rows = (
-        (x.name, *_figures(scores, x.mean, x), f"{x.trials:,}", f"{x.participants:,}") for x in scores.systems
+        (
+            x.name,
+            *_figures(scores, x.mean, x),
+            f"{x.trials:,}",
+            f"{x.participants:,}",
+            *failure_cells(failures, x.name),
+        )
+        for x in scores.systems
     )
-    show_table(("Model", "Mean", "95% interval", "Trials", "Raters"), rows)
+    show_table(("Model", "Mean", "95% interval", "Trials", "Raters", *(["Failed"] if failures else [])), rows)
     if differences or len(scores.differences) <= _MOST_PAIRS:
         _print_gaps([("", scores)])
     show_paragraph(scores.verdict)
@@ -57,17 +75,17 @@ def _print_measures(ratings: "Ratings", differences: bool) -> None:
     measures = list(ratings.scales)
     for scale in ratings.scales:
         show_heading(f"{scale.name} ({scale.bottom} to {scale.top}): {scale.text}")
-        print_scores(scale, differences=differences)
+        print_scores(scale, ratings.failures, differences=differences)
         if scale.reliability.units:
             show_paragraph(scale.reliability.summary)
     if rubric := ratings.rubric:
         measures.append(rubric.overall)
         show_heading("Rubric: criteria met, out of 100")
-        print_scores(rubric.overall, differences=differences)
+        print_scores(rubric.overall, ratings.failures, differences=differences)
         show_paragraph(rubric.overall.reliability.summary)
         for title, parts in (("Level", rubric.levels), ("Dimension", rubric.dimensions)):
             named = [(each.name, each) for each in parts]
-            _print_parts(title, named)
+            _print_parts(title, [(name, each, ratings.failures) for name, each in named])
             if differences:
                 _print_gaps(named, title)
     ways = " and ".join(dict.fromkeys(way for each in measures for way in each.clustered_by))
@@ -81,19 +99,27 @@ def _print_measures(ratings: "Ratings", differences: bool) -> None:
         )
 
 
-def _print_parts(title: str, parts: Sequence[tuple[str, "Scores"]]) -> None:
+def _print_parts(title: str, parts: Sequence[tuple[str, "Scores", Rates]]) -> None:
+    from talkbooth.study.analysis.failures import failure_cells
+
     rows = (
-        ("" if place else name or "(none)", mean.name, *_figures(scores, mean.mean, mean), f"{mean.trials:,}")
-        for name, scores in parts
-        for place, mean in enumerate(scores.systems)
+        (
+            "" if place else name or "(none)",
+            x.name,
+            *_figures(scores, x.mean, x),
+            f"{x.trials:,}",
+            *failure_cells(failures, x.name),
+        )
+        for name, scores, failures in parts
+        for place, x in enumerate(scores.systems)
     )
-    show_table((title, "Model", "Mean", "95% interval", "Trials"), rows, names=2)
+    show_table((title, "Model", "Mean", "95% interval", "Trials", "Failed"), rows, names=2)
 
 
 def _print_gaps(parts: Sequence[tuple[str, "Scores"]], title: str = "") -> None:
     lead = bool(title)
     rows = (
-        (*[name] * lead, x.first, x.second, *_figures(scores, x.estimate, x), "yes" if x.separated else "no")
+        (*[name] * lead, x.first, x.second, *_figures(scores, x.estimate, x), separated(x, scores.contested))
         for name, scores in parts
         for x in scores.differences
     )

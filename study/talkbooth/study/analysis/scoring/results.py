@@ -54,7 +54,8 @@ class Scores:
 
     `name` is a scale's id, `overall`, a level or a dimension. The intervals of `differences` belong to a family
     of `comparisons` that hold together with 95% confidence. `clustered_by` holds "participant", "item", both or
-    neither. `verdict` and `warnings` are for people, and their wording may change.
+    neither. `verdict` and `warnings` are for people, and their wording may change. `contested` are the separated
+    pairs that are not so, or not in that order, if a failed trial gets the lowest answers.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Scores:
     reliability: Reliability
     verdict: str
     warnings: tuple[str, ...]
+    contested: tuple[tuple[str, str], ...] = ()
 
     @property
     def digits(self) -> int:

@@ -92,7 +92,7 @@ def export_study(
         sessions = [
             session for (session,) in scope.rows("SELECT session FROM people WHERE shares ORDER BY 1")
         ]
-        tables += score_tables(scope, sessions)
+        tables += score_tables(scope, folder, sessions)
         titles = scope.rows("SELECT settings ->> 'title' FROM people ORDER BY session DESC LIMIT 1")
         others = db.execute("SELECT count(*) FROM sessions WHERE simulated != ?", [rehearsal]).fetchall()[0][
             0

@@ -1,7 +1,11 @@
 """The tables of an export that are computed from its ratings. Add columns, and never remove or rename one."""
 
+import dataclasses
+from pathlib import Path
+
 from talkbooth.study.analysis.ratings import Scores
-from talkbooth.study.analysis.study_ratings import score_sessions
+from talkbooth.study.analysis.study_record import read_record
+from talkbooth.study.analysis.study_votes import rated_of
 from talkbooth.study.publishing.consent import Scope
 from talkbooth.study.publishing.export.tables import Column, Table
 
@@ -23,6 +27,7 @@ _MEANS = (
     Column("trials", "integer", "The trials in which it was rated."),
     Column("participants", "integer", "The people who rated it."),
     _SIMULATED,
+    Column("failure_rate", "number", "The share of its rating trials in which it failed or was stopped."),
 )
 _DIFFERENCES = (
     *_MEASURE,
@@ -32,22 +37,54 @@ _DIFFERENCES = (
     *_ERROR,
     Column("separated", "boolean", "The interval, which is Bonferroni-corrected, excludes zero."),
     _SIMULATED,
+    Column("contested", "boolean", "It is separated, but not if each failed trial gets the lowest answers."),
 )
 
 
-def score_tables(scope: Scope, sessions: list[str]) -> list[Table]:
+def score_tables(scope: Scope, folder: Path, sessions: list[str]) -> list[Table]:
     """From these sessions alone, so that they can be checked against the exported ratings."""
-    scales, rubric = score_sessions(scope.db, set(sessions), simulated=scope.simulated)
+    record, shared = read_record(scope.db, folder, simulated=scope.simulated), set(sessions)
+    record = dataclasses.replace(
+        record,
+        ratings=[each for each in record.ratings if each.place.session in shared],
+        lapses=[each for each in record.lapses if each.place.session in shared],
+    )
+    found = rated_of(record, (), []).score()
+    scales, rubric, rates = found.scales, found.rubric, {each.system: each.rate for each in found.failures}
     measures: list[tuple[str, Scores]] = [("scale", each) for each in scales]
     if rubric:
         measures += [("rubric", each) for each in (rubric.overall, *rubric.levels, *rubric.dimensions)]
     means = [
-        (kind, each.name, x.name, x.mean, x.se, x.low, x.high, x.trials, x.participants, scope.simulated)
+        (
+            kind,
+            each.name,
+            x.name,
+            x.mean,
+            x.se,
+            x.low,
+            x.high,
+            x.trials,
+            x.participants,
+            scope.simulated,
+            rates[x.name],
+        )
         for kind, each in measures
         for x in each.systems
     ]
     differences = [
-        (kind, each.name, x.first, x.second, x.estimate, x.se, x.low, x.high, x.separated, scope.simulated)
+        (
+            kind,
+            each.name,
+            x.first,
+            x.second,
+            x.estimate,
+            x.se,
+            x.low,
+            x.high,
+            x.separated,
+            scope.simulated,
+            (x.first, x.second) in each.contested,
+        )
         for kind, each in measures
         for x in each.differences
     ]

@@ -114,9 +114,10 @@ def _cover(folder: Path, material: Material) -> Cover:
     kind, ratings = "simulated " * simulated, material.analysis.ratings
     figures = [_figure(material.participants, f"{kind}participant")]
     verdicts = [ratings.verdict] if ratings and material.rated else []
-    if ranking.votes:
-        separated = sum(pair.separated for pair in ranking.differences)
+    if ranking.failures:
         verdicts.insert(0, ranking.verdict)
+    if ranking.votes:
+        separated = sum(pair.separated for pair in ranking.differences) - len(ranking.contested)
         figures += [
             _figure(ranking.votes, f"{kind}vote", " counted"),
             *[_figure(len(ranking.models), "system", " ranked")] * (not material.rated),
@@ -130,6 +131,7 @@ def _cover(folder: Path, material: Material) -> Cover:
         title=title,
         byline=" · ".join(filter(None, [f"{method} of voice assistants", material.dates])),
         verdict=" ".join(verdicts) or f"No {material.given} counts yet, so there is nothing to rank.",
+        cautions=(*material.analysis.cautions, *(ratings.warnings if ratings else ())),
         figures=tuple(figures) if verdicts else (),
         colophon=f"Made from the study's record on {day(datetime.now(UTC))} by Talkbooth {version}.",
         simulated=simulated,

@@ -14,6 +14,7 @@ from talkbooth.study.benchmark.sources.study_scores import study_grid
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.publishing.consent import Scope
 from talkbooth.study.publishing.systems import System, recorded_systems
+from talkbooth.study.record.derived import Period, read_periods
 from talkbooth.study.themes.topics import Topics
 
 # A figure about fewer people than this could give one of them away.
@@ -39,6 +40,12 @@ class Material:
             "SELECT settings FROM offered ORDER BY slot IS NULL, amendment DESC, started_at DESC LIMIT 1"
         )
         return Settings.model_validate_json(rows[0][0]) if rows else None
+
+    @functools.cached_property
+    def periods(self) -> list[Period]:
+        """Those that had a session."""
+        periods = read_periods(self.scope.db)["rehearsal" if self.scope.simulated else "real"]
+        return [each for each in periods if each.sessions]
 
     @functools.cached_property
     def systems(self) -> list[System]:

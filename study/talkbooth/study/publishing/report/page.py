@@ -13,6 +13,7 @@ from talkbooth.study.publishing.output import SIMULATED
 from talkbooth.study.publishing.report import latex
 from talkbooth.study.publishing.report.document import Figure, Section, Table, Text
 from talkbooth.study.publishing.report.drawing import Painter
+from talkbooth.study.publishing.report.sections.settings import SETTINGS_TABLES
 
 PAGE = "report.html"
 _MEDIA = {"svg": "image/svg+xml", "pdf": "application/pdf", "tex": "application/x-tex"}
@@ -25,6 +26,7 @@ class Cover:
     title: str
     byline: str
     verdict: str
+    cautions: Sequence[str]
     figures: Sequence[tuple[str, str]]
     colophon: str
     simulated: bool
@@ -43,6 +45,7 @@ def render(cover: Cover, sections: Sequence[Section], painter: Painter) -> dict[
         if section.name == "methods":
             body = [block.text for block in section.blocks if isinstance(block, Text)]
             parts["methods.tex"] = latex.prose([*[SIMULATED] * cover.simulated, *body]).encode()
+            parts["methods.tex"] += b"".join(b"\n" + parts[f"tables/{name}.tex"] for name in SETTINGS_TABLES)
 
     def address(path: str) -> str:
         return f"data:{_MEDIA[path.rpartition('.')[2]]};base64,{base64.b64encode(parts[path]).decode()}"

@@ -1,16 +1,26 @@
 """Rankings of parts of the votes, side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from talkbooth.ranking import Ranking
+from talkbooth.ranking import Difference, Ranking
+from talkbooth.study.analysis.failures import Lead
+from talkbooth.study.analysis.findings import WeighedRanking
+from talkbooth.study.analysis.ratings import Gap
 from talkbooth.study.publishing.report import panels
 from talkbooth.study.publishing.report.document import Figure, Table
 from talkbooth.study.publishing.wording import interval, number
 
 Parts = Sequence[tuple[str, Ranking]]
 
+FAILED = "Failed is the share of a system's trials in which it failed or was stopped. "
 _MOST_ACROSS = 3
 _NOTE = "Scores with 95% intervals, each part fitted alone. They are not corrected for their number."
+
+
+def told_apart(pair: Difference | Gap, contested: Collection[Lead]) -> str:
+    return (
+        "Not with failures" if (pair.first, pair.second) in contested else "Yes" if pair.separated else "No"
+    )
 
 
 def parts_figure(name: str, title: str, parts: Parts, whole: Ranking) -> Figure:
@@ -33,8 +43,10 @@ def parts_table(
     name: str, title: str, parts: Parts, whole: Ranking, *, more: str = "", folded: bool = False
 ) -> Table:
     systems, names = [model.name for model in whole.models], [heading for heading, _ in parts]
-    cells = [[_cell(ranking, system) for system in systems] for _, ranking in parts]
-    sizes = [f"{ranking.votes:,} by {ranking.participants:,}" for _, ranking in parts]
+    cells = [
+        [_cell(ranking, system) + _failed(ranking, system) for system in systems] for _, ranking in parts
+    ]
+    sizes = [f"{ranking.votes:,} by {ranking.participants or 0:,}" for _, ranking in parts]
     note = (
         _NOTE
         + more
@@ -55,6 +67,12 @@ def parts_table(
 
 def _has_groups(parts: Parts) -> bool:
     return any(model.group > 1 for _, ranking in parts for model in ranking.models)
+
+
+def _failed(ranking: Ranking, name: str) -> str:
+    """A topic has no failures of its own, as a trial that failed has no transcript."""
+    rates = ranking.failures if isinstance(ranking, WeighedRanking) else ()
+    return "".join(f", {each} failed" for each in rates if each.system == name and each.failed)
 
 
 def _cell(ranking: Ranking, name: str) -> str:

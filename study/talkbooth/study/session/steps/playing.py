@@ -3,7 +3,7 @@
 import dataclasses
 
 from talkbooth.inference.sound_files import read_sound
-from talkbooth.study.record import events
+from talkbooth.study.record import events, flags
 from talkbooth.study.session.commands import CONTINUE, Choose, Command, Replay
 from talkbooth.study.session.stage import Stage
 from talkbooth.study.session.steps.trial import TrialStep
@@ -68,6 +68,11 @@ class PlayItem(TrialStep):
         item = self.dialogue.item
         return bool(item and item.turns[turn - 1].lacks_sound and self.block.item_voices)
 
+    def _as_entered(self, response: events.Response, side: events.Side, system: str) -> events.Response:
+        """It may have been made before an amendment gave the system another name, or other `self_names`."""
+        named = flags.names_itself(system, self.stage.study.roster.spec(system).self_names, response.text)
+        return response.model_copy(update={"side": side, "system": system, "named_itself": named})
+
     def _enter(self) -> None:
         stage, item, trial = self.stage, self.dialogue.item, self.assignment.trial
         assert item
@@ -93,8 +98,8 @@ class PlayItem(TrialStep):
             )
             stage.record.write(asked)
             responses = tuple(
-                each.response.model_copy(update={"side": side})
-                for each, side in zip(made, events.SIDES, strict=False)
+                self._as_entered(each.response, side, system)
+                for each, side, system in zip(made, events.SIDES, self.assignment.systems, strict=False)
             )
             transcript = made[0].transcript
             flag = self.dialogue.flag(transcript, responses)

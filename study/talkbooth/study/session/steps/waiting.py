@@ -32,20 +32,22 @@ def loading(stage: Stage, assignment: events.Assignment | None) -> Step:
         stage.loading = None
         try:
             future.result()
-        except GenerationError as error:
+        except* GenerationError as failed:
             assert assignment
-            _record_failure(stage, assignment, error)
+            _record_failure(
+                stage, assignment, [x for x in failed.exceptions if isinstance(x, GenerationError)]
+            )
         return True
 
     return Wait(stage, loaded)
 
 
-def _record_failure(stage: Stage, assignment: events.Assignment, error: GenerationError) -> None:
+def _record_failure(stage: Stage, assignment: events.Assignment, errors: list[GenerationError]) -> None:
     """It costs an attempt, as it would with a live question."""
     state = stage.progress.trial(assignment.trial)
     trial, attempt, turn = assignment.trial, state.attempt + 1, len(state.turns) + 1
-    failures = (events.Failure(system=error.system, error=str(error)),) if error.system else ()
-    reason = None if failures else str(error)
+    failures = tuple(events.Failure(system=each.system, error=str(each)) for each in errors if each.system)
+    reason = None if failures else str(errors[0])
     write = stage.record.write
     write(
         events.Asked(trial=trial, attempt=attempt, turn=turn, audio=None, seconds=None, item=assignment.item)

@@ -132,8 +132,8 @@ def cost_of(found: Assessment) -> list[str]:
     if not found.renewed or found.study is None:
         return []
     return [
-        f"This changes how {found.renewed} of the {len(found.study.settings.systems)} systems answer. Each is "
-        "then ranked as a new system, apart from its votes so far."
+        f"This changes how {found.renewed} of the {len(found.study.settings.systems)} systems answer, and not alike "
+        "for all. Each is then ranked as a new system, apart from its votes so far."
     ]
 
 

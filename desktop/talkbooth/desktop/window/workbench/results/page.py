@@ -13,7 +13,7 @@ from talkbooth.desktop.window.workbench.results import actions
 from talkbooth.desktop.window.workbench.results.matrix import Matrix
 from talkbooth.desktop.window.workbench.results.sheets import SheetsTab
 from talkbooth.desktop.window.workbench.results.trials import TrialsTab
-from talkbooth.study.analysis.standings import Standings
+from talkbooth.study.analysis.findings import Standings
 from talkbooth.study.review import evidence
 from talkbooth.study.review.evidence import Evidence
 from talkbooth.study.review.results import Results, Trial, read_results, unblind
@@ -125,8 +125,7 @@ class ResultsPage(Page):
     def _narrow(self) -> None:
         def read() -> tuple[Results, Sequence[Trial], Standings]:
             assert results
-            trials = results.only(by, value)
-            return results, trials, results.standings(trials)
+            return results, results.only(by, value), results.standings(by, value)
 
         results, by, value = self.results, self.by.currentData() or None, self.value.currentData() or ""
         self.load(read, self._show_standings)
@@ -134,17 +133,16 @@ class ResultsPage(Page):
     def _show_standings(self, found: tuple[Results, Sequence[Trial], Standings]) -> None:
         results, trials, standings = found
         first, self.standings = self.standings is None, standings
-        self.ranking.show_parts(
-            [*self._ranking(standings), *(label(each, "notice") for each in results.warnings)]
-        )
-        self.ratings.show_parts(rating_parts(standings.ratings) if standings.ratings else ())
+        self.ranking.show_parts(self._ranking(standings))
+        self.ratings.show_parts(rating_parts(standings, alone=True))
         self.trials.show_trials(results, trials)
-        if first and standings.ratings and not standings.compares:
+        if first and standings.ratings and standings.ratings.answers and not standings.ranking.models:
             self.tabs.setCurrentWidget(self.ratings)
 
     def _ranking(self, standings: Standings) -> Iterator[QWidget]:
-        if standings.compares:
-            yield from ranking_parts(standings.ranking)
+        if standings.ranking.failures or standings.ranking.warnings:
+            yield from ranking_parts(standings)
+        if standings.ranking.models:
             matrix = Matrix(standings.ranking)
             matrix.pair_chosen.connect(self._show_pair)
             yield from (label("Who beat whom", "heading"), matrix, label(MATRIX, "soft"))

@@ -80,7 +80,7 @@ def biases(material: Material) -> Iterator[Block]:
         yield Figure(
             "controlled",
             "Scores with the biases held equal",
-            f"With them held equal, {sum(pair.separated for pair in held.differences):,} of "
+            f"With them held equal, {sum(x.separated for x in held.differences) - len(held.contested):,} of "
             f"{some(len(held.differences), 'pair')} can be told apart.",
             0.95 + 0.42 * len(usual.models) + 0.5 * (usual.models[-1].group - 1),
             lambda canvas, label: charts.scores(canvas, label, usual, (words, held)),
@@ -134,7 +134,7 @@ def robustness(material: Material) -> Iterator[Block]:
             yield from _split(split, place, analysis.ranking)
 
 
-def _split(split: Split, place: int, whole: Ranking) -> Iterator[Table]:
+def _split(split: Split, place: int, whole: Ranking) -> Iterator[Block]:
     parts = [
         ((f"{capital(split.by)} " if part.value.isdigit() else "") + (part.value or "None"), part.ranking)
         for part in split.parts
@@ -146,4 +146,6 @@ def _split(split: Split, place: int, whole: Ranking) -> Iterator[Table]:
             hidden
         )
         name = slug("part", str(place), split.by)
-        yield parts_table(name, f"By {split.by}", parts, whole, more=more, folded=True)
+        yield parts_table(name, f"By {split.by}", parts, whole, more=more, folded=split.by != "amendment")
+    elif split.by == "amendment":
+        yield Text(f"There is no ranking by amendment, as none had {SMALLEST_GROUP} participants.")

@@ -9,6 +9,7 @@ from talkbooth.study.design.settings import Settings
 from talkbooth.study.publishing.report.document import Block, Table, Text
 from talkbooth.study.publishing.report.material import Material, day
 from talkbooth.study.publishing.report.sections.procedure import procedure
+from talkbooth.study.publishing.report.sections.settings import settings_tables
 from talkbooth.study.publishing.wording import listed, some
 from talkbooth.study.record.events import Amended
 
@@ -57,6 +58,7 @@ def methods(material: Material) -> Iterator[Block]:
         ],
         folded=True,
     )
+    yield from settings_tables(material)
 
 
 def _participants(material: Material, settings: Settings) -> Iterator[str]:
@@ -146,6 +148,11 @@ def _statistics(material: Material) -> Iterator[str]:
         )
     if len(ranking.differences) > 1:
         yield f"Differences between systems are Bonferroni-corrected for {len(ranking.differences):,} comparisons."
+    if any(each.failed for each in ranking.failures):
+        yield (
+            "The scores leave out trials that failed. A difference is claimed only if it also holds with each of "
+            "those counted as a loss for the system that failed first."
+        )
 
 
 def _rating_statistics(material: Material) -> Iterator[str]:
@@ -158,6 +165,8 @@ def _rating_statistics(material: Material) -> Iterator[str]:
             yield "A scale's score is the plain mean of its answers."
         if ratings.rubric:
             yield "A rubric score is the share of criteria met, out of 100."
+        if any(each.failed for each in ratings.failures):
+            yield "A difference is claimed only if it also holds with the lowest answers for each trial that failed."
         if ways := dict.fromkeys(way for each in measures for way in each.clustered_by):
             yield (
                 f"Their 95% intervals are Wilson's, with jackknife errors clustered by {' and by '.join(ways)}, "

@@ -39,6 +39,10 @@ def procedure(material: Material, settings: Settings) -> Iterator[str]:
         yield f"It also had {listed(extras)}."
     if any(block.items for block in blocks):
         yield "Responses to the fixed set were made once, so everyone judged the same ones."
+        if len({x["fingerprint"] for each in material.periods for x in each.setup.systems.values()}) > len(
+            kinds
+        ):
+            yield "A system's responses were made anew when its settings changed."
     if material.count("attempts JOIN people USING (session) WHERE synthetic"):
         yield "Questions of that set were spoken by a synthetic voice."
     if material.count("attempts JOIN people USING (session) WHERE turn > 1"):
@@ -114,3 +118,8 @@ def _equalisers(material: Material, settings: Settings) -> Iterator[str]:
         yield f"A generated response ended with the sentence that reached {settings.responses.max_words} words."
     if any(not block.items for block in settings.trial_blocks.values()):
         yield f"Spoken questions were transcribed for the record with {settings.questions.whisper}."
+    if settings.questions.quick_decoding:
+        yield "Speech was recognised with greedy decoding in a shortened window, which can change a transcript."
+    if settings.questions.transcribe_early:
+        yield "Transcription began while the participant was speaking, which can change a transcript."
+    yield "The tables of settings give every value, with any that an amendment changed."

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from talkbooth.study.analysis import Ratings
+from talkbooth.study.analysis.failures import FailureRate, failure_cells
 from talkbooth.study.analysis.labels import ABOUT_THE_QUESTION
 from talkbooth.study.analysis.ratings import Gap, Mean, Scores
 from talkbooth.study.publishing.report import panels
 from talkbooth.study.publishing.report.document import Block, Figure, Table, Text
 from talkbooth.study.publishing.report.material import SMALLEST_GROUP, Material
+from talkbooth.study.publishing.report.parts import FAILED, told_apart
 from talkbooth.study.publishing.wording import capital, interval, number, number_or_dash, slug
 
 Named = Sequence[tuple[str, Scores]]
@@ -24,9 +26,8 @@ def scales(material: Material) -> Iterator[Block]:
         "Each system was rated alone. An interval is for one mean. Whether two systems differ is decided by "
         "their difference, and not by whether their intervals overlap."
     )
-    yield from _cautions(ratings.scales)
     yield _figure("scales", "Mean ratings with 95% intervals", named, "Mean rating")
-    yield _means("scales", "Mean ratings", "Scale", named)
+    yield _means("scales", "Mean ratings", "Scale", [(*each, ratings.failures) for each in named])
     yield from _differences("scale-differences", "Scale", named)
     yield Table(
         "scale-questions",
@@ -52,16 +53,15 @@ def rubric(material: Material) -> Iterator[Block]:
         f"A score is the share of criteria met, out of 100. {found.overall.verdict} "
         f"{found.overall.reliability.summary}"
     )
-    yield from _cautions([found.overall])
     yield _figure("rubric", "Rubric scores with 95% intervals", named, "Criteria met, out of 100")
-    yield _means("rubric", "Rubric scores by level and dimension", "Criteria", named)
+    yield _means(
+        "rubric",
+        "Rubric scores by level and dimension",
+        "Criteria",
+        [(*each, ratings.failures) for each in named],
+    )
     yield from _differences("rubric-differences", "Criteria", named)
     yield from _splits(ratings, of_rubric=True)
-
-
-def _cautions(measures: Sequence[Scores]) -> Iterator[Text]:
-    for warning in dict.fromkeys(warning for each in measures for warning in each.warnings):
-        yield Text(warning, "caution")
 
 
 def _figure(name: str, title: str, named: Named, unit: str) -> Figure:
@@ -81,14 +81,21 @@ def _figure(name: str, title: str, named: Named, unit: str) -> Figure:
     )
 
 
-def _means(name: str, title: str, what: str, named: Named, *, folded: bool = False) -> Table:
-    ways = dict.fromkeys(way for _, each in named for way in each.clustered_by)
+def _means(
+    name: str,
+    title: str,
+    what: str,
+    named: Sequence[tuple[str, Scores, Sequence[FailureRate]]],
+    *,
+    folded: bool = False,
+) -> Table:
+    ways = dict.fromkeys(way for _, each, _ in named for way in each.clustered_by)
     return Table(
         name,
         title,
-        f"Intervals are clustered by {' and by '.join(ways)}." * bool(ways),
-        "llrrrr",
-        (what, "System", "Mean", "95% interval", "Trials", "Raters"),
+        FAILED + (f"Intervals are clustered by {' and by '.join(ways)}." if ways else ""),
+        "llrrrrr",
+        (what, "System", "Mean", "95% interval", "Trials", "Raters", "Failed"),
         [
             (
                 "" if place else heading,
@@ -96,8 +103,9 @@ def _means(name: str, title: str, what: str, named: Named, *, folded: bool = Fal
                 *_cells(each, x.mean, x),
                 f"{x.trials:,}",
                 f"{x.participants:,}",
+                *failure_cells(failures, x.name),
             )
-            for heading, each in named
+            for heading, each, failures in named
             for place, x in enumerate(each.systems)
         ],
         folded=folded,
@@ -106,7 +114,7 @@ def _means(name: str, title: str, what: str, named: Named, *, folded: bool = Fal
 
 def _differences(name: str, what: str, named: Named) -> Iterator[Table]:
     rows = [
-        (heading, x.first, x.second, *_cells(each, x.estimate, x), "Yes" if x.separated else "No")
+        (heading, x.first, x.second, *_cells(each, x.estimate, x), told_apart(x, each.contested))
         for heading, each in named
         for x in each.differences
     ]
@@ -115,7 +123,7 @@ def _differences(name: str, what: str, named: Named) -> Iterator[Table]:
             name,
             "Differences between systems",
             "The ratings of people who met both systems are paired. The intervals are Bonferroni-corrected, and "
-            "a pair is told apart if its interval excludes zero.",
+            "a pair is told apart if its interval excludes zero, with the lowest answers for failed trials too.",
             "lllrrl",
             (what, "First", "Second", "Difference", "Interval", "Told apart"),
             rows,
@@ -127,7 +135,7 @@ def _splits(ratings: Ratings, *, of_rubric: bool) -> Iterator[Table]:
     kind = "rubric" if of_rubric else "scales"
     for place, split in enumerate(ratings.splits, 1):
         named = [
-            ((part.value or "None") + ("" if of_rubric else f": {each.name}"), each)
+            ((part.value or "None") + ("" if of_rubric else f": {each.name}"), each, part.failures)
             for part in split.parts
             for each in (filter(None, [part.rubric]) if of_rubric else part.scales)
             if split.by in ABOUT_THE_QUESTION or each.participants >= SMALLEST_GROUP

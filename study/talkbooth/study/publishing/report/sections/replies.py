@@ -9,23 +9,16 @@ from talkbooth.study.publishing.report.material import Material
 from talkbooth.study.publishing.wording import some
 
 _TIMES = """
-SELECT system, count(*), median(nullif(length(text), 0)), quantile_cont(ready_s, [0.05, 0.25, 0.5, 0.75, 0.95]),
+SELECT competitor, count(*), median(nullif(length(text), 0)), quantile_cont(ready_s, [0.05, 0.25, 0.5, 0.75, 0.95]),
     median(done_s)
-FROM (SELECT DISTINCT ON (reply) * FROM internal.replies JOIN people USING (session)) GROUP BY system
+FROM (SELECT DISTINCT ON (reply) * FROM internal.replies JOIN people USING (session)) GROUP BY competitor
 """
 
 
 def replies(material: Material) -> Iterator[Block]:
-    """By the names in the study, so the versions of a system that changed are taken together."""
     times = {system: rest for system, *rest in material.scope.rows(_TIMES)}
     troubles = {each.system: each for each in material.analysis.troubles}
-    order = [system.name for system in material.systems]
-
-    def place(name: str) -> tuple[int, str]:
-        own = (at for at, each in enumerate(order) if name in (each, each.rpartition("@")[0]))
-        return next(own, len(order)), name
-
-    names = sorted({*times, *troubles}, key=place)
+    names = [each.name for each in material.systems if each.name in times or each.name in troubles]
     if not names:
         return
     failed, stopped, cut = (
@@ -36,7 +29,7 @@ def replies(material: Material) -> Iterator[Block]:
         summary = (
             f"In all, {some(failed, 'reply', 'replies')} failed, the moderator stopped {stopped:,}, and the limit "
             f"on length cut {cut:,}. A failed or stopped reply voids that attempt for both systems, so it is not "
-            "a loss in the ranking."
+            "a loss in the scores. The verdict claims only what also holds if it is."
         )
     yield Text(
         f"{summary} Practice and attention checks are included here, and a stored response counts once."

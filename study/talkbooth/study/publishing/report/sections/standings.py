@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from talkbooth.ranking import ModelScore
 from talkbooth.study.analysis import ELO_NOTE
+from talkbooth.study.analysis.failures import failure_cells
 from talkbooth.study.publishing.report import charts
 from talkbooth.study.publishing.report.document import Block, Figure, Table, Text
 from talkbooth.study.publishing.report.material import Material
+from talkbooth.study.publishing.report.parts import FAILED, told_apart
 from talkbooth.study.publishing.wording import interval, number
 
 
 def ranking(material: Material) -> Iterator[Block]:
     analysis, result = material.analysis, material.analysis.ranking
-    if material.damage:
-        yield Text("Part of the study's record is damaged, so some events are missing here.", "caution")
     if not result.models:
         return
     groups = result.models[-1].group
@@ -22,7 +22,6 @@ def ranking(material: Material) -> Iterator[Block]:
         "for one system. Whether two systems differ is decided by their difference, in the next section, and "
         "not by whether their intervals overlap."
     )
-    yield from (Text(warning, "caution") for warning in analysis.cautions)
     provisional = any(model.provisional for model in result.models)
     yield Figure(
         "ranking",
@@ -37,10 +36,11 @@ def ranking(material: Material) -> Iterator[Block]:
         "Ranking",
         "Places are ranges that hold for all systems at once with 95% confidence. The rating is the score on "
         "the scale where 1000 is average and 400 points are tenfold odds. Ties include “both are bad”. "
+        + FAILED
         + ELO_NOTE
         + " † Provisional." * provisional,
-        "llrrrrrrr",
-        ("Place", "System", "Score", "95% interval", "Rating", "Wins", "Ties", "Losses", "Elo"),
+        "llrrrrrrrr",
+        ("Place", "System", "Score", "95% interval", "Rating", "Wins", "Ties", "Losses", "Failed", "Elo"),
         [
             (
                 f"Group {model.group}: " * (groups > 1) + _places(model),
@@ -49,6 +49,7 @@ def ranking(material: Material) -> Iterator[Block]:
                 interval(model.low, model.high),
                 number(model.rating, 0),
                 *(f"{votes:,}" for votes in (model.wins, model.ties, model.losses)),
+                *failure_cells(result.failures, model.name),
                 number(elo[model.name], 0),
             )
             for model in result.models
@@ -84,7 +85,7 @@ def head_to_head(material: Material) -> Iterator[Block]:
         "Every pair",
         "Wins, ties and losses are the first system's. A difference in score draws on all the votes, and not "
         "on that pair's alone. The intervals are Bonferroni-corrected, so they hold together with 95% "
-        "confidence. A pair is told apart if its interval excludes zero.",
+        "confidence. A pair is told apart if its interval excludes zero, with failures counted as losses too.",
         "llrrrrrl",
         ("First", "Second", "Wins", "Ties", "Losses", "Difference", "Interval", "Told apart"),
         [
@@ -94,7 +95,7 @@ def head_to_head(material: Material) -> Iterator[Block]:
                 *(f"{votes:,}" for votes in met.get((pair.first, pair.second), (0, 0, 0))),
                 number(pair.estimate),
                 interval(pair.low, pair.high),
-                "Yes" if pair.separated else "No",
+                told_apart(pair, result.contested),
             )
             for pair in result.differences
         ],

@@ -1,0 +1,55 @@
+"""The window, the terminal and the report say the same. Every vote here is made up."""
+
+import json
+
+from talkbooth.study import protocol
+from talkbooth.study.publishing.report import report_study
+from talkbooth.study.review.trials import read_trial
+from tests.desktop.desk import words
+from tests.study import fakes
+from tests.study.publishing.panel import Panel, panel_study
+from tests.study.publishing.test_report import Page
+from tests.study.record.samples import talkbooth
+from tests.study.test_failures import ALDER, CLAIM, pairs, write_trials
+
+
+def test_all_three_give_one_verdict_the_same_cautions_and_the_failure_rates(bench, tmp_path):
+    folder = write_trials(tmp_path / "study", pairs(4, 6), blinding={"reveal": True})
+    hands = bench(folder, "Results")
+    page = hands.window.page
+    assert "failed in 60% of its trials" in words(page.ranking)
+    assert fakes.MARKER not in words(hands.window, hidden=True).lower()
+
+    found = json.loads(talkbooth("rank", folder, "--json").stdout)
+    hands.press(hands.window.refresh)
+    assert CLAIM not in found["verdict"]
+    assert found["failures"][0] == {"system": ALDER, "trials": 80, "failed": 48, "rate": 0.6}
+    assert all(
+        each in words(page.ranking) for each in (found["verdict"], *found["warnings"], "Failed", "60%")
+    )
+    report, cautions = Page(report_study(folder, tmp_path / "page.html").page), page.standings.cautions
+    assert any("ends the blind" in each for each in cautions) and set(cautions) <= set(found["warnings"])
+    assert all(each in report.texts[None] for each in (found["verdict"], *cautions, "0 of 1"))
+    assert "60%" in report.rows["ranking"][1]
+
+
+def test_under_code_names_an_amendment_is_named_and_no_system_is(bench, tmp_path):
+    folder = tmp_path / "study"
+    systems = [fakes.system(0), fakes.system(1), fakes.system(2)]
+    Panel(panel_study(folder, systems=systems), trouble=0.2).add("P1", words="I am Zqx-alder.")
+    systems = [fakes.system(0, name="Zqx-new"), fakes.system(1, top_p=0.5), fakes.system(2)]
+    later = Panel(panel_study(folder, systems=systems, responses={"max_words": 251}), trouble=0.2)
+    protocol.amend(later.study, later.setup, "Zqx-alder was misspelt.")
+    later.add("P2")
+    hands = bench(folder, "Results")
+    page = hands.window.page
+    assert len(page.standings.ranking.models) == 4
+    assert all(
+        x in words(page.ranking) for x in ("Amendment 1 changed responses.max_words", "renamed", "own code")
+    )
+    hands.choose("Filter by", "By amendment")
+    hands.choose("Only", "0")
+    assert page.standings.ranking.participants == 1
+    replies = [x.text for x in read_trial(page.results, page.results.trials[1]) if x.what in ("a", "b")]
+    assert [text[:7] for text in replies] == ["I am …."] * 2
+    assert fakes.MARKER not in words(page.ranking, hidden=True).lower()
