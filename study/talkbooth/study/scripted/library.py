@@ -14,7 +14,7 @@ import filelock
 from talkbooth.inference.errors import ResponseError
 from talkbooth.inference.lineup import Lineup
 from talkbooth.inference.sound import SPEECH_RATE, Sound, resample
-from talkbooth.inference.sound_files import read_sound, wav_bytes
+from talkbooth.inference.sound_files import SoundFileError, read_sound, wav_bytes
 from talkbooth.inference.system import Request, Turn
 from talkbooth.inference.systems.roster import digest
 from talkbooth.study import protocol
@@ -22,7 +22,7 @@ from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.design.study import Study
 from talkbooth.study.record import durable, events, layout
 from talkbooth.study.record.journal import Journal, read_events
-from talkbooth.study.scripted import voicing
+from talkbooth.study.scripted import retelling, voicing
 from talkbooth.study.session.trial.answering import Answering, Pacing
 from talkbooth.study.session.trial.responses import Exchange, as_response, history_of
 
@@ -49,20 +49,21 @@ class Library:
         self._made: dict[str, list[events.ItemFact]] = {}
         self._sizes: dict[str, int] = {}
         self._failures: Counter[str] = Counter()
+        self._outdated: dict[tuple[str, int, str], bool] = {}
         self.cancel = threading.Event()
         self._read()
 
     def question(self, block: int, item: str, turn: int) -> events.Voiced | None:
         """None for a turn that is only read, or is not voiced yet."""
         key = self._question_key(block, item, turn)
-        return self._stored(key, events.Voiced) if key else None
+        return next(self._stored(key, events.Voiced), None) if key else None
 
     def dialogue(self, block: int, item: str, system: str) -> list[events.Generated]:
         """As many of its turns as have been made."""
         made: list[events.Generated] = []
         while len(made) < len(self._study.items[block][item].turns):
-            keys = (self._response_key(block, item, system, made, name) for name in self._names[system])
-            if not (found := next(filter(None, (self._stored(key, events.Generated) for key in keys)), None)):
+            stored = self._responses(block, item, system, made)
+            if not (found := next((each for each in stored if not self._is_outdated(each, system)), None)):
                 break
             made.append(found)
         return made
@@ -80,12 +81,13 @@ class Library:
             for turn in range(1, len(self._study.items[block][item].turns) + 1):
                 self._voice(journal, block, item, turn)
             while self.missing(block, item, system) and not self.cancel.is_set():
-                self._answer(journal, block, item, system)
+                if not self._retell(journal, block, item, system):
+                    self._answer(journal, block, item, system)
                 on_turn()
 
     def _voice(self, journal: Journal, block: int, item: str, turn: int) -> None:
         key = self._question_key(block, item, turn)
-        if key is None or self._stored(key, events.Voiced):
+        if key is None or self.question(block, item, turn):
             return
         said = self._study.items[block][item].turns[turn - 1]
         try:
@@ -96,6 +98,18 @@ class Library:
         self._write(
             journal, events.Voiced(key=key, item=item, turn=turn, audio=audio), {audio: wav_bytes(sound)}
         )
+
+    def _retell(self, journal: Journal, block: int, item: str, system: str) -> bool:
+        """Whether the next turn could be made from the raw text of an outdated response."""
+        old = next(self._responses(block, item, system, self.dialogue(block, item, system)), None)
+        audio = self._audio_name(journal, "response")
+        try:
+            made = old and retelling.retold(old, self._lineup, system, self._study.folder, audio)
+        except (ResponseError, SoundFileError) as error:
+            raise GenerationError(f"A stored response could not be voiced again. {error}") from error
+        if made:
+            self._write(journal, *made)
+        return bool(made)
 
     def _answer(self, journal: Journal, block: int, item: str, system: str) -> None:
         lineup, earlier = self._lineup, self.dialogue(block, item, system)
@@ -130,7 +144,12 @@ class Library:
             audio = self._audio_name(journal, "response")
             response, files = as_response(reply, lineup, system, history, side="a", seed=seed, audio=audio)
             made = events.Generated(
-                key=key, item=item, turn=turn, transcript=answering.transcript, response=response
+                key=key,
+                item=item,
+                turn=turn,
+                transcript=answering.transcript,
+                response=response,
+                rules=retelling.RULES,
             )
             self._write(journal, made, files)
         elif not self.cancel.is_set():
@@ -189,14 +208,25 @@ class Library:
             ]
         )
 
-    def _stored(self, key: str, kind: type[F]) -> F | None:
-        """The first one made whose sound is still there."""
+    def _stored(self, key: str, kind: type[F]) -> Iterator[F]:
+        """Those whose sound is still there, in the order that they were made."""
         for fact in self._made.get(key, ()):
             if isinstance(fact, kind):
                 audio = fact.audio if isinstance(fact, events.Voiced) else fact.response.audio
                 if audio is None or (self._study.folder / audio).is_file():
-                    return fact
-        return None
+                    yield fact
+
+    def _responses(
+        self, block: int, item: str, system: str, earlier: list[events.Generated]
+    ) -> Iterator[events.Generated]:
+        for name in self._names[system]:
+            yield from self._stored(self._response_key(block, item, system, earlier, name), events.Generated)
+
+    def _is_outdated(self, made: events.Generated, system: str) -> bool:
+        mark = (made.key, made.rules, made.response.raw_text)
+        if mark not in self._outdated:
+            self._outdated[mark] = retelling.is_outdated(made, self._lineup.roster, system)
+        return self._outdated[mark]
 
     def _read(self) -> None:
         """Takes in what other processes have made. Its own facts come in as they are written."""

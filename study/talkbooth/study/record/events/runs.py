@@ -29,6 +29,8 @@ class Generated(ItemFact):
     TYPE = "generated"
     transcript: str | None
     response: Response
+    # Which rules of cleaning and speech made it.
+    rules: int = 1
 
 
 class NotGenerated(ItemFact):
