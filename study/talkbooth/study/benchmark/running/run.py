@@ -11,7 +11,6 @@ from talkbooth.inference.sound_files import SoundFileError
 from talkbooth.inference.systems.roster import Roster, digest
 from talkbooth.inference.systems.specs import ServerSpec
 from talkbooth.study.benchmark.names import listed, pair_up
-from talkbooth.study.benchmark.running import marking
 from talkbooth.study.benchmark.running.asking import Asker
 from talkbooth.study.benchmark.running.grading import grade
 from talkbooth.study.benchmark.running.record import Record, Tally, recording
@@ -20,11 +19,11 @@ from talkbooth.study.design.study import Study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.judging.judge import Judge
 from talkbooth.study.judging.run import MOST_FAILURES
+from talkbooth.study.marking import RULES
+from talkbooth.study.marking.marks import mark
 from talkbooth.study.record import database, events
 from talkbooth.study.scripted import voicing
 from talkbooth.study.watching import Counting
-
-_KEPT_CHARACTERS = 4000
 
 
 def roster_of(study: Study, tasks: Sequence[Task], names: Sequence[str] = ()) -> Roster:
@@ -154,18 +153,14 @@ def _result(
         item=case.item.id,
         wording=case.wording,
         reference=case.reference,
+        rules=RULES,
+        language=language,
         synthetic=bool(task.spec.voices) and any(turn.lacks_sound for turn in case.item.turns),
     )
     try:
         reply = asker.ask(system, task, case)
     except (ResponseError, NoSpeechError, SoundFileError) as error:
         return fact.model_copy(update={"error": str(error)})
-    right, mark = case.reference or "", None
-    if task.spec.task == "transcription":
-        mark = marking.transcription(reply.text, right, language)
-    elif task.spec.task == "classification":
-        mark = marking.classification(reply.text, right, task.spec.labels)
-    elif task.spec.task == "question_answering":
-        mark = marking.answer(reply.text, right, language)
-    marks = dataclasses.asdict(mark) if mark else {}
-    return fact.model_copy(update={"heard": reply.heard, "reply": reply.text[:_KEPT_CHARACTERS], **marks})
+    found = mark(task.spec.task, reply.text, case.reference or "", task.spec.labels, language)
+    marks = dataclasses.asdict(found) if found else {}
+    return fact.model_copy(update={"heard": reply.heard, "reply": reply.text, **marks})

@@ -92,7 +92,10 @@ class BenchmarkPlanned(Fact):
 
 
 class Tested(Fact):
-    """One system on one item under one wording. An open answer gets its score from a `Graded`."""
+    """One system on one item under one wording. An open answer gets its score from a `Graded`.
+
+    `rules` is the version of the marking that gave its score, and `language` is the one that it was marked in.
+    """
 
     TYPE = "tested"
     benchmark: str
@@ -111,6 +114,8 @@ class Tested(Fact):
     f1: float | None = None
     word_errors: int | None = None
     words: int | None = None
+    rules: int = 1
+    language: str | None = None
 
 
 class Graded(Fact):
