@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from talkbooth.resources.drives import reason_of
 from talkbooth.study.analysis import cautions
 from talkbooth.study.analysis.findings import Attention, Trouble
 from talkbooth.study.analysis.labels import NO_TAGS, Labeller
@@ -117,7 +118,7 @@ def log_unblinding(folder: Path, votes: int, ratings: int = 0) -> list[str]:
         ):
             return [f"This look at the standings is not logged, as {folder} cannot be written."]
         raise StudyError(
-            f"Ranking is logged as unblinding, and {folder} cannot be written: {error.strerror}. "
+            f"Ranking is logged as unblinding, and {folder} cannot be written: {reason_of(error, folder)}. "
             "Make it writable, or rank a copy of the folder."
         ) from error
     database.update(folder, verify=False)

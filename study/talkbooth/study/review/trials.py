@@ -111,7 +111,6 @@ def correct(folder: Path, trial: Trial, said: Said, text: str, author: str | Non
 
 def code_reason(folder: Path, trial: Trial, codes: list[str]) -> None:
     place = trial.place
-    reason = coding.Reason(
-        "", place.session, place.trial, trial.attempt, trial.reason or "", trial.codes, trial.coded_by
-    )
+    # Its codes may have changed since the trial was read, so these are always stored.
+    reason = coding.Reason("", place.session, place.trial, trial.attempt, trial.reason or "", (), None)
     coding.confirm(folder, [reason], None, open_codebook(folder), codes)
