@@ -98,6 +98,8 @@ def test_a_moved_kit_runs_a_spoken_trial_rehearses_and_returns_its_votes(
     site, demo_study, talkbooth, voice, tmp_path
 ):
     study = demo_study(trials=1)
+    file = study / "study.toml"
+    file.write_text(f'consent_outside = "On paper."\n{file.read_text(encoding="utf-8")}', encoding="utf-8")
     lab = tmp_path / "lab"
     lab.mkdir()
     (lab / "models").symlink_to(HOME / "models")

@@ -77,10 +77,10 @@ def test_a_sound_study_passes_plays_each_systems_reply_and_the_result_is_saved(t
     study = write_study(tmp_path, systems=3, consent=CONSENT)
     found = findings(study, devices)
     assert [each.topic for each in found if each.level == "ok" or each.topic == "disk"] == [
-        *("study file", "disk", "models", "protocol", "memory", "engines"),
+        *("study file", "consent", "disk", "models", "protocol", "memory", "engines"),
         *("replies", "replies", "replies", "microphone", "speakers"),
     ]
-    assert len(found) == 11
+    assert len(found) == 12
     assert devices[1].played[0].sound.seconds > 3 * 2
     assert not devices[0].is_open
     assert [entry.findings for entry in ledger.entries(tmp_path, Checked)] == [tuple(found)]

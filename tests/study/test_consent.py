@@ -66,6 +66,7 @@ def test_sessions_pilots_and_kits_are_refused_and_rehearsals_are_not(lab, case):
             attempt()
         assert refusal.value.cause is Cause.NO_CONSENT
     assert not all_sessions(study.folder) and protocol.in_force(study) is None
+    assert "no session, pilot or kit can start" in papers.data_sheet(study)
     assert finding_on_consent(study).level == ("warning" if case == "nothing" else "failure")
     assert run_session(study, kind="rehearsal").progress.outcome == "completed"
 

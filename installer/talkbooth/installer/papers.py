@@ -10,6 +10,7 @@ import jinja2
 from talkbooth.inference.systems.specs import ServerSpec
 from talkbooth.study import protocol
 from talkbooth.study.design.blanking import without_names
+from talkbooth.study.design.consent import consent_problem
 from talkbooth.study.design.settings import RatingBlock
 from talkbooth.study.design.study import Study
 from talkbooth.study.errors import StudyError
@@ -38,6 +39,7 @@ def data_sheet(study: Study, station: str | None = None) -> str:
         title=without_names(settings.title, settings),
         settings=settings,
         consent=settings.consent,
+        consent_problem=consent_problem(settings),
         consent_questions=[texts(f"consent_{choice}") for choice in study.consent_choices],
         frozen=protocol.in_force(study),
         speaks=study.listens and "questions" + " and spoken reasons" * reasons,

@@ -183,3 +183,19 @@ def test_a_preview_shows_the_unsaved_design_and_keeps_nothing(bench, tmp_path):
     assert rows(scratch, "SELECT count(*) FROM votes") == [(1,)]
     hands.press(window.close)
     assert hands.window.isVisible() and contents(folder) == before and not scratch.exists()
+
+
+def test_a_placeholder_sheet_is_pointed_out_and_a_statement_can_take_its_place(bench, arena):
+    hands = bench(arena, "Design")
+    page = hands.window.page
+    hands.tab("Consent")
+    assert "still a placeholder" in words(page.summary)
+    hands.click("Ask for consent on the screen")
+    hands.until(lambda: "does not say how people consent" in words(page.summary))
+    hands.find(QPlainTextEdit, "Or state how consent is taken outside the app").setPlainText("On paper.")
+    for _ in range(2):
+        hands.click("Ask for consent on the screen")
+    hands.press("Save")
+    hands.until(lambda: "can start" not in words(page.summary))
+    settings = open_study(arena).settings
+    assert (settings.consent, settings.consent_outside) == (None, "On paper.")

@@ -21,7 +21,9 @@ from talkbooth.desktop.window.session.start_page import Arrival, StartPage
 from talkbooth.desktop.window.standings import RankingPage
 from talkbooth.desktop.window.theme import apply_theme, scale_of
 from talkbooth.desktop.window.widgets.plain import ask
+from talkbooth.desktop.window.workbench.wording import with_remedies
 from talkbooth.inference.lineup import Lineup
+from talkbooth.resources.errors import UserError
 from talkbooth.study import check, participants, protocol
 from talkbooth.study.analysis.standings import standings
 from talkbooth.study.design.study import Study
@@ -169,6 +171,8 @@ class SessionWindow(QMainWindow):
             self.start.show_problem(
                 self._study.texts("amend_prompt", changes=", ".join(error.changes)), amendable=True
             )
+        elif self._launch.hosted and isinstance(error, UserError):
+            self.start.show_problem(with_remedies(error.problems))
         else:
             self.start.show_problem(words)
 

@@ -21,6 +21,7 @@ from talkbooth.desktop.window.workbench.page import Page
 from talkbooth.study.authoring.drafts import Assessment, Problem
 from talkbooth.study.authoring.length import session_minutes
 from talkbooth.study.check import blinding_risks
+from talkbooth.study.design.consent import consent_problem
 from talkbooth.study.design.study import Study
 from talkbooth.study.power import Assumptions, Needed, Plan, needed
 from talkbooth.study.watching import Watch
@@ -81,6 +82,8 @@ class Summary(QFrame):
             self._problems.addWidget(self._line(problem))
         for risk in (*cost_of(found), *(blinding_risks(study) if study else ())):
             self._problems.addWidget(label(risk, "notice"))
+        if study and (missing := consent_problem(study.settings)):
+            self._problems.addWidget(label(missing.problems[0].text, "notice"))
         state, about = _state(found)
         self.state.setText(state)
         show_text(self._about, about)
