@@ -171,7 +171,9 @@ def sums(draw):
     text = draw(st.sampled_from(["{}", "a[i+{}]"])).format(draw(numbers))
     for _ in range(draw(st.integers(0, 3))):
         text = draw(st.sampled_from(["{}", "({})"])).format(text)
-        text += draw(st.sampled_from(["{}", " {} "])).format(draw(operators)) + draw(numbers | st.just("x"))
+        operator = draw(st.sampled_from(["{}", " {} "])).format(draw(operators))
+        # In bold, 2**x cannot be told from **2**x.
+        text += operator + draw(numbers if operator == "**" else numbers | st.just("x"))
     return text
 
 

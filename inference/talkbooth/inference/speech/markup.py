@@ -17,7 +17,7 @@ _TOKENS = (
 _ADDRESS = r"(?:https?://|www\.)[^\s<>`*]*[^\s<>`*_.,;:!?]"
 _TARGET = r"\((?=[^()\s]*(?::|\.[a-z]|/[a-z])|#|url\)|link\))(?:[^()]|\([^()]*\))*\)"
 _SPAN = re.compile(
-    r"(?P<ticks>`+)(?P<code>[^`]+?)(?P=ticks)"
+    r"(?P<ticks>`{1,3}+)(?P<code>[^`]++)(?P=ticks)"
     r"|(?P<struck> ?(?:~~(?=[^\s~]).*?(?<=\S)~~|<(?P<tag>del|s|strike)>.*?</(?P=tag)>))"
     # A footnote's mark. One that could be an index or an array is left whole.
     rf"|(?P<note>\[\^\w+\]|【\d[^】]*】|(?:(?<=[^.][.!?。”])|(?<=[^\W\d],))(?:\[\d[\d,–-]*\](?:{_TARGET})?)+)"
@@ -31,15 +31,17 @@ _TAGS = re.compile(
     rf"{_TOKENS}|</?(?:b|i|u|em|strong|code|ul|ol|sub|mark|small|span|div)>|[\x00-\x08\x0e-\x1f\ufffd]"
 )
 _BREAK = re.compile(r"</?(?:p|br|li|h[1-6]) ?/?>")
-_STRUCK_OPENS = re.compile(r"~~(?=[^\s~])|<(?:del|s|strike)>")
+# What is struck out, and a formula set apart, can be long.
+_BLOCK_OPENS = re.compile(r"~~(?=[^\s~])|<(?:del|s|strike)>|\\\[|(?<!\$)\$\$(?!\$)|\\begin\{")
 _LINK_OPENS = re.compile(r"(?<!\w)\[(?!\d)(?:[^\[\]]|\[[^\[\]]*\])*+(?:\[[^\[\]]*)?\Z")
 _OPENS = re.compile(r"`|\[[^\[\]]*\Z|\]\([^()]*\Z|<(?:br|sup>[^<]*)\Z")
 _TERM = r"[-−]?[$£€]?[\d(]"
 _RUN = re.compile(r"\*+|_+")
 # Stands for a span that is finished with, so that no later rule looks into it.
 _HELD = "\ufdef"
-# The longest wait for the end of a span, in words. Only what is struck out is waited for without limit.
+# The longest wait for the end of a span, in words.
 MOST_WORDS = 40
+MOST_BLOCK_WORDS = 250
 
 
 class Line:
@@ -55,8 +57,7 @@ class Line:
     @property
     def is_open(self) -> bool:
         """Whether it waits for something that may run over several lines."""
-        rest = _SPAN.sub(_HELD, self._held)
-        return bool(re.search(r"\\\[|\$\$(?!\$)|\\begin\{", rest) or _STRUCK_OPENS.search(rest))
+        return bool(_BLOCK_OPENS.search(_SPAN.sub(_HELD, self._held)))
 
     def feed(self, word: str) -> str:
         self._held += symbols.plain_signs(word).replace(_HELD, "")
@@ -69,7 +70,7 @@ class Line:
         text = _BREAK.sub(" ", _TAGS.sub("", text))
         text, self._emphasis, _ = self._without_emphasis(text)
         text = symbols.without_pictures(text, self._read, self._language)
-        text = re.sub(r"(?<![A-Za-z])`+|`+(?![A-Za-z])", "", text)
+        text = re.sub(r"(?<![A-Za-z])`|`(?![A-Za-z])", "", text)
         if self._table:
             # A comma keeps the number in one cell from joining the number in the next.
             text = re.sub(r"(?<=[^\W\d_]) *\||(?<=[.!?:,]) *\|", " ", text.strip(" |"))
@@ -80,10 +81,14 @@ class Line:
 
     def _waits(self) -> bool:
         rest = _SPAN.sub(_HELD, self._held)
-        if self._table or _STRUCK_OPENS.search(rest):
-            return True
-        if len(self._held.split()) > (5 * MOST_WORDS if self.is_open else MOST_WORDS):
+        long = self._table or _BLOCK_OPENS.search(rest)
+        if (
+            len(self._held.split()) > (MOST_BLOCK_WORDS if long else MOST_WORDS)
+            or len(_BLOCK_OPENS.findall(rest)) > 4
+        ):
             return False
+        if long:
+            return True
         if any(each.search(rest) for each in (_LINK_OPENS, latex.UNFINISHED, symbols.UNFINISHED)):
             return True
         undecided = _OPENS.search(rest) or self._without_emphasis(rest)[2]

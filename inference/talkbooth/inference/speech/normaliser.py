@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from talkbooth.inference.speech import symbols
-from talkbooth.inference.speech.markup import MOST_WORDS, Line
+from talkbooth.inference.speech.markup import MOST_BLOCK_WORDS, MOST_WORDS, Line
 from talkbooth.inference.speech.phrasing import UNSPACED
 from talkbooth.inference.speech.thoughts import Thoughts
 from talkbooth.inference.speech.words import DOTTED_ORDINALS, is_month
@@ -143,7 +143,7 @@ class _Lines:
 
     def _line_at(self, start: int) -> list[str]:
         stop = start + 1
-        while not self._peek(stop).starts_line:
+        while stop - start < MOST_BLOCK_WORDS and not self._peek(stop).starts_line:
             stop += 1
         return [word.text for word in self._queue[start:stop]]
 
@@ -186,7 +186,7 @@ class _Lines:
             if first == line[-1] == "|":
                 return 0, True
         count, bulleted = 0, False
-        while count == 0 or not self._peek(count).starts_line:
+        while count == 0 or (count < 6 and not self._peek(count).starts_line):
             word = self._peek(count).text
             if _BULLET.fullmatch(word) and not bulleted and not self._is_sign(count):
                 bulleted = True
