@@ -97,8 +97,16 @@ whether any judge of live questions is on a server. After any other change no re
 until **Record an amendment**, or `talkbooth amend STUDY --reason "why"`, has recorded a numbered
 amendment, with a copy of the whole file. An unfinished session resumes only under the protocol that it began with.
 
-A system whose weights, prompt or decoding changed is ranked as a new competitor, `name@fingerprint`. A shared
-setting, such as `max_words`, changes every system, and the votes before and after it can then not be compared.
+- **A renamed system stays one competitor**, under its latest name, even if two swap names. It is known by its weights,
+  prompt and decoding, and among equals by its name and then its place. With a new name and another model, it is
+  another system.
+- **So do systems that an amendment changes alike**: `max_words`, the study's prompt, voice or Whisper, or the same new
+  `temperature` in place of the same old one. A kind without that setting is no obstacle, but a system that keeps its
+  own value is. Adding items, with rows for them in every table of recorded replies, is such a change.
+- **Any other change to a system's weights, prompt or decoding** makes a new competitor, `name@fingerprint`. A version
+  that comes back is known again.
+
+The results name each amendment that their sessions span, and `talkbooth rank --by amendment` ranks them apart.
 Pilot sessions freeze nothing and never count.
 """
 

@@ -24,10 +24,10 @@ from tests.study.publishing import panel
 
 REPEATS = 3
 FRAMES = 200
+BLOCKS = [{"trials": 8, "both_bad": True}, {"trials": 7, "tasks": ["Tea.", "Trains."]}]
 
 
-def make_study(folder, people):
-    blocks = [{"trials": 8, "both_bad": True}, {"trials": 7, "tasks": ["Tea.", "Trains."]}]
+def make_study(folder, people, blocks=BLOCKS):
     study = panel.panel_study(folder, names=("Alder", "Birch", "Cedar", "Damson"), blocks=blocks)
     made, slots = panel.Panel(study, trouble=0.02), schedules(study.settings, {})
     with mock.patch.object(panel, "schedule", lambda *_: next(slots)):

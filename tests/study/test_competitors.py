@@ -51,6 +51,9 @@ def warm(*systems):
             [of(X, HEARS), of(X, HEARS, questions={"quick_decoding": True})], "x y", 2, id="shortcut"
         ),
         pytest.param([of(X, Y), of(*warm(X, Y))], "x y", 2, id="every temperature"),
+        pytest.param(
+            [of(X, SERVER | {"temperature": 0.7}), of(*warm(X, SERVER))], "x y", 2, id="of two kinds"
+        ),
         pytest.param([of(X, Y), of(*warm(local("y", "one"), local("x", "two")))], "y x", 2, id="and a swap"),
         pytest.param([of(X, Y), of(local("ex", "one"), Y, **LONGER)], "ex y", 2, id="a rename and max_words"),
         pytest.param(
@@ -97,6 +100,28 @@ def test_a_system_is_new_only_if_it_changed_on_its_own(tmp_path, protocols, firs
     first = [labels[entries[0].competitors[each["name"]]] for each in protocols[0]["systems"]]
     assert ["".join(label.partition("@")[:2]) for label in first] == first_ones.split()
     assert len(set(labels.values())) == competitors
+
+
+@pytest.mark.parametrize(
+    ("items", "rows", "tables", "renewed"),
+    [
+        (["tea"], "tea,Yes.", LONGER, 0),
+        (["tea", "rail"], "tea,Yes.\nrail,No.", {}, 0),
+        (["tea"], "tea,Never.", {}, 1),
+    ],
+    ids=["a limit that it does not have", "more items", "other replies"],
+)
+def test_beside_recorded_replies_only_other_replies_make_a_new_system(tmp_path, items, rows, tables, renewed):
+    def setup(items, rows, **tables):
+        write_items(tmp_path / "items", dict.fromkeys(items, "Well?"))
+        (tmp_path / "replies").mkdir(exist_ok=True)
+        (tmp_path / "replies" / "replies.csv").write_text(f"item,text\n{rows}\n", encoding="utf-8")
+        systems = [X, {"name": "y", "kind": "recorded", "folder": "replies"}]
+        return setup_of(
+            write_study(tmp_path, systems=systems, blocks=[{"trials": 1, "items": "items"}], **tables)
+        )
+
+    assert protocol.renewed(setup(["tea"], "tea,Yes."), setup(items, rows, **tables)) == renewed
 
 
 def amended(folder, **tables):

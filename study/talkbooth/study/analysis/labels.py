@@ -63,7 +63,9 @@ class Labeller:
             with contextlib.suppress(StudyError):
                 self._items[name] = read_items(find_file(self.folder, name))
         item = self._items.get(name, {}).get(place.item or "")
-        labels = {key: getattr(item, key, None) for key in ("dimension", "scenario", "capability")}
+        labels: dict[str, Any] = {
+            key: getattr(item, key, None) for key in ("dimension", "scenario", "capability")
+        }
         return dataclasses.replace(place, turn=turn or self._first_judged(place, item), **labels)
 
     def labels(

@@ -154,7 +154,9 @@ def read_record(
     )
 
     def place(row: Sequence[Any]) -> Place:
-        return Place(*row, site=sessions[row[0]].site, amendment=ran_under[row[0]].amendment)
+        return dataclasses.replace(
+            Place(*row), site=sessions[row[0]].site, amendment=ran_under[row[0]].amendment
+        )
 
     def if_any(event: str, query: str, *parameters: object) -> list[Any]:
         """Most studies have no row for most of these queries, which are slow to find that out."""

@@ -147,7 +147,8 @@ class Votes(Columns):
         )
         if verdict != ranking.verdict and "participant" not in other.clustered_by:
             verdict += " This describes only those who took part."
-        return WeighedRanking(**vars(ranking) | {"verdict": verdict}, failures=rates, contested=contested)
+        ranking = dataclasses.replace(ranking, verdict=verdict)
+        return WeighedRanking(**vars(ranking), failures=rates, contested=contested)
 
     @property
     def all_labels(self) -> Mapping[str, Values]:

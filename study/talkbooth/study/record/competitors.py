@@ -129,7 +129,12 @@ def _shared(
             )
             alike = grown and old.files != new.files
         else:
+            # One kind's default may be another's own value, so the tables' values are compared too.
+            written = {
+                json.dumps([a.get(key), b.get(key)]) if a.get(key) != b.get(key) else "" for a, b in tables
+            }
+            same = len(moves) == 1 or (len(written) == 1 and all(written))
             # Where one system alone has the key, the change is shared only if the value is the study's.
-            alike = len(moves) == 1 and (len(holders) > 1 or all(x.get(key) is None for x in tables[0]))
+            alike = same and (len(holders) > 1 or all(x.get(key) is None for x in tables[0]))
         if alike:
-            yield key, moves.pop()
+            yield key, (holders[0].before.get(key), holders[0].after.get(key))

@@ -156,7 +156,8 @@ def _about(title: str | None, held: Held, simulated: bool, *, damaged: bool) -> 
         " ".join(held.sentences()),
         *["Part of the study's record was damaged, so some events are missing."] * damaged,
         "The votes table holds the votes that count, and the codebook describes every column. One person's "
-        "votes are not independent, so cluster any interval by participant.",
+        "votes are not independent, so cluster any interval by participant. A trial that failed has no vote, "
+        "so a ranking of the votes alone can favour a system that often fails: see the failures table.",
         "Never included: recordings, dates and times of day, moderators' notes, pilot sessions, and people "
         "who declined, were screened out or have withdrawn.",
         "CSV files are UTF-8. Text that a spreadsheet would turn into a formula, a number or a date begins "
