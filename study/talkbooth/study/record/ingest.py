@@ -20,7 +20,7 @@ from talkbooth.study.record.journal import split_lines, too_new
 logger = logging.getLogger(__name__)
 
 FORMAT = 1
-BATCH_BYTES = 8_000_000
+BATCH_BYTES = 2_000_000
 FRUGAL_BATCH_BYTES = 1_000_000
 FRUGAL_MEMORY = "48MB"
 

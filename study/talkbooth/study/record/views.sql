@@ -81,20 +81,28 @@ SELECT data ->> 'session' AS session, (data ->> 'trial')::INTEGER AS trial, (dat
 FROM internal.events WHERE type = 'corrected' GROUP BY ALL;
 
 CREATE OR REPLACE VIEW main.attempts AS
-WITH tries AS (
-    SELECT writer AS session, trial, attempt,
+-- Each event is parsed once: every `->>` would hold its own parsed copy of a few thousand replies.
+WITH parsed AS (
+    SELECT writer AS session, trial, attempt, type, time, from_json(data, '{
+        "audio": "VARCHAR", "seconds": "DOUBLE", "hit_limit": "BOOLEAN", "turn": "INTEGER", "synthetic": "BOOLEAN",
+        "cues": "VARCHAR", "dimension": "VARCHAR", "scenario": "VARCHAR", "capability": "VARCHAR",
+        "transcript": "VARCHAR", "flag": "VARCHAR", "cause": "VARCHAR", "underruns": "INTEGER"
+    }') AS e
+    FROM internal.events WHERE attempt IS NOT NULL AND type != 'corrected'
+), tries AS (
+    SELECT session, trial, attempt,
         any_value(time) FILTER (type = 'asked') AS asked_at,
-        any_value(data ->> 'audio') FILTER (type = 'asked') AS question_audio,
-        any_value((data ->> 'seconds')::DOUBLE) FILTER (type = 'asked') AS question_s,
-        any_value((data ->> 'hit_limit')::BOOLEAN) FILTER (type = 'asked') AS hit_limit,
-        any_value(coalesce((data ->> 'turn')::INTEGER, 1)) FILTER (type = 'asked') AS turn,
-        any_value(coalesce((data ->> 'synthetic')::BOOLEAN, false)) FILTER (type = 'asked') AS synthetic,
-        any_value(data ->> 'cues') AS cues, any_value(data ->> 'dimension') AS dimension,
-        any_value(data ->> 'scenario') AS scenario, any_value(data ->> 'capability') AS capability,
-        any_value(data ->> 'transcript') FILTER (type = 'responded') AS transcript,
-        any_value(data ->> 'flag') FILTER (type = 'responded') AS flag,
-        any_value(data ->> 'cause') FILTER (type = 'voided') AS void_cause,
-        sum((data ->> 'underruns')::INTEGER) FILTER (type = 'presented')::INTEGER AS underruns,
+        any_value(e.audio) FILTER (type = 'asked') AS question_audio,
+        any_value(e.seconds) FILTER (type = 'asked') AS question_s,
+        any_value(e.hit_limit) FILTER (type = 'asked') AS hit_limit,
+        any_value(coalesce(e.turn, 1)) FILTER (type = 'asked') AS turn,
+        any_value(coalesce(e.synthetic, false)) FILTER (type = 'asked') AS synthetic,
+        any_value(e.cues) AS cues, any_value(e.dimension) AS dimension,
+        any_value(e.scenario) AS scenario, any_value(e.capability) AS capability,
+        any_value(e.transcript) FILTER (type = 'responded') AS transcript,
+        any_value(e.flag) FILTER (type = 'responded') AS flag,
+        any_value(e.cause) FILTER (type = 'voided') AS void_cause,
+        sum(e.underruns) FILTER (type = 'presented')::INTEGER AS underruns,
         count(*) FILTER (type = 'replayed') AS replays,
         CASE
             WHEN bool_or(type = 'voided') THEN 'void'
@@ -102,7 +110,7 @@ WITH tries AS (
             WHEN bool_or(type IN ('voted', 'rated')) THEN 'voted'
             ELSE 'open'
         END AS status
-    FROM internal.events WHERE attempt IS NOT NULL AND type != 'corrected' GROUP BY ALL
+    FROM parsed GROUP BY ALL
 )
 SELECT session, s.participant, trial, attempt, a.block, a.practice, a.item, a.task, a.system_a, a.system_b,
     -- An earlier turn is judged with the dialogue that it belongs to.
