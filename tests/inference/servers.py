@@ -16,6 +16,7 @@ import httpx2
 import numpy as np
 import pytest
 
+from talkbooth.inference.engines.chat import DATE
 from talkbooth.inference.systems.guarded import Guarded
 from talkbooth.inference.systems.server import ServerSystem
 from talkbooth.inference.systems.specs import ServerSpec
@@ -35,7 +36,7 @@ def connected(url, prompt="Be brief.", wished=None, **settings):
     spec = server("cloud", url, **settings)
     limits = TimeLimits.of(spec, PATIENCE_S, 250)
     with contextlib.closing(
-        ServerSystem(spec, prompt, None, limits, speech=True, wished=wished or {})
+        ServerSystem(spec, prompt, None, limits, speech=True, wished=wished or {}, date=DATE)
     ) as own:
         system = Guarded(own, lambda _: True, limits)
         system.server = own

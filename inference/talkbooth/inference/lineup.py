@@ -114,13 +114,16 @@ class Lineup:
         self._load(names)
         self._warm_servers(names)
 
-    def _cold_servers(self, names: Iterable[str]) -> list[ServerSystem]:
-        return [server for name in names if (server := self._servers.get(name)) and not server.warmed_up]
+    def _cold_servers(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if name in self._servers and not self._servers[name].warmed_up]
 
     def _warm_servers(self, names: Iterable[str]) -> None:
+        def warm_up(name: str) -> None:
+            self._systems[name].learn_from(self._servers[name].warm_up())
+
         pool = ThreadPoolExecutor()
         try:
-            list(pool.map(ServerSystem.warm_up, self._cold_servers(names)))
+            list(pool.map(warm_up, self._cold_servers(names)))
         finally:
             # After Ctrl-C, it is `close` that ends the wait.
             pool.shutdown(wait=False)
@@ -212,7 +215,7 @@ class Lineup:
 
         return Seat(self._plan.placement.devices[model.kind], self._plan.needs[model.name], start)
 
-    def _build(self, spec: SystemSpec, engine_s: float) -> System:
+    def _build(self, spec: SystemSpec, engine_s: float) -> Delivered:
         roster, roles = self.roster, self.roster.roles(spec)
         hear = self._transcribers[roles["whisper"]].hear if "whisper" in roles else None
         limits = TimeLimits.of(spec, engine_s, roster.equalisers.max_words)
@@ -227,6 +230,7 @@ class Lineup:
                 limits,
                 speech=roster.equalisers.speech,
                 wished=roster.wished_fields,
+                date=roster.date,
             )
         else:
             worker = functools.partial(self._pool.worker, spec.model)

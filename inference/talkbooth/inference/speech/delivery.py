@@ -72,6 +72,11 @@ class Delivered:
         if not said and not cancel.is_set():
             raise ResponseError("The reply was empty.")
 
+    def learn_from(self, reply: Iterable[Piece]) -> None:
+        """Note whether a reply that nobody heard began within a thought, before a participant would hear one."""
+        with contextlib.suppress(ResponseError):
+            list(Answer(iter(reply), self._normaliser(), self._habit))
+
     def _from_sound(self, pieces: Iterator[Piece]) -> Iterator[Piece]:
         normaliser, text, equalisers = self._normaliser(), "", self._equalisers
         stream: StreamLeveller | None = None

@@ -5,7 +5,8 @@ import re
 
 from talkbooth.inference.engines.chat import HISTORY_SHARE, THOUGHT_TOKENS, Sampling, Step
 from talkbooth.inference.engines.llama.context import Context
-from talkbooth.inference.engines.llama.template import TAG, Marks, Template
+from talkbooth.inference.engines.llama.marks import TAG, Marks
+from talkbooth.inference.engines.llama.template import Template
 
 _MAY_BECOME_A_TAG = re.compile(r"[<\[◁][\w:|]{0,30}")
 # Of a thought's room, these are kept for its marks.

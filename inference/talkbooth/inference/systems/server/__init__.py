@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import datetime
 import json
 import math
 import os
@@ -9,7 +10,7 @@ import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import httpx2
 
@@ -22,6 +23,7 @@ from talkbooth.inference.systems.local import Hear, as_messages
 from talkbooth.inference.systems.polling import whenever
 from talkbooth.inference.systems.server import dialects
 from talkbooth.inference.systems.server.connection import BUSY, Answer, Connection, RefusedError, ServerError
+from talkbooth.inference.systems.server.grammar import after_the_thought
 from talkbooth.inference.systems.server.stream import read_reply
 from talkbooth.inference.systems.specs import ServerSpec
 from talkbooth.inference.systems.time_limits import TimeLimits
@@ -56,6 +58,7 @@ class ServerSystem:
         *,
         speech: bool,
         wished: dialects.Fields,
+        date: datetime.date,
     ) -> None:
         key = os.environ.get(spec.key_variable, "").strip() if spec.key_variable else ""
         if spec.key_variable and not (key and key.isascii() and key.isprintable()):
@@ -70,6 +73,7 @@ class ServerSystem:
         self._root = spec.url.removesuffix("/v1")
         self._dialect = dialects.BY_HOST.get(urlsplit(spec.url).hostname or "")
         self._context: int | None = None
+        self._template, self._date = "", date
         self._form: dialects.Form | None = None
         self._used_at = time.monotonic()
         self._closed = threading.Event()
@@ -88,15 +92,17 @@ class ServerSystem:
         if self._keeper:
             self._keeper.join(1)
 
-    def warm_up(self) -> None:
-        """Have it load its model, and learn what it takes. A fault is left for the next reply to report."""
+    def warm_up(self) -> list[Piece]:
+        """Have it load its model, and return what it said. A fault is left for the next reply to report."""
+        said: list[Piece] = []
         deadline, stop = time.monotonic() + LOADING_WAITS * self._limits.word_s, threading.Event()
         with (
             whenever(lambda: self._closed.is_set() or time.monotonic() > deadline, stop.set),
             contextlib.suppress(*_FAULTS),
         ):
-            self._greet([self._form] if self._form else self._forms(stop), stop)
+            said = self._greet([self._form] if self._form else self._forms(stop), stop)
         self.warmed_up, self._used_at = True, time.monotonic()
+        return said
 
     def respond(self, request: Request, cancel: threading.Event) -> Generator[Piece, None, None]:
         messages, heard = as_messages(self._prompt, request.turns, self._hear)
@@ -169,17 +175,22 @@ class ServerSystem:
             except (ValueError, httpx2.RemoteProtocolError):
                 if cancel.is_set():
                     raise
-            self._dialect, self._context = dialects.recognise(listing, spec.model, urlsplit(spec.url).port)
+            dialect, self._context = dialects.recognise(listing, spec.model, urlsplit(spec.url).port)
+            if dialect.shows_template:
+                props = f"props?{urlencode({'model': spec.model})}"
+                self._template = str(self._look_up(props, None, "chat_template", cancel) or "")
+            self._dialect = dialect
         if self._dialect.unloads and self._keeper is None:
             self._keeper = threading.Thread(target=self._keep_warm, name="keeping warm", daemon=True)
             self._keeper.start()
-        return dialects.forms(spec, self._dialect, self._wished)
+        return dialects.forms(spec, self._dialect, self._wished, self._template, self._date)
 
-    def _greet(self, forms: Sequence[dialects.Form], cancel: threading.Event) -> None:
+    def _greet(self, forms: Sequence[dialects.Form], cancel: threading.Event) -> list[Piece]:
         """Settle on the first form that the server takes, by a request that holds nobody's words."""
         # OpenAI's audio models refuse a request that has no sound in it and asks for none.
         greeting = Message("user", silence(1.0, SPEECH_RATE) if self._spec.audio_in else "Say only: OK.")
         messages = [*([Message("system", self._prompt)] if self._prompt else []), greeting]
+        said: list[Piece] = []
         stop, deadline = threading.Event(), math.inf
         with whenever(lambda: cancel.is_set() or time.monotonic() > deadline, stop.set):
             for form in forms:
@@ -189,11 +200,12 @@ class ServerSystem:
                         self._form = form
                         deadline = time.monotonic() + min(GREETING_S, self._limits.word_s / 2)
                         with contextlib.suppress(*_FAULTS):
-                            list(self._read(answer))
-                        return
+                            said.extend(self._read(answer))
+                        break
                 except RefusedError as refusal:
                     if not refusal.of_the_body or form is forms[-1]:
                         raise
+        return said
 
     def _keep_warm(self) -> None:
         while not self._closed.wait(KEEP_WARM_S / 4):
@@ -217,7 +229,7 @@ class ServerSystem:
     def _read(self, answer: Answer) -> Iterator[Piece]:
         return read_reply(answer, max(LEAST_SOUND_S, self._limits.reply_s) if self._speaks else None)
 
-    def _look_up(self, path: str, body: dict[str, Any], key: str, cancel: threading.Event) -> Any:
+    def _look_up(self, path: str, body: object, key: str, cancel: threading.Event) -> Any:
         """From an endpoint that only some versions have, or that a proxy may hide. None without it."""
         with contextlib.suppress(RefusedError, ValueError, LookupError, TypeError):
             return self._connection.fetch(f"{self._root}/{path}", body, cancel, self._limits.word_s)[key]
@@ -229,7 +241,7 @@ class ServerSystem:
         if not (self._dialect and self._context) or has_sound or self._spec.send_defaults:
             return False
         asked = {"model": self._spec.model, "messages": body["messages"]}
-        if self._dialect.tokenizer == "prompt":
+        if self._dialect.shows_template:
             asked = {
                 "model": self._spec.model,
                 "content": self._look_up("apply-template", body, "prompt", cancel),
@@ -238,7 +250,8 @@ class ServerSystem:
         return len(tokens) > HISTORY_SHARE * self._context
 
     def _grammar(self, grammar: str, body: dict[str, Any], cancel: threading.Event) -> str:
-        return grammar
+        prompt = self._look_up("apply-template", body, "prompt", cancel) if self._template else None
+        return after_the_thought(grammar, self._template, prompt or "", thinking=self._spec.thinking)
 
 
 def _chat(messages: Sequence[Message], audio_ids: Sequence[str | None], form: dialects.Form) -> Chat:

@@ -4,11 +4,13 @@ Several refuse a field that they do not know, and some models refuse any samplin
 not recognised gets only what the study sets.
 """
 
+import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-from talkbooth.inference.engines.chat import TOP_K
+from talkbooth.inference.engines.chat import TOP_K, TemplateOptions
+from talkbooth.inference.engines.llama.marks import variables_for
 from talkbooth.inference.systems.specs import TEMPERATURE, TOP_P, ServerSpec
 
 Fields = Mapping[str, Any]
@@ -18,8 +20,8 @@ def _efforts(*levels: str) -> list[Fields]:
     return [{"reasoning_effort": level} for level in levels]
 
 
-def _template(*, thinking: bool, **more: str) -> Fields:
-    return {"chat_template_kwargs": {"enable_thinking": thinking, "thinking": thinking, **more}}
+def _template(*, thinking: bool) -> Fields:
+    return {"chat_template_kwargs": {"enable_thinking": thinking, "thinking": thinking}}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,8 +33,8 @@ class Dialect:
     off: Sequence[Fields] = ()
     """Switches for thinking, the best first. Which of them it takes depends on the model."""
     on: Sequence[Fields] = tuple(_efforts("medium"))
-    tokenizer: Literal["prompt", "messages"] | None = None
-    """What its `/tokenize` counts."""
+    shows_template: bool = False
+    """It gives out its chat template and the prompts made with it, so the switches can be a local model's."""
     unloads: bool = False
     """It unloads a model that has been idle for five minutes."""
 
@@ -42,17 +44,13 @@ _USUAL = {"temperature": TEMPERATURE, "top_p": TOP_P}
 LLAMA_SERVER = Dialect(
     sampling=_USUAL | {"top_k": TOP_K, "min_p": 0.0, "repeat_penalty": 1.0},
     seed="seed",
-    # gpt-oss cannot stop thinking, and reads only the effort.
-    off=[_template(thinking=False, reasoning_effort="low"), _template(thinking=False)],
-    on=[_template(thinking=True)],
-    tokenizer="prompt",
+    shows_template=True,
 )
 VLLM = Dialect(
     sampling=_USUAL | {"top_k": TOP_K, "min_p": 0.0, "repetition_penalty": 1.0},
     seed="seed",
     off=[{**_template(thinking=False), **effort} for effort in (*_efforts("none", "low"), {})],
     on=[_template(thinking=True), *_efforts("high")],
-    tokenizer="messages",
 )
 OLLAMA = Dialect(sampling=_USUAL, seed="seed", off=_efforts("none", "low"), unloads=True)
 OPENAI = GEMINI = Dialect(off=_efforts("none", "minimal", "low"))
@@ -96,15 +94,23 @@ class Form:
     """If false, the prompt opens the user's first turn."""
 
 
-def forms(spec: ServerSpec, dialect: Dialect, wished: Fields) -> list[Form]:
+def forms(
+    spec: ServerSpec, dialect: Dialect, wished: Fields, template: str, date: datetime.date
+) -> list[Form]:
     """In the order in which they are tried. What the study sets is in each, and `wished` in the first few."""
+    switches = [*(dialect.on if spec.thinking else dialect.off), {}]
+    if dialect.shows_template:
+        switches = [
+            {"chat_template_kwargs": variables_for(template, TemplateOptions(spec.thinking, date))},
+            {},
+        ]
     if spec.send_defaults:
-        switches = [*dialect.on, {}] if spec.thinking else [{}]
+        switches = switches if spec.thinking else [{}]
         return [Form(_merged(switch, spec.sampling, spec.extra), "seed") for switch in switches]
     found = [
         Form(_merged(dialect.sampling, wish, switch, spec.sampling, spec.extra), dialect.seed, system_role)
         for system_role in ([True] if dialect is PLAIN else [True, False])
-        for switch in (*(dialect.on if spec.thinking else dialect.off), {})
+        for switch in switches
         for wish in (wished, {})
     ]
     return [form for place, form in enumerate(found) if form not in found[:place]]
