@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 
 import duckdb
@@ -5,8 +7,7 @@ import pytest
 import xlsxwriter
 
 from talkbooth.study.errors import StudyError
-from talkbooth.study.tables import delimited, read_table, reader
-from talkbooth.study.tables import table as table_module
+from talkbooth.study.tables import delimited, limits, read_table, reader
 
 EXPECT = ("item", "text", "file_name")
 ROWS = [{"item": "007", "text": "=1+1"}, {"item": "NA", "text": 'Café, "oui";\n\nnon'}]
@@ -103,6 +104,77 @@ def test_unquoted_tabs_keep_their_quotes(read):
     assert read('item\ttext\n1\t"Hi" she said\n2\tfine\n').column("text") == ['"Hi" she said', "fine"]
 
 
+@pytest.mark.parametrize("separator", "\t|")
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['"Wait, she said. Who spoke?', "What is two and two?", 'Who said: come back later"', "Snow?"],
+        ['"Wait', 'later"'],
+        ['"One', 'two"', '"three', '"four', 'five"'],
+    ],
+)
+def test_two_stray_quotes_do_not_join_the_rows_between_them(read, separator, texts):
+    rows = [("item", "text", "answer"), *((f"q{n}", text, f"a{n}") for n, text in enumerate(texts))]
+    table = read("\n".join(separator.join(row) for row in rows))
+    assert [tuple(row.values()) for row in table] == rows[1:]
+
+
+def test_two_stray_quotes_do_not_join_the_cells_between_them(read):
+    assert mappings(read('item\ttext\tsize\n1\t"Big one\t12"\n')) == [
+        {"item": "1", "text": '"Big one', "size": '12"'}
+    ]
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Two\nlines",
+        "Well, yes\nNo, not that",
+        "def f():\n\treturn 1",
+        'Say "a"\t1\nb\t2',
+        "A table:\n| a | b |\n| 1 | 2 |",
+        "a\tb",
+    ],
+)
+def test_a_properly_quoted_cell_may_span_lines(read, separator, text):
+    for header, row in ((["item", "text"], ["1", text]), (["item", "text", "n"], ["1", text, "2"])):
+        written = io.StringIO()
+        csv.writer(written, delimiter=separator).writerows([header, row])
+        assert read(written.getvalue()).column("text") == [text]
+
+
+@pytest.mark.parametrize(
+    "text", ["≥", "β", "Ω™", "\u00a0x\u200b", "⭐⭐", "👨‍👩‍👧", "µ", "\x1b[0m", "+AGE- ~{a~}"]
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_unicode_is_never_taken_for_a_legacy_encoding(read, text, encoding):
+    table = read(("item,text\n" + f"1,a{text}b\n" * 6).encode(encoding))
+    assert (table.column("text"), table.notes) == ([f"a{text}b"] * 6, ())
+
+
+@pytest.mark.parametrize("name", ["Zoë", "Modèle", "naïve", "O’Neil", "Åsa", "£5", "Muñoz", "20°C", "João"])
+def test_one_accent_among_plain_letters_is_read_as_western(read, name):
+    assert read(f"item,text\n1,Ash\n2,{name}\n".encode("cp1252")).column("text") == ["Ash", name]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_far_into_a_file_is_read(read, encoding):
+    assert (
+        read(("item,text\n" + "1,plain\n" * 40_000 + "2,café\n").encode(encoding)).column("text")[-1]
+        == "café"
+    )
+
+
+def test_a_cell_that_is_merged_downwards_counts_for_each_of_its_rows(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("B2", ["item", "text"])
+        sheet.write_column("C3", "abc")
+        sheet.merge_range("B3:B4", "one")
+    assert read_table(tmp_path / "a.xlsx", expect=EXPECT).column("item") == ["one", "one", ""]
+
+
 def test_with_nothing_expected_a_title_is_still_passed_over(read):
     assert mappings(read("Results\nx;y\n1,5;2\n3;4\n", expect=())) == [
         {"x": "1,5", "y": "2"},
@@ -161,7 +233,8 @@ def test_a_parquet_path_is_never_a_pattern(tmp_path):
         ("item,text\n1,a\n2,b, c\n", "a.csv", "line 3: there are 3 cells under 2"),
         ('item,text\n1,"a\n2,b\n', "a.csv", "line 2: a cell opens with a double quote"),
         ("text,Text\na,b\n", "a.csv", "more than one column named 'text'"),
-        ("item,text\n1,很好很好\n2,".encode() + b"caf\xe9\n", "a.csv", "line 3: .* encoding"),
+        ('item\ttext\tn\n1\t"a\t1\n2\tb\n3\tc"\t3\n', "a.tsv", "lines 2 to 4: these could be rows"),
+        ('item,text,n\n1,"Wait,1\n2,b,2\n3,later",3\n', "a.csv", "lines 2 to 4: these could be rows"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(1, 256)), "a.csv", "is not a table"),
         ('{"text": "a"}\n{"text": }\n', "a.jsonl", "line 2, column 10: this is not valid JSON"),
         ('[{"text": "a"}, 3]', "a.json", "record 2: expected an object"),
@@ -182,7 +255,7 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
         read_table(tmp_path)
 
 
-@pytest.mark.parametrize(("module", "limit"), [(reader, "MAX_BYTES"), (table_module, "MAX_ROWS")])
+@pytest.mark.parametrize(("module", "limit"), [(reader, "MAX_BYTES"), (limits, "MAX_ROWS")])
 def test_a_table_past_a_limit_is_refused(read, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 1)
     with pytest.raises(StudyError, match="limit"):

@@ -72,6 +72,7 @@ def test_codes_get_their_sides_from_flags(read):
     "text",
     [
         "model,arena,rubric|x,3,50.5|y,2,70|z,1,10|w,0,",
+        "model,arena,rubric|x,3,50.5|y,2,70|z,1,10|Total,6,130.5",
         "Method;System;Overall;Notes|Arena;x;3;good|Arena;y;2;|Arena;z;1;|Rubrics;X;50,5;|Rubrics;y;70;|Rubrics;z;10;",
     ],
 )

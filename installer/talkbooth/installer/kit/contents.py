@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 import tomlkit
 
 from talkbooth.inference.systems.specs import RecordedSpec
-from talkbooth.study.design import items
+from talkbooth.study.design import item_table, items
 from talkbooth.study.design.study import Study
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import events, layout
@@ -31,10 +31,12 @@ def station_study_file(study: Study, station: str) -> bytes:
 def inputs(study: Study) -> dict[str, Path]:
     """Item sets, recorded replies, prompts' recordings and stored responses, by their places in the folder."""
     sets: dict[str, tuple[str, ...]] = {
-        block.items: items.QUESTION_TEXT for block in study.settings.trial_blocks.values() if block.items
+        block.items: item_table.QUESTION_TEXT for block in study.settings.trial_blocks.values() if block.items
     }
     sets |= {
-        each.folder: items.REPLY_TEXT for each in study.settings.systems if isinstance(each, RecordedSpec)
+        each.folder: item_table.REPLY_TEXT
+        for each in study.settings.systems
+        if isinstance(each, RecordedSpec)
     }
     paths = [_within(study, study.folder, name) for name in study.files if name not in sets]
     for name, columns in sets.items():
@@ -62,15 +64,11 @@ def _within(study: Study, start: Path, name: str) -> Path:
 
 
 def _set_files(study: Study, folder: Path, columns: tuple[str, ...]) -> Iterator[Path]:
-    table = items.open_table(folder, columns)
-    yield table.path
+    yield from item_table.table_files(folder)
     yield from (
         path for path in folder.iterdir() if path.name.lower().startswith(_CREDITS) and path.is_file()
     )
-    for row in table:
-        for name in (items.cell(row, items.AUDIO), items.cell(row, ("ambient",))):
-            if name and items.find_file(folder, name).is_file():
-                yield _within(study, folder, name)
+    yield from (_within(study, folder, name) for name in items.files_named(folder, columns))
 
 
 def _stored_responses(folder: Path) -> Iterator[Path]:

@@ -8,7 +8,7 @@ from talkbooth.inference.sound import Sound
 from talkbooth.inference.sound_files import wav_bytes
 from talkbooth.inference.store.recipes import is_name
 from talkbooth.study.check import judge_microphone
-from talkbooth.study.design import items
+from talkbooth.study.design import item_table, items
 from talkbooth.study.design.dialogues import read_items
 from talkbooth.study.errors import StudyError
 from talkbooth.study.record import durable, layout
@@ -60,7 +60,7 @@ def add_recording(folder: Path, item: str, turn: int, text: str, sound: Sound) -
     last, is_as_we_write_it = 0, True
     if _has_table(folder):
         read_items(folder)  # Names each faulty row, before anything is rewritten.
-        table = items.open_table(folder, items.QUESTION_TEXT)
+        table = items.open_table(folder, item_table.QUESTION_TEXT)
         if table.path.suffix.lower() != ".csv":
             raise StudyError(f"{table.path} is not a CSV file. Save it as {TABLE}, or record into a new set.")
         path, headers = table.path, dict(zip(table.columns, table.headers, strict=True))
@@ -80,9 +80,9 @@ def add_recording(folder: Path, item: str, turn: int, text: str, sound: Sound) -
         return name
 
     name = next(x for n in itertools.count(1) if not (folder / (x := f"recording-{n:03}.wav")).exists())
-    cells = {column(items.ID, "item"): item, column(items.AUDIO, "audio"): name}
-    cells |= {column(items.QUESTION_TEXT, "text"): text.strip()} if text.strip() else {}
-    cells |= {column(items.TURN, "turn"): str(turn)} if turn > 1 or "turn" in headers else {}
+    cells = {column(item_table.ID, "item"): item, column(item_table.AUDIO, "audio"): name}
+    cells |= {column(item_table.QUESTION_TEXT, "text"): text.strip()} if text.strip() else {}
+    cells |= {column(item_table.TURN, "turn"): str(turn)} if turn > 1 or "turn" in headers else {}
     if same:
         rows[same[0]] |= cells
     else:
@@ -100,4 +100,6 @@ def _as_csv(headers: dict[str, str], rows: list[dict[str, str]]) -> bytes:
 
 
 def _has_table(folder: Path) -> bool:
-    return folder.is_dir() and any(path.suffix.lower() in items.TABLE_SUFFIXES for path in folder.iterdir())
+    return folder.is_dir() and any(
+        path.suffix.lower() in item_table.TABLE_SUFFIXES for path in folder.iterdir()
+    )

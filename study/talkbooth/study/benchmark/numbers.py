@@ -10,7 +10,7 @@ import numpy as np
 from talkbooth.study.benchmark.scores import Floats
 from talkbooth.study.errors import StudyError
 from talkbooth.study.tables import Table
-from talkbooth.study.vote_files.measures import NOTHING
+from talkbooth.study.vote_files.cells import NOTHING
 
 _WORDS = (
     dict.fromkeys((*NOTHING, "-", "--", "–", "—", ".", "?", "n.a.", "\\n"), math.nan)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from talkbooth.inference.sound_files import SoundFileError, read_sound
 from talkbooth.inference.speech.ambience import SYNTHETIC
+from talkbooth.study.design.item_table import AUDIO, QUESTION_TEXT
 from talkbooth.study.design.items import (
-    QUESTION_TEXT,
     cell,
     find_file,
     key_of,
@@ -89,8 +89,10 @@ def read_items(folder: Path) -> dict[str, Item]:
             problems.append((row, str(error)))
             continue
         same = rows[item][turn]
-        if same and cell(row, ("speaker",)) in ("", cell(same[-1], ("speaker",))):
-            fix = "Keep one row, or name another `speaker`."
+        # A file that is named twice, and gives its rows their id, is no exchange between two speakers.
+        twice = same and Path(file := cell(row, AUDIO)).stem == item and file == cell(same[-1], AUDIO)
+        if same and (twice or cell(row, ("speaker",)) in ("", cell(same[-1], ("speaker",)))):
+            fix = "Give each row an id in `item`." if twice else "Keep one row, or name another `speaker`."
             problems.append(
                 (row, f"turn {turn} of item {item!r} also stands in {table.unit} {same[-1].number}. {fix}")
             )

@@ -6,20 +6,22 @@ import re
 import unicodedata
 from pathlib import Path
 
-from talkbooth.inference.sound_files import SUFFIXES, SoundFileError, read_sound
+from talkbooth.inference.sound_files import SoundFileError, read_sound
 from talkbooth.inference.systems.recorded import Recording, Recordings
+from talkbooth.study.design.item_table import (
+    AUDIO,
+    ID,
+    QUESTION_TEXT,
+    REPLY_TEXT,
+    TAGS,
+    TURN,
+    check_columns,
+    first_column,
+    read_set,
+)
 from talkbooth.study.errors import StudyError
-from talkbooth.study.tables import Row, Table, read_table, split_tags
+from talkbooth.study.tables import Row, Table, split_tags
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet")
-PREFERRED_TABLES = ("metadata", "items", "replies")
-ID = ("item", "item_id", "id")
-TURN = ("turn",)
-AUDIO = ("audio", "file_name", "filename", "audio_file", "audio_file_name", "audio_path", "file", "path")
-TEXT = ("text", "transcript", "transcription", "sentence")
-QUESTION_TEXT = ("question", *TEXT)
-REPLY_TEXT = ("reply", "response", "answer", *TEXT)
-TAGS = ("tags", "tag", "category")
 MOST_PROBLEMS = 20
 LONGEST_PATH = 1000
 
@@ -45,12 +47,17 @@ def read_replies(folder: Path) -> Recordings:
 
 
 def open_table(folder: Path, text_columns: tuple[str, ...]) -> Table:
-    table = read_table(_table_in(folder), expect=(*ID, *TURN, *AUDIO, *text_columns))
+    """Checked, and with each row's sound in a file."""
+    table = read_set(folder, text_columns)
     for note in table.notes:
         logging.getLogger(__name__).warning(note)
-    _check_columns(table, text_columns)
+    check_columns(table, text_columns)
     if not len(table):
         raise StudyError(f"{table.path} has no rows.")
+    if table.embedded:
+        from talkbooth.study.design.embedded import unpacked
+
+        return unpacked(table)
     return table
 
 
@@ -61,6 +68,16 @@ def refuse(problems: list[str]) -> None:
         raise StudyError("\n".join(problems))
 
 
+def files_named(folder: Path, text_columns: tuple[str, ...]) -> list[str]:
+    """The sound files that the table names and does not embed."""
+    written = set(first_column(read_set(folder, text_columns), AUDIO))
+    table = open_table(folder, text_columns)
+    names = [name for name in first_column(table, AUDIO) if name in written] + first_column(
+        table, ("ambient",)
+    )
+    return [name for name in names if name and find_file(folder, name).is_file()]
+
+
 def read_tags(folder: Path) -> dict[str, tuple[str, ...]]:
     """Each item's tags. They are in no checksum, since no participant or system gets them."""
     table = whole_table(folder)
@@ -69,7 +86,7 @@ def read_tags(folder: Path) -> dict[str, tuple[str, ...]]:
 
 def whole_table(folder: Path) -> Table:
     """An item set's table, unchecked, for the columns that are no part of its items."""
-    return read_table(_table_in(folder), expect=(*ID, *TURN, *AUDIO, *QUESTION_TEXT, *TAGS))
+    return read_set(folder, QUESTION_TEXT, TAGS)
 
 
 def find_file(folder: Path, name: str) -> Path:
@@ -94,39 +111,6 @@ def _loose(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _table_in(folder: Path) -> Path:
-    if not folder.is_dir():
-        raise StudyError(f"{folder} is not a folder. Name a folder with a table and its sound files.")
-    # Office and macOS leave companions such as ~$items.xlsx and ._items.csv.
-    files = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
-    tables = [path for path in files if path.suffix.lower() in TABLE_SUFFIXES]
-    tables = [path for path in tables if path.stem.lower() in PREFERRED_TABLES] or tables
-    if not tables:
-        raise StudyError(f"{folder} has no table. Add metadata.csv with the columns item, text and audio.")
-    if len(tables) > 1:
-        names = ", ".join(path.name for path in tables)
-        raise StudyError(
-            f"{folder} has several tables: {names}. Keep one, or name just one of them metadata."
-        )
-    return tables[0]
-
-
-def _check_columns(table: Table, text_columns: tuple[str, ...]) -> None:
-    """Faults of the header, which would otherwise be missed or be repeated for every row."""
-    columns = set(table.columns)
-    found = f"Its columns are: {', '.join(table.headers)}."
-    if columns.isdisjoint(AUDIO):
-        for name in sorted(columns - {*ID, *text_columns}):
-            if name != "ambient" and any(each.lower().endswith(SUFFIXES) for each in table.column(name)):
-                raise StudyError(
-                    f"{table.path}: the column {table.header(name)!r} names sound files. Rename it to `audio`."
-                )
-        if columns.isdisjoint(text_columns):
-            raise StudyError(f"{table.path} needs a column `{text_columns[0]}` or `audio`. {found}")
-        if columns.isdisjoint(ID):
-            raise StudyError(f"{table.path} needs a column `item`, with an id for each row. {found}")
-
-
 def cell(row: Row, names: tuple[str, ...]) -> str:
     """Spelt one way, so that saving the table on another system changes no checksum."""
     text = next((row[name] for name in names if name in row), "")
@@ -134,10 +118,8 @@ def cell(row: Row, names: tuple[str, ...]) -> str:
 
 
 def key_of(row: Row) -> tuple[str, int]:
-    has_ids = any(name in row for name in ID)
-    item = cell(row, ID) if has_ids else Path(cell(row, AUDIO).replace("\\", "/")).stem
-    if not item:
-        raise StudyError(f"the item has no id. Fill the column `{'item' if has_ids else 'audio'}`.")
+    if not (item := cell(row, ID)):
+        raise StudyError("the item has no id. Fill the column `item`, or with no such column, `audio`.")
     turn = re.fullmatch(r"(\d{1,6})(?:[.,]0+)?", cell(row, TURN) or "1")
     if not turn or int(turn[1]) < 1:
         raise StudyError(f"the turn is {cell(row, TURN)!r}. Turns are whole numbers, counted from 1.")

@@ -1,12 +1,14 @@
 """Finding the header among a table's first rows, which may begin with a title or notes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from talkbooth.study.tables.table import normalise
+from talkbooth.study.tables.limits import MAX_COLUMNS
+from talkbooth.study.tables.table import Numbered, normalise
 
 ROWS_SEARCHED = 50
+_CELLS_SEARCHED = 200_000
 
 
 class Header(NamedTuple):
@@ -15,6 +17,17 @@ class Header(NamedTuple):
     matches: int
     width: int
     position: int
+
+
+def first_rows(rows: Iterable[Numbered]) -> list[Numbered]:
+    """Those among which the header is looked for. A row too wide for any table is cut, to just past the limit."""
+    top, cells = [], 0
+    for number, row in rows:
+        top.append((number, row[: MAX_COLUMNS + 1]))
+        cells += len(row)
+        if len(top) == ROWS_SEARCHED or cells > _CELLS_SEARCHED:
+            break
+    return top
 
 
 def find_header(rows: Sequence[Sequence[str]], expect: frozenset[str]) -> Header:

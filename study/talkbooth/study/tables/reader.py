@@ -6,15 +6,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from talkbooth.study.errors import StudyError
-from talkbooth.study.tables.binary import read_parquet, read_workbook
 from talkbooth.study.tables.delimited import read_delimited
 from talkbooth.study.tables.encoding import decode
+from talkbooth.study.tables.limits import MAX_BYTES, MAX_PARSED_BYTES, refuse_too_large
 from talkbooth.study.tables.records import read_json
 from talkbooth.study.tables.table import Table, normalise
 
-MAX_BYTES = 1_000_000_000
-# JSON and workbooks take many times their size to parse.
-MAX_PARSED_BYTES = 250_000_000
+_PARQUET_MARK = b"PAR1"
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
 
@@ -28,10 +26,15 @@ def read_table(path: Path, *, expect: Iterable[str] = ()) -> Table:
     """
     wanted = frozenset(map(normalise, expect))
     data = _read(path)
-    if data.startswith(b"PAR1"):
-        return read_parquet(path, data, wanted)
+    # Most tables are text, so the libraries for the others are imported on use.
+    if data == _PARQUET_MARK:
+        from talkbooth.study.tables.parquet import read_parquet
+
+        return read_parquet(path, wanted)
     if data.startswith(_WORKBOOK_MARKS):
-        _refuse_too_large(path, len(data), MAX_PARSED_BYTES, "a workbook")
+        from talkbooth.study.tables.workbooks import read_workbook
+
+        refuse_too_large(path, len(data), MAX_PARSED_BYTES, "a workbook")
         return read_workbook(path, data, wanted)
     size, (text, notes) = len(data), decode(path, data)
     del data
@@ -39,25 +42,21 @@ def read_table(path: Path, *, expect: Iterable[str] = ()) -> Table:
         raise StudyError(f"{path} is empty. It needs a row of column names, then the rows.")
     is_json = path.suffix.lower() in {".json", ".jsonl", ".ndjson"} or _JSON_START.match(text)
     if is_json:
-        _refuse_too_large(path, size, MAX_PARSED_BYTES, "JSON")
+        refuse_too_large(path, size, MAX_PARSED_BYTES, "JSON")
     table = (read_json if is_json else read_delimited)(path, text, wanted)
     return dataclasses.replace(table, notes=notes)
 
 
-def _refuse_too_large(path: Path, size: int, limit: int, kind: str) -> None:
-    if size > limit:
-        raise StudyError(
-            f"{path} is {size / 1e6:,.0f} MB, and the limit for {kind} is {limit / 1e6:,.0f} MB. "
-            "Keep only the columns that are needed, and save it as CSV or Parquet."
-        )
-
-
 def _read(path: Path) -> bytes:
+    """All of a file, or only the mark that begins Parquet, which is read from the disk as it is needed."""
     try:
         if path.is_dir():
             raise StudyError(f"{path} is a folder. Give the table's own file.")
-        _refuse_too_large(path, path.stat().st_size, MAX_BYTES, "a table")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            if file.peek().startswith(_PARQUET_MARK):
+                return _PARQUET_MARK
+            refuse_too_large(path, path.stat().st_size, MAX_BYTES, "a table")
+            return file.read()
     except FileNotFoundError as error:
         raise StudyError(f"{path} does not exist. Check the name and the folder.") from error
     except OSError as error:

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from talkbooth.study.errors import StudyError
+from talkbooth.study.tables.limits import refuse_too_many, refuse_too_sparse
 from talkbooth.study.tables.table import Table, assemble, cell_text, normalise
 
 _SPACE = re.compile(r"[\s\ufeff]*")
-_MAX_CELLS = 50_000_000
+_TOO_DEEP = "the JSON is too deep or large. Export it again."
 
 
 def read_json(path: Path, text: str, expect: frozenset[str]) -> Table:
@@ -22,10 +23,15 @@ def read_json(path: Path, text: str, expect: frozenset[str]) -> Table:
     opening = list(islice(documents, 2))
     found = _records(path, opening[0][1], expect) if len(opening) == 1 else None
     numbered, unit = (chain(opening, documents), "line") if found is None else (enumerate(found, 1), "record")
+    if found is None and opening and isinstance(opening[0][1], list):
+        # JATOS joins its participants' results, each of which is a list.
+        lists = (each if isinstance(each, list) else [each] for _, each in numbered)
+        numbered, unit = enumerate(chain.from_iterable(lists), 1), "record"
 
     headers: dict[str, str] = {}
     shapes: dict[tuple[str, ...], tuple[str, ...]] = {}
-    rows = []
+    rows: list[tuple[int, tuple[str, ...], tuple[str, ...]]] = []
+    given = 0
     for number, record in numbered:
         if not isinstance(record, dict):
             raise StudyError(
@@ -33,6 +39,7 @@ def read_json(path: Path, text: str, expect: frozenset[str]) -> Table:
             )
         keys = tuple(record)
         if keys not in shapes:
+            refuse_too_many(path, len(rows), max(len(keys), len(headers)))
             shapes[keys] = tuple(map(normalise, keys))
             if len(set(shapes[keys])) < len(keys):
                 raise StudyError(
@@ -40,11 +47,12 @@ def read_json(path: Path, text: str, expect: frozenset[str]) -> Table:
                 )
             for column, key in zip(shapes[keys], keys, strict=True):
                 headers.setdefault(column, key)
-        rows.append((number, shapes[keys], tuple(map(_cell, record.values()))))
-        if len(headers) * len(rows) > _MAX_CELLS:
-            raise StudyError(
-                f"{path} has too many different fields for a table. Keep only those that are needed."
-            )
+        try:
+            rows.append((number, shapes[keys], tuple(map(_cell, record.values()))))
+        except RecursionError as error:
+            raise StudyError(f"{path}, {unit} {number}: {_TOO_DEEP}") from error
+        given += len(keys)
+        refuse_too_sparse(path, len(rows), len(headers), given)
     if not rows:
         return Table(path, (), (), [], [], unit)
     columns = tuple(headers)
@@ -81,9 +89,7 @@ def _documents(path: Path, text: str) -> Iterator[tuple[int, Any]]:
                 f"{begun} Correct it, or export the file again."
             ) from error
         except (RecursionError, ValueError) as error:
-            raise StudyError(
-                f"{path}, line {line}: the JSON is too deep or large. Export it again."
-            ) from error
+            raise StudyError(f"{path}, line {line}: {_TOO_DEEP}") from error
         yield line, document
 
 
@@ -117,6 +123,7 @@ def _records(path: Path, document: Any, expect: frozenset[str]) -> list[Any] | N
     if objects and named:
         # pandas' default: one object per column, keyed by row.
         keys = dict.fromkeys(key for value in values for key in value)
+        refuse_too_sparse(path, len(keys), len(values), sum(map(len, values)))
         return [{name: value.get(key) for name, value in document.items()} for key in keys]
     if len(tables) == 1:
         return tables[0]

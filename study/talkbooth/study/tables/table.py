@@ -9,15 +9,21 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from talkbooth.study.errors import StudyError
+from talkbooth.study.tables.limits import refuse_too_many, refuse_too_sparse
 
-MAX_ROWS = 10_000_000
 # Rows are turned into columns this many at a time, which is few enough not to wake the garbage collector.
 _CHUNK = 200
 _MOST_REMEMBERED = 300_000
+_SUMMARY = re.compile(
+    r"((grand|macro|micro|row)_?)?(overall|average|avg|mean|total|sum)(_?\(?(score|all)\)?)?"
+)
+_IMPORT_ID = re.compile(r"""\s*\{\s*["']ImportId["']""")
+# Columns that Qualtrics adds to an export, each with its wording. Its older exports number them.
+_QUALTRICS = {("start_date", "start_date"), ("response_id", "response_id"), ("v1", "response_id")}
 
 # A row's number in its file, and its cells.
 Numbered = tuple[int, Sequence[str]]
@@ -47,6 +53,7 @@ class Table:
 
     `columns` are the normalised `headers`, and `cells` has a list for each. `unit` is what `numbers` count:
     lines, rows or records. `notes` are sentences about choices made in reading, which the user should see.
+    `embedded` are the columns of a Parquet file that hold whole files.
     """
 
     path: Path
@@ -56,6 +63,9 @@ class Table:
     numbers: Sequence[int]
     unit: str
     notes: tuple[str, ...] = ()
+    embedded: tuple[str, ...] = ()
+    files: Sequence[Path] = ()
+    """Each row's file, if the table was joined from several."""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -70,14 +80,24 @@ class Table:
 
     def only(self, rows: Sequence[int]) -> "Table":
         cells = [[column[row] for row in rows] for column in self.cells]
-        return dataclasses.replace(self, cells=cells, numbers=array("q", (self.numbers[row] for row in rows)))
+        files = self.files and [self.files[row] for row in rows]
+        numbers = array("q", (self.numbers[row] for row in rows))
+        return dataclasses.replace(self, cells=cells, numbers=numbers, files=files)
+
+    def with_column(self, name: str, cells: list[str]) -> "Table":
+        """With these cells in place of that column's, or in a new last column."""
+        new = () if name in self.columns else (name,)
+        columns = dict(zip(self.columns, self.cells, strict=True)) | {name: cells}
+        return dataclasses.replace(
+            self, columns=tuple(columns), headers=self.headers + new, cells=list(columns.values())
+        )
 
     def header(self, name: str) -> str:
         """A column's name as the file spells it."""
         return self.headers[self.columns.index(name)]
 
     def where(self, index: int) -> str:
-        return f"{self.path}, {self.unit} {self.numbers[index]}"
+        return f"{self.files[index] if self.files else self.path}, {self.unit} {self.numbers[index]}"
 
 
 def normalise(header: str) -> str:
@@ -85,6 +105,11 @@ def normalise(header: str) -> str:
     text = unicodedata.normalize("NFKC", header).replace("\ufeff", "").replace("\u200b", "")
     text = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text)
     return re.sub(r"[\s_.-]+", "_", text.casefold()).strip("_")
+
+
+def is_summary(name: str) -> bool:
+    """Whether a row or column of this name holds totals."""
+    return bool(_SUMMARY.fullmatch(normalise(name).rstrip(":")))
 
 
 def split_tags(cell: str) -> tuple[str, ...]:
@@ -115,15 +140,11 @@ def cell_text(value: object) -> str:
     return str(value)
 
 
-def refuse_too_many(path: Path, rows: int) -> None:
-    if rows > MAX_ROWS:
-        raise StudyError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit. Use a smaller table.")
-
-
 def assemble(
     path: Path, header: Sequence[str], body: Iterable[Numbered], unit: str, expect: frozenset[str]
 ) -> Table:
     """Square up the rows under a header, dropping blank rows and empty columns with no name."""
+    refuse_too_many(path, 0, len(header))
     headers = [cell.strip() for cell in header]
     columns = [normalise(cell) for cell in headers]
     if expect and expect.isdisjoint(columns):
@@ -135,7 +156,8 @@ def assemble(
             found,
         )
 
-    width, numbers, rest = len(headers), array("q"), iter(body)
+    width, numbers, rest = len(headers), array("q"), _under_header(columns, iter(body))
+    given = 0
     cells: list[list[str]] = [[] for _ in headers]
     trimmers = [_Trimmed().__getitem__ for _ in headers]
 
@@ -156,6 +178,8 @@ def assemble(
 
     while chunk := list(islice(rest, _CHUNK)):
         places, rows = zip(*chunk, strict=True)
+        given += sum(map(len, rows))
+        refuse_too_sparse(path, len(numbers) + len(rows), width, given)
         parts = turned(rows) if width and set(map(len, rows)) == {width} else []
         # If any column is free of blanks and of its own name, no row here is blank or a second header.
         if all("" in part or name in part for name, part in zip(headers[1:], parts[1:], strict=False)):
@@ -164,7 +188,7 @@ def assemble(
         numbers.extend(places)
         for column, part in zip(cells, parts, strict=False):
             column += part
-        refuse_too_many(path, len(numbers))
+        refuse_too_many(path, len(numbers), width)
 
     keep = [i for i in range(width) if columns[i] or any(cells[i])]
     repeated = {name for name, times in Counter(columns).items() if times > 1}
@@ -172,6 +196,18 @@ def assemble(
         raise StudyError(f"{path} has more than one column named {clashes[0]!r}. Rename or delete one.")
     names = [columns[i] if columns[i] and columns[i] not in repeated else f"column_{i + 1}" for i in keep]
     return Table(path, tuple(names), tuple(headers[i] for i in keep), [cells[i] for i in keep], numbers, unit)
+
+
+def _under_header(columns: Sequence[str], body: Iterator[Numbered]) -> Iterator[Numbered]:
+    """Qualtrics follows the columns' names with their wording, and in text files with a row of import ids."""
+    top = list(islice((row for row in body if any(map(str.strip, row[1]))), 2))
+    for place, (_, cells) in enumerate(top):
+        if any(map(_IMPORT_ID.match, cells)):
+            return chain(top[place + 1 :], body)
+    worded = top and not _QUALTRICS.isdisjoint(
+        (column, normalise(cell[:20])) for column, cell in zip(columns, top[0][1], strict=False)
+    )
+    return chain(top[1:] if worded else top, body)
 
 
 class _Trimmed(dict[str, str]):

@@ -10,7 +10,7 @@ from talkbooth.study.errors import StudyError
 from talkbooth.study.tables import Table
 from talkbooth.study.vote_files.layout import Choices, Layout
 
-_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+")
+_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d{1,2})?", re.ASCII)
 # As `_word` spells them.
 _SIDES = {
     **dict.fromkeys(("modela", "a", "left", "first", "model1", "systema", "responsea"), "model_a"),
@@ -26,7 +26,9 @@ _A_SELECTED = {"1": "model_a", "true": "model_a", "yes": "model_a", "0.5": "tie"
 _A_SELECTED |= dict.fromkeys(("0", "false", "no"), "model_b")
 _TALK_ARENA = {"0": "model_a", "1": "model_b", "0.5": "tie"}
 _CODES = {"-1", "0", "0.5", "1", "2", "true", "false", "yes", "no"}
-_SAY_WHICH = "say what it means, as in --a-wins 1 --b-wins 0 --tie 0.5"
+_SAY_WHICH = (
+    "say what it means, as in --a-wins 1 --b-wins 0 --tie 0.5. A flag can be repeated for several codes"
+)
 
 # A label, and the two models in its row.
 _Vote = tuple[str, str, str]
@@ -56,9 +58,10 @@ def read_winners(table: Table, layout: Layout, column: str, choices: Choices) ->
         )
 
     codes = _known_codes(table, column, choices)
-    ties = _TIES | ({} if choices.tie is None else {_word(choices.tie): "tie"})
+    ties = {word: tie for word, tie in _TIES.items() if word not in (codes or ())}
+    ties |= {_word(label): "tie" for label, outcome in choices.labels() if outcome == "tie"}
     sides = codes or _SIDES | {_word(layout.model_a): "model_a", _word(layout.model_b): "model_b"}
-    names_only = choices.by_name or column == layout.model_a
+    names_only = choices.by_name or column == layout.model_a or (layout.winner_first and not codes)
     outcomes, by_side, by_name = {}, {}, {}
     for vote in distinct:
         word = words[vote[0]]
@@ -76,12 +79,16 @@ def read_winners(table: Table, layout: Layout, column: str, choices: Choices) ->
             continue
         if not vote[0]:
             raise refusal(vote, ". Fill in the vote, or delete the row")
-        if not codes and not names_only and word in _CODES:
+        if layout.winner_first and not codes:
+            first = table.header(layout.model_a)
+            raise refusal(vote, f", which is no tie. If {first!r} always won, add --winner {first!r}")
+        if not codes and not names_only and (word in _CODES or _NUMBER.fullmatch(word)):
             raise refusal(vote, f". Tools disagree on which side such a code stands for, so {_SAY_WHICH}")
         raise refusal(
             vote,
             f", which is not a known outcome for {vote[1]!r} against {vote[2]!r}. Correct it to model_a, "
-            "model_b, tie or both_bad, or give the file's own labels with --a-wins, --b-wins and --tie",
+            "model_b, tie or both_bad, or give the file's own labels with --a-wins, --b-wins and --tie, "
+            "each as often as is needed",
         )
 
     decided = len(distinct) - len(outcomes)
@@ -104,10 +111,12 @@ def read_winners(table: Table, layout: Layout, column: str, choices: Choices) ->
 
 
 def _word(label: str) -> str:
-    if _NUMBER.fullmatch(label):
-        return f"{float(label.replace(',', '.')):.15g}"
     text = name_key(label)
-    return re.sub(r"[\s_()-]+", "", text) or text
+    if _NUMBER.fullmatch(number := re.sub(r"^[-−–]\s*", "-", text)):
+        return f"{float(number.replace(',', '.')):z.15g}"
+    word = re.sub(r"[\s_()-]+", "", text)
+    # (1) and 1- are ways to write a negative number.
+    return word if word and not _NUMBER.fullmatch(word) else text
 
 
 def _side_named(vote: _Vote) -> str | None:
@@ -118,11 +127,8 @@ def _side_named(vote: _Vote) -> str | None:
 def _known_codes(table: Table, column: str, choices: Choices) -> dict[str, str] | None:
     """The meaning of each label, where the user or the layout fixes it."""
     if choices.a_wins is not None and choices.b_wins is not None:
-        given = [_word(label) for label in (choices.a_wins, choices.b_wins, choices.tie) if label is not None]
-        if len(set(given)) < len(given):
-            raise StudyError("--a-wins, --b-wins and --tie each need a different label.")
-        halfway = {"0.5": "tie"} if set(given) == {"0", "1"} else {}
-        return {given[0]: "model_a", given[1]: "model_b"} | halfway
+        given = _given(choices)
+        return ({"0.5": "tie"} if set(given) == {"0", "1"} else {}) | given
     if choices.by_name:
         return None
     if column == "is_a_selected":
@@ -134,7 +140,15 @@ def _known_codes(table: Table, column: str, choices: Choices) -> dict[str, str] 
 
 def read_label(label: str, choices: Choices) -> str:
     """The outcome that a label stands for, or else one spelling of the label. No code's side is guessed."""
-    given = {"model_a": choices.a_wins, "model_b": choices.b_wins, "tie": choices.tie}
-    own = {_word(text): outcome for outcome, text in given.items() if text is not None}
     word = _word(label)
-    return own.get(word) or _SIDES.get(word) or _TIES.get(word) or word
+    return _given(choices).get(word) or _SIDES.get(word) or _TIES.get(word) or word
+
+
+def _given(choices: Choices) -> dict[str, str]:
+    given: dict[str, str] = {}
+    for label, outcome in choices.labels():
+        if given.setdefault(_word(label), outcome) != outcome:
+            raise StudyError(
+                f"--a-wins, --b-wins and --tie each need a different label, and two have {label!r}."
+            )
+    return given

@@ -1,5 +1,7 @@
 """Telling which of a vote file's columns hold what."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,10 +19,25 @@ _SIDES = (
     ("left_model", "right_model"),
     ("model_left", "model_right"),
 )
-_WINNER_FIRST = ("winner", "loser")
+# In order of preference. The last pair more often holds the replies themselves.
+_WINNER_FIRST = (
+    *(
+        (form.format(won), form.format(lost))
+        for form in ("{}_model", "model_{}", "{}_system", "{}_model_name")
+        for won, lost in (("chosen", "rejected"), ("winner", "loser"), ("winning", "losing"))
+    ),
+    ("winner", "loser"),
+    ("chosen", "rejected"),
+)
+# A sentence, a line break, a structure, or an answer that is no name.
+_NO_NAME = re.compile(
+    r".*[.?!。？！]|.*\n.*|[\[{].*|.{100,}|(\S+\s+){5}.*|yes|no|true|false|[-\d.,]+", re.I | re.S
+)
 _WINNERS = ("winner", "preference", "preferred", "label", "outcome", "choice", "vote", "is_a_selected")
 # Too short to mark a row as the header.
 _PAPERS_WINNER = "y"
+# Taken only in a file with none of the above.
+_CHOSEN = ("chosen_model", "winner_model", "winning_model", "chosen")
 _PARTICIPANTS = (
     *(
         role + suffix
@@ -55,11 +72,14 @@ _COUNTS = ("count", "counts", "n_votes", "num_votes")
 _MAYBE_COUNTS = ("n", "votes", "weight", "frequency", "freq")
 _TIES = ("ties", "tie", "draws", "n_ties", "winner_tie")
 _BOTH_BAD = ("both_bad", "bothbad")
-_KNOWN = (*(side for sides in _SIDES for side in sides), *_WINNER_FIRST, *_WINNERS, *_PARTICIPANTS)
+_KNOWN = (*(side for sides in (*_SIDES, *_WINNER_FIRST) for side in sides), *_WINNERS, *_PARTICIPANTS)
 
-HOW_TO_NAME = (
+_HOW_TO_NAME = (
     "Name them model_a, model_b and winner, or say which they are with --model-a, --model-b and --winner."
 )
+
+# One label, several, or none.
+Labels = str | Sequence[str] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,12 +94,21 @@ class Choices:
     item: str | None = None
     no_item: bool = False
     count: str | None = None
-    a_wins: str | None = None
-    b_wins: str | None = None
-    tie: str | None = None
+    a_wins: Labels = None
+    b_wins: Labels = None
+    tie: Labels = None
     by_name: bool = False
     length: tuple[str, str] | None = None
     latency: tuple[str, str] | None = None
+
+    def labels(self) -> list[tuple[str, str]]:
+        """Each label that a flag explains, with its outcome."""
+        given = {"model_a": self.a_wins, "model_b": self.b_wins, "tie": self.tie}
+        return [
+            (label, outcome)
+            for outcome, labels in given.items()
+            for label in ([labels] if isinstance(labels, str) else labels or ())
+        ]
 
     def named(self) -> list[str]:
         """The columns that flags give a role."""
@@ -109,6 +138,11 @@ class Layout:
         """Whether model A is the one that other columns would call a, 1 or left."""
         return (self.model_a, self.model_b) in _SIDES
 
+    @property
+    def winner_first(self) -> bool:
+        """Whether model A is the one that won, whichever side it was on."""
+        return self.winner == self.model_a or (self.model_a, self.model_b) in _WINNER_FIRST
+
     def describe(self, table: Table) -> str:
         words = {"model_a": "A's wins", "model_b": "B's wins", "tie": "ties", "both_bad": "both bad"}
         roles = [("model A", self.model_a), ("model B", self.model_b), ("winner", self.winner)]
@@ -124,8 +158,9 @@ def find_layout(table: Table, choices: Choices) -> Layout:
     taken = [model_a, model_b, *choices.named()]
     tallies = () if choices.winner else _tallies(table, model_a, model_b)
     winner = _pick(table, choices.winner, (*_WINNERS, _PAPERS_WINNER), "--winner", taken)
-    if (model_a, model_b) == _WINNER_FIRST and not choices.winner:
-        winner = winner or model_a
+    if not winner and not tallies:
+        chosen = (column for column in _CHOSEN if column in table.columns and column not in taken)
+        winner = model_a if (model_a, model_b) in _WINNER_FIRST else next(chosen, None)
     if tallies and winner:
         raise StudyError(
             f"{table.path} has both counts of wins and a column {table.header(winner)!r}. "
@@ -165,7 +200,7 @@ def find_layout(table: Table, choices: Choices) -> Layout:
 
 
 def names_two_models(columns: Sequence[str]) -> bool:
-    return any(set(sides) <= set(columns) for sides in (*_SIDES, _WINNER_FIRST))
+    return any(set(sides) <= set(columns) for sides in (*_SIDES, *_WINNER_FIRST))
 
 
 def clustering_columns(table: Table, choices: Choices, taken: list[str]) -> tuple[str | None, str | None]:
@@ -210,12 +245,33 @@ def _sides(table: Table, choices: Choices) -> tuple[str, str]:
         )
     if found:
         return found[0]
-    if present.issuperset(_WINNER_FIRST):
-        return _WINNER_FIRST
+    if sides := next((sides for sides in _WINNER_FIRST if present.issuperset(sides)), None):
+        if sides == _WINNER_FIRST[-1] and not _hold_names(table, sides):
+            raise StudyError(
+                f"{table.path}: {listed(table, sides)} seem to hold replies, and ranking needs the models' names. "
+                "Add the columns chosen_model and rejected_model. If they do hold names, add "
+                "--model-a chosen --model-b rejected."
+            )
+        return sides
     raise StudyError(
         f"{table.path} has no columns for the two models and the winner. "
-        f"Its columns are: {listed(table, table.columns)}. {HOW_TO_NAME}"
+        f"Its columns are: {listed(table, table.columns)}. {_HOW_TO_NAME}"
     )
+
+
+def _hold_names(table: Table, sides: tuple[str, str]) -> bool:
+    """Names are short, and come again under other questions. Replies are sentences, or answer just one."""
+    item = next((column for column in (*_ITEMS, *_ITEM_TEXTS) if column in table.columns), None)
+    questions: Sequence[object] = range(len(table))
+    if item and len(set(table.column(item))) > 1:
+        questions = table.column(item)
+    asked = defaultdict(set)
+    for side in sides:
+        for name, question in zip(table.column(side), questions, strict=True):
+            asked[name].add(question)
+    asked.pop("", None)
+    unlike = sum(bool(_NO_NAME.fullmatch(name[:100])) for name in asked)
+    return 2 * unlike < len(asked) and sum(map(len, asked.values())) >= 1.5 * len(asked)
 
 
 def _tallies(table: Table, model_a: str, model_b: str) -> tuple[tuple[str, str], ...]:

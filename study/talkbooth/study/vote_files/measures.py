@@ -7,10 +7,8 @@ import unicodedata
 from talkbooth.study.analysis.votes import Sides
 from talkbooth.study.errors import StudyError
 from talkbooth.study.tables import Table
+from talkbooth.study.vote_files.cells import NOTHING
 from talkbooth.study.vote_files.layout import Choices, Layout, listed, named_column
-
-# How spreadsheets, R, pandas and SQL write a missing value.
-NOTHING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 
 _NOUNS = {
     "length": ("length", "len", "response_length", "characters", "chars", "words", "tokens"),
@@ -51,7 +49,9 @@ def read_measures(table: Table, layout: Layout, choices: Choices) -> tuple[dict[
         else:
             key = _NESTED[name] if (a, b) == nested else None
             found[name] = _numbers(table, a, name, key), _numbers(table, b, name, key)
-        taken.append(f"{name} = {'characters in ' * is_text}{table.header(a)!r} and {table.header(b)!r}")
+        taken.append(
+            f"{name} = {'characters in ' if is_text else ''}{table.header(a)!r} and {table.header(b)!r}"
+        )
     return found, taken
 
 

@@ -1,27 +1,25 @@
 """From a vote file to the columns that `talkbooth.ranking.rank` takes."""
 
 import operator
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import chain, compress
 from pathlib import Path
 from typing import TypeVar
 
-from talkbooth.ranking import RankingError, rank
 from talkbooth.study.analysis.findings import Attention
 from talkbooth.study.analysis.votes import FLAGS, Columns, Variant, Votes, account_for
 from talkbooth.study.errors import StudyError
 from talkbooth.study.tables import MissingColumnsError, Table, normalise, read_table, split_tags
+from talkbooth.study.vote_files.cells import NOTHING, check_models, read_counts
 from talkbooth.study.vote_files.labels import name_key, read_winners
-from talkbooth.study.vote_files.layout import HOW_TO_NAME, Choices, Layout, find_layout, named_column
-from talkbooth.study.vote_files.measures import NOTHING, read_measures
+from talkbooth.study.vote_files.layout import Choices, Layout, find_layout, named_column, names_two_models
+from talkbooth.study.vote_files.matrix import read_matrix
+from talkbooth.study.vote_files.measures import read_measures
 
 T = TypeVar("T")
 
-# "1.000" and "1,000" are one vote or a thousand by the writer's country, so neither matches.
-_WHOLE = re.compile(r"\d{1,9}([.,]0{1,2})?|\d{1,3}( \d{3}){1,2}|\d(\.\d+)?[eE]\+?0*[0-8]", re.ASCII)
+_NO_MODEL = NOTHING | {"undefined"}
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False}
 
 
@@ -40,11 +38,11 @@ def read_votes(
     and the fix for anything that would otherwise have to be guessed.
     """
     choices = choices or Choices()
-    table = _read(path, choices)
+    table, matrix = _read(path, choices)
     layout = find_layout(table, choices)
     warnings = [*table.notes, *layout.warnings]
 
-    table, simulated = simulated_rows(table, rehearsal, warnings)
+    table, simulated = simulated_rows(rows_with_models(table, layout, warnings), rehearsal, warnings)
     left: Counter[str] = Counter()
     if blanks_are_missing and layout.winner:
         given = [
@@ -82,8 +80,8 @@ def read_votes(
         path=path,
         simulated=simulated,
         warnings=(*warnings, *reasons),
-        taken=", ".join([layout.describe(table), *sources]),
-        sided=layout.winner != layout.model_a,
+        taken=", ".join([matrix or layout.describe(table), *sources]),
+        sided=not (matrix or layout.winner_first),
         measures={name: (per_vote(a), per_vote(b)) for name, (a, b) in found.items()},
         labels=labels,
         variants=_variants(everything, counted, causes, attention),
@@ -103,29 +101,51 @@ def simulated_rows(table: Table, rehearsal: bool, warnings: list[str]) -> tuple[
     return table, simulated
 
 
-def _read(path: Path, choices: Choices) -> Table:
+def rows_with_models(table: Table, layout: Layout, warnings: list[str]) -> Table:
+    """Less the rows with neither model, which PsychoPy and jsPsych write for their other screens."""
+    sides = table.column(layout.model_a), table.column(layout.model_b)
+    gaps = {name for name in {*sides[0], *sides[1]} if name.casefold() in _NO_MODEL}
+    if not gaps:
+        return table
+    kept = [row for row, pair in enumerate(zip(*sides, strict=True)) if not gaps.issuperset(pair)]
+    if not kept:
+        raise StudyError(
+            f"{table.path}: {table.header(layout.model_a)!r} and {table.header(layout.model_b)!r} are empty "
+            "in every row. Fill them in, or name other columns with --model-a and --model-b."
+        )
+    if len(kept) == len(table):
+        return table
+    first = next((row for row, at in enumerate(kept) if row != at), len(kept))
+    warnings.append(
+        f"Rows with neither model, left out: {len(table) - len(kept):,}. "
+        f"The first is {table.unit} {table.numbers[first]}."
+    )
+    # Such a file writes its gaps this way, so in a row with one model it is no name. But "None" often is one.
+    blank = {name: "" for name in gaps if name.casefold() != "none"}
+    table = table.only(kept)
+    for column in (layout.model_a, layout.model_b):
+        table = table.with_column(column, [blank.get(name, name) for name in table.column(column)])
+    return table
+
+
+def _read(path: Path, choices: Choices) -> tuple[Table, str | None]:
+    """The table, and if it was a matrix, how that was read."""
     try:
         table = read_table(path, expect=choices.expected())
-    except MissingColumnsError as error:
-        raise StudyError(
-            f"{path} has no columns for the two models and the winner. "
-            f"Its columns are: {error.found}. {HOW_TO_NAME}"
-        ) from error
+    except MissingColumnsError:
+        table = read_table(path)
     if not table.columns:
         raise StudyError(f"{path} holds no records. Check that it is the file of votes.")
-    return table
+    if not choices.model_a and not names_two_models(table.columns) and (matrix := read_matrix(table)):
+        return matrix
+    return table, None
 
 
 def _columns(table: Table, layout: Layout, choices: Choices, warnings: list[str]) -> Columns:
     fix = "Fill in the model's name, or delete the row."
     sides = [_filled(table, column, fix) for column in (layout.model_a, layout.model_b)]
     model_a, model_b = _one_spelling(sides, "model", warnings)
-    try:
-        # The names alone show whether there are too many models, before the slower reading of the winners.
-        names = list({*model_a, *model_b})
-        rank(names, names, ["tie"] * len(names))
-    except RankingError as error:
-        raise StudyError(f"{table.path}: {error}") from error
+    check_models(table, list({*model_a, *model_b}))
     participant = None
     if layout.participant and any(table.column(layout.participant)):
         fix = "Fill in who voted, or rank without participants by adding --no-participant."
@@ -134,7 +154,7 @@ def _columns(table: Table, layout: Layout, choices: Choices, warnings: list[str]
 
     if layout.winner:
         winner = read_winners(table, layout, layout.winner, choices)
-        count = _counts(table, layout.count) if layout.count else None
+        count = read_counts(table, layout.count) if layout.count else None
         return Columns(
             model_a=model_a, model_b=model_b, winner=winner, participant=participant, item=item, count=count
         )
@@ -243,27 +263,11 @@ def _one_spelling(columns: list[list[str]], noun: str, warnings: list[str]) -> l
     return [[spelling[name] for name in names] for names in columns]
 
 
-def _counts(table: Table, column: str) -> list[int]:
-    cells = table.column(column)
-    values = {}
-    for cell in dict.fromkeys(cells):
-        text = unicodedata.normalize("NFKC", cell)
-        number = float(text.replace(" ", "").replace(",", ".")) if _WHOLE.fullmatch(text) else None
-        if number is None or not number.is_integer():
-            found = repr(cell[:60]) if cell else "empty"
-            raise StudyError(
-                f"{table.where(cells.index(cell))}: {table.header(column)!r} is {found}. "
-                "Write a whole number of votes below a billion in plain digits, such as 0 or 1200."
-            )
-        values[cell] = int(number)
-    return [values[cell] for cell in cells]
-
-
 def _tallies(table: Table, layout: Layout) -> list[int]:
     """The counts of each outcome, row by row, checked against the file's own totals."""
-    columns = [_counts(table, column) for _, column in layout.tallies]
+    columns = [read_counts(table, column) for _, column in layout.tallies]
     if "total" in table.columns:
-        for index, (stated, *parts) in enumerate(zip(_counts(table, "total"), *columns, strict=True)):
+        for index, (stated, *parts) in enumerate(zip(read_counts(table, "total"), *columns, strict=True)):
             if stated != sum(parts):
                 added = " + ".join(table.header(column) for _, column in layout.tallies)
                 raise StudyError(

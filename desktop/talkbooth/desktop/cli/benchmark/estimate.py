@@ -21,13 +21,15 @@ def estimate(
     as_json: AsJson = False,
     where: options.Where = None,
     ignore: options.Ignore = None,
+    metric: options.Metric = None,
+    systems_in_columns: options.SystemsInColumns = False,
 ) -> None:
     """Estimate systems' full scores, and people's preference, from their scores on a subset."""
     from talkbooth.study.benchmark.sources import Filters, read_scores
     from talkbooth.study.benchmark.subset import file as subsets
 
     subset = subsets.read_subset(file)
-    table = read_scores(scores, Filters(where or (), ignore or ()))
+    table = read_scores(scores, Filters(where or (), ignore or (), metric, systems_in_columns))
     found, ridge = subsets.estimate(subset, table), subset.preference
     warnings = [*table.warnings, *estimate_cautions(subset, found)]
     if as_json:

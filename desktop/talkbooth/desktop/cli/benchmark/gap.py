@@ -38,6 +38,8 @@ def gap(
     ] = None,
     where: options.Where = None,
     ignore: options.Ignore = None,
+    metric: options.Metric = None,
+    systems_in_columns: options.SystemsInColumns = False,
     seed: options.Seed = 0,
     rehearsal: options.Rehearsal = False,
     model_a: options.ModelA = None,
@@ -55,7 +57,9 @@ def gap(
     from talkbooth.study.benchmark.gap.analysis import measure_gap
     from talkbooth.study.benchmark.sources import Filters, read_benchmarks
 
-    table = read_benchmarks(scores, Filters(where or (), ignore or ()), items=items)
+    table = read_benchmarks(
+        scores, Filters(where or (), ignore or (), metric, systems_in_columns), items=items
+    )
     cast = options.votes_from(votes, context)
     found = measure_gap(table, cast, maps=maps or (), components=components, seed=seed)
     if as_json:

@@ -30,6 +30,12 @@ Where = Annotated[
 Ignore = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="A column that is no score. Repeatable.")
 ]
+Metric = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The column of scores, as in a file for each system.")
+]
+SystemsInColumns = Annotated[
+    bool, typer.Option("--systems-in-columns", help="Each row is an item, and each column a system.")
+]
 Maps = Annotated[
     list[str] | None, typer.Option("--map", metavar="NAME=NAME", help="Two names for one system. Repeatable.")
 ]
@@ -41,9 +47,9 @@ Winner = Annotated[str | None, _votes("--winner", "COLUMN", "who won.")]
 Participant = Annotated[str | None, _votes("--participant", "COLUMN", "who voted.")]
 NoParticipant = Annotated[bool, _votes("--no-participant", None, "ignore who voted.")]
 Count = Annotated[str | None, _votes("--count", "COLUMN", "how many votes a row is.")]
-AWins = Annotated[str | None, _votes("--a-wins", "LABEL", "means the first model won.")]
-BWins = Annotated[str | None, _votes("--b-wins", "LABEL", "means the second model won.")]
-Tie = Annotated[str | None, _votes("--tie", "LABEL", "means a tie.")]
+AWins = Annotated[list[str] | None, _votes("--a-wins", "LABEL", "means the first model won. Repeatable.")]
+BWins = Annotated[list[str] | None, _votes("--b-wins", "LABEL", "means the second model won. Repeatable.")]
+Tie = Annotated[list[str] | None, _votes("--tie", "LABEL", "means a tie. Repeatable.")]
 ByName = Annotated[bool, _votes("--by-name", None, "winners are given by name.")]
 
 _OF_VOTE_FILES = "model_a model_b winner participant no_participant count a_wins b_wins tie by_name"
@@ -53,7 +59,7 @@ def votes_from(source: Path, context: typer.Context) -> "Votes":
     """Read as `talkbooth rank` does, with the running command's flags."""
     from talkbooth.study.vote_files import Choices, read_votes
 
-    choices = Choices(**{name: context.params[name] for name in _OF_VOTE_FILES.split()})
+    choices = Choices(**{name: given for name in _OF_VOTE_FILES.split() if (given := context.params[name])})
     folder, rehearsal = (
         source.parent if source.name.lower() == "study.toml" else source,
         context.params["rehearsal"],

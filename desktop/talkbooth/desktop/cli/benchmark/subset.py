@@ -64,6 +64,8 @@ def subset(
     maps: options.Maps = None,
     where: options.Where = None,
     ignore: options.Ignore = None,
+    metric: options.Metric = None,
+    systems_in_columns: options.SystemsInColumns = False,
     yes: Annotated[bool, typer.Option("--yes", help="Replace the saved subset without asking.")] = False,
     rehearsal: options.Rehearsal = False,
     model_a: options.ModelA = None,
@@ -91,7 +93,7 @@ def subset(
     if file and not _may_write(file, yes):
         err.print("Nothing was changed.")
         return
-    table = read_scores(scores, Filters(where or (), ignore or ()))
+    table = read_scores(scores, Filters(where or (), ignore or (), metric, systems_in_columns))
     people = None
     if ratings and (ratings.is_dir() or ratings.name == "study.toml"):
         people = from_rated(options.votes_from(ratings, context), scale, table.systems, maps or ())

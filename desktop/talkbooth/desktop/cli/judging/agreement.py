@@ -14,6 +14,10 @@ def _column(flag: str, description: str) -> Any:
     return typer.Option(flag, metavar="COLUMN", help=f"File: {description}")
 
 
+def _label(meaning: str) -> Any:
+    return typer.Option(metavar="LABEL", help=f"File: its label for {meaning}. Repeatable.")
+
+
 def agreement(
     source: Annotated[
         Path,
@@ -39,13 +43,9 @@ def agreement(
     participant: Annotated[str | None, _column("--participant", "who voted.")] = None,
     item: Annotated[str | None, _column("--item", "which question it was.")] = None,
     ignore: Annotated[list[str] | None, _column("--ignore", "leave it out. Repeatable.")] = None,
-    a_wins: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="File: its label for the first.")
-    ] = None,
-    b_wins: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="File: its label for the second.")
-    ] = None,
-    tie: Annotated[str | None, typer.Option(metavar="LABEL", help="File: its label for a tie.")] = None,
+    a_wins: Annotated[list[str] | None, _label("the first")] = None,
+    b_wins: Annotated[list[str] | None, _label("the second")] = None,
+    tie: Annotated[list[str] | None, _label("a tie")] = None,
 ) -> None:
     """Show how far a judge agrees with people, how biased both are, and whether arena and rubric agree."""
     from talkbooth.study.agreement import as_document, of_file, of_study, sheets_of, summary_of

@@ -77,9 +77,13 @@ def rank(
     count: Annotated[str | None, _file("--count", "COLUMN", "how many votes a row is.")] = None,
     length: Annotated[tuple[str, str] | None, _file("--length", "A B", "columns of lengths.")] = None,
     latency: Annotated[tuple[str, str] | None, _file("--latency", "A B", "columns of seconds.")] = None,
-    a_wins: Annotated[str | None, _file("--a-wins", "LABEL", "means the first model won.")] = None,
-    b_wins: Annotated[str | None, _file("--b-wins", "LABEL", "means the second model won.")] = None,
-    tie: Annotated[str | None, _file("--tie", "LABEL", "means a tie.")] = None,
+    a_wins: Annotated[
+        list[str] | None, _file("--a-wins", "LABEL", "means the first model won. Repeatable.")
+    ] = None,
+    b_wins: Annotated[
+        list[str] | None, _file("--b-wins", "LABEL", "means the second model won. Repeatable.")
+    ] = None,
+    tie: Annotated[list[str] | None, _file("--tie", "LABEL", "means a tie. Repeatable.")] = None,
     by_name: Annotated[bool, _file("--by-name", None, "winners are given by name.")] = False,
 ) -> None:
     """Rank the models in a study or a vote file, and score ratings, with 95% intervals."""

@@ -8,7 +8,7 @@ from talkbooth.study.agreement import statistics
 from talkbooth.study.agreement.findings import Agreement, Likeness, Protocols
 from talkbooth.study.benchmark.numbers import is_score, read_numbers
 from talkbooth.study.errors import StudyError
-from talkbooth.study.tables import Table, normalise
+from talkbooth.study.tables import Table, is_summary, normalise
 from talkbooth.study.vote_files.labels import name_key
 
 _MODEL = ("model", "system", "model_name", "name")
@@ -31,7 +31,12 @@ def is_table(columns: Sequence[str]) -> bool:
 
 
 def read(table: Table, columns: Sequence[str]) -> Agreement:
-    scores, warnings = _scores(table, columns), list(table.notes)
+    warnings = list(table.notes)
+    models = table.column(_first(columns, _MODEL))
+    if totals := sorted(filter(is_summary, set(models))):
+        warnings.append(f"Rows that were taken as totals, and left out: {', '.join(totals)}.")
+        table = table.only([row for row, model in enumerate(models) if model not in totals])
+    scores = _scores(table, columns)
     evaluators = sorted(
         dict.fromkeys(who for who, _, _ in scores), key=lambda who: name_key(who) not in _PEOPLE
     )

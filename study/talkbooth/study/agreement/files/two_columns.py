@@ -10,6 +10,7 @@ from talkbooth.study.analysis.votes import Columns, Sides
 from talkbooth.study.errors import StudyError
 from talkbooth.study.tables import Table
 from talkbooth.study.vote_files import Choices
+from talkbooth.study.vote_files.cells import NOTHING
 from talkbooth.study.vote_files.labels import name_key, read_label
 from talkbooth.study.vote_files.layout import (
     Layout,
@@ -19,8 +20,8 @@ from talkbooth.study.vote_files.layout import (
     named_column,
     names_two_models,
 )
-from talkbooth.study.vote_files.measures import NOTHING, read_measures
-from talkbooth.study.vote_files.votes import simulated_rows
+from talkbooth.study.vote_files.measures import read_measures
+from talkbooth.study.vote_files.votes import rows_with_models, simulated_rows
 
 _WHAT = ("", "_label", "_vote", "_winner", "_verdict", "_choice", "_preference", "_answer")
 _HUMAN = [who + what for who in ("human", "humans", "people", "gold") for what in _WHAT]
@@ -63,6 +64,7 @@ def read(
     if choices.model_a or names_two_models(rest):
         sides = Choices(model_a=choices.model_a, model_b=choices.model_b, no_participant=True, no_item=True)
         layout = find_layout(table, dataclasses.replace(sides, winner=human))
+        table = rows_with_models(table, layout, warnings)
     filled = [
         row
         for row, cells in enumerate(zip(table.column(human), table.column(judge), strict=True))

@@ -10,6 +10,7 @@ from pathlib import Path
 from talkbooth.inference.systems.roster import digest
 from talkbooth.study.benchmark.names import listed
 from talkbooth.study.benchmark.running import marking
+from talkbooth.study.design import item_table
 from talkbooth.study.design import items as tables
 from talkbooth.study.design.dialogues import Item, read_items
 from talkbooth.study.design.settings import Benchmark, TaskKind
@@ -22,7 +23,14 @@ _USUAL_COLUMNS: Mapping[TaskKind, tuple[str, ...]] = {
 }
 _INSTRUCTION = ("instruction", "prompt")
 _OF_ITEMS = {
-    *(*tables.ID, *tables.TURN, *tables.AUDIO, *tables.QUESTION_TEXT, *tables.TAGS, *_INSTRUCTION),
+    *(
+        *item_table.ID,
+        *item_table.TURN,
+        *item_table.AUDIO,
+        *item_table.QUESTION_TEXT,
+        *item_table.TAGS,
+        *_INSTRUCTION,
+    ),
     *(
         "speaker",
         "cues",
@@ -101,7 +109,7 @@ def kind_of(folder: Path, answers: str | None) -> TaskKind:
             if normalise(answers) in _USUAL_COLUMNS["question_answering"]
             else "classification"
         )
-    others, has_text = _other_columns(table), not set(tables.QUESTION_TEXT).isdisjoint(table.columns)
+    others, has_text = _other_columns(table), not set(item_table.QUESTION_TEXT).isdisjoint(table.columns)
     kinds = [kind for kind, usual in _USUAL_COLUMNS.items() if not set(usual).isdisjoint(others)]
     if len(kinds) == 1:
         return kinds[0]
@@ -109,7 +117,7 @@ def kind_of(folder: Path, answers: str | None) -> TaskKind:
         return "classification"
     if not others and "criteria" in table.columns:
         return "open"
-    if not others and has_text and not set(tables.AUDIO).isdisjoint(table.columns):
+    if not others and has_text and not set(item_table.AUDIO).isdisjoint(table.columns):
         return "transcription"
     raise StudyError(
         f"The columns of {table.path} do not tell its task: {listed(table.headers)}. Give --task "
@@ -132,7 +140,10 @@ def read_task(base: Path, spec: Benchmark, *, sample: bool = False) -> Task:
         [
             f"{rows[item.id][-1].where}: {fault}"
             for item in items.values()
-            if (fault := _fault(spec, item, references[item.id], labels, column))
+            if (
+                fault := _two_answers(rows[item.id], spec, column)
+                or _fault(spec, item, references[item.id], labels, column)
+            )
         ]
     )
     subject = (
@@ -201,6 +212,18 @@ def _labels(table: Table, spec: Benchmark, references: Mapping[str, str | None])
             "List them in `labels`, or choose another task."
         )
     return dict(sorted(labels.items()))
+
+
+def _two_answers(rows: Sequence[Row], spec: Benchmark, column: str | None) -> str | None:
+    """Speakers who each have their own answer to one turn are separate items that share an id."""
+    last = max(map(tables.key_of, rows))
+    given = [tables.cell(row, (column or "",)) for row in rows if tables.key_of(row) == last]
+    if spec.task != "open" and all(given) and len({answer.casefold() for answer in given}) > 1:
+        return (
+            f"item {last[0]!r} has rows with different answers: {listed(given)}. "
+            "Give each its own `item`, or if they are one exchange, keep only the answer that counts."
+        )
+    return None
 
 
 def _fault(

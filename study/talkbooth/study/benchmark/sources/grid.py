@@ -12,7 +12,7 @@ from talkbooth.study.benchmark.names import listed
 from talkbooth.study.benchmark.numbers import is_gap, is_score, read_numbers
 from talkbooth.study.benchmark.scores import Floats
 from talkbooth.study.errors import StudyError
-from talkbooth.study.tables import MissingColumnsError, Table, normalise, read_table
+from talkbooth.study.tables import MissingColumnsError, Table, is_summary, normalise, read_table
 from talkbooth.study.vote_files.labels import name_key
 
 SYSTEM = ("model", "model_name", "system", "system_name", "model_id", "system_id", "models", "systems")
@@ -20,20 +20,25 @@ ITEM = ("item", "item_id", "question_id", "instance_id", "example_id", "sample_i
 TASK = ("task", "task_name", "benchmark", "dataset", "scenario")
 SCORE = ("score", "value", "correct", "is_correct", "accuracy", "acc", "result", "rating")
 # Rows that differ in one of these are repeats of one measurement.
-_REPEAT = ("run", "seed", "repeat", "epoch", "wording", "prompt_id", "judge", "rater", "participant")
-_SUMMARY = re.compile(
-    r"((grand|macro|micro|row)_?)?(overall|average|avg|mean|total|sum)(_?\(?(score|all)\)?)?"
-)
+REPEAT = ("run", "seed", "repeat", "epoch", "wording", "prompt_id", "judge", "rater", "participant")
 _ROW_NUMBERS = re.compile(r"|#|no|index|rank|unnamed:_\d+|index_level_\d+")
+# Choosing a subset takes time with the cube of this.
+MOST_SYSTEMS = 2_000
 _MOST_CELLS = 50_000_000
 
 
 @dataclass(frozen=True)
 class Filters:
-    """`where` reads COLUMN=VALUE and keeps those rows. `ignore` names columns that are not scores."""
+    """`where` reads COLUMN=VALUE and keeps those rows. `ignore` names columns that are not scores.
+
+    `metric` names the column of scores. With it, a table that names no systems is one system's, and with
+    `systems_in_columns` it is not.
+    """
 
     where: Sequence[str] = ()
     ignore: Sequence[str] = ()
+    metric: str | None = None
+    systems_in_columns: bool = False
 
 
 class Key(NamedTuple):
@@ -53,10 +58,8 @@ class Grid:
     values: Floats
     of_items: bool
     notes: list[str]
-
-
-def is_summary(name: str) -> bool:
-    return bool(_SUMMARY.fullmatch(normalise(name).rstrip(":")))
+    task: str | None = None
+    """What its task is called, if not after the file."""
 
 
 def open_table(path: Path, filters: Filters) -> Table:
@@ -83,11 +86,10 @@ def open_table(path: Path, filters: Filters) -> Table:
 
 def read_grid(table: Table, filters: Filters) -> Grid:
     notes = list(table.notes)
-    unwanted = {normalise(name.partition("=")[0]) for name in filters.where} | set(
-        map(normalise, filters.ignore)
-    )
-    free = [column for column, header in enumerate(table.headers) if normalise(header) not in unwanted]
+    free = free_columns(table, filters)
     system, item, task, score = (find(table, names, free) for names in (SYSTEM, ITEM, TASK, SCORE))
+    if filters.metric:
+        score = metric_column(table, free, filters)
     plain_id = find(table, ("id",), free)
     if item is None and plain_id is not None:
         numbered = all(map(is_score, table.cells[plain_id]))
@@ -109,14 +111,11 @@ def read_grid(table: Table, filters: Filters) -> Grid:
         systems, keys = [[x] for x in filled(table, system)], [[key] for key in _keys(table, task, item)]
     else:
         columns = score_columns(table, rest, notes)
+        if filters.metric or item is not None:
+            columns = [metric_column(table, columns, filters)]
         systems = [[name] for name in filled(table, system)]
         if len(labels) > 1 and len(columns) == 1:
             keys = [[key] for key in _keys(table, task, item)]
-        elif item is not None:
-            raise StudyError(
-                f"{table.path} has several columns of numbers: {listed(table.headers[x] for x in columns)}. "
-                "Name the one to use `score`, or leave the others out with --ignore."
-            )
         else:
             tasks = filled(table, task) if task is not None else [""] * len(table)
             by_task = {name: [Key(name, table.headers[x]) for x in columns] for name in dict.fromkeys(tasks)}
@@ -124,18 +123,43 @@ def read_grid(table: Table, filters: Filters) -> Grid:
     return _gather(table, systems, keys, read_numbers(table, columns), item is not None, notes)
 
 
+def free_columns(table: Table, filters: Filters) -> list[int]:
+    unwanted = {normalise(name) for name in (*(x.partition("=")[0] for x in filters.where), *filters.ignore)}
+    return [column for column, header in enumerate(table.headers) if normalise(header) not in unwanted]
+
+
 def find(table: Table, names: Iterable[str], among: Sequence[int]) -> int | None:
     places = {table.columns[column]: column for column in among}
     return next((places[name] for name in names if name in places), None)
 
 
-def system_column(table: Table, among: Sequence[int]) -> int:
-    """The column so named, or else the first that holds text."""
+def text_column(table: Table, among: Sequence[int]) -> int | None:
     texts = (
         x for x in among if sum(not is_score(c) and not is_gap(c) for c in table.cells[x]) > len(table) / 2
     )
-    if (column := find(table, SYSTEM, among)) is None and (column := next(texts, None)) is None:
+    return next(texts, None)
+
+
+def system_column(table: Table, among: Sequence[int]) -> int:
+    """The column so named, or else the first that holds text."""
+    if (column := find(table, SYSTEM, among)) is None and (column := text_column(table, among)) is None:
         raise _no_systems(table)
+    return column
+
+
+def metric_column(table: Table, among: Sequence[int], filters: Filters) -> int:
+    """The one that the user chose, or the only one, or one that is named as a score."""
+    found = listed(table.headers[x] for x in among)
+    if filters.metric:
+        chosen = [x for x in among if normalise(table.headers[x]) == normalise(filters.metric)]
+        if not chosen:
+            raise StudyError(f"{table.path} has no column {filters.metric!r} for --metric. It has {found}.")
+        return chosen[0]
+    if (column := among[0] if len(among) == 1 else find(table, SCORE, among)) is None:
+        raise StudyError(
+            f"{table.path} has several columns of numbers: {found}. "
+            "Choose the metric with --metric COLUMN, or leave the others out with --ignore."
+        )
     return column
 
 
@@ -189,6 +213,14 @@ def filled(table: Table, column: int) -> list[str]:
     return [spelling[cell] for cell in cells]
 
 
+def refuse_too_many(source: str, systems: int, items: int) -> None:
+    if systems > MOST_SYSTEMS or systems * items > _MOST_CELLS:
+        raise StudyError(
+            f"{source}: {systems:,} systems by {items:,} items is past the limit of {MOST_SYSTEMS:,} systems and "
+            f"{_MOST_CELLS:,} scores. Check which column names the systems, and that all use the same id for an item."
+        )
+
+
 def _keys(table: Table, task: int | None, item: int | None) -> Iterable[Key]:
     tasks, items = (filled(table, x) if x is not None else [""] * len(table) for x in (task, item))
     return map(Key, tasks, items)
@@ -213,15 +245,12 @@ def _gather(
     columns: dict[Key, int] = {}
     row = np.array([[rows.setdefault(name, len(rows)) for name in line] for line in systems])
     column = np.array([[columns.setdefault(key, len(columns)) for key in line] for line in keys])
-    if (size := len(rows) * len(columns)) > _MOST_CELLS:
-        raise StudyError(
-            f"{table.path} has {len(rows):,} systems and {len(columns):,} items, which is too many. "
-            "Check that every system uses the same id for an item."
-        )
+    refuse_too_many(str(table.path), len(rows), len(columns))
+    size = len(rows) * len(columns)
     known = ~np.isnan(cells)
     places, numbers, lines = (row * len(columns) + column)[known], cells[known], np.nonzero(known)[0]
     counts = np.bincount(places, minlength=size)
-    if counts.max() > 1 and (repeats := [name for name in _REPEAT if name in table.columns]):
+    if counts.max() > 1 and (repeats := [name for name in REPEAT if name in table.columns]):
         notes.append(f"Scores in {table.path} were averaged over {table.header(repeats[0])!r}.")
     elif counts.max() > 1:
         _, starts, inverse = np.unique(places, return_index=True, return_inverse=True)

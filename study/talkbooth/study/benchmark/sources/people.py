@@ -1,6 +1,6 @@
 """What people thought of each system, as one number."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,8 +92,12 @@ def from_ratings(path: Path, systems: Sequence[str], maps: Sequence[str] = ()) -
         if more:
             found = listed(table.headers[x] for x in (column, *more))
             raise StudyError(f"{path} has several columns of numbers: {found}. Name the one to use `rating`.")
-    names, numbers = np.array(grid.filled(table, system), object), read_numbers(table, [column])[:, 0]
-    means = {name: float(mean_of_known(numbers[names == name], 0)) for name in dict.fromkeys(names)}
+    names, numbers = grid.filled(table, system), read_numbers(table, [column])[:, 0]
+    grid.refuse_too_many(str(path), len(set(names)), 1)
+    rows = defaultdict(list)
+    for row, name in enumerate(names):
+        rows[name].append(row)
+    means = {name: float(mean_of_known(numbers[own], 0)) for name, own in rows.items()}
     matches = match_names(systems, [name for name, mean in means.items() if not np.isnan(mean)], maps)
     values = {ours: means[theirs] for ours, theirs in matches.pairs.items()}
     return Preference("rating", values, matches, False, (*notes, *matches.warnings()))

@@ -1,5 +1,7 @@
 """Several tables of scores, joined on their systems' names."""
 
+import dataclasses
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,14 +10,22 @@ import numpy as np
 from talkbooth.study.benchmark.names import listed, pair_up, with_numbers_apart
 from talkbooth.study.benchmark.results import results_of
 from talkbooth.study.benchmark.scores import Benchmarks, Floats, Item, Scores
-from talkbooth.study.benchmark.sources.grid import Filters, Grid, is_summary, open_table, read_grid
+from talkbooth.study.benchmark.sources.grid import (
+    MOST_SYSTEMS,
+    Filters,
+    Grid,
+    open_table,
+    read_grid,
+    refuse_too_many,
+)
+from talkbooth.study.benchmark.sources.per_system import with_systems_named
 from talkbooth.study.benchmark.sources.study_scores import study_grid
-from talkbooth.study.design.items import TABLE_SUFFIXES
+from talkbooth.study.design.item_table import TABLE_SUFFIXES
 from talkbooth.study.design.study_file import FILE_NAME
 from talkbooth.study.errors import StudyError
 from talkbooth.study.opening import open_folder
 from talkbooth.study.record import database
-from talkbooth.study.tables import normalise
+from talkbooth.study.tables import is_summary, normalise
 
 
 def read_scores(paths: Sequence[Path], filters: Filters | None = None) -> Scores:
@@ -71,13 +81,24 @@ def _grids(paths: Sequence[Path], filters: Filters) -> list[Grid]:
     if studies and filters.where:
         raise StudyError(f"{studies[0]} is a study, and --where picks rows of a table. Leave it out.")
     files = {file.resolve(): file for path in paths if path not in studies for file in _files(path)}
+    if filters.metric and filters.systems_in_columns:
+        raise StudyError("Give either --metric or --systems-in-columns.")
+    if len(files) > MOST_SYSTEMS:
+        raise StudyError(f"There are {len(files):,} tables, and the limit is {MOST_SYSTEMS:,}. Give fewer.")
     tables = [open_table(file, filters) for file in files.values()]
     headers = {normalise(header): header for table in tables for header in table.headers}
     if unknown := [name for name in filters.ignore if normalise(name) not in headers]:
         raise StudyError(
             f"--ignore {unknown[0]} names no column. The columns are {listed(headers.values())}."
         )
-    grids = [read_grid(table, filters) for table in tables]
+    named = with_systems_named(tables, filters)
+    grids = [read_grid(table, filters) for table, task in named if task is None]
+    own = [
+        dataclasses.replace(read_grid(table, Filters()), task=task)
+        for table, task in named
+        if task is not None
+    ]
+    grids = _stacked([*_as_tasks(grids), *own])
     for folder in map(open_folder, studies):
         with database.reading(folder) as db:
             grids.append(study_grid(db, folder, results_of(db)))
@@ -87,16 +108,55 @@ def _grids(paths: Sequence[Path], filters: Filters) -> list[Grid]:
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = [x for x in sorted(path.iterdir()) if not x.name.startswith((".", "~$"))]
-    if not (tables := [file for file in files if file.suffix.lower() in TABLE_SUFFIXES]):
-        raise StudyError(f"{path} holds no table. Give CSV, TSV, JSON, xlsx or Parquet files of scores.")
-    return tables
+    # Folders within are searched only if it has no table of its own.
+    for depth in ("*", "*/*", "*/*/*"):
+        files = (x for x in sorted(path.glob(depth)) if x.suffix.lower() in TABLE_SUFFIXES)
+        if tables := [
+            x for x in files if not any(y.startswith((".", "~$")) for y in x.relative_to(path).parts)
+        ]:
+            return tables
+    raise StudyError(f"{path} holds no table. Give CSV, TSV, JSON, xlsx or Parquet files of scores.")
+
+
+def _as_tasks(grids: list[Grid]) -> list[Grid]:
+    """Files that each name one system are rows. Those of one name, or else of one folder, are one task."""
+    if any(len(grid.systems) > 1 for grid in grids):
+        return grids
+    paths = [grid.path.resolve() for grid in grids]
+    for tasks in (
+        [x.stem for x in paths],
+        [x.parent.name for x in paths],
+        [x.parent.parent.name for x in paths],
+    ):
+        rows = {(task, grid.systems[0]) for task, grid in zip(tasks, grids, strict=True)}
+        if len(rows) == len(grids) and min(Counter(tasks).values(), default=0) > 1:
+            return [dataclasses.replace(grid, task=task) for grid, task in zip(grids, tasks, strict=True)]
+    return grids
+
+
+def _stacked(grids: Sequence[Grid]) -> list[Grid]:
+    """The files of one task, each with one system, as one grid."""
+    stacked = [grid for grid in grids if grid.task is None]
+    for task in dict.fromkeys(grid.task for grid in grids if grid.task is not None):
+        parts = [grid for grid in grids if grid.task == task]
+        keys = {key: x for x, key in enumerate(dict.fromkeys(key for part in parts for key in part.keys))}
+        refuse_too_many(str(parts[0].path.parent), len(parts), len(keys))
+        values = np.full((len(parts), len(keys)), np.nan)
+        for row, part in enumerate(parts):
+            values[row, [keys[key] for key in part.keys]] = part.values[0]
+        systems, notes = [part.systems[0] for part in parts], [note for part in parts for note in part.notes]
+        stacked.append(
+            dataclasses.replace(parts[0], systems=systems, keys=list(keys), values=values, notes=notes)
+        )
+    return stacked
 
 
 def _stems(grids: Sequence[Grid]) -> list[str]:
     """The files' names, or their folders' where those are what differs."""
-    stems = [grid.path.stem for grid in grids]
-    return [x.path.resolve().parent.name if stems.count(x.path.stem) > 1 else x.path.stem for x in grids]
+    stems = Counter(grid.path.stem for grid in grids)
+    return [
+        x.task or (x.path.resolve().parent.name if stems[x.path.stem] > 1 else x.path.stem) for x in grids
+    ]
 
 
 def _join(grids: Sequence[Grid]) -> tuple[list[str], Floats]:
@@ -108,6 +168,7 @@ def _join(grids: Sequence[Grid]) -> tuple[list[str], Floats]:
         systems += [name for name in grid.systems if name not in same]
         rows = {name: row for row, name in enumerate(systems)}
         places.append([rows[same.get(name, name)] for name in grid.systems])
+    refuse_too_many("The tables together", len(systems), sum(len(grid.keys) for grid in grids))
     blocks = [np.full((len(systems), len(grid.keys)), np.nan) for grid in grids]
     for block, grid, place in zip(blocks, grids, places, strict=True):
         block[place] = grid.values
