@@ -69,9 +69,7 @@ class Blinding(Section):
         "equal", description="`natural` runs each side alone and shows it with the delays that it had."
     )
     characters_per_second: float = Field(30, ge=5, le=1000, description="The pace of text-only replies.")
-    clean_text: bool = Field(
-        True, description="Remove Markdown, emoji, list numbers, thinking and stop tokens."
-    )
+    clean_text: bool = Field(True, description="Remove Markdown, emoji, list numbers and stop tokens.")
     trim_silence: bool = Field(True, description="Give every phrase the same silence before and after.")
     match_loudness: bool = Field(True, description="Bring every phrase to -23 LUFS.")
     show_transcript: bool = Field(True, description="Show the question's text when both sides got that text.")
