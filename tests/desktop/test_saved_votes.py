@@ -197,6 +197,7 @@ def test_the_side_on_which_a_winner_stood_does_not_undo_its_win(ranked):
     with pytest.raises(StudyError, match="add --winner 'winner'"):
         ranked(text)
     assert outcome(ranked(text, "--winner", "winner")) == (4, 1.0986)
+    assert outcome(ranked(text.replace(",B\r", ",A\r") + "Ash,Birch,tie\n" * 4)) == (8, 0.5108)
 
 
 @pytest.mark.parametrize(

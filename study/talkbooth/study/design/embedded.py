@@ -114,8 +114,9 @@ def _unpack(file: Path, header: str, version: tuple[int, int]) -> dict[int, Path
             sound.unlink(missing_ok=True)
         raise StudyError(
             f"The sound in {file} cannot be unpacked into {home_folder()} ({error.strerror}). It needs about "
-            f"{version[0] / 1e6:,.0f} MB there. Make room, or set TALKBOOTH_HOME to a folder on a larger disk.",
+            f"{version[0] / 1e6:,.0f} MB there.",
             Cause.DISK_FULL if error.errno == errno.ENOSPC else None,
+            "Make room, or set TALKBOOTH_HOME to a folder on a larger disk.",
         ) from error
     return sounds
 

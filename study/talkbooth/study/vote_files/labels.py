@@ -61,7 +61,10 @@ def read_winners(table: Table, layout: Layout, column: str, choices: Choices) ->
     ties = {word: tie for word, tie in _TIES.items() if word not in (codes or ())}
     ties |= {_word(label): "tie" for label, outcome in choices.labels() if outcome == "tie"}
     sides = codes or _SIDES | {_word(layout.model_a): "model_a", _word(layout.model_b): "model_b"}
-    names_only = choices.by_name or column == layout.model_a or (layout.winner_first and not codes)
+    names_only = choices.by_name or column == layout.model_a
+    if layout.winner_first and not codes:
+        # A label for the second side could only say where the winner stood.
+        sides = {word: side for word, side in sides.items() if side == "model_a"}
     outcomes, by_side, by_name = {}, {}, {}
     for vote in distinct:
         word = words[vote[0]]
