@@ -34,7 +34,9 @@ CLEANED = [
     ("- Carrots ✔️\n- Grapes ✘", "Carrots (yes). Grapes (no)."),
     ("✔ Carrots ✗ Grapes", "Yes: Carrots, no: Grapes."),
     ("| Food | Safe |\n|---|---|\n| Carrots | ✅ |\n| Grapes | ❌ |", "Food Safe. Carrots Yes. Grapes No."),
-    ("All done! ✅ Nice 👍", "All done! Nice"),
+    ("Carrots: ✅\nGrapes: ❌\nView: 🌟🌟", "Carrots: (yes). Grapes: (no). View: 2 stars"),
+    ('It is **~~not~~** "safe."[2]', 'It is "safe."'),
+    ("All done! ✅ Nice 👍 🌟🌟", "All done! Nice"),
     ("I give it ★★★☆☆ overall.", "I give it 3 out of 5 stars overall."),
     ("I give it ⭐⭐⭐⭐ overall.", "I give it 4 stars overall."),
     (

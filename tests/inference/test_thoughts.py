@@ -63,6 +63,7 @@ def test_only_the_answer_is_shown_and_counted(family, size):
     [
         "Some models write <think> before they answer. You can hide it.",
         "Some models write `<think>` before they answer. Then `</think>`. You can hide it.",
+        "Sure. <think> appears first. The tag </think> closes it, as </think> Qwen has it.",
         "<think> is a tag. You can hide it.",
         "Wrap it in <think> and </think> tags. You can hide it.",
         "They write <think>their steps</think> first. You can hide it.",
@@ -79,6 +80,10 @@ def test_a_mention_of_a_tag_opens_and_closes_nothing(reply):
 def test_a_thought_is_hidden_with_cleaning_off_too():
     system = from_a_server(Text("<think>Hmm.</think>**Paris**"), clean_text=False)
     assert delivered_text(ask(system, "Hello?")) == "**Paris**"
+
+
+def test_quotes_that_belong_to_the_thought_and_the_answer_do_not_make_a_mention():
+    assert without_thoughts("They said 'hi'</think>'Hello' to you.") == "'Hello' to you."
 
 
 def test_a_closing_tag_left_over_after_the_answer_takes_nothing_back():

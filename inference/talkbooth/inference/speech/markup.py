@@ -18,9 +18,9 @@ _ADDRESS = r"(?:https?://|www\.)[^\s<>`*]*[^\s<>`*_.,;:!?]"
 _TARGET = r"\((?=[^()\s]*(?::|\.[a-z]|/[a-z])|#|url\)|link\))(?:[^()]|\([^()]*\))*\)"
 _SPAN = re.compile(
     r"(?P<ticks>`{1,3}+)(?P<code>[^`]++)(?P=ticks)"
-    r"|(?P<struck> ?(?:~~(?=[^\s~]).*?(?<=\S)~~|<(?P<tag>del|s|strike)>.*?</(?P=tag)>))"
+    r"|(?P<struck> ?(?:(?P<stars>\*{0,3})~~(?=[^\s~]).*?(?<=\S)~~(?P=stars)|<(?P<tag>del|s|strike)>.*?</(?P=tag)>))"
     # A footnote's mark. One that could be an index or an array is left whole.
-    rf"|(?P<note>\[\^\w+\]|【\d[^】]*】|(?:(?<=[^.][.!?。”])|(?<=[^\W\d],))(?:\[\d[\d,–-]*\](?:{_TARGET})?)+)"
+    rf"|(?P<note>\[\^\w+\]|【\d[^】]*】|(?:(?<=[^.][.!?。”])|(?<=[.!?]\")|(?<=[^\W\d],))(?:\[\d[\d,–-]*\](?:{_TARGET})?)+)"
     rf"|(?P<numbered>\[\d+\]){_TARGET}|!?\[(?P<label>(?:[^\[\]]|\[[^\[\]]*\])*)\]{_TARGET}"
     rf"|<(?P<bracketed>{_ADDRESS})>|(?P<address>{_ADDRESS})"
     rf"|(?P<formula>{latex.FORMULA.pattern})"

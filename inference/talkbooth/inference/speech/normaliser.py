@@ -158,10 +158,7 @@ class _Lines:
             marks, table = self._marks(blank=blank)
         head = self._peek(marks) if marks < len(self._queue) else _END
         marked = bool(marks or table) or symbols.starts_with_verdict(first.text)
-        # Two lines that each stand alone, such as two equations, must not run into one number or sum.
-        alone = self._said[-1:].isdigit() and (_QUANTITY.match(first.text) or "=" in self._above)
-        alone = (alone and first.text[0] not in "=+×÷") or re.match(r"\*\*|\d+\.\Z", first.text)
-        ends = self._fence is None and (blank or marked or alone or self._marked)
+        ends = self._fence is None and (blank or marked or self._marked or self._stands_apart(first.text))
         words = self._end_sentence() if ends else []
         if not marks or not head.starts_line:
             self._queue[marks] = _Word(" ", head.text)
@@ -169,6 +166,13 @@ class _Lines:
         self._line, self._above = Line(self._language, table=table), ""
         self._marked, self._in_table, self._fence = marked and fence == self._fence, table, fence
         return words
+
+    def _stands_apart(self, first: str) -> bool:
+        """Whether a line with no mark is more than the line above, wrapped. Two sums must not run into one."""
+        if symbols.ends_with_verdict(self._above) or re.match(r"\*\*|\d+\.\Z", first):
+            return True
+        another = bool(_QUANTITY.match(first)) or "=" in self._above
+        return self._said[-1:].isdigit() and another and first[0] not in "=+×÷"
 
     def _marks(self, *, blank: bool) -> tuple[int, bool]:
         """How many words at the start of the line are marks, and whether it is part of a table."""
@@ -210,7 +214,8 @@ class _Lines:
             return following is _END and not self._said
         if not _QUANTITY.match(following.text) or _LIST_NUMBER.fullmatch(following.text):
             return False
-        in_a_sum = place == 0 and not self._marked and re.fullmatch(r"[\d\s.,+*×-]*\d", self._above)
+        directly_below = place == 0 and not self._marked and self._peek(0).space.count("\n") == 1
+        in_a_sum = directly_below and re.fullmatch(r"[\d\s.,+*×-]*\d", self._above)
         return mark in (">", "+") or bool(in_a_sum and mark in "-*")
 
     def _is_list_number(self, place: int) -> bool:

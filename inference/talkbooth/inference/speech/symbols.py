@@ -7,7 +7,7 @@ from talkbooth.inference.speech.words import words_for_signs
 
 _YES, _NO = "✅✓✔☑🗸", "❌✗✘✕✖❎☒🚫⛔👎"
 _VERDICT = re.compile(f"[{_YES}{_NO}👍]+")
-_STARS = re.compile("[★⭐☆✩](?:(?: [★⭐☆✩](?![★⭐☆✩]))+|[★⭐☆✩½]*)")
+_STARS = re.compile("🌟+|[★⭐☆✩](?:(?: [★⭐☆✩](?![★⭐☆✩]))+|[★⭐☆✩½]*)")
 # A rating may go on in the next word.
 UNFINISHED = re.compile("[★⭐☆✩]\ufe0f?\\Z")
 _RATED = re.compile(r"(?:[:|(]|\b(?:(?:give|gave|rate)s? \w+|gets|rated))[\s*]*\Z")
@@ -33,6 +33,11 @@ def starts_with_verdict(text: str) -> bool:
     return bool(_VERDICT.match(text.lstrip(" *_")))
 
 
+def ends_with_verdict(text: str) -> bool:
+    """With a tick, a cross or a star."""
+    return plain_signs(text).rstrip(" *_").endswith(tuple(f"{_YES}{_NO}★⭐☆"))
+
+
 def without_pictures(text: str, line: str, language: str) -> str:
     """`line` is what came before `text` on its line."""
     words = words_for_signs(language)
@@ -53,11 +58,11 @@ def without_pictures(text: str, line: str, language: str) -> str:
 
     def rating(found: re.Match[str]) -> str:
         before, stars = line + found.string[: found.start()], found[0].replace(" ", "")
-        full, empty = sum(map(stars.count, "★⭐")), sum(map(stars.count, "☆✩"))
+        full, empty = sum(map(stars.count, "★⭐🌟")), sum(map(stars.count, "☆✩"))
         count = f"{full}.5" if "½" in stars else str(full)
         if len(stars) == 1 and before.rstrip()[-1:].isdigit():
             return " " + words.get("stars", "\ufdd2").format(count="").strip(" :")
-        if len(stars) == 1 and not _RATED.search(before):
+        if (len(stars) == 1 or "🌟" in stars) and not _RATED.search(before):
             return stars
         if empty:
             pattern = words.get("stars_of", "{count}/{of} \ufdd2")

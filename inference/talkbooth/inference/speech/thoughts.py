@@ -37,6 +37,7 @@ _MAY_BEGIN_ONE = re.compile(r"(?:[<◁][^<>\s]{0,40}|\[[A-Z/ ]{0,20}|[a-z]{1,13}
 # How many characters after a marker show whether it is only spoken of.
 _AHEAD = 10
 _SPOKEN_OF = re.compile(r" (?:is|and|or|tags?|tokens?|blocks?|marks|means|opens|closes|ends)\b|\.\.\.|…")
+_QUOTE_OPENS = re.compile(r"(?<![^\s(])[`\"'“‘]\Z")
 _BETWEEN_SENTENCES = re.compile(r"(?:\A|\n|[.!?。！？>▷])[ \t]*\Z")
 
 
@@ -94,19 +95,21 @@ class Thoughts:
         if token == "<|close|>" and after.startswith("think") and not self.thinking:
             # Kimi K3's closing marker is also the start of the answer's header.
             closes, answer_follows = True, False
-        quoted = before.endswith(tuple("`\"'“‘")) and after.startswith(tuple("`\"'”’"))
+        quoted = bool(_QUOTE_OPENS.search(before)) and after.startswith(tuple("`\"'”’"))
         if self.thinking:
             if closes and family == self._awaited and answer_follows and not quoted:
                 self._awaited = None
         elif not is_marker or quoted or self._in_code():
             return [*self._pass(end)]
         elif not closes:
-            mid_sentence = not _BETWEEN_SENTENCES.search(self._answer[-80:])
+            runs_on = bool(self._answer.strip() and re.match(" [a-z]", after))
+            mid_sentence = runs_on or not _BETWEEN_SENTENCES.search(self._answer[-80:])
             if _SPOKEN_OF.match(after) or (mid_sentence and before.endswith((" ", "(", "*", ":"))):
                 self._mentioned = True
                 return [*self._pass(end)]
             self.seen, self._awaited = True, family
         elif self._is_mention(before, after):
+            self._mentioned = True
             return [*self._pass(end)]
         elif after.strip() or not self.seen:
             retracted = bool(self._answer.strip())

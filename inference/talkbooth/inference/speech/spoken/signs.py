@@ -131,7 +131,7 @@ def english_only(text: str) -> str:
     text = re.sub(r"\|([^| ][^|]{0,20})\|", r" the absolute value of \1, ", text)
     text = re.sub(r"(?<=\d)!(?= ?(?:=|equals\b|is \d))", " factorial", text)
     text = re.sub(rf"~ ?(?=[{CURRENCIES}{NEGATIVE}]?\d)", " about ", text)
-    text = re.sub(r"(?<![\w&])#(?=\d+\b)", "number ", text)
+    text = re.sub(r"(?<![\w&*])#(?=\d+\b)", "number ", text)
     text = re.sub(r"\b([A-G])[#♯](?!\w)", r"\1 sharp", text)
     text = re.sub(
         r"\b(?:([Tt]ype|[Gg]rade|blood|an?|or|and|is) )([ABCDO]|AB)[-−](?![\w-])", r"\1 \2 minus", text
