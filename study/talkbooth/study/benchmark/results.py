@@ -12,7 +12,7 @@ import duckdb
 from scipy.special import ndtri, stdtrit
 
 from talkbooth.study.agreement.statistics import wilson
-from talkbooth.study.benchmark.running import marking
+from talkbooth.study.benchmark.running.labels import label_key
 from talkbooth.study.design.settings import TaskKind
 
 K = TypeVar("K", bound=Hashable)
@@ -225,7 +225,7 @@ def _baselines(task: TaskKind, labels: int, references: Sequence[str]) -> tuple[
         )
     if task == "question_answering":
         answers = Counter(
-            key for each in references for key in set(map(marking.label_key, each.split("|"))) if key
+            key for each in references for key in set(map(label_key, each.split("|"))) if key[0]
         )
         return (Baseline("majority", max(answers.values()) / len(references), None),)
     return ()

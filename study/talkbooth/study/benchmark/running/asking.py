@@ -14,11 +14,12 @@ from talkbooth.inference.speech.delivery import delivered_text
 from talkbooth.inference.speech.normaliser import Normaliser
 from talkbooth.inference.system import Forgot, Request, Retracted, Text, Turn
 from talkbooth.inference.systems.specs import RecordedSpec
-from talkbooth.study.benchmark.running import marking
+from talkbooth.study.benchmark.running.labels import LEAD_IN, grammar_for
 from talkbooth.study.benchmark.running.tasks import Case, Task
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.judging.judge import MOST_CHARACTERS
 from talkbooth.study.judging.prompts import quoted
+from talkbooth.study.marking.marks import label_in
 
 # The sound of a case's turn, counted from 0, or None if it is only text.
 Sounds = Callable[[Task, Case, int], Sound | None]
@@ -70,10 +71,13 @@ class Asker:
     def _label(self, system: str, request: Request, labels: Sequence[str]) -> str:
         """A grammar is the second resort, as it forces a model off its own wording and so costs it accuracy."""
         text = self._written(system, request, _LABEL_CHARACTERS)
-        if marking.label_in(text, labels) or not self._lineup.verbatim(system).capabilities.grammar:
+        if (
+            label_in(text, labels, self._lineup.roster.language)
+            or not self._lineup.verbatim(system).capabilities.grammar
+        ):
             return text
-        held = dataclasses.replace(request, grammar=marking.grammar_for(labels))
-        return self._written(system, held, MOST_CHARACTERS).removeprefix(marking.LEAD_IN)
+        held = dataclasses.replace(request, grammar=grammar_for(labels))
+        return self._written(system, held, MOST_CHARACTERS).removeprefix(LEAD_IN)
 
     def _hear(self, system: str, task: Task, case: Case, turn: int) -> str | None:
         """None for a system that has no Whisper, or a turn that has no sound."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from talkbooth.inference.systems.roster import digest
 from talkbooth.study.benchmark.names import listed
-from talkbooth.study.benchmark.running import marking
+from talkbooth.study.benchmark.running.labels import label_key
 from talkbooth.study.design import item_table
 from talkbooth.study.design import items as tables
 from talkbooth.study.design.dialogues import Item, read_items
@@ -53,11 +53,13 @@ _WORDINGS: Mapping[TaskKind, tuple[str, ...]] = {
     ),
 }
 MOST_LABELS = 200
+# Part of each case's key, so raising it puts every case to the systems again.
+_KEY_FORMAT = 1
 
 
 @dataclass(frozen=True)
 class Case:
-    """One item under one wording. `key` changes with anything that could change its score."""
+    """One item under one wording. `key` changes with anything that could change its reply or its right answer."""
 
     key: str
     item: Item
@@ -161,14 +163,14 @@ def read_task(base: Path, spec: Benchmark, *, sample: bool = False) -> Task:
     cases = []
     for item in items.values():
         reference = references[item.id]
-        reference = labels[marking.label_key(reference or "")] if labels else reference
+        reference = labels[label_key(reference or "")] if labels else reference
         for wording, prompt in enumerate(spec.prompts or ("",), start=1):
             # Shuffled, so that a liking for the first or last choice favours no label.
             order = random.Random(f"{item.id}/{wording}").sample(spec.labels, len(spec.labels))
             parts = (_last(rows[item.id], _INSTRUCTION), prompt.replace("{labels}", ", ".join(order)))
             instruction = "\n".join(filter(None, parts))
             asked = [name, spec.task, item.id, [turn.sha256 for turn in item.turns], spec.voices, instruction]
-            key = digest([*asked, wording, reference, spec.labels, item.criteria, marking.VERSION])[:20]
+            key = digest([*asked, wording, reference, spec.labels, item.criteria, _KEY_FORMAT])[:20]
             cases.append(Case(key, item, wording, instruction, reference))
     return Task(name, spec, tuple(cases), sample)
 
@@ -201,11 +203,13 @@ def _last(rows: Sequence[Row], columns: tuple[str, ...]) -> str | None:
     return next(filter(None, (tables.cell(row, columns) for row in reversed(rows))), None)
 
 
-def _labels(table: Table, spec: Benchmark, references: Mapping[str, str | None]) -> dict[str, str]:
+def _labels(
+    table: Table, spec: Benchmark, references: Mapping[str, str | None]
+) -> dict[tuple[str, str], str]:
     """Each label by its key, in the first of its spellings."""
-    labels: dict[str, str] = {}
+    labels: dict[tuple[str, str], str] = {}
     for label in spec.labels or filter(None, references.values()):
-        labels.setdefault(marking.label_key(label), " ".join(label.split()))
+        labels.setdefault(label_key(label), " ".join(label.split()))
     if not 2 <= len(labels) <= MOST_LABELS:
         raise StudyError(
             f"{table.path} has {len(labels):,} different labels, and classification takes 2 to {MOST_LABELS}. "
@@ -227,7 +231,11 @@ def _two_answers(rows: Sequence[Row], spec: Benchmark, column: str | None) -> st
 
 
 def _fault(
-    spec: Benchmark, item: Item, reference: str | None, labels: Mapping[str, str], column: str | None
+    spec: Benchmark,
+    item: Item,
+    reference: str | None,
+    labels: Mapping[tuple[str, str], str],
+    column: str | None,
 ) -> str | None:
     if spec.task == "transcription" and len(item.turns) > 1:
         return f"item {item.id!r} has several turns, and a transcription takes one."
@@ -241,6 +249,6 @@ def _fault(
         and not (labels and reference)
     ):
         return f"item {item.id!r} has no right answer. Fill `{column or 'text'}`, or delete the row."
-    if labels and marking.label_key(reference or "") not in labels:
+    if labels and label_key(reference or "") not in labels:
         return f"{reference!r} is not one of the `labels`: {listed(labels.values())}."
     return None
