@@ -86,6 +86,7 @@ def test_among_several_systems_only_the_leads_that_hold_are_claimed(tmp_path):
     trials = pairs(6, 6) + pairs(12, 0, ALDER, CEDAR) + pairs(12, 0, BIRCH, CEDAR)
     ranking = rank_study(write_trials(tmp_path, trials))
     assert ranking.contested == ((ALDER, BIRCH),)
+    assert [(each.best_rank, each.worst_rank) for each in ranking.models] == [(1, 2), (1, 2), (3, 3)]
     assert ranking.verdict.startswith(
         f"With or without failures, {ALDER} is ahead of {CEDAR}; {BIRCH} is ahead of"
     )
@@ -103,8 +104,10 @@ def test_ratings_are_weighed_with_the_lowest_answers_for_each_failed_trial(tmp_p
     (scale,) = ratings.scales
     assert [(each.name, each.mean) for each in scale.systems] == [(ALDER, 5), (BIRCH, 4)]
     assert scale.contested == ((ALDER, BIRCH),) and ratings.failures[0] == FailureRate(ALDER, 64, 48, 0.75)
-    assert f"With failures counted as losses, {BIRCH} is ahead of {ALDER}." in ratings.verdict
-    assert ratings.rubric.overall.contested == scale.contested and "is above" not in ratings.verdict
+    assert f"With failures counted as losses, {BIRCH} is ahead of {ALDER}." in scale.verdict
+    assert ratings.rubric.overall.contested == scale.contested and ratings.verdict == (
+        "On ease and the rubric, a difference shows with failures left out, and not with them counted as losses."
+    )
 
 
 @pytest.mark.parametrize(

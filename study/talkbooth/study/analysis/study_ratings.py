@@ -202,7 +202,7 @@ def _verdict(measures: Mapping[str, Scores]) -> str:
     apart = [name for name, each in measures.items() if len(leads_of(each.differences)) > len(each.contested)]
     if not apart and not contested:
         return "The systems cannot be separated on any measure."
-    if len(by_verdict) == 2 and max(len(each.systems) for each in measures.values()) == 2:
+    if not contested and len(by_verdict) == 2 and max(len(each.systems) for each in measures.values()) == 2:
         return " ".join(f"On {listed(names)}: {verdict}" for verdict, names in by_verdict.items())
     rest = [name for name in measures if name not in (*apart, *contested)]
     said = (

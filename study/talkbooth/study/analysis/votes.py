@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -147,7 +148,15 @@ class Votes(Columns):
         )
         if verdict != ranking.verdict and "participant" not in other.clustered_by:
             verdict += " This describes only those who took part."
-        ranking = dataclasses.replace(ranking, verdict=verdict)
+        # A range of places is a claim too.
+        above, below = (Counter(pair[side] for pair in contested) for side in (0, 1))
+        models = tuple(
+            dataclasses.replace(
+                x, best_rank=x.best_rank - below[x.name], worst_rank=x.worst_rank + above[x.name]
+            )
+            for x in ranking.models
+        )
+        ranking = dataclasses.replace(ranking, verdict=verdict, models=models)
         return WeighedRanking(**vars(ranking), failures=rates, contested=contested)
 
     @property

@@ -4,6 +4,7 @@ import dataclasses
 from pathlib import Path
 
 from talkbooth.study.analysis.ratings import Scores
+from talkbooth.study.analysis.study_ratings import Rated
 from talkbooth.study.analysis.study_record import read_record
 from talkbooth.study.analysis.study_votes import rated_of
 from talkbooth.study.publishing.consent import Scope
@@ -41,15 +42,18 @@ _DIFFERENCES = (
 )
 
 
+def _rated(scope: Scope, folder: Path, sessions: set[str]) -> Rated:
+    if not scope.rows("SELECT 1 FROM internal.events WHERE type = 'rated' LIMIT 1"):
+        return Rated(path=folder, rows=[], items=[], labels={})
+    record = read_record(scope.db, folder, simulated=scope.simulated)
+    ratings = [each for each in record.ratings if each.place.session in sessions]
+    lapses = [each for each in record.lapses if each.place.session in sessions]
+    return rated_of(dataclasses.replace(record, ratings=ratings, lapses=lapses), (), [])
+
+
 def score_tables(scope: Scope, folder: Path, sessions: list[str]) -> list[Table]:
     """From these sessions alone, so that they can be checked against the exported ratings."""
-    record, shared = read_record(scope.db, folder, simulated=scope.simulated), set(sessions)
-    record = dataclasses.replace(
-        record,
-        ratings=[each for each in record.ratings if each.place.session in shared],
-        lapses=[each for each in record.lapses if each.place.session in shared],
-    )
-    found = rated_of(record, (), []).score()
+    found = _rated(scope, folder, set(sessions)).score()
     scales, rubric, rates = found.scales, found.rubric, {each.system: each.rate for each in found.failures}
     measures: list[tuple[str, Scores]] = [("scale", each) for each in scales]
     if rubric:

@@ -165,12 +165,12 @@ def _rating_statistics(material: Material) -> Iterator[str]:
             yield "A scale's score is the plain mean of its answers."
         if ratings.rubric:
             yield "A rubric score is the share of criteria met, out of 100."
-        if any(each.failed for each in ratings.failures):
-            yield "A difference is claimed only if it also holds with the lowest answers for each trial that failed."
         if ways := dict.fromkeys(way for each in measures for way in each.clustered_by):
             yield (
                 f"Their 95% intervals are Wilson's, with jackknife errors clustered by {' and by '.join(ways)}, "
                 "and their differences are Bonferroni-corrected."
             )
+        if any(each.failed for each in ratings.failures):
+            yield "A difference is claimed only if it also holds with the lowest answers for each trial that failed."
     if material.participants:
         yield f"The analysis was made with Talkbooth {importlib.metadata.version('talkbooth')}."
