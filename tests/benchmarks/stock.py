@@ -59,11 +59,10 @@ def first_sentence(pieces):
 def main(whisper_path, chat_a, chat_b, voice_path, audio, device="cpu"):
     whisper = load_whisper(whisper_path, device)
     chats = [load_chat(path, device) for path in (chat_a, chat_b)]
-    import onnxruntime
     from piper import PiperVoice
 
     if device == "cuda":
-        onnxruntime.preload_dlls()
+        preload_libraries(voices=True)
     voice = PiperVoice.load(voice_path, use_cuda=device == "cuda")
     clips = read_clips(Path(audio))
     rows = []

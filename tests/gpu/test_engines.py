@@ -18,6 +18,7 @@ from talkbooth.inference.engines.chat import ChatEngine, Message, Sampling
 from talkbooth.inference.engines.voice import VoiceEngine
 from talkbooth.inference.engines.whisper import WhisperEngine
 from talkbooth.inference.hardware import cuda, memory
+from talkbooth.inference.hardware.placement import Hardware
 from talkbooth.inference.sound import SPEECH_RATE, join, silence
 from talkbooth.inference.store import Store
 from talkbooth.inference.workers.worker import Worker
@@ -83,6 +84,7 @@ def no_library_path(monkeypatch):
 def test_whisper_transcribes(device, mini):
     with engine(WhisperEngine, mini.store.get(mini.whisper).path, "en", device, 1) as whisper:
         assert whisper.call(WhisperEngine.prove) == device
+        whisper.call(WhisperEngine.warm_up)
         for quick in (False, True):
             assert (
                 whisper.call(WhisperEngine.transcribe, mini.question.samples, quick=quick) == mini.transcript
@@ -92,6 +94,7 @@ def test_whisper_transcribes(device, mini):
 def test_the_voice_speaks(device, mini):
     with engine(VoiceEngine, mini.store.get(mini.voice).path, device, 1) as voice:
         assert voice.call(VoiceEngine.prove) == device
+        voice.call(VoiceEngine.warm_up)
         short, long = (voice.call(VoiceEngine.speak, text) for text in ("Yes.", "Yes, it is much longer."))
     assert 0 < short.seconds < long.seconds and 0.01 < np.std(long.samples) < 1
 
@@ -105,6 +108,33 @@ def test_llama_cpp_reads_text_and_sound(device, mini):
             chat.call(ChatEngine.begin, "a", [Message("user", question)], Sampling())
             replies.add("".join(chat.call(ChatEngine.step, "a")[0] for _ in range(30)))
     assert len(replies) == 4 and set(re.findall(r"\w+", "".join(replies))) <= set(miniatures.WORDS.split())
+
+
+@pytest.mark.parametrize("context", [256, 1024])
+def test_warming_up_leaves_no_trace_in_a_reply(device, mini, context):
+    def reply():
+        chat.call(ChatEngine.begin, "a", [Message("user", "One?")], Sampling())
+        return [chat.call(ChatEngine.step, "a")[0] for _ in range(10)]
+
+    with engine(ChatEngine, mini.store.get(mini.chat).path, None, {"a": context}, device, 1) as chat:
+        before = reply()
+        chat.call(ChatEngine.warm_up)
+        assert reply() == before
+
+
+def test_only_an_engine_that_reports_a_gpu_is_warmed_up(mini, monkeypatch):
+    called, call = [], Worker.call
+
+    def watched(worker, method, *arguments, **options):
+        called.append(method.__qualname__)
+        result = call(worker, method, *arguments, **options)
+        return "metal" if method is ChatEngine.prove else result
+
+    monkeypatch.setattr(Worker, "call", watched)
+    mac = Hardware(None, 10**10, {"metal"}, {"onnxruntime": "1.32.0"})
+    with line_up(mini.store, roster(cascade("a"), voice=mini.voice), mac, device="auto") as lineup:
+        lineup.warm_up()
+    assert [name for name in called if name.endswith("warm_up")] == ["ChatEngine.warm_up"]
 
 
 @pytest.mark.parametrize("size", ["mini", pytest.param("demo", marks=pytest.mark.models)])

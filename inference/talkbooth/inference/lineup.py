@@ -204,14 +204,21 @@ class Lineup:
         projector = model.projector if hears(self.roster, model.name) else None
 
         def start(worker: Worker[Any], device: str) -> str:
+            engine: type[Any]
             if model.kind == "whisper":
+                engine = WhisperEngine
                 worker.load(WhisperEngine, model.path, self.roster.language, device, self._threads)
-                return worker.call(WhisperEngine.prove)
-            if model.kind == "voice":
+            elif model.kind == "voice":
+                engine = VoiceEngine
                 worker.load(VoiceEngine, model.path, device, self._threads)
-                return worker.call(VoiceEngine.prove)
-            worker.load(ChatEngine, model.path, projector, contexts, device, self._threads)
-            return worker.call(ChatEngine.prove)
+            else:
+                engine = ChatEngine
+                worker.load(ChatEngine, model.path, projector, contexts, device, self._threads)
+            used: str = worker.call(engine.prove)
+            if used != "cpu":
+                # A GPU loads or compiles each kernel when it is first used, which must not fall within a reply.
+                worker.call(engine.warm_up)
+            return used
 
         return Seat(self._plan.placement.devices[model.kind], self._plan.needs[model.name], start)
 

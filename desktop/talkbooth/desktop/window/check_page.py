@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 
+from PySide6.QtGui import QGuiApplication
+
 from talkbooth.desktop.window.background import Background
 from talkbooth.desktop.window.report_page import ReportPage
-from talkbooth.desktop.window.widgets.plain import boxed, label, row, show_text
+from talkbooth.desktop.window.widgets.plain import boxed, button, column, label, row, show_text
 from talkbooth.desktop.window.widgets.shapes import Shape
-from talkbooth.study.check import Instruction
+from talkbooth.study.bug_report import bug_report
+from talkbooth.study.check import Diagnosis, Instruction
 from talkbooth.study.design.texts import Texts
 from talkbooth.study.record.events import Finding
 from talkbooth.study.watching import Watch
@@ -25,17 +28,18 @@ class CheckPage(ReportPage):
         self.reset(self._texts("wait"))
         self.back.setEnabled(False)
 
-    def follow(self, steps: Iterable[Finding | Instruction], background: Background, watch: Watch) -> bool:
+    def follow(self, steps: Iterable[Diagnosis | Instruction], background: Background, watch: Watch) -> bool:
         """From any thread. Returns whether the machine is ready."""
-        ready = True
+        findings = []
         for each in steps:
             watch(self._texts("start_check"), 0, 0)
             if isinstance(each, Instruction):
                 background.post(lambda text: show_text(self.status, text), each.text)
             else:
-                ready &= each.level != "failure"
+                findings.append(each)
                 background.post(self._add, each)
-        return ready
+        background.post(self._add_report, bug_report(findings))
+        return all(each.level != "failure" for each in findings)
 
     def end(self, ready: bool | None) -> None:
         """None if it was cut short."""
@@ -44,6 +48,12 @@ class CheckPage(ReportPage):
         )
         self.back.setEnabled(True)
         self.back.setFocus()
+
+    def _add_report(self, report: str) -> None:
+        copy = button(self._texts("check_copy"), lambda: QGuiApplication.clipboard().setText(report))
+        heading = row(label(self._texts("check_report")), copy)
+        heading.setStretch(0, 1)
+        self.content.addWidget(boxed(column(heading, label(report, "soft")), "card", 12))
 
     def _add(self, finding: Finding) -> None:
         mark = Shape(LOOKS[finding.level])

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from talkbooth.inference.engines.llama.prompt import Prompt, positions, shared_start
-from talkbooth.inference.hardware.cuda import preload_libraries
 from talkbooth.inference.sound import SPEECH_RATE, Sound, silence
 
 if TYPE_CHECKING:
@@ -72,7 +71,6 @@ class ChatEngine:
     def __init__(
         self, path: Path, projector: Path | None, contexts: dict[str, int], device: str, threads: int
     ) -> None:
-        preload_libraries()
         from talkbooth.inference.engines.llama.context import Context
         from talkbooth.inference.engines.llama.model import Model
 
@@ -88,6 +86,10 @@ class ChatEngine:
             self.step(name)
             self.step(name)
         return self._model.device
+
+    def warm_up(self) -> None:
+        for context in self._contexts.values():
+            context.warm_up()
 
     def prefill(
         self,

@@ -15,7 +15,7 @@ from talkbooth.inference.speech.words import language_of
 class VoiceEngine:
     def __init__(self, path: Path, device: str, threads: int) -> None:
         if device == "cuda":
-            preload_libraries()
+            preload_libraries(voices=True)
         import onnxruntime
         from piper import PiperConfig, PiperVoice
         from piper.phonemize_espeak import ESPEAK_DATA_DIR
@@ -30,7 +30,6 @@ class VoiceEngine:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         providers: list[object] = ["CPUExecutionProvider"]
         if device == "cuda":
-            onnxruntime.preload_dlls()
             # Every phrase has a new length, so an exhaustive search for kernels would never end.
             providers.insert(0, ("CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC"}))
         # The voice samples its intonation. Seeded, the same phrases in the same order sound the same.
@@ -47,6 +46,11 @@ class VoiceEngine:
         # The year and the formula load what spoken forms need.
         self.speak("This sentence warms the voice up in 2025, before $x$ is asked.")
         return "cuda" if self._voice.session.get_providers()[0] == "CUDAExecutionProvider" else "cpu"
+
+    def warm_up(self) -> None:
+        """Speak phrases from the shortest to the longest, since cuDNN chooses its kernels by length."""
+        for words in (1, 3, 8, 20, 40):
+            self.speak(" ".join(["hello"] * words))
 
     def speak(self, text: str) -> Sound:
         text = spoken_form(text, self._language)

@@ -8,12 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-import psutil
-
 from talkbooth.inference.errors import ModelError
-from talkbooth.inference.hardware.cuda import find_gpu
 from talkbooth.inference.store import home_folder, size_in_words
-from talkbooth.study import protocol
+from talkbooth.study.bug_report import computer
 from talkbooth.study.errors import SoundDeviceError
 from talkbooth.study.record import durable, events, layout, ledger
 from talkbooth.study.record.journal import read_events, split_lines
@@ -61,11 +58,7 @@ def _faults() -> list[str]:
 
 
 def _computer() -> Iterator[str]:
-    yield from (f"{name}: {version}" for name, version in protocol.versions().items())
-    memory, gpu = psutil.virtual_memory(), find_gpu()
-    yield f"cores: {psutil.cpu_count(logical=False)}"
-    yield f"memory: {size_in_words(memory.available)} free of {size_in_words(memory.total)}"
-    yield f"GPU: {gpu.name}, {size_in_words(gpu.free_bytes)} free" if gpu else "GPU: none found"
+    yield from computer()
     yield f"clock: {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
 
 

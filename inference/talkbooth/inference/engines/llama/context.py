@@ -12,6 +12,8 @@ from talkbooth.inference.engines.llama.model import Model
 from talkbooth.inference.engines.llama.prompt import Clip, positions, shared_start
 
 BATCH = 512
+# A GPU has other kernels for each of these numbers of tokens that are read at once.
+KERNEL_BATCHES = (2, 3, 4, 5, 8, 9, 16, 32, 64, 128, BATCH)
 # llama.cpp's own default.
 PENALTY_WINDOW = 64
 
@@ -21,6 +23,8 @@ class Context:
         options = llama.llama_context_default_params()
         options.n_ctx = size
         options.n_batch = options.n_ubatch = BATCH
+        # Otherwise room is kept for the logits of a whole batch: 0.5 GB with a large vocabulary.
+        options.n_outputs_max = 1
         options.n_threads = options.n_threads_batch = threads
         options.offload_kqv = options.op_offload = model.gpu
         handle = llama.llama_init_from_model(model.handle, options)
@@ -59,6 +63,13 @@ class Context:
         """Put words into the reply as if the model had written them."""
         drawn, self._drawn = self._drawn, None
         self._extend([*([] if drawn is None else [drawn]), *self._model.tokenize(text, special=True)])
+
+    def warm_up(self) -> None:
+        """Read batches of every size, each followed by a single token."""
+        for token, size in enumerate(KERNEL_BATCHES):
+            count = min(size, self.size - 1)
+            self.read([token] * count)
+            self.read([token] * (count + 1))
 
     def start(self, sampling: Sampling) -> None:
         vocab = self._model.vocab
