@@ -100,6 +100,11 @@ def test_tags_and_pictures_around_mp3_frames_are_no_damage(piped):
         assert_whole(b"".join(picture + encoded("mp3", x, piped=piped) + tail for x in np.split(SPEECH, 2)))
 
 
+def test_an_ogg_file_whose_last_packet_is_all_padding_is_read():
+    for length in range(7000, 7600, 50):
+        assert decode(encoded("vorbis", SPEECH[:length])).seconds == pytest.approx(length / RATE, abs=0.05)
+
+
 @pytest.mark.parametrize("size", [0, 3200, 0x7FFFF000, 0x7FFFFFFF, 0xFFFFFFFF])
 def test_a_wav_whose_size_was_never_brought_up_to_date_is_read_in_full(size):
     assert_whole(with_size(by_libsndfile(SPEECH), size), padding_s=0)
