@@ -25,6 +25,13 @@ from tests.inference.replies import PATIENCE_S, wait_until
 
 DONE = b"data: [DONE]\n\n"
 
+SERVE = """
+from talkbooth.inference.hardware.cuda import preload_libraries
+preload_libraries()
+from llama_cpp.server.__main__ import main
+main()
+"""
+
 
 def server(name, url, **settings):
     return ServerSpec(kind="server", name=name, url=url, **{"model": "theirs"} | settings)
@@ -54,7 +61,7 @@ def python_server(model, log):
     port = free_port()
     options = {"model": model, "host": "127.0.0.1", "port": port, "n_ctx": 512, "logits_all": False}
     options |= {"n_threads": 1, "n_threads_batch": 1, "verbose": False}
-    command = [sys.executable, "-m", "llama_cpp.server", *(f"--{k}={v}" for k, v in options.items())]
+    command = [sys.executable, "-c", SERVE, *(f"--{k}={v}" for k, v in options.items())]
     with _running(command, port, log) as url:
         yield url
 

@@ -77,7 +77,7 @@ def card_obstacles(driver: str | None, capability: int | None) -> dict[str, str]
     """For each kind of engine that cannot run on such a card with such a driver, why, and the fix if any."""
     if driver is None:
         return {}
-    builds = {
+    builds: dict[str, tuple[str, list[tuple[tuple[int, ...], int]]]] = {
         "whisper": ("Whisper", [_CTRANSLATE2]),
         "voice": ("Voices", [_ONNXRUNTIME.get(sys.platform, _ONNXRUNTIME["linux"]), _CUDNN]),
         # Set-up chooses llama.cpp's build by the driver, and proves it on the card.

@@ -28,7 +28,6 @@ from talkbooth.study.design.study_file import settings_in
 from talkbooth.study.design.texts import Texts
 from talkbooth.study.opening import open_folder
 from talkbooth.study.record import durable
-from talkbooth.study.record.events import Finding
 from talkbooth.study.record.progress import Progress
 from talkbooth.study.systems import store_for
 from talkbooth.study.watching import Watch
@@ -139,7 +138,7 @@ class StationWindow(DeskWindow):
             self._refresh()
 
     def _check(self) -> None:
-        def steps(folder: Path) -> Iterator[Finding | check.Instruction]:
+        def steps(folder: Path) -> Iterator[check.Diagnosis | check.Instruction]:
             study = study_in(folder)
             devices = self.equipment.devices(study.settings.machine)
             for each in check.check(study, store_for(study), (devices.microphone, devices.speaker)):

@@ -15,7 +15,6 @@ from talkbooth.inference.store import Store
 from talkbooth.study import check, participants, withdrawal
 from talkbooth.study.design.texts import Texts
 from talkbooth.study.opening import open_folder, open_study
-from talkbooth.study.record.events import Finding
 from talkbooth.study.record.progress import Progress
 from talkbooth.study.rehearsal.clips import synthesise_clips
 from talkbooth.study.rehearsal.rehearse import Attempt, rehearse
@@ -109,7 +108,7 @@ class SessionsPage(Page):
         )
 
     def _check(self) -> None:
-        def steps() -> Iterator[Finding | check.Instruction]:
+        def steps() -> Iterator[check.Diagnosis | check.Instruction]:
             study = open_study(self.folder)
             devices = self.bench.equipment.devices(study.settings.machine)
             for each in check.check(study, Store(), (devices.microphone, devices.speaker)):
