@@ -1,5 +1,6 @@
 """Hands for the workbench and a station's window: buttons by their words, and dialogs answered as they open."""
 
+import re
 import time
 from types import SimpleNamespace
 
@@ -174,6 +175,7 @@ class Hands:
         window.start.tap.setChecked(False)
         if resume:
             self.until(lambda: f"Resume {resume}" in words(window))
+            resume = re.search(rf"Resume ({resume}(\.\w{{4}})?)", words(window))[1]
         self.click(f"Resume {resume}" if resume else "Start a pilot" if pilot else "Start session", window)
         self.until(lambda: window.session)
         return window

@@ -8,7 +8,6 @@ import itertools
 import json
 import os
 import shutil
-import time
 from pathlib import Path
 
 import pytest
@@ -27,12 +26,12 @@ LEAVER = {"words": "okapi"}
 
 @pytest.fixture
 def folder(tmp_path):
-    folder, now = (
-        shutil.copytree(ROOT / "tests" / "fixtures" / "outputs-v1", tmp_path / "a [study]"),
-        time.time(),
-    )
-    for path in folder.rglob("*"):
-        os.utime(path, (now - 60, now - 60))
+    """With the dates that the outputs had, which git does not keep."""
+    folder = shutil.copytree(ROOT / "tests" / "fixtures" / "outputs-v1", tmp_path / "a [study]")
+    for place in places(folder):
+        made = layout.time_of(place.name.removeprefix("simulated-")).timestamp()
+        for path in place.rglob("*"):
+            os.utime(path, (made, made))
     return folder
 
 
@@ -99,6 +98,16 @@ def test_what_the_user_made_or_edited_is_kept_and_listed(folder):
         assert all(any(name in line for line in receipt[key]) for name in names(folder, mine))
     with pytest.raises(StudyError, match=r"(?s)withdrawn already.*consent\.pdf"):
         withdrawal.withdraw(folder, "P002")
+
+
+def test_once_the_dates_are_reset_only_what_its_contents_vouch_for_is_deleted(folder):
+    _, after, _, report = places(folder)
+    for path in folder.rglob("*"):
+        os.utime(path, (4e9, 4e9))
+    kept = withdrawal.withdraw(folder, "P002").kept_files
+    left = files_in(after, report)
+    assert {path.name for path in left} == {"report.html", "README.txt", "codebook.csv", "evalica.csv"}
+    assert names(folder, left) <= set(kept)
 
 
 def test_an_output_is_known_after_a_renaming_and_when_its_list_is_lost(folder):

@@ -1,13 +1,14 @@
 import re
 
 import pytest
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
 from talkbooth.study import withdrawal
 from talkbooth.study.analysis import analyse_study
 from talkbooth.study.analysis.standings import rank_study, standings
 from talkbooth.study.publishing.report import report_study
 from talkbooth.study.review.results import read_results
+from talkbooth.study.themes.codebook import read_codebook
 from tests.desktop.desk import words
 from tests.installer.field.lab import rows
 from tests.study import fakes
@@ -86,14 +87,13 @@ def test_codes_are_stored_as_they_are_ticked_even_if_the_window_closes_at_once(b
     with fakes.Driver(study) as driver:
         driver.finish()
     query = "SELECT codes, labelled_by FROM reason_codes"
+    names = [code.id for code in read_codebook(study.folder).codes]
     for clicks in ((0, 1, 0), (2, 2)):
         hands = bench(study.folder, "Results")
         hands.tab("Trials")
         hands.press(lambda hands=hands: hands.window.page.trials.table.selectRow(0))
-        boxes = [x for x in hands.window.page.trials.detail.findChildren(QCheckBox) if x.isVisible()]
-        names = [box.text() for box in boxes]
         for place in clicks:
-            boxes[place].click()
+            hands.click(names[place])
         hands.window.close()
         assert rows(study.folder, query) == [([names[1]], "investigator")]
 

@@ -40,7 +40,7 @@ def test_a_kit_runs_on_a_computer_that_has_nothing_and_freezes_the_study(lab, co
     computer("site")
     station = lab.install(shutil.move(kit, lab.place("moved")))
     progress = session(station)
-    assert (progress.started.participant, progress.started.amendment, progress.outcome) == (
+    assert (untagged(progress.started.participant), progress.started.amendment, progress.outcome) == (
         "CLINIC2-001",
         0,
         "completed",
@@ -52,7 +52,7 @@ def test_a_kit_runs_on_a_computer_that_has_nothing_and_freezes_the_study(lab, co
         None,
         False,
     )
-    assert rows(station, "SELECT participant FROM sessions") == [("CLINIC2-001",)]
+    assert untagged(rows(station, "SELECT participant FROM sessions")) == [("CLINIC2-001",)]
 
 
 def test_a_kit_holds_no_private_key_no_participant_and_no_path_of_the_lab(lab, tmp_path):

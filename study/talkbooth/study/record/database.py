@@ -60,7 +60,7 @@ def erase(folder: Path) -> list[str]:
     Returns what the researcher had added, which is kept, each with the file that it is in.
     """
     kept: list[OwnObject] = []
-    lines = []
+    lines: list[str] = []
     with _bench(folder) as path:
         damaged = [each for each in folder.iterdir() if _DAMAGED.fullmatch(each.name)]
         if path.exists():

@@ -1,8 +1,8 @@
 """Knowing a report or an export that has no list of checksums: one from release 0.2.0, or one that was moved.
 
 A report's page holds every other file of it, and an export holds each table in several formats. Where there is
-nothing to compare a file with, it must look whole and have been saved together with the others. A file that
-leaves any doubt is not ours.
+nothing to compare a file with, it must look whole and still be dated when the output was made. A file that leaves
+any doubt is not ours.
 """
 
 import base64
@@ -28,7 +28,8 @@ from talkbooth.study.tables.writing import csv_bytes
 PAGE, README = "report.html", "README.txt"
 # The longest wait between two files of one output, and between its logging and its saving.
 _BETWEEN_FILES_S = 1.0
-_AFTER_LOGGING = timedelta(hours=1)
+_AFTER_LOGGING = timedelta(minutes=10)
+_AFTER_NAMING = timedelta(minutes=1)
 _EMBEDDED = re.compile(rb'<a download="(?:simulated-)?([\w.-]+)" href="data:[\w/+-]+;base64,([\w+/=]*)"')
 _UNSAVED_SINCE = re.compile(rb"<cp:lastModifiedBy></cp:lastModifiedBy><dcterms:created [^>]*>([^<]*)<.*>\1<")
 
@@ -53,9 +54,9 @@ class Unlisted:
 def recognise(study: Path, marker: Path) -> Unlisted | None:
     """The output of this study that a file named `PAGE` or `README` belongs to."""
     found = (_report if marker.name == PAGE else _export)(marker.parent, _read(marker))
-    if found is None or found.simulated:
+    if found is None or (found.simulated and _named_for(marker.parent)):
         return found
-    # Otherwise it may be another study's.
+    # Without an entry in the log, it may be another study's.
     looks = (x.time for path in layout.log_journals(study) for x in read_events(path, {events.Unblinded}))
     return found if any(abs(found.made - time) < _AFTER_LOGGING for time in looks) else None
 
@@ -72,7 +73,8 @@ def _report(place: Path, page: bytes) -> Unlisted | None:
         return None
     # The page was written first.
     last = max(_saved(place / name) for name in files)
-    if page.rstrip().endswith(b"</html>") and _saved(place / PAGE) < last + _BETWEEN_FILES_S / 4:
+    is_dated = _saved(place / PAGE) < last + _BETWEEN_FILES_S / 4 and _has_first_date(place / PAGE)
+    if is_dated and page.rstrip().endswith(b"</html>"):
         files[PAGE] = page
     return Unlisted(files, b"<title>SIMULATED: " in page, _made(place, files))
 
@@ -91,7 +93,7 @@ def _export(place: Path, readme: bytes) -> Unlisted | None:
         return None
     names = [README, "codebook.csv", *(f"{x}.{kind}" for x in tables for kind in ("csv", "parquet"))]
     stored = {name: data for name in names if (data := _read(place / name))}
-    ours = set(_saved_together(place, stored))
+    ours = {name for name in _saved_together(place, stored) if _has_first_date(place / name)}
     ours -= {name for name in ours if name.endswith(".csv") and not _is_whole_csv(stored[name])}
     ours -= set() if readme.endswith(b"hold the text unchanged.\n") else {README}
     texts = {x: _as_csv(place / f"{x}.parquet") for x in tables if f"{x}.parquet" in stored}
@@ -135,10 +137,20 @@ def _saved_together(place: Path, names: Iterable[str]) -> Iterator[str]:
 
 def _made(place: Path, names: Iterable[str]) -> datetime:
     """The latest that it can have been. Copying a file can make it look younger."""
-    times = [datetime.fromtimestamp(_saved(place / name), UTC) for name in names]
-    with contextlib.suppress(ValueError):
-        times.append(layout.time_of(place.name.removeprefix("simulated-")))
-    return min(times)
+    return _named_for(place) or datetime.fromtimestamp(min(_saved(place / name) for name in names), UTC)
+
+
+def _has_first_date(path: Path) -> bool:
+    """A copy that resets dates hides an edit. Where the folder's name has no time, `recognise` asks the log."""
+    saved, made = datetime.fromtimestamp(_saved(path), UTC), _named_for(path.parent)
+    return made is None or abs(saved - made) < _AFTER_NAMING
+
+
+def _named_for(place: Path) -> datetime | None:
+    try:
+        return layout.time_of(place.name.removeprefix("simulated-"))
+    except ValueError:
+        return None
 
 
 def _is_whole_csv(data: bytes) -> bool:
