@@ -11,7 +11,7 @@ import itertools
 import re
 from pathlib import Path
 
-import jiwer
+from rapidfuzz.distance import Levenshtein
 
 from talkbooth.inference.sound import SPEECH_RATE, join, silence
 from talkbooth.inference.store import Store
@@ -26,8 +26,7 @@ def plain(text):
 
 
 def wrong_words(said, heard):
-    result = jiwer.process_words(plain(said), plain(heard))
-    return result.substitutions + result.deletions + result.insertions
+    return Levenshtein.distance(plain(said).split(), plain(heard).split())
 
 
 def one_question(clips, said, seconds):

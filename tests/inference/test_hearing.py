@@ -2,6 +2,7 @@
 
 import re
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ import pytest
 from talkbooth.inference import Heard, NoSpeechError, Sound
 from talkbooth.inference.sound import SPEECH_RATE, join, resample, silence
 from talkbooth.inference.workers.worker import Worker
-from tests.inference import miniatures
+from talkbooth.inference.sound_files import read_sound
+from talkbooth.inference.speech import ambience
+from tests.inference import miniatures, noises
 from tests.inference.replies import ask, cascade, line_up, only, roster
 
 pytestmark = pytest.mark.models
@@ -24,6 +27,9 @@ NOISES = {
     "loud hiss": np.random.default_rng(1).normal(0, 0.2, len(TIME)),
     "hum": sum(0.2 / n * np.sin(2 * np.pi * 50 * n * TIME) for n in range(1, 8)),
     "clicks": np.random.default_rng(2).uniform(-1, 1, len(TIME)) * np.exp(-400 * (TIME % 0.4)),
+    # The voice detector finds a stretch of speech in each of these.
+    **{x.stem: read_sound(x).samples for x in sorted(Path(__file__).parent.glob("creaks-*.flac"))},
+    **{kind: noises.noise(kind, seed).samples for kind, seed in (("kitchen", 15), ("scrapes", 1), ("drips", 42))},
 }
 
 
@@ -96,6 +102,20 @@ def test_noise_is_never_turned_into_a_question(request, setting, noise):
         with pytest.raises(NoSpeechError):
             lineup.transcribe(take)
     assert not lineup.has_speech(sound)
+
+
+@pytest.mark.parametrize("text", ["Yes.", "No.", "Why?", "Two.", "How far is the moon?"])
+def test_short_speech_is_found_when_quiet_and_over_noise(stock, say, text):
+    creaks = Sound(NOISES["creaks-2"], SPEECH_RATE)
+    over = [ambience.mix(say(text), each, 5) for each in (creaks, noises.noise("kitchen", 15))]
+    assert [stock.has_speech(x) for x in (say(text), noises.at_level(say(text), -55), *over)] == [True] * 4
+
+
+@pytest.mark.parametrize("setting", ["stock", "early"])
+def test_a_quiet_question_after_noise_and_over_it_is_heard(request, say, setting):
+    lineup, creaks = request.getfixturevalue(setting), Sound(NOISES["creaks-2"], SPEECH_RATE)
+    question = noises.at_level(ambience.mix(say("How far is the moon?"), creaks, 5), -45)
+    assert "how far is the" in lineup.transcribe(speak_into(lineup, creaks, creaks, question)).lower()
 
 
 def test_without_shortcuts_nothing_listens_early_and_any_rate_is_heard(stock, say):

@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from talkbooth.inference import Capabilities, Heard, ResponseError, Text
+from talkbooth.inference import Capabilities, Cut, Heard, ResponseError, Text
+from talkbooth.inference.speech.delivery import Delivered, Equalisers
 from talkbooth.inference.system import Thought
 from talkbooth.inference.systems.guarded import Guarded
 from talkbooth.inference.systems.time_limits import TimeLimits
@@ -88,12 +89,20 @@ def test_a_reply_that_trickles_on_for_ever_is_ended():
     [
         (b"x" * 2**20, {}, "64 MB"),
         (event(content="x " * 5000), {}, "200,000 characters"),
+        (event(content="* "), {}, "2,000 characters without a word"),
+        (event(content="[a]("), {}, "2,000 characters without a word"),
         (audio_event(tone(10)), {"server_voice": "alloy"}, "over 300 s of sound"),
     ],
-    ids=["bytes", "text", "sound"],
+    ids=["bytes", "text", "signs", "no spaces", "sound"],
 )
 def test_a_flood_is_ended_before_it_fills_the_memory(flood, settings, words):
     assert words in str(failure(answer(repeating(flood, 0)), **settings))
+
+
+def test_endless_words_that_each_open_with_a_sign_are_cut_at_the_word_limit():
+    with mock_server() as mock, connected(mock.url) as system:
+        mock.script = [answer(repeating(event(content=" #so"), 0))]
+        assert ask(Delivered(system, None, Equalisers(speech=False, max_words=5)), "Hello?")[-1] == Cut()
 
 
 def test_a_warm_up_ends_though_the_server_never_does():

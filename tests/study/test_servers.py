@@ -163,6 +163,9 @@ def test_a_rehearsal_records_what_was_sent_after_a_warm_up_that_holds_no_questio
     sent = {"model": "gemini-3-pro", "stream": True, "reasoning_effort": "low", "max_tokens": 900}
     assert [json.loads(each) for (each,) in query(folder, "SELECT sent FROM responses")] == [sent] * 2
     assert len(cloud.taken) == 4 and cloud.taken[0] == cloud.taken[1] != cloud.taken[2]
+    assert talkbooth("report", folder, "--rehearsal", "--out", folder.parent / "report").code == 0
+    pages = "".join(path.read_text(encoding="utf-8") for path in (folder.parent / "report").rglob("*.html"))
+    assert "sent to its server" in pages and "reasoning_effort" in pages and cloud.url not in pages
 
 
 @pytest.mark.models

@@ -46,7 +46,5 @@ def bug_report(findings: Sequence[Diagnosis]) -> str:
 
 
 def _topic(finding: Diagnosis) -> str:
-    causes = dict.fromkeys(
-        each.cause.name.lower().replace("_", " ") for each in finding.problems if each.cause
-    )
+    causes = dict.fromkeys(each.cause.name.lower().replace("_", " ") for each in finding.problems if each.cause)
     return f"{finding.topic} ({', '.join(causes)})" if causes else finding.topic

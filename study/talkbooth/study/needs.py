@@ -52,9 +52,7 @@ def _known(store: Store, name: str) -> StoredModel | Entry:
             return entry
         if name in store.names() and (manifest := read_manifest(store.folder / name)):
             size = manifest.model_in(store.folder / name).size
-            return Entry(
-                name=name, kind=manifest.kind, description="", licence="", repo="", sizes=Sizes(weights=size)
-            )
+            return Entry(name=name, kind=manifest.kind, description="", licence="", repo="", sizes=Sizes(weights=size))
         raise
 
 
@@ -69,9 +67,7 @@ def _downloads(store: Store, entries: list[Entry]) -> tuple[dict[str, str], tupl
         left[entry.name] = entry.download - received
         peak = max(peak, kept + entry.working_space - received)
         kept += entry.size - received
-    free = shutil.disk_usage(
-        next(path for path in (store.folder, *store.folder.parents) if path.exists())
-    ).free
+    free = shutil.disk_usage(next(path for path in (store.folder, *store.folder.parents) if path.exists())).free
     parts = ", ".join(f"{name} {size_in_words(size)}" for name, size in left.items())
     facts = {
         "Download": f"About {size_in_words(sum(left.values()))} ({parts}).",
@@ -83,9 +79,7 @@ def _downloads(store: Store, entries: list[Entry]) -> tuple[dict[str, str], tupl
     return facts, (Problem(text, Cause.DISK_FULL),) if peak > free else ()
 
 
-def _memory(
-    roster: Roster, known: Models, machine: Machine, hardware: Hardware
-) -> tuple[str, tuple[Problem, ...]]:
+def _memory(roster: Roster, known: Models, machine: Machine, hardware: Hardware) -> tuple[str, tuple[Problem, ...]]:
     models = {name: known[name] for _, name in roster.wanted()}
     try:
         found = plan(roster, models, hardware, machine.device, machine.memory_gb)

@@ -25,7 +25,7 @@ def published(hub, tmp_path):
 
 
 def use_catalogue(monkeypatch, **fields):
-    entry = Entry(name="listed", kind="chat", description="", licence="llama3", repo=REPO, **fields)
+    entry = Entry(name="listed", kind="chat", description="", licence="llama3", repo=REPO, sizes={"weights": 1}, **fields)
     monkeypatch.setattr("talkbooth.inference.store.store.catalogue", lambda: {entry.name: entry})
 
 

@@ -1,5 +1,6 @@
 """Speech to text with faster-whisper, behind its voice detector."""
 
+import functools
 import math
 import zlib
 from dataclasses import dataclass, replace
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from talkbooth.inference.engines import voice_detector
 from talkbooth.inference.sound import SPEECH_RATE, Samples
 
 # Whisper was trained on 30 s windows. It copes with a shorter one that ends in a good stretch of nothing.
@@ -18,6 +20,8 @@ ROUGH_MARGIN_S = 1.0
 # Whisper's own signs of a failed decoding.
 LEAST_LOG_PROBABILITY = -1.0
 MOST_COMPRESSION = 2.4
+# Whisper's own chance of no speech, for a sound that leaves the voice detector in doubt.
+MOST_NO_SPEECH = 0.2
 # A click or a cough is shorter than any word.
 LEAST_SPEECH = round(0.15 * SPEECH_RATE)
 # In samples. A quick decoding ends this soon after the last word, however long the take went on, so a draft
@@ -69,28 +73,29 @@ class WhisperEngine:
             list(self._model.transcribe(quiet, self._language, temperature=temperature, max_new_tokens=8)[0])
 
     def speech_spans(self, samples: Samples) -> list[tuple[int, int]]:
-        """The first and last sample of each stretch of speech, with no padding."""
-        from faster_whisper.vad import VadOptions, get_speech_timestamps
-
-        spans = get_speech_timestamps(samples, VadOptions(min_silence_duration_ms=0, speech_pad_ms=0))
-        return [(span["start"], span["end"]) for span in spans]
+        return voice_detector.speech_spans(samples)
 
     def has_speech(self, samples: Samples) -> bool:
-        return bool(len(self._speech_in(samples, quick=False)))
+        return voice_detector.holds_a_voice(self._speech_in(samples, quick=False), self._sounds_spoken)
 
-    def transcribe(self, samples: Samples, *, quick: bool) -> str:
-        """Empty if nobody spoke. Whisper itself turns silence into words, so it never gets any."""
-        return self._decode(self._encode(samples, quick))
+    def transcribe(self, samples: Samples, *, quick: bool, continued: bool = False) -> str:
+        """Empty if nobody spoke. Whisper itself turns silence and noise into words, so it never gets them alone.
 
-    def begin_draft(self, samples: Samples, *, quick: bool, rough: bool) -> None:
+        A sound is `continued` if words were heard earlier in its take. A faint last word then needs no proof.
+        """
+        return self._decode(self._encode(samples, quick, continued=continued))
+
+    def begin_draft(self, samples: Samples, *, quick: bool, rough: bool, continued: bool) -> None:
         """The first half of `transcribe`, after which the caller can give up. A `rough` one is cheap and unsure."""
-        self._draft = self._encode(samples, quick, rough)
+        self._draft = self._encode(samples, quick, rough, continued=continued)
 
     def finish_draft(self) -> str:
         return self._decode(self._draft)
 
-    def _encode(self, samples: Samples, quick: bool, rough: bool = False) -> _Encoded:
+    def _encode(self, samples: Samples, quick: bool, rough: bool = False, *, continued: bool) -> _Encoded:
         speech = self._speech_in(samples, quick=quick or rough)
+        if not (rough or continued or voice_detector.holds_a_voice(speech, self._sounds_spoken)):
+            return _Encoded(speech[:0])
         seconds = len(speech) / SPEECH_RATE
         window = seconds + ROUGH_MARGIN_S if rough else max(LEAST_WINDOW_S, seconds + QUICK_MARGIN_S)
         if not (quick or rough) or not seconds or window > FULL_WINDOW_S:
@@ -124,6 +129,26 @@ class WhisperEngine:
         return np.concatenate(
             [samples[:0], *(samples[max(0, start - PAD) : end + PAD] for start, end in stretches)]
         )
+
+    def _sounds_spoken(self, samples: Samples) -> bool:
+        return self._chance_of_no_speech(samples / (2 * np.abs(samples).max())) < MOST_NO_SPEECH and self._knows_silence
+
+    @functools.cached_property
+    def _knows_silence(self) -> bool:
+        """A Whisper that takes even silence for speech has no opinion worth asking."""
+        return self._chance_of_no_speech(np.zeros(SPEECH_RATE, np.float32)) >= MOST_NO_SPEECH
+
+    def _chance_of_no_speech(self, samples: Samples) -> float:
+        """In a shorter window, it is as low for creaks as for words."""
+        prompt = self._tokenizer.sot_sequence
+        (result,) = self._model.model.generate(
+            self._in_window(samples, FULL_WINDOW_S).states,
+            [prompt],
+            beam_size=1,
+            max_length=4 * len(prompt),
+            return_no_speech_prob=True,
+        )
+        return float(result.no_speech_prob)
 
     def _in_window(self, speech: Samples, window_s: int) -> _Encoded:
         features = self._model.feature_extractor(speech)[:, :-1]

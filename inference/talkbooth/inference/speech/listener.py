@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from talkbooth.inference.engines.voice_detector import FRAME
 from talkbooth.inference.engines.whisper import QUICK_TAIL, WhisperEngine
 from talkbooth.inference.errors import ResponseError
 from talkbooth.inference.sound import SPEECH_RATE, Samples, Sound
@@ -16,8 +17,6 @@ Reader = Callable[[str, bool], bool]
 
 # All in samples.
 LOOK_BACK = SPEECH_RATE
-# The voice detector judges frames of this size, and gives the same answer only on the same frames.
-FRAME = 512
 DRAFT_EVERY = SPEECH_RATE
 # Past this, a draft in mid-speech would take so long that the end of the question might wait for it.
 LONGEST_DRAFT = 7 * SPEECH_RATE
@@ -85,7 +84,7 @@ class Listener:
         if cut := self._cut():
             # The person is still speaking, so there is time for the more accurate decoding.
             text = self._transcriber.worker().call(
-                WhisperEngine.transcribe, self._audio[self._settled : cut], quick=False
+                WhisperEngine.transcribe, self._audio[self._settled : cut], quick=False, continued=bool(self._settled_text)
             )
             self._settled_text, self._settled = f"{self._settled_text} {text}".strip(), cut
             self._draft_text, self._drafted, self._draft_is_whole = self._settled_text, cut, False
@@ -138,7 +137,7 @@ class Listener:
         worker, end, whole = self._transcriber.worker(), self._looked, self._paused
         whole |= self._over and end == len(self._audio)
         quick = self._transcriber.quick
-        worker.call(WhisperEngine.begin_draft, self._audio[self._settled : end], quick=quick, rough=not whole)
+        worker.call(WhisperEngine.begin_draft, self._audio[self._settled : end], quick=quick, rough=not whole, continued=bool(self._settled_text))
         if self._outdated(end, whole):
             return False
         text = worker.call(WhisperEngine.finish_draft)

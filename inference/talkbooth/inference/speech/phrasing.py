@@ -140,6 +140,8 @@ class Phraser:
         phrases = []
         if self._count and (
             (bare[:1].isalnum() and breathes)
+            # Or a reply in which every word opens with a sign would never reach the word limit.
+            or (word[:1].isspace() and self._count >= 2 * (anywhere + _EXPRESSION_WORDS))
             or (word[:1].isspace() and ends_sentence(self._recent, word, self._language))
         ):
             phrases += self.finish()

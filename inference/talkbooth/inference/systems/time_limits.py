@@ -1,6 +1,7 @@
 """How long a system may keep its caller waiting."""
 
 import contextlib
+import re
 import threading
 import time
 from collections.abc import Generator
@@ -20,6 +21,10 @@ USUAL_WORDS = 250
 LEAST_REPLY_S = 60.0
 # Several times the longest reply that a study can ask for, with a thought before it.
 MOST_CHARACTERS = 200_000
+# The most spaces and signs in a row, and the longest run without a space. Such text is slow to clean, and the
+# clock stands still meanwhile.
+MOST_WORDLESS = 2_000
+_WORDLESS = re.compile(rf"[\W_]{{{MOST_WORDLESS}}}|[^\s。！？，、；：]{{{MOST_WORDLESS}}}")
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,7 @@ class _Progress:
         self._waited_s = self._last_word_s = 0.0
         self._characters = 0
         self._begun = False
+        self._latest = ""
         self._thoughts = Thoughts()
 
     def start(self) -> None:
@@ -103,6 +109,8 @@ class _Progress:
                 )
             elif self._characters > MOST_CHARACTERS:
                 return ResponseError(f"The reply ran past {MOST_CHARACTERS:,} characters without an end.")
+            elif _WORDLESS.match(self._latest):
+                return ResponseError(f"The reply ran for {MOST_WORDLESS:,} characters without a word.")
             else:
                 return None
         return ResponseError(text, Cause.TIMEOUT, f"If it is only slow, raise its `{key}`.")
@@ -116,5 +124,6 @@ class _Progress:
         if not isinstance(piece, Text):
             return False
         # A server can write its thought into the reply itself.
-        parts = (part for part in self._thoughts.feed(piece.text) if isinstance(part, str))
-        return any(character.isalnum() for part in parts for character in part)
+        text = "".join(part for part in self._thoughts.feed(piece.text) if isinstance(part, str))
+        self._latest = (self._latest + text)[-MOST_WORDLESS:]
+        return any(character.isalnum() for character in text)

@@ -94,6 +94,5 @@ class SessionHost(QObject):
             screen.accepted.connect(go_back)
             screen.rejected.connect(self._owner.close)
             screen.show()
-            screen.activateWindow()
         else:
             go_back()

@@ -1,6 +1,7 @@
 """Asking for the PIN: in the console, and in front of an app whose last session was left without it."""
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDialog, QFrame
 
 from talkbooth.desktop.window.session.lock import Lock
@@ -43,7 +44,8 @@ class LockScreen(QDialog):
     def __init__(self, texts: Texts, lock: Lock) -> None:
         super().__init__()
         self.setWindowTitle("Talkbooth")
-        self.setMinimumWidth(520)
+        # With room for a notice, since a dialog does not grow for text that wraps.
+        self.setMinimumSize(600, 460)
         self.pin = PinBox(texts, lock)
         self.pin.opened.connect(lock.release)
         self.pin.opened.connect(self.accept)
@@ -58,6 +60,7 @@ class LockScreen(QDialog):
             label(texts("locked_heading"), "heading"),
             label(texts("locked")),
             self.pin,
+            None,
             label(texts("locked_forgotten"), "soft"),
             row(None, *buttons),
             spacing=14,
@@ -65,3 +68,8 @@ class LockScreen(QDialog):
         self.setLayout(column(boxed(body, "page", 24)))
         apply_theme(self, 1.0)
         self.pin.field.setFocus()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        # Without a window manager, as on a kiosk, nothing else gives it the keyboard.
+        QTimer.singleShot(0, self, self.activateWindow)

@@ -83,7 +83,7 @@ class Connection:
         self._lock = threading.Lock()
         self._closed = False
         # Windows tries ::1 first, and takes two seconds to learn that a server listens only on 127.0.0.1.
-        self._ipv4_only = urlsplit(url).hostname == "localhost"
+        self._ipv4_only = self._is_localhost = urlsplit(url).hostname == "localhost"
 
     def close(self) -> None:
         with self._lock:
@@ -106,9 +106,9 @@ class Connection:
                 try:
                     response = client.send(url, body, wait_s)
                 except httpx2.ConnectError:
-                    if not self._ipv4_only or attempt == TRIES:
+                    if not self._is_localhost or attempt == TRIES:
                         raise
-                    self._ipv4_only = False
+                    self._ipv4_only = not self._ipv4_only
                     continue
                 except (httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError):
                     # A server can close an idle connection just as it is used again.

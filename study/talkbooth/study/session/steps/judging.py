@@ -27,8 +27,8 @@ from talkbooth.study.session.trial.presenter import Playback
 from talkbooth.study.session.trial.take import Take, talk_view
 from talkbooth.study.session.views import Choice, Panel, StepName, View
 
-# If the voice detector is busy for longer, a spoken reason is taken on trust.
-SPEECH_CHECK_S = 1.0
+# If the test for speech takes longer, a spoken reason is taken on trust. A doubtful sound costs a pass of Whisper.
+SPEECH_CHECK_S = 10.0
 
 
 class Review(TrialStep):

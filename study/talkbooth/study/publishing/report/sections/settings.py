@@ -40,6 +40,10 @@ WITHHELD = {
     "title",
 }
 SETTINGS_TABLES = ("settings", "system-settings")
+_SENT = """
+SELECT DISTINCT r.competitor, p.amendment, r.sent::VARCHAR FROM people p JOIN responses r USING (session)
+WHERE r.sent::VARCHAR != 'null' ORDER BY ALL
+"""
 
 # For each value that a key had, the amendments under which it had it.
 Values = dict[str, set[int | None]]
@@ -66,6 +70,11 @@ def settings_tables(material: Material) -> Iterator[Table]:
         for name, described in period.setup.systems.items():
             for key, value in _stated("systems", described.get("settings", {})):
                 systems[key][period.labels[name]][value].add(period.amendment)
+    for system, amendment, text in material.scope.rows(_SENT):
+        fields = {key: value for key, value in json.loads(text).items() if key not in ("model", "stream")}
+        # Each reply has a seed of its own.
+        fields |= {key: "one for each reply" for key in fields if key.endswith("seed")}
+        systems["sent to its server"][system][_written(fields)].add(amendment)
     rows = []
     for key, by_system in systems.items():
         holders = defaultdict(list)
