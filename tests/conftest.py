@@ -7,7 +7,7 @@ import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
-from talkbooth.inference.hardware.cuda import preload_libraries
+from talkbooth.inference.base.cuda import preload_libraries
 from talkbooth.inference.store import Store
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-CUDA = Path(__file__).resolve().parents[2] / "inference/talkbooth/inference/hardware/cuda.py"
+CUDA = Path(__file__).resolve().parents[2] / "inference/talkbooth/inference/base/cuda.py"
 """The app's own knowledge of CUDA, which needs nothing installed."""
 
 WIDTH = 256

@@ -112,18 +112,18 @@ class _Progress:
     def __init__(self, label: str) -> None:
         self.label = label
         self.status = ""
-        self.started = self.shown = time.monotonic()
+        self.started = self.shown = time.perf_counter()
         self.redraws = sys.stderr.isatty()
         self._write("")
 
     @property
     def elapsed_s(self) -> float:
-        return time.monotonic() - self.started
+        return time.perf_counter() - self.started
 
     def show(self, status: str | None) -> None:
         self.status = status or self.status
-        if time.monotonic() - self.shown >= (0.2 if self.redraws else PROGRESS_EVERY_S):
-            self.shown = time.monotonic()
+        if time.perf_counter() - self.shown >= (0.2 if self.redraws else PROGRESS_EVERY_S):
+            self.shown = time.perf_counter()
             self._write(self.status)
 
     def end(self, verdict: str) -> None:

@@ -11,7 +11,7 @@ import time
 
 from talkbooth.inference import Request, Text, Turn
 from talkbooth.inference.store import Store
-from talkbooth.study.systems import line_up
+from talkbooth.study.responses.loading import line_up
 from tests.benchmarks import stock, subject
 
 QUESTION = "Tell me a long story about a lighthouse keeper."
@@ -41,12 +41,12 @@ def main():
     options = subject.parser(__doc__).parse_args()
     with (
         subject.demo(options, mode='"text"', max_words=500) as (study, _),
-        line_up(study, Store()) as lineup,
+        line_up(study, Store()) as runtime,
     ):
-        lineup.warm_up()
+        runtime.warm_up()
         for spec in study.settings.systems:
-            model = stock.load_chat(lineup.models[spec.model].path, options.device)
-            rounds = [(through_talkbooth(lineup.system(spec.name)), bare(model)) for _ in range(ROUNDS)]
+            model = stock.load_chat(runtime.models[spec.model].path, options.device)
+            rounds = [(through_talkbooth(runtime.system(spec.name)), bare(model)) for _ in range(ROUNDS)]
             ours, theirs = map(statistics.median, zip(*rounds, strict=True))
             print(f"{spec.name}: {ours:.1f} tokens/s, bare {theirs:.1f}, {ours / theirs:.0%}")
 

@@ -35,7 +35,7 @@ def run(folder, trials):
 
     database.update = timed_update
     with Driver(study) as driver:
-        for script in driver.lineup.scripts.values():
+        for script in driver.runtime.scripts.values():
             script.reply = lambda request: f"Reply {request.seed}. {WORDS * 2}"
         for _ in range(trials):
             start = time.process_time()
@@ -46,9 +46,9 @@ def run(folder, trials):
                 driver.act()
                 assert idle.wait(60)
             # The fakes keep all that they see.
-            for kept in (driver.seen, driver.speaker.played, driver.lineup.spoken, driver.lineup.loads):
+            for kept in (driver.seen, driver.speaker.played, driver.runtime.spoken, driver.runtime.loads):
                 kept.clear()
-            for script in driver.lineup.scripts.values():
+            for script in driver.runtime.scripts.values():
                 script.requests.clear()
             yield {
                 "session ms": 1000 * (time.process_time() - start - sum(mirrored)),

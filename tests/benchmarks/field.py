@@ -19,10 +19,10 @@ from unittest import mock
 from talkbooth.inference.store import Store
 from talkbooth.inference.store.manifest import StoredFile, read_manifest, write_manifest
 from talkbooth.installer.streams import checksum
-from talkbooth.study.opening import open_study
+from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.record import durable, layout
 from tests.installer.field.lab import Lab, rows
-from tests.study.publishing.panel import Panel
+from tests.study.reporting.panel import Panel
 
 SOUND_BYTES = 100_000
 # The parent's own peak would be counted for a child that it starts, so a small process starts the command.
@@ -34,11 +34,11 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def measure(what, *arguments):
-    start = time.monotonic()
+    start = time.perf_counter()
     peak = subprocess.run(
         [sys.executable, "-c", _MEASURE, *arguments], check=True, capture_output=True
     ).stdout
-    print(f"{what:44}{int(peak) * 1024 / 1e6:6.0f} MB {time.monotonic() - start:7.1f} s", flush=True)
+    print(f"{what:44}{int(peak) * 1024 / 1e6:6.0f} MB {time.perf_counter() - start:7.1f} s", flush=True)
 
 
 def with_model(root, gigabytes):

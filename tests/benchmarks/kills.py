@@ -21,12 +21,12 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
-from talkbooth.inference.sound_files import read_sound
+from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.inference.speech.levelling import loudness
-from talkbooth.study import participants
+from talkbooth.study.lifecycle import participants
 from talkbooth.study.record import database, events, ingest, layout
 from talkbooth.study.record.journal import read_events
-from talkbooth.study.record.progress import all_sessions
+from talkbooth.study.record.session_progress import all_sessions
 from tests.study.fakes import PATIENCE_S, SPEECH, TRANSCRIPT, Driver, write_study
 
 TRIALS = 25
@@ -41,7 +41,7 @@ def take_part(study, report, *, only_resume=False):
             return
         person = state.unfinished[0].started.participant if state.unfinished else state.next_id
         with Driver(study, person) as driver:
-            for script in driver.lineup.scripts.values():
+            for script in driver.runtime.scripts.values():
                 # A reply that was made again would differ.
                 script.reply = lambda _: f"Reply {secrets.token_hex(4)}."
             while driver.view.step != "finished":
@@ -103,8 +103,8 @@ def in_child(work, kill_after=None):
     data, deadline = b"", None
     while True:
         if kill_after and deadline is None and data.count(b"\n") >= kill_after[0]:
-            deadline = time.monotonic() + kill_after[1]
-        wait = deadline - time.monotonic() if deadline else PATIENCE_S
+            deadline = time.perf_counter() + kill_after[1]
+        wait = deadline - time.perf_counter() if deadline else PATIENCE_S
         if wait <= 0 or not select.select([reading], [], [], wait)[0]:
             os.kill(pid, signal.SIGKILL)
             break

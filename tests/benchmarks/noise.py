@@ -14,11 +14,11 @@ from pathlib import Path
 
 import numpy as np
 
+from talkbooth.inference.base.sound import SPEECH_RATE, Sound
 from talkbooth.inference.engines.whisper import WhisperEngine
-from talkbooth.inference.sound import SPEECH_RATE, Sound
 from talkbooth.inference.speech import ambience
 from talkbooth.inference.store import Store
-from talkbooth.study.rehearsal.clips import read_clips
+from talkbooth.study.session.rehearsal.clips import read_clips
 from tests.inference.noises import KINDS, at_level, noise
 
 # The thresholds were chosen on the seeds below this.
@@ -30,7 +30,10 @@ def conditions(options):
     for kind in KINDS:
         yield f"synthetic {kind}", [noise(kind, next(seeds)) for _ in range(options.takes)]
     for folder in options.noise:
-        yield folder.name, [at_level(clip.sound, -30) for clip in read_clips(folder) if clip.sound.samples.any()]
+        yield (
+            folder.name,
+            [at_level(clip.sound, -30) for clip in read_clips(folder) if clip.sound.samples.any()],
+        )
     for folder in options.speech:
         sounds = [Sound(clip.sound.samples[: 4 * SPEECH_RATE], SPEECH_RATE) for clip in read_clips(folder)]
         for level in (-25, -50):

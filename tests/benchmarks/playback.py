@@ -14,7 +14,7 @@ import psutil
 
 from talkbooth.study.record import events, layout
 from talkbooth.study.record.journal import read_events
-from talkbooth.study.rehearsal.clips import read_clips
+from talkbooth.study.session.rehearsal.clips import read_clips
 from tests.benchmarks import subject
 from tests.end_to_end.booth import TALKBOOTH, Booth, wait_for
 
@@ -32,24 +32,24 @@ def main():
     parser.add_argument("--trials", type=int, default=20)
     options = parser.parse_args()
     memory = []
-    with subject.demo(options, trials=options.trials, reasons="false") as (study, audio), Booth() as booth:
+    with subject.demo(options, trials=options.trials, reasons="false") as (study, audio), Booth() as devices:
 
         def presented():
             journals = layout.session_journals(study.folder)
             return [event.fact for each in journals for event in read_events(each, {events.Presented})]
 
-        app = booth.start(*TALKBOOTH, "demo", "--study", study.folder)
-        booth.see("tiny")
+        app = devices.start(*TALKBOOTH, "demo", "--study", study.folder)
+        devices.see("tiny")
         time.sleep(0.5)
-        booth.press("Return")
+        devices.press("Return")
         for number, clip in zip(range(1, options.trials + 1), itertools.cycle(read_clips(audio))):
-            booth.see("Ask a question")
-            booth.hold_and_say(clip.sound)
+            devices.see("Ask a question")
+            devices.hold_and_say(clip.sound)
             # Reading the screen would take a core from the engines, so the journal tells when both were heard.
             wait_for(lambda number=number: time.sleep(1) or len(presented()) == number, "both responses")
             memory.append(summed_pss(app.pid))
-            booth.see("Which response is better")
-            booth.press("2")
+            devices.see("Which response is better")
+            devices.press("2")
         trials = presented()
     print(f"Trials: {len(trials)}")
     print(f"Underruns of the sound device: {sum(each.underruns for each in trials)}")

@@ -6,7 +6,7 @@ Run from the repository's root: python -m tests.benchmarks.power [--studies N]
 import argparse
 import time
 
-from talkbooth.study.power import DESIGNS, Assumptions, Plan, needed, power_with
+from talkbooth.study.analysis.power import DESIGNS, Assumptions, SchedulePlan, needed, power_with
 
 # Systems, trials each, shared items, win rate and taste.
 CASES = [
@@ -19,11 +19,13 @@ CASES = [
 
 
 def plan_of(systems, trials, items):
-    plan = Plan.plain(systems, trials)
+    plan = SchedulePlan.plain(systems, trials)
     if not items:
         return plan
     blocks = (plan.settings.blocks[0].model_copy(update={"items": "set"}),)
-    return Plan(plan.settings.model_copy(update={"blocks": blocks}), {1: list(map(str, range(items)))})
+    return SchedulePlan(
+        plan.settings.model_copy(update={"blocks": blocks}), {1: list(map(str, range(items)))}
+    )
 
 
 def main():

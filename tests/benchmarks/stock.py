@@ -14,10 +14,10 @@ from pathlib import Path
 
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_OFFLINE="1")
 
-from talkbooth.inference.hardware.cuda import preload_libraries
+from talkbooth.inference.base.cuda import preload_libraries
 from talkbooth.inference.hardware.placement import default_threads
 from talkbooth.study.design.settings import Responses
-from talkbooth.study.rehearsal.clips import read_clips
+from talkbooth.study.session.rehearsal.clips import read_clips
 
 
 def load_whisper(path, device):

@@ -6,10 +6,10 @@ import re
 import tempfile
 from pathlib import Path
 
-from talkbooth.inference.sound_files import wav_bytes
+from talkbooth.inference.base.sound_files import wav_bytes
 from talkbooth.inference.store import Store
-from talkbooth.study.opening import create_study, open_study
-from talkbooth.study.rehearsal.clips import synthesise_clips
+from talkbooth.study.lifecycle.study_folder import create_study, open_study
+from talkbooth.study.session.rehearsal.clips import synthesise_clips
 
 
 def parser(description):
@@ -30,7 +30,7 @@ def demo(options, **keys):
             text = re.sub(f"(?m)^{key} = .*", f"{key} = {value}", text)
         (folder / "study.toml").write_text(text, encoding="utf-8")
         study, audio = open_study(folder), options.audio
-        for _, name in study.roster.wanted():
+        for _, name in study.systems_config.wanted():
             store.add(name)
         if audio is None:
             print("The questions are synthetic speech.")

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from talkbooth.study.benchmark.scores import correlation
-from talkbooth.study.benchmark.sources import from_ratings, read_scores
-from talkbooth.study.benchmark.subset.methods import possible
-from talkbooth.study.benchmark.subset.ridge import left_out
-from talkbooth.study.benchmark.subset.validation import Embeddings, Problem, compare
+from talkbooth.ranking.scores import correlation
+from talkbooth.ranking.subsets.methods import possible
+from talkbooth.ranking.subsets.ridge import left_out
+from talkbooth.ranking.subsets.validation import Embeddings, SubsetProblem, compare
+from talkbooth.study.analysis.importers.scores import from_ratings, read_scores
 
 SIZES = [10, 20, 50, 100]
 
@@ -24,7 +24,7 @@ def quiet(*_):
 
 
 def problem_of(scores):
-    return Problem(scores.values, scores.full(), scores.task_of, Embeddings(), 0)
+    return SubsetProblem(scores.values, scores.full(), scores.task_of, Embeddings(), 0)
 
 
 def show(label, trials):

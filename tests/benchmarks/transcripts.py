@@ -13,11 +13,11 @@ from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
 
-from talkbooth.inference.sound import SPEECH_RATE, join, silence
+from talkbooth.inference.base.sound import SPEECH_RATE, join, silence
 from talkbooth.inference.store import Store
-from talkbooth.study.rehearsal.clips import Clip, read_clips
-from talkbooth.study.rehearsal.speed import for_timing, measure
-from talkbooth.study.systems import line_up
+from talkbooth.study.responses.loading import line_up
+from talkbooth.study.session.rehearsal.clips import Clip, read_clips
+from talkbooth.study.session.rehearsal.speed import for_timing, measure
 from tests.benchmarks import stock, subject
 
 
@@ -52,10 +52,10 @@ def main():
         if options.joined:
             clips, said = one_question(clips, said, options.joined)
         study = for_timing(study, len(clips))
-        with line_up(study, Store()) as lineup:
-            lineup.warm_up()
-            timings = measure(study, lineup, clips, lambda: None).timings
-            whisper = stock.load_whisper(lineup.models[study.roster.whisper].path, options.device)
+        with line_up(study, Store()) as runtime:
+            runtime.warm_up()
+            timings = measure(study, runtime, clips, lambda: None).timings
+            whisper = stock.load_whisper(runtime.models[study.systems_config.whisper].path, options.device)
     transcripts = {
         "Talkbooth": dict.fromkeys((clip.name for clip in clips), "")
         | {t.clip: t.transcript for t in timings},

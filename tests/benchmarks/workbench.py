@@ -20,7 +20,7 @@ from talkbooth.desktop.window.session.host import Equipment
 from talkbooth.desktop.window.workbench.window import Workbench
 from talkbooth.study.design.schedule import schedules
 from talkbooth.study.record import database
-from tests.study.publishing import panel
+from tests.study.reporting import panel
 
 REPEATS = 3
 FRAMES = 200

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from talkbooth.desktop.window.session.host import Equipment
-from talkbooth.study.rehearsal.devices import SkippingClock
+from talkbooth.study.session.rehearsal.devices import SkippingClock
 from tests.study import fakes
 
 PATIENCE_MS = 30_000
@@ -36,12 +36,12 @@ _GETTERS = (
 )
 
 
-def equipment(lineup=None, sound=fakes.SPEECH):
+def equipment(runtime=None, sound=fakes.SPEECH):
     """Sound devices that play a clip and keep time. Without `lineup`, the models are the real ones."""
-    microphone, speaker = fakes.WatchedMicrophone(time.monotonic), fakes.WatchedSpeaker(SkippingClock())
+    microphone, speaker = fakes.WatchedMicrophone(time.perf_counter), fakes.WatchedSpeaker(SkippingClock())
     microphone.load(sound)
     devices = SimpleNamespace(microphone=microphone, speaker=speaker, require=lambda **_: None)
-    return Equipment(lambda machine: devices, *([lineup] if lineup else []))
+    return Equipment(lambda machine: devices, *([runtime] if runtime else []))
 
 
 def words(root, *, hidden=False):

@@ -11,7 +11,7 @@ from pytestqt.qtbot import QtBot
 
 from talkbooth.desktop.window.session import participant_page
 from talkbooth.desktop.window.station.window import StationWindow
-from talkbooth.inference.sound_files import read_sound
+from talkbooth.inference.base.sound_files import read_sound
 from tests.desktop.desk import SLOW_MS, Hands, equipment
 
 if __name__ == "__main__":

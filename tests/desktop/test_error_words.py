@@ -5,14 +5,15 @@ import pytest
 
 from talkbooth.desktop.errors import for_station, in_words
 from talkbooth.desktop.window.workbench.wording import with_remedies
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.hardware import memory
 from talkbooth.inference.store import Store
-from talkbooth.installer.site import wording
-from talkbooth.study import check, protocol
-from talkbooth.study.errors import StudyError
-from talkbooth.study.opening import create_study, open_study
-from talkbooth.study.systems import line_up
+from talkbooth.installer.station import wording
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.checks import check
+from talkbooth.study.lifecycle import protocol
+from talkbooth.study.lifecycle.study_folder import create_study, open_study
+from talkbooth.study.responses.loading import line_up
 
 SERVERS = """format = 1
 title = "Keys"

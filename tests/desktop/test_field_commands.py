@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from talkbooth.desktop.cli import app
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 from tests.installer.field.lab import session, untagged
 
 

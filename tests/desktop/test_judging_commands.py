@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from talkbooth.study.judging import prompts
+from talkbooth.study.evaluation.judging import prompts
 from tests.desktop import test_study_commands
 from tests.inference.servers import mock_server, saying
 from tests.study.fakes import run_session, write_items, write_study

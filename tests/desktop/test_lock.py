@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 from talkbooth.desktop.window.session import console, lock
 from talkbooth.desktop.window.session.window import SessionWindow
 from talkbooth.desktop.window.workbench.window import Workbench
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record import durable
 from tests.desktop.desk import PIN, Hands, agree, equipment, words
 from tests.installer.field.lab import rows
@@ -61,7 +61,7 @@ def seated(qtbot, tmp_path, computer, quick_keys):
     study = fakes.write_study(tmp_path / "study", trials=1, **QUICK)
     with fakes.Driver(study, "Other") as driver:
         driver.run_to("vote")
-    hands = Hands(qtbot, Workbench(equipment(fakes.FakeLineup)))
+    hands = Hands(qtbot, Workbench(equipment(fakes.FakeRuntime)))
 
     def seat(until):
         hands.press(lambda: hands.window.open_study(study.folder, "Sessions"))
@@ -92,7 +92,7 @@ def forget(hands, window):
 WAYS_OUT = {
     "forgotten": forget,
     "quit by the desktop": lambda _, window: window.close(),
-    "a fault": lambda _, window: window.session.conductor.failed.emit(RuntimeError("Other broke it")),
+    "a fault": lambda _, window: window.session.session_thread.failed.emit(RuntimeError("Other broke it")),
 }
 
 
@@ -126,7 +126,7 @@ def test_a_console_that_stands_open_lets_nobody_leave_without_the_pin(seated, mo
     if screens == 1:
         window.session.toggle_console()
         hands.give_pin(panel.pin)
-        monkeypatch.setattr(console, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 60))
+        monkeypatch.setattr(console, "time", SimpleNamespace(perf_counter=lambda: time.perf_counter() + 60))
     hands.click("Next participant", panel)
     QApplication.sendEvent(window.windowHandle(), QCloseEvent())
     assert window.isVisible() and window.page is window.session

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from talkbooth.desktop.sound import microphone as module
-from talkbooth.inference.sound import SPEECH_RATE
+from talkbooth.inference.base.sound import SPEECH_RATE
 from tests.study.fakes import tone
 
 
 @pytest.fixture
 def rig(monkeypatch):
     rig = SimpleNamespace(now=100.0)
-    monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: rig.now))
+    monkeypatch.setattr(module, "time", SimpleNamespace(perf_counter=lambda: rig.now))
 
     def connect(rate):
         def stream(on_block):

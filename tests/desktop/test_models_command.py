@@ -7,9 +7,9 @@ from rich.console import Console
 from typer.testing import CliRunner
 
 from talkbooth.desktop.cli import models, terminal
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Store, catalogue
-from talkbooth.study.opening import create_study
+from talkbooth.study.lifecycle.study_folder import create_study
 from tests.inference.store import loopback, samples
 
 

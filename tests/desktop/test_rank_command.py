@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from talkbooth.desktop.cli.rank import print_ranking, rank
 from talkbooth.study.analysis.findings import WeighedRanking
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 from tests.ranking.votes import ranked, ranked_by
 from tests.study.record.samples import query, write_session
 

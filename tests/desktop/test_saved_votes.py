@@ -7,7 +7,7 @@ import json
 import pytest
 import xlsxwriter
 
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 from tests.desktop.test_rank_command import run
 from tests.desktop.test_vote_cases import Result
 

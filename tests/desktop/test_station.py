@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QScrollArea
 from talkbooth.desktop.window.session.lock import release_all
 from talkbooth.desktop.window.station.window import StationWindow
 from talkbooth.inference.store import Store
-from talkbooth.study import check
+from talkbooth.study.checks import check
 from tests.desktop.desk import Hands, agree, equipment, words
-from tests.installer.field.lab import flip, lineup_of, rows, session, untagged
+from tests.installer.field.lab import flip, rows, runtime_of, session, untagged
 from tests.study import fakes
 
 QUICK = {
@@ -25,10 +25,10 @@ def site(qtbot, make_lab, computer, quick_keys, monkeypatch):
     kit = lab.pack()
     computer("site")
     monkeypatch.setattr(check, "LISTEN_S", 0.5)
-    monkeypatch.setattr(check, "line_up", lambda study, store: lineup_of(study))
+    monkeypatch.setattr(check, "line_up", lambda study, store: runtime_of(study))
 
     def open_station(*, install=True):
-        windows.append(StationWindow(None, kit if install else None, equipment(lineup_of)))
+        windows.append(StationWindow(None, kit if install else None, equipment(runtime_of)))
         return Hands(qtbot, windows[-1])
 
     yield lab, kit, open_station

@@ -9,7 +9,7 @@ def test_a_device_that_is_slow_to_wake_is_no_fault_but_one_that_falls_silent_lat
     clock, given = SimpleNamespace(now=0.0), {}
     device = {"index": 0, "name": "headset", "default_samplerate": 48000, "max_output_channels": 2}
     library = SimpleNamespace(OutputStream=lambda **x: given.update(x) or SimpleNamespace(latency=0.1))
-    monkeypatch.setattr(portaudio, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(portaudio, "time", SimpleNamespace(perf_counter=lambda: clock.now))
     monkeypatch.setattr(portaudio, "library", lambda: library)
     monkeypatch.setattr(portaudio, "find_device", lambda *_: device)
     stream = portaudio.Stream("output", None, lambda *_: None)

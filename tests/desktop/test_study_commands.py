@@ -8,14 +8,14 @@ from types import SimpleNamespace
 import pytest
 
 from talkbooth.desktop.cli import main
-from talkbooth.inference.systems.roster import Roster
+from talkbooth.inference.systems.config import SystemsConfig
 from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.design.study import load_study
 from talkbooth.study.design.texts import english
-from talkbooth.study.opening import template_names
-from talkbooth.study.record import ledger
+from talkbooth.study.lifecycle.study_folder import template_names
+from talkbooth.study.record import study_log
 from talkbooth.study.record.events import Amended, Checked, Excluded
-from tests.study.fakes import MARKER, Driver, FakeLineup, run_session, without_mirror, write_study
+from tests.study.fakes import MARKER, Driver, FakeRuntime, run_session, without_mirror, write_study
 
 
 @pytest.fixture
@@ -44,7 +44,9 @@ def folder(tmp_path):
 def stored_models(monkeypatch):
     """The store seems to hold whatever a study names."""
     monkeypatch.setattr(
-        Roster, "resolve", lambda roster, _: FakeLineup(SimpleNamespace(roster=roster)).models
+        SystemsConfig,
+        "resolve",
+        lambda systems_config, _: FakeRuntime(SimpleNamespace(systems_config=systems_config)).models,
     )
 
 
@@ -93,7 +95,9 @@ def test_exclude_leaves_out_a_person_or_a_trial_with_an_author_and_a_reason_and_
         assert talkbooth("exclude", folder, *arguments, "--reason", "Asleep.", "--author", "Ana").code == 0
         counted.append(rank_study(folder).votes)
     assert counted == [0, 2, 1]
-    assert {(each.author, each.reason) for each in ledger.entries(folder, Excluded)} == {("Ana", "Asleep.")}
+    assert {(each.author, each.reason) for each in study_log.entries(folder, Excluded)} == {
+        ("Ana", "Asleep.")
+    }
 
 
 @pytest.mark.usefixtures("stored_models")
@@ -107,7 +111,7 @@ def test_amend_records_the_change_and_warns_of_sessions_that_it_strands(talkboot
     result = talkbooth("amend", folder, "--reason", "Shorter.")
     assert (result.code, "P001" in result.err) == (0, True)
     assert result.out.startswith("Amendment 1 is recorded. It changes: responses.prompt, systems.")
-    assert [each.number for each in ledger.entries(folder, Amended)] == [0, 1]
+    assert [each.number for each in study_log.entries(folder, Amended)] == [0, 1]
     with Driver(study, "P002") as driver:
         assert driver.progress.started.amendment == 1
 
@@ -117,12 +121,12 @@ def test_check_without_the_models_exits_2_with_one_json_document_and_the_fix(tal
     result = talkbooth("check", folder, "--no-sound", "--json")
     assert (result.code, json.loads(result.out)["ready"]) == (2, False)
     assert f'talkbooth models add "{folder}"' in result.err
-    assert len(ledger.entries(folder, Checked)) == 1
+    assert len(study_log.entries(folder, Checked)) == 1
 
 
 def test_check_passes_with_warnings_and_says_what_it_did_not_try(talkbooth, folder, monkeypatch):
     write_study(folder, consent_outside=None)
-    monkeypatch.setattr("talkbooth.study.check.line_up", lambda study, _: FakeLineup(study))
+    monkeypatch.setattr("talkbooth.study.checks.check.line_up", lambda study, _: FakeRuntime(study))
     monkeypatch.setattr("talkbooth.inference.store.Store.verify", lambda *_: None)
     result = talkbooth("check", folder, "--no-sound")
     assert (result.code, "warning consent: The study does not say" in result.out) == (0, True)

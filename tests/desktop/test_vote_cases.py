@@ -5,7 +5,7 @@ import json
 import pytest
 from pytest import approx
 
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 from tests.desktop.test_rank_command import run
 from tests.ranking.votes import rows
 

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
 from talkbooth.desktop.window.session import console, participant_page, start_page, window
 from talkbooth.desktop.window.session.window import Launch, SessionWindow
-from talkbooth.study.record import database, durable, ledger
+from talkbooth.study.record import database, durable, study_log
 from talkbooth.study.record.events import Amended, Unblinded
-from talkbooth.study.rehearsal.devices import SkippingClock
+from talkbooth.study.session.rehearsal.devices import SkippingClock
 from tests.desktop.desk import words
 from tests.study import fakes
 
@@ -25,11 +25,11 @@ class Seat:
 
     def __init__(self, qtbot, study, **launch):
         self.qtbot, self.study = qtbot, study
-        self.lineup = fakes.FakeLineup(study)
+        self.runtime = fakes.FakeRuntime(study)
         self.microphone = fakes.WatchedMicrophone(SkippingClock())
         self.speaker = fakes.WatchedSpeaker(SkippingClock())
         self.microphone.load(fakes.SPEECH)
-        self.window = SessionWindow(Launch(study, self.lineup, self.microphone, self.speaker, **launch))
+        self.window = SessionWindow(Launch(study, self.runtime, self.microphone, self.speaker, **launch))
         self.window.resize(1366, 768)
         self.window.show()
         self.until(lambda: self.window.isActiveWindow() or self.window.error)
@@ -122,7 +122,7 @@ def full_path(**more):
 
 def test_a_whole_session_by_keyboard_shows_no_system_until_the_ranking_is_asked_for(sit):
     seat = sit(**full_path())
-    seat.lineup.scripts[fakes.SYSTEMS[0]].failures = 1
+    seat.runtime.scripts[fakes.SYSTEMS[0]].failures = 1
     seat.begin()
     seen = []
     seat.run_to("finished", lambda: seen.append(seat.words()))
@@ -133,11 +133,11 @@ def test_a_whole_session_by_keyboard_shows_no_system_until_the_ranking_is_asked_
 
     seat.open_console().next.click()
     seat.until(lambda: seat.window.start.participant.text() == "P002")
-    assert ledger.entries(seat.study.folder, Unblinded) == []
+    assert study_log.entries(seat.study.folder, Unblinded) == []
     seat.window.start.ranking.click()
     seat.until(lambda: "too few votes" in seat.visible())
     assert fakes.SYSTEMS[0] in seat.visible()
-    assert len(ledger.entries(seat.study.folder, Unblinded)) == 1
+    assert len(study_log.entries(seat.study.folder, Unblinded)) == 1
 
 
 def test_closing_the_window_on_each_screen_in_turn_loses_nothing(sit):
@@ -260,7 +260,7 @@ def test_the_moderator_enters_a_vote_adds_a_note_and_redoes_a_trial(sit):
 
 def test_f12_takes_a_response_off_the_screen_and_the_speakers(sit):
     seat = sit(mode="both")
-    for script in seat.lineup.scripts.values():
+    for script in seat.runtime.scripts.values():
         script.reply = "Something harmful. " * 50
     seat.begin()
     seat.run_to("listen")
@@ -310,14 +310,14 @@ def test_a_changed_study_starts_only_after_an_amendment(sit):
     seat.until(lambda: not seat.window.start.amend.isVisible())
     seat.begin()
     seat.at("ask")
-    assert ledger.entries(seat.study.folder, Amended)[-1].reason == "One more question"
+    assert study_log.entries(seat.study.folder, Amended)[-1].reason == "One more question"
 
 
 def test_models_that_fail_to_load_end_the_program_with_their_error(sit, monkeypatch):
     def fail(_):
         raise fakes.ModelError("model.gguf is truncated.")
 
-    monkeypatch.setattr(fakes.FakeLineup, "warm_up", fail)
+    monkeypatch.setattr(fakes.FakeRuntime, "warm_up", fail)
     seat = sit()
     seat.until(lambda: seat.window.error)
     assert "truncated" in str(seat.window.error)

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from talkbooth.inference.sound import SPEECH_RATE, Sound, resample
+from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample
 
 TOOLS = ("Xvfb", "xdotool", "pulseaudio", "pactl", "pacat", "tesseract")
 TALKBOOTH = [sys.executable, "-m", "talkbooth.desktop"]
@@ -30,9 +30,9 @@ def require(*tools):
 
 
 def wait_for(condition, what):
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.perf_counter() + PATIENCE_S
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
+        assert time.perf_counter() < deadline, f"gave up waiting for {what() if callable(what) else what}"
         time.sleep(0.05)
     return result
 

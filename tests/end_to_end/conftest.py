@@ -6,12 +6,12 @@ import subprocess
 import pytest
 
 from talkbooth.desktop.window.session.lock import held_locks
+from talkbooth.inference.base.sound import SPEECH_RATE, resample
 from talkbooth.inference.engines.voice import VoiceEngine
 from talkbooth.inference.engines.whisper import WhisperEngine
-from talkbooth.inference.sound import SPEECH_RATE, resample
 from talkbooth.inference.speech.levelling import trim
 from talkbooth.inference.workers.worker import Worker
-from talkbooth.study.opening import create_study
+from talkbooth.study.lifecycle.study_folder import create_study
 from tests.end_to_end.booth import TALKBOOTH
 
 

@@ -5,11 +5,11 @@ import subprocess
 
 import pytest
 
-from talkbooth.inference.sound_files import wav_bytes
+from talkbooth.inference.base.sound_files import wav_bytes
 from talkbooth.study.record import events, layout
 from talkbooth.study.record.journal import read_events
 from tests.end_to_end.booth import TALKBOOTH, wait_for
-from tests.study.benchmark.bench import write_set
+from tests.study.evaluation.benchmark_study import write_set
 
 pytestmark = pytest.mark.models
 

@@ -8,8 +8,8 @@ import sys
 import numpy as np
 import pytest
 
-from talkbooth.inference.sound import Sound
-from talkbooth.inference.sound_files import read_sound, wav_bytes
+from talkbooth.inference.base.sound import Sound
+from talkbooth.inference.base.sound_files import read_sound, wav_bytes
 
 
 def test_help_loads_neither_qt_nor_an_engine(talkbooth):

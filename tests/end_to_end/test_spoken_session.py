@@ -11,8 +11,8 @@ import numpy as np
 import psutil
 import pytest
 
-from talkbooth.inference.sound import Sound, silence
-from talkbooth.inference.sound_files import read_sound
+from talkbooth.inference.base.sound import Sound, silence
+from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.inference.speech.levelling import loudness, trim
 from tests.end_to_end.booth import TALKBOOTH, Booth, require, wait_for
 
@@ -88,7 +88,7 @@ def test_a_spoken_comparison_runs_from_question_to_ranking_blind_and_offline(
     with Booth(rate=48000, channels=4) as booth:
         app = watched(booth, tmp_path / "sockets.log", *TALKBOOTH, "demo", "--study", study)
         screens = [booth.see("tiny")]
-        loaded = time.monotonic()
+        loaded = time.perf_counter()
         booth.choose("Return")
         booth.see("Ask a question")
         wait_for(lambda: booth.microphone_is_open, "the microphone")
@@ -104,7 +104,7 @@ def test_a_spoken_comparison_runs_from_question_to_ranking_blind_and_offline(
         booth.hold_and_say(reason)
         ranking = booth.see("too few votes")
 
-        time.sleep(max(0, loaded + WATCH_S - time.monotonic()))
+        time.sleep(max(0, loaded + WATCH_S - time.perf_counter()))
         processes = psutil.Process(app.pid).children(recursive=True)
         booth.press("Tab", "Return")
         assert app.wait(60) == 0

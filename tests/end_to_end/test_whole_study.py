@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from talkbooth.inference.sound_files import read_sound, wav_bytes
+from talkbooth.inference.base.sound_files import read_sound, wav_bytes
 from talkbooth.inference.store import Store
-from talkbooth.study import participants
+from talkbooth.study.lifecycle import participants
 from tests.conftest import ROOT
 from tests.installer.field.lab import rows, session
 
@@ -35,7 +35,9 @@ def test_a_voice_speaks_from_a_long_folder_that_is_not_ascii(talkbooth, demo_stu
     packages = tmp_path / "José Müller" / ("long " * 12).strip() / ("longer " * 10).strip()
     shutil.copytree(Path(find_spec("piper").origin).parent, packages / "piper")
     study = demo_study(model='"smollm2-135m"')
-    done = talkbooth("rehearse", study, "--trials", "1", "--participants", "1", "--json", PYTHONPATH=str(packages))
+    done = talkbooth(
+        "rehearse", study, "--trials", "1", "--participants", "1", "--json", PYTHONPATH=str(packages)
+    )
     (trial,) = json.loads(done.stdout)["trials"]
     assert all(read_sound(study / each["audio"]).seconds > 0.5 for each in trial["responses"])
 
@@ -69,7 +71,9 @@ def test_a_study_is_checked_rehearsed_sent_out_killed_resumed_merged_and_reporte
     assert sorted(merged["new"]) == sorted([first, leaving.participant])
     assert run("rank", study)["votes"] == 4
     talkbooth("withdraw", study, leaving.withdrawal_code, "--yes")
-    assert rows(study, "SELECT participant, count(*) FROM votes WHERE NOT simulated GROUP BY ALL") == [(first, 2)]
+    assert rows(study, "SELECT participant, count(*) FROM votes WHERE NOT simulated GROUP BY ALL") == [
+        (first, 2)
+    ]
     page = Path(run("report", study, "--out", account / "résultats.html")["path"]).read_text(encoding="utf-8")
     assert "冬" in page and "1 person withdrew" in page
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from talkbooth.inference.sound_files import read_sound
+from talkbooth.inference.base.sound_files import read_sound
 from tests.end_to_end.booth import TALKBOOTH, Booth, wait_for
 
 

@@ -14,17 +14,18 @@ import psutil
 import pytest
 
 from talkbooth.inference import Heard, Phrase, Sound
+from talkbooth.inference.base import cuda
+from talkbooth.inference.base.sound import SPEECH_RATE, join, silence
 from talkbooth.inference.engines.chat import ChatEngine, Message, Sampling
 from talkbooth.inference.engines.voice import VoiceEngine
 from talkbooth.inference.engines.whisper import WhisperEngine
-from talkbooth.inference.hardware import cuda, memory
+from talkbooth.inference.hardware import memory
 from talkbooth.inference.hardware.placement import Hardware
-from talkbooth.inference.sound import SPEECH_RATE, join, silence
 from talkbooth.inference.store import Store
 from talkbooth.inference.workers.worker import Worker
 from tests.conftest import HOME
 from tests.inference import miniatures
-from tests.inference.replies import ask, cascade, line_up, only, roster, shown
+from tests.inference.replies import ask, cascade, line_up, only, shown, systems_config
 
 on_gpu = [pytest.mark.gpu, pytest.mark.skipif(cuda.find_gpu() is None, reason="there is no NVIDIA GPU")]
 # The first inference on a new card can compile kernels.
@@ -132,8 +133,8 @@ def test_only_an_engine_that_reports_a_gpu_is_warmed_up(mini, monkeypatch):
 
     monkeypatch.setattr(Worker, "call", watched)
     mac = Hardware(None, 10**10, {"metal"}, {"onnxruntime": "1.32.0"})
-    with line_up(mini.store, roster(cascade("a"), voice=mini.voice), mac, device="auto") as lineup:
-        lineup.warm_up()
+    with line_up(mini.store, systems_config(cascade("a"), voice=mini.voice), mac, device="auto") as runtime:
+        runtime.warm_up()
     assert [name for name in called if name.endswith("warm_up")] == ["ChatEngine.warm_up"]
 
 
@@ -141,16 +142,16 @@ def test_only_an_engine_that_reports_a_gpu_is_warmed_up(mini, monkeypatch):
 def test_a_spoken_question_gets_a_spoken_reply_within_the_planned_memory(request, device, size):
     models = request.getfixturevalue(size)
     settings = {"whisper": models.whisper, "voice": models.voice, "max_words": 5, "quick_decoding": True}
-    systems = roster(cascade("a", models.chat), **settings)
+    systems = systems_config(cascade("a", models.chat), **settings)
     before = in_use(device)
-    with line_up(models.store, systems, device=device, timeout_s=TIMEOUT_S) as lineup:
-        lineup.warm_up()
-        pieces = ask(lineup.system("a"), models.question)
-        assert lineup.devices("a") == dict.fromkeys(("whisper", "chat", "voice"), device)
+    with line_up(models.store, systems, device=device, timeout_s=TIMEOUT_S) as runtime:
+        runtime.warm_up()
+        pieces = ask(runtime.system("a"), models.question)
+        assert runtime.devices("a") == dict.fromkeys(("whisper", "chat", "voice"), device)
         taken = in_use(device) - before
     assert models.transcript in only(Heard, pieces)[0].text and shown(pieces)
     assert all(phrase.sound.samples.any() for phrase in only(Phrase, pieces))
-    assert 0 < taken < sum(memory.need(model, device, [1024]) for model in lineup.models.values())
+    assert 0 < taken < sum(memory.need(model, device, [1024]) for model in runtime.models.values())
 
 
 def in_use(device):

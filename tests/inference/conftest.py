@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from talkbooth.inference.sound import SPEECH_RATE, Sound, join, silence
+from talkbooth.inference.base.sound import SPEECH_RATE, Sound, join, silence
 from talkbooth.inference.store import Store
 from tests.inference import miniatures
 

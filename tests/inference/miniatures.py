@@ -11,7 +11,7 @@ import numpy as np
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from talkbooth.inference.sound import SPEECH_RATE, Sound
+from talkbooth.inference.base.sound import SPEECH_RATE, Sound
 
 WIDTH = 128
 CHATML = (

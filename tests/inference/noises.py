@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import signal
 
-from talkbooth.inference.sound import SPEECH_RATE, Sound
+from talkbooth.inference.base.sound import SPEECH_RATE, Sound
 
 
 def _times(seconds):
@@ -11,14 +11,18 @@ def _times(seconds):
 
 
 def _resonating(wave, random, low, high, count=3):
-    filters = (signal.iirpeak(x, random.uniform(4, 25), SPEECH_RATE) for x in random.uniform(low, high, count))
+    filters = (
+        signal.iirpeak(x, random.uniform(4, 25), SPEECH_RATE) for x in random.uniform(low, high, count)
+    )
     return sum(signal.lfilter(*each, wave) for each in filters)
 
 
 def _pulses(random, seconds, low, high, jitter):
     """Of a surface that sticks and slips, at a rate that wanders."""
     times = _times(seconds)
-    hertz = np.interp(times, np.linspace(0, seconds, 4), random.uniform(low, high) * random.uniform(0.7, 1.3, 4))
+    hertz = np.interp(
+        times, np.linspace(0, seconds, 4), random.uniform(low, high) * random.uniform(0.7, 1.3, 4)
+    )
     turns = np.cumsum(hertz * (1 + jitter * random.standard_normal(len(times)))) / SPEECH_RATE
     return np.diff(np.floor(turns), prepend=0) * np.hanning(len(times))
 
@@ -50,7 +54,9 @@ def _rub(random):
 
 def _drip(random):
     times = _times(random.uniform(0.04, 0.2))
-    return np.sin(2 * np.pi * random.uniform(250, 1200) * (times + 3 * times**2)) * np.exp(-4 * times / times[-1])
+    return np.sin(2 * np.pi * random.uniform(250, 1200) * (times + 3 * times**2)) * np.exp(
+        -4 * times / times[-1]
+    )
 
 
 def _note(random):

@@ -4,9 +4,9 @@ import threading
 import time
 
 from talkbooth.inference import Phrase, Request, Sound, Text, Turn
-from talkbooth.inference.lineup import Limits, Lineup
-from talkbooth.inference.speech.delivery import Equalisers
-from talkbooth.inference.systems.roster import Roster
+from talkbooth.inference.runtime.system_runtime import MachineLimits, SystemRuntime
+from talkbooth.inference.speech.normalised_system import BlindingOptions
+from talkbooth.inference.systems.config import SystemsConfig
 from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec
 
 PATIENCE_S = 60
@@ -20,15 +20,22 @@ def audio_model(name, model="mini-audio", **settings):
     return AudioModelSpec(kind="audio", name=name, model=model, **{"temperature": 0} | settings)
 
 
-def roster(*specs, max_words=12, **settings):
+def systems_config(*specs, max_words=12, **settings):
     """Miniature models and written replies, unless a voice or another Whisper is named."""
-    equalisers = Equalisers(speech="voice" in settings, max_words=max_words)
-    usual = {"whisper": "mini-whisper", "voice": None, "prompt": "Be brief.", "equalisers": equalisers}
-    return Roster(specs, **usual | settings)
+    blinding_options = BlindingOptions(speech="voice" in settings, max_words=max_words)
+    usual = {
+        "whisper": "mini-whisper",
+        "voice": None,
+        "prompt": "Be brief.",
+        "blinding_options": blinding_options,
+    }
+    return SystemsConfig(specs, **usual | settings)
 
 
-def line_up(store, roster, hardware=None, **limits):
-    return Lineup(roster, store, Limits(**{"device": "cpu", "threads": 1} | limits), hardware)
+def line_up(store, systems_config, hardware=None, **limits):
+    return SystemRuntime(
+        systems_config, store, MachineLimits(**{"device": "cpu", "threads": 1} | limits), hardware
+    )
 
 
 def request(*said, **details):
@@ -57,7 +64,7 @@ def shown(pieces):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.perf_counter() + PATIENCE_S
     while not condition():
-        assert time.monotonic() < deadline, "it never happened"
+        assert time.perf_counter() < deadline, "it never happened"
         time.sleep(0.02)

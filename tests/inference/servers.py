@@ -17,16 +17,16 @@ import numpy as np
 import pytest
 
 from talkbooth.inference.engines.chat import DATE
-from talkbooth.inference.systems.guarded import Guarded
 from talkbooth.inference.systems.server import ServerSystem
 from talkbooth.inference.systems.specs import ServerSpec
 from talkbooth.inference.systems.time_limits import TimeLimits
+from talkbooth.inference.systems.validating import ValidatingSystem
 from tests.inference.replies import PATIENCE_S, wait_until
 
 DONE = b"data: [DONE]\n\n"
 
 SERVE = """
-from talkbooth.inference.hardware.cuda import preload_libraries
+from talkbooth.inference.base.cuda import preload_libraries
 preload_libraries()
 from llama_cpp.server.__main__ import main
 main()
@@ -45,7 +45,7 @@ def connected(url, prompt="Be brief.", wished=None, **settings):
     with contextlib.closing(
         ServerSystem(spec, prompt, None, limits, speech=True, wished=wished or {}, date=DATE)
     ) as own:
-        system = Guarded(own, lambda _: True, limits)
+        system = ValidatingSystem(own, lambda _: True, limits)
         system.server = own
         yield system
 

@@ -20,7 +20,7 @@ import venv
 from pathlib import Path
 
 INSTALLER = Path(__file__).resolve().parents[2] / "installer"
-CUDA = "inference/talkbooth/inference/hardware/cuda.py"
+CUDA = "inference/talkbooth/inference/base/cuda.py"
 LLAMA_VERSION = "0.3.38"
 
 PINS = {

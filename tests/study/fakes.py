@@ -22,23 +22,23 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from talkbooth.inference.errors import ModelError, NoSpeechError, ResponseError
-from talkbooth.inference.sound import SPEECH_RATE, Sound, silence
-from talkbooth.inference.sound_files import wav_bytes
-from talkbooth.inference.speech.delivery import OUTPUT_RATE, Delivered
-from talkbooth.inference.system import Capabilities, Heard, Text
+from talkbooth.inference.base.errors import ModelError, NoSpeechError, ResponseError
+from talkbooth.inference.base.sound import SPEECH_RATE, Sound, silence
+from talkbooth.inference.base.sound_files import wav_bytes
+from talkbooth.inference.base.system import Capabilities, Heard, Text
+from talkbooth.inference.speech.normalised_system import OUTPUT_RATE, NormalisedSystem
 from talkbooth.inference.systems.recorded import RecordedSystem
 from talkbooth.inference.systems.specs import RecordedSpec
-from talkbooth.study import participants, protocol
+from talkbooth.study.base.errors import SoundDeviceError
 from talkbooth.study.design.study import load_study
-from talkbooth.study.errors import SoundDeviceError
+from talkbooth.study.lifecycle import participants, protocol
 from talkbooth.study.record import layout
 from talkbooth.study.record.journal import read_events
-from talkbooth.study.rehearsal.devices import ClipMicrophone, SilentSpeaker, SkippingClock
-from talkbooth.study.session.booth import Booth
 from talkbooth.study.session.commands import CONTINUE, Choose, Moderate, Press, Release, Type
+from talkbooth.study.session.devices import SessionDevices
+from talkbooth.study.session.rehearsal.devices import ClipMicrophone, SilentSpeaker, SkippingClock
 from talkbooth.study.session.session import Session
-from talkbooth.study.session.steps.listening import Live
+from talkbooth.study.session.steps.listening import LiveStep
 
 # Every system's and model's name holds the marker, so a test can look for it wherever none may show.
 MARKER = "zqx"
@@ -179,22 +179,22 @@ class Script:
 
 
 class ScriptedSystem:
-    def __init__(self, lineup, name, *, transcribes):
-        self._lineup, self._name, self._transcribes = lineup, name, transcribes
+    def __init__(self, runtime, name, *, transcribes):
+        self._runtime, self._name, self._transcribes = runtime, name, transcribes
         self.capabilities = Capabilities(live=True, audio_in=not transcribes)
 
     def respond(self, request, cancel):
-        lineup, script = self._lineup, self._lineup.scripts[self._name]
+        runtime, script = self._runtime, self._runtime.scripts[self._name]
         script.requests.append(request)
-        if not lineup.is_ready([self._name]):
+        if not runtime.is_ready([self._name]):
             raise ResponseError(f"{self._name} is not loaded.")
         if self._transcribes and (sound := request.turns[-1].sound):
-            yield Heard(script.heard or lineup.hear(sound))
+            yield Heard(script.heard or runtime.hear(sound))
         fails, script.failures = script.failures > 0, max(0, script.failures - 1)
         words = re.findall(r"\s*\S+", script.reply(request) if callable(script.reply) else script.reply)
-        lineup.sleep(script.start_s, cancel)
+        runtime.sleep(script.start_s, cancel)
         for word in words[: script.fail_after] if fails else words:
-            lineup.sleep(script.word_s, cancel)
+            runtime.sleep(script.word_s, cancel)
             if cancel.is_set():
                 return
             yield Text(word)
@@ -202,7 +202,7 @@ class ScriptedSystem:
             raise ResponseError(f"{self._name} crashed.")
 
 
-class FakeLineup:
+class FakeRuntime:
     """Stands in for `Lineup`. Any sound that is not silence is speech, and says `transcript`.
 
     Delays pass on `clock` if it is a `StillClock`, and else in real time. Clear `may_load` or
@@ -210,12 +210,14 @@ class FakeLineup:
     """
 
     def __init__(self, study, clock=None, *, room=None, on_cpu=False):
-        self.roster, self.clock, self.room, self.on_cpu = study.roster, clock, room, on_cpu
+        self.systems_config, self.clock, self.room, self.on_cpu = study.systems_config, clock, room, on_cpu
         self.transcript = TRANSCRIPT
         replies = itertools.cycle(REPLIES)
-        self.scripts = {spec.name: Script(next(replies)) for spec in self.roster.specs}
-        self.models = {name: StoredName(name, kind) for kind, name in self.roster.wanted()}
-        self.descriptions = {spec.name: self.roster.describe(spec, self.models) for spec in self.roster.specs}
+        self.scripts = {spec.name: Script(next(replies)) for spec in self.systems_config.specs}
+        self.models = {name: StoredName(name, kind) for kind, name in self.systems_config.wanted()}
+        self.descriptions = {
+            spec.name: self.systems_config.describe(spec, self.models) for spec in self.systems_config.specs
+        }
         self.loaded = list(self.scripts)[:room]
         self.loads = []
         self.load_error = None
@@ -244,25 +246,33 @@ class FakeLineup:
 
     @property
     def running(self):
-        return {name: number for number, name in enumerate([self.roster.whisper, *self.loaded], start=1)}
+        return {
+            name: number for number, name in enumerate([self.systems_config.whisper, *self.loaded], start=1)
+        }
 
     def verbatim(self, name):
-        spec = self.roster.spec(name)
-        system = ScriptedSystem(self, name, transcribes="whisper" in self.roster.roles(spec))
+        spec = self.systems_config.spec(name)
+        system = ScriptedSystem(self, name, transcribes="whisper" in self.systems_config.roles(spec))
         system.capabilities = dataclasses.replace(system.capabilities, grammar=getattr(spec, "grammar", True))
         return system
 
     def system(self, name):
-        spec = self.roster.spec(name)
-        roles = self.roster.roles(spec)
+        spec = self.systems_config.spec(name)
+        roles = self.systems_config.roles(spec)
         if isinstance(spec, RecordedSpec):
-            own = RecordedSystem(self.roster.replies[name], own_voice=self.roster.speaks_for_itself(spec))
+            own = RecordedSystem(
+                self.systems_config.replies[name], own_voice=self.systems_config.speaks_for_itself(spec)
+            )
         else:
             own = ScriptedSystem(self, name, transcribes="whisper" in roles)
         voice = self._speak if "voice" in roles else None
         marks = "chat" in roles
-        return Delivered(
-            own, voice, self.roster.equalisers, language=self.roster.language, marks_thoughts=marks
+        return NormalisedSystem(
+            own,
+            voice,
+            self.systems_config.blinding_options,
+            language=self.systems_config.language,
+            marks_thoughts=marks,
         )
 
     def warm_up(self):
@@ -301,13 +311,15 @@ class FakeLineup:
         return bool(sound.samples.any())
 
     def devices(self, name):
-        return dict.fromkeys(self.roster.roles(self.roster.spec(name)), "cpu" if self.on_cpu else "cuda")
+        return dict.fromkeys(
+            self.systems_config.roles(self.systems_config.spec(name)), "cpu" if self.on_cpu else "cuda"
+        )
 
     def computes_on_cpu(self, name):
         return self.on_cpu
 
     def engines(self):
-        return [(kind, self.device_summary()) for kind, _ in self.roster.wanted()]
+        return [(kind, self.device_summary()) for kind, _ in self.systems_config.wanted()]
 
     def device_summary(self):
         return "cpu" if self.on_cpu else "cuda"
@@ -371,15 +383,15 @@ class WatchedSpeaker(SilentSpeaker):
 class Driver:
     """Starts or resumes one participant's session, and acts in it. `seen` has each screen and console shown."""
 
-    def __init__(self, study, participant="P001", kind="real", *, lineup=None, witness=None):
+    def __init__(self, study, participant="P001", kind="real", *, runtime=None, witness=None):
         self.study = study
-        self.lineup = lineup or FakeLineup(study)
-        self.clock = self.lineup.clock = StillClock()
+        self.runtime = runtime or FakeRuntime(study)
+        self.clock = self.runtime.clock = StillClock()
         self.microphone, self.speaker = WatchedMicrophone(self.clock), WatchedSpeaker(self.clock)
-        self.booth = Booth(self.lineup, self.microphone, self.speaker, self.clock)
-        setup = protocol.setup_of(study, self.lineup.descriptions)
+        self.devices = SessionDevices(self.runtime, self.microphone, self.speaker, self.clock)
+        setup = protocol.setup_of(study, self.runtime.descriptions)
         self.record = participants.admit(study, setup, participant, kind, witness)
-        self.session = Session(study, self.record, self.booth)
+        self.session = Session(study, self.record, self.devices)
         self.seen = []
         self.answers = {}
         """The value to choose, or the text to type, by screen or else by step."""
@@ -394,7 +406,7 @@ class Driver:
         self.close()
 
     def close(self):
-        self.lineup.close()
+        self.runtime.close()
         if not self._closed:
             self._closed = True
             self.session.close()
@@ -453,17 +465,17 @@ class Driver:
                 self.wait(lambda: self.view.notice or self.view.screen != view.screen)
         else:
             if view.step in ("wait", "reason"):
-                self.booth.wake.wait(0.002)
-                self.booth.wake.clear()
+                self.devices.wake.wait(0.002)
+                self.devices.wake.clear()
             self.tick(self.step_s)
 
     def run_to(self, goal):
         """Act until the step or screen has this name, or until this function of the view is true."""
         reached = goal if callable(goal) else lambda view: goal in (view.step, view.screen)
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = time.perf_counter() + PATIENCE_S
         while not reached(self.view):
             assert self.view.step not in ("finished", "paused"), (self.view, self.session.pause)
-            assert time.monotonic() < deadline, self.view
+            assert time.perf_counter() < deadline, self.view
             self.act()
         return self.view
 
@@ -472,9 +484,9 @@ class Driver:
 
     def wait(self, condition):
         """Tick, with the clock standing still, until background work has made this true."""
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = time.perf_counter() + PATIENCE_S
         while not condition():
-            assert time.monotonic() < deadline, self.view
+            assert time.perf_counter() < deadline, self.view
             time.sleep(0.001)
             self.tick()
 
@@ -484,15 +496,15 @@ class Driver:
             self.seen.append(shown)
 
     def _settle(self):
-        step, deadline = self.session.step, time.monotonic() + PATIENCE_S
-        while isinstance(step, Live) and not self._is_idle(step.answering):
-            assert time.monotonic() < deadline
+        step, deadline = self.session.step, time.perf_counter() + PATIENCE_S
+        while isinstance(step, LiveStep) and not self._is_idle(step.answering):
+            assert time.perf_counter() < deadline
             time.sleep(0.0002)
 
     def _is_idle(self, answering):
         if answering.finished or answering.failed or answering.no_speech:
             return True
-        in_turns = self.lineup.on_cpu or self.study.settings.blinding.timing == "natural"
+        in_turns = self.runtime.on_cpu or self.study.settings.blinding.timing == "natural"
         working = len({id(reply) for reply in answering.replies if not reply.finished})
         return self.clock.sleepers >= (1 if in_turns else working)
 
@@ -511,7 +523,7 @@ def texts_in(value):
 def without_mirror(monkeypatch):
     """Sessions leave study.duckdb alone, which saves most of their time. Reading it still catches up."""
     idle = SimpleNamespace(poke=lambda: None, close=lambda: None)
-    monkeypatch.setattr("talkbooth.study.record.session_record.Mirror", lambda folder: idle)
+    monkeypatch.setattr("talkbooth.study.record.session_record.DatabaseCopy", lambda folder: idle)
 
 
 def write_items(folder, texts, *, column="text", seconds=None):

@@ -26,10 +26,10 @@ def in_words(error: BaseException) -> str | None:
 
 def for_station(error: BaseException, settings: "Settings | None") -> str:
     """With no system's name, and a remedy that needs no terminal."""
-    from talkbooth.inference.errors import ModelError, ResponseError
-    from talkbooth.inference.sound_files import SoundFileError
-    from talkbooth.installer.site import wording
-    from talkbooth.study.design.blanking import without_names
+    from talkbooth.inference.base.errors import ModelError, ResponseError
+    from talkbooth.inference.base.sound_files import SoundFileError
+    from talkbooth.installer.station import wording
+    from talkbooth.study.design.redaction import without_names
 
     words = in_words(error)
     if words is None:

@@ -1,8 +1,8 @@
 """The `System` interface. The names exported here are public; every sub-module is internal."""
 
-from talkbooth.inference.errors import NoSpeechError, ResponseError
-from talkbooth.inference.sound import Sound
-from talkbooth.inference.system import (
+from talkbooth.inference.base.errors import NoSpeechError, ResponseError
+from talkbooth.inference.base.sound import Sound
+from talkbooth.inference.base.system import (
     Capabilities,
     Cut,
     Forgot,

@@ -17,10 +17,10 @@ from pyrage import x25519
 
 from talkbooth.inference.store import home_folder
 from talkbooth.resources.drives import drive_of, writing_to
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.tables.encoding import decode
+from talkbooth.study.lifecycle.station import KIT_NAME
 from talkbooth.study.record import durable
-from talkbooth.study.station import KIT_NAME
-from talkbooth.study.tables.encoding import decode
 
 LARGEST_FILE = 100_000
 SECOND_COPY = (
@@ -35,7 +35,7 @@ class KeyMissingError(StudyError):
 
 
 @dataclass(frozen=True, repr=False)
-class Key:
+class PrivateKey:
     text: str
     path: Path
 
@@ -60,13 +60,13 @@ def keys_folder() -> Path:
     return home_folder() / "keys"
 
 
-def new_key(study: str) -> Key:
+def new_key(study: str) -> PrivateKey:
     """It is not on the disk until `save_key`."""
     identity = x25519.Identity.generate()
-    return Key(str(identity), keys_folder() / f"{study}-{str(identity.to_public())[-8:]}.key")
+    return PrivateKey(str(identity), keys_folder() / f"{study}-{str(identity.to_public())[-8:]}.key")
 
 
-def save_key(key: Key, path: Path) -> None:
+def save_key(key: PrivateKey, path: Path) -> None:
     """Only its owner can read it, and nothing is overwritten."""
     durable.make_folder(path.absolute().parent)
     text = (
@@ -101,18 +101,18 @@ def save_second_copy(public: str, place: Path, study: Path) -> Path:
     return path
 
 
-def read_key(path: Path) -> Key:
+def read_key(path: Path) -> PrivateKey:
     is_small = path.stat().st_size <= LARGEST_FILE and path.is_file()
     try:
         text = decode(path, path.read_bytes())[0] if is_small else ""
         if found := re.search(r"AGE-SECRET-KEY-1[0-9A-Z]{58}", text.upper()):
-            return Key(str(x25519.Identity.from_str(found[0])), path)
+            return PrivateKey(str(x25519.Identity.from_str(found[0])), path)
     except (StudyError, pyrage.IdentityError):
         pass
     raise StudyError(f"{path} holds no whole private key. One is a line that begins with AGE-SECRET-KEY-1.")
 
 
-def keys_at_hand(given: Path | None) -> list[Key]:
+def keys_at_hand(given: Path | None) -> list[PrivateKey]:
     """The given one, and this computer's. A damaged file of some other study is no obstacle."""
     keys = [read_key(given)] if given else []
     for path in sorted(keys_folder().glob("*.key")):
@@ -123,7 +123,7 @@ def keys_at_hand(given: Path | None) -> list[Key]:
     return keys
 
 
-def key_for(public: str, keys: Sequence[Key]) -> Key:
+def key_for(public: str, keys: Sequence[PrivateKey]) -> PrivateKey:
     if key := next((each for each in keys if each.public == public), None):
         return key
     raise KeyMissingError(

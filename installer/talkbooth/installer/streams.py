@@ -11,9 +11,9 @@ from typing import Any
 
 from talkbooth.inference.store import size_in_words
 from talkbooth.resources.drives import drive_of, writing_to
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.progress import Advance
 from talkbooth.study.record import durable
-from talkbooth.study.watching import Advance
 
 BLOCK = 2**20
 # FAT32 holds no file of 4 GiB or more.

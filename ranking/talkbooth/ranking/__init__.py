@@ -3,10 +3,10 @@
 The names in `__all__` are public. Results may gain fields and functions may gain keyword options.
 """
 
-from talkbooth.ranking._cycles import transitivity
-from talkbooth.ranking._elo import elo
-from talkbooth.ranking._rank import rank
-from talkbooth.ranking._results import (
+from talkbooth.ranking.pairwise.cycles import transitivity
+from talkbooth.ranking.pairwise.elo import elo
+from talkbooth.ranking.pairwise.rank import rank
+from talkbooth.ranking.pairwise.results import (
     Bootstrap,
     Cycle,
     Difference,

@@ -18,7 +18,7 @@ def bench(qtbot, computer, quick_keys):
     windows = []
 
     def open_bench(folder=None, page=None):
-        windows.append(Workbench(equipment(fakes.FakeLineup)))
+        windows.append(Workbench(equipment(fakes.FakeRuntime)))
         hands = Hands(qtbot, windows[-1])
         if folder:
             hands.press(lambda: hands.window.open_study(folder, page))

@@ -4,8 +4,13 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QPushButton, QSpinBox
 
-from talkbooth.inference.sound_files import read_sound
-from talkbooth.study.opening import create_study, open_study, template_descriptions, template_names
+from talkbooth.inference.base.sound_files import read_sound
+from talkbooth.study.lifecycle.study_folder import (
+    create_study,
+    open_study,
+    template_descriptions,
+    template_names,
+)
 from talkbooth.study.record import events, layout
 from talkbooth.study.record.journal import Journal
 from tests.desktop.desk import words

@@ -2,15 +2,15 @@
 
 import json
 
-from talkbooth.study import protocol
-from talkbooth.study.publishing.report import report_study
-from talkbooth.study.review.trials import read_trial
+from talkbooth.study.analysis.review.trials import read_trial
+from talkbooth.study.lifecycle import protocol
+from talkbooth.study.reporting.report import report_study
 from tests.desktop.desk import words
 from tests.study import fakes
-from tests.study.publishing.panel import Panel, panel_study
-from tests.study.publishing.test_report import Page
+from tests.study.analysis.test_failures import ALDER, CLAIM, pairs, write_trials
 from tests.study.record.samples import talkbooth
-from tests.study.test_failures import ALDER, CLAIM, pairs, write_trials
+from tests.study.reporting.panel import Panel, panel_study
+from tests.study.reporting.test_report import Page
 
 
 def test_all_three_give_one_verdict_the_same_cautions_and_the_failure_rates(bench, tmp_path):

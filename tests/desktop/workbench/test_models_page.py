@@ -2,7 +2,7 @@ from PySide6.QtGui import QGuiApplication
 
 from talkbooth.desktop.window import dialogs
 from talkbooth.inference.store import Store
-from talkbooth.study.opening import create_study
+from talkbooth.study.lifecycle.study_folder import create_study
 from tests.desktop.desk import words
 
 

@@ -3,16 +3,16 @@ import re
 import pytest
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
-from talkbooth.study import withdrawal
 from talkbooth.study.analysis import analyse_study
+from talkbooth.study.analysis.review.results import read_results
 from talkbooth.study.analysis.standings import rank_study, standings
-from talkbooth.study.publishing.report import report_study
-from talkbooth.study.review.results import read_results
-from talkbooth.study.themes.codebook import read_codebook
+from talkbooth.study.design.codebook import read_codebook
+from talkbooth.study.lifecycle import withdrawal
+from talkbooth.study.reporting.report import report_study
 from tests.desktop.desk import words
 from tests.installer.field.lab import rows
 from tests.study import fakes
-from tests.study.publishing.panel import Panel, panel_study
+from tests.study.reporting.panel import Panel, panel_study
 
 LOOKS = "SELECT kind, count(*) FROM log WHERE kind IN ('looked', 'unblinded') GROUP BY ALL ORDER BY ALL"
 
@@ -159,7 +159,7 @@ def test_topics_are_ranked_under_code_names_and_go_when_someone_withdraws(
     questions = [
         f"{ask} {food}?" for ask in ("How do I cook", "Can you write a poem about") for food in foods
     ]
-    monkeypatch.setattr("tests.study.publishing.panel.QUESTIONS", questions)
+    monkeypatch.setattr("tests.study.reporting.panel.QUESTIONS", questions)
     panel = Panel(panel_study(tmp_path / "study", names=fakes.SYSTEMS[:3]))
     for number in range(12):
         panel.add(f"P{number:02}")

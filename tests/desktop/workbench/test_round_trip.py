@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit, QSpinBox
 
 from talkbooth.desktop.window.station.window import StationWindow
 from talkbooth.desktop.window.workbench.window import Workbench
-from talkbooth.inference.sound_files import wav_bytes
+from talkbooth.inference.base.sound_files import wav_bytes
 from talkbooth.inference.store import Store
-from talkbooth.study import check
 from talkbooth.study.analysis.standings import rank_study
-from talkbooth.study.opening import create_study, open_study
-from talkbooth.study.rehearsal.clips import synthesise_clips
+from talkbooth.study.checks import check
+from talkbooth.study.lifecycle.study_folder import create_study, open_study
+from talkbooth.study.session.rehearsal.clips import synthesise_clips
 from tests.conftest import ROOT
 from tests.desktop.desk import SLOW_MS, Hands, equipment, words
 from tests.installer.field.lab import rows, untagged

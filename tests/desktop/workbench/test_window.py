@@ -9,12 +9,12 @@ from talkbooth.desktop.window import theme
 from talkbooth.desktop.window.workbench import models
 from talkbooth.desktop.window.workbench.window import PAGES
 from talkbooth.inference.store import Store
-from talkbooth.study.opening import create_study
+from talkbooth.study.lifecycle.study_folder import create_study
 from tests.desktop.desk import words
 from tests.inference.store import loopback, samples
 from tests.installer.field.lab import rows, session
 from tests.study import fakes
-from tests.study.publishing.panel import AWKWARD, Panel, panel_study
+from tests.study.reporting.panel import AWKWARD, Panel, panel_study
 
 
 def every_view(hands):

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import gguf
 import pytest
 
-from talkbooth.inference.errors import ModelError
-from talkbooth.inference.store import Entry
+from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.store import CatalogueEntry
 from tests.inference.store import loopback, samples
 from tests.inference.store.loopback import REPO
 
@@ -25,7 +25,15 @@ def published(hub, tmp_path):
 
 
 def use_catalogue(monkeypatch, **fields):
-    entry = Entry(name="listed", kind="chat", description="", licence="llama3", repo=REPO, sizes={"weights": 1}, **fields)
+    entry = CatalogueEntry(
+        name="listed",
+        kind="chat",
+        description="",
+        licence="llama3",
+        repo=REPO,
+        sizes={"weights": 1},
+        **fields,
+    )
     monkeypatch.setattr("talkbooth.inference.store.store.catalogue", lambda: {entry.name: entry})
 
 

@@ -11,7 +11,7 @@ import pytest
 from llama_cpp import Llama
 from safetensors.numpy import save_file
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.convert.checkpoint import Checkpoint
 from talkbooth.inference.store.convert.vocabulary import read_vocabulary
 from tests.inference.store import samples

@@ -11,7 +11,7 @@ import pytest
 import soxr
 from safetensors.numpy import load_file, save_file
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Store, catalogue, home_folder
 from talkbooth.inference.store.manifest import Recipe
 from talkbooth.inference.store.sources import Pin, from_hub

@@ -2,7 +2,7 @@
 
 import pytest
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.selection import select, select_projector
 
 GGUFS = [

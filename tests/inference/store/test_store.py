@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Store, catalogue, home_folder
 from tests.inference.store import samples
 

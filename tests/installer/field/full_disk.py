@@ -12,10 +12,10 @@ from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.station.window import StationWindow
 from talkbooth.installer.kit import unpacking
 from talkbooth.installer.kit.manifest import read_kit
-from talkbooth.installer.site import installs
-from talkbooth.study.record import ledger
+from talkbooth.installer.station import installs
+from talkbooth.study.record import study_log
 from tests.desktop.desk import equipment
-from tests.installer.field.lab import lineup_of, session
+from tests.installer.field.lab import runtime_of, session
 from tests.study.record.samples import talkbooth
 
 
@@ -32,7 +32,7 @@ def fill(disk):
 
 def in_the_window(kit, drive):
     application, said = QApplication([]), []
-    window = StationWindow(None, kit, equipment(lineup_of))
+    window = StationWindow(None, kit, equipment(runtime_of))
     dialogs.choose_folder = lambda *_: drive
     for key in (None, "collect", "back_up"):
         if key:
@@ -51,7 +51,7 @@ def main(disk, kit, drive):
     session(station), session(station)
     gone = session(station)
     # A withdrawal that was logged, and then cut short.
-    ledger.log(station, ledger.tombstone(gone.session, gone.started, None))
+    study_log.log(station, study_log.tombstone(gone.session, gone.started, None))
     for lock in station.glob(".*.lock"):
         lock.unlink()
     fill(disk)

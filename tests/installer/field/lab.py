@@ -16,13 +16,13 @@ from talkbooth.inference.store.manifest import Manifest, Recipe, StoredFile
 from talkbooth.installer import keys
 from talkbooth.installer.kit import bundle, packing, unpacking
 from talkbooth.installer.kit.manifest import read_kit
-from talkbooth.installer.kit.plan import Order
+from talkbooth.installer.kit.plan import KitRequest
 from talkbooth.installer.returns import archive, collecting, merging
 from talkbooth.installer.streams import checksum
-from talkbooth.study import participants
-from talkbooth.study.opening import open_study
-from talkbooth.study.record import database, ledger
-from talkbooth.study.systems import store_for
+from talkbooth.study.lifecycle import participants
+from talkbooth.study.lifecycle.study_folder import open_study
+from talkbooth.study.record import database, study_log
+from talkbooth.study.responses.loading import store_for
 from tests.inference.store import samples
 from tests.study import fakes
 
@@ -48,19 +48,19 @@ def stock(store, name, kind, seed=0):
         shutil.copytree(scratch, draft, dirs_exist_ok=True)
 
 
-def lineup_of(study):
+def runtime_of(study):
     """Scripted systems that are described as the store's models are."""
-    lineup = fakes.FakeLineup(study)
-    lineup.models = study.roster.resolve(store_for(study))
-    lineup.descriptions = {
-        spec.name: study.roster.describe(spec, lineup.models) for spec in study.roster.specs
+    runtime = fakes.FakeRuntime(study)
+    runtime.models = study.systems_config.resolve(store_for(study))
+    runtime.descriptions = {
+        spec.name: study.systems_config.describe(spec, runtime.models) for spec in study.systems_config.specs
     }
-    return lineup
+    return runtime
 
 
 def sit(folder, participant=None, kind="real"):
     study = open_study(folder)
-    return fakes.Driver(study, participant or participants.next_id(folder), kind, lineup=lineup_of(study))
+    return fakes.Driver(study, participant or participants.next_id(folder), kind, runtime=runtime_of(study))
 
 
 def session(folder, participant=None, *, votes=None, vote="model_a", kind="real"):
@@ -79,7 +79,7 @@ def untagged(value):
     """An id, or rows or a list with ids in them, without the random tags."""
     if isinstance(value, list | tuple | set):
         return type(value)(map(untagged, value))
-    return ledger.untagged(value) if isinstance(value, str) else value
+    return study_log.untagged(value) if isinstance(value, str) else value
 
 
 def session_without_tag(folder, monkeypatch):
@@ -176,7 +176,7 @@ class Lab:
 
     def edit(self, **changes):
         study = fakes.write_study(self.home, **self._options | changes)
-        for seed, (kind, name) in enumerate(study.roster.wanted()):
+        for seed, (kind, name) in enumerate(study.systems_config.wanted()):
             if not Store().has(name):
                 stock(Store(), name, kind, seed)
         return study
@@ -187,7 +187,7 @@ class Lab:
     def pack(self, station="North", target=None, **order):
         order = order if "app" in order else {"study_only": True} | order
         target = target or self.place("kit")
-        self.plan = packing.pack(open_study(self.home), Store(), target, Order(station, **order))
+        self.plan = packing.pack(open_study(self.home), Store(), target, KitRequest(station, **order))
         return target
 
     def install(self, kit, folder=None):

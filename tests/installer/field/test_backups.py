@@ -3,11 +3,11 @@ import pytest
 from pyrage import x25519
 
 from talkbooth.installer.returns import backups
-from talkbooth.installer.site import diagnostics, installs
-from talkbooth.study import participants, withdrawal
-from talkbooth.study.design.blanking import without_names
-from talkbooth.study.errors import StudyError
-from talkbooth.study.opening import open_study
+from talkbooth.installer.station import diagnostics, installs
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.design.redaction import without_names
+from talkbooth.study.lifecycle import participants, withdrawal
+from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.record import layout
 from tests.installer.field.lab import contents, flip, rows, session, sit, untagged
 from tests.study import fakes

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from talkbooth.installer.kit import building
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 from tests.conftest import ROOT
 
 

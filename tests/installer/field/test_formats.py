@@ -9,8 +9,8 @@ import pytest
 
 from talkbooth.installer.kit import bundle, unpacking
 from talkbooth.installer.returns import backups, collecting, merging
-from talkbooth.study.errors import StudyError
-from talkbooth.study.opening import open_study
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.record.documents import read_document
 from tests.conftest import ROOT
 from tests.installer.field.lab import rows, session

@@ -9,18 +9,18 @@ from collections import Counter
 import pytest
 
 from talkbooth.inference.store import Store
-from talkbooth.installer import keys, papers, stations, streams
+from talkbooth.installer import keys, known_stations, site_documents, streams
 from talkbooth.installer.kit import packing
 from talkbooth.installer.kit.manifest import read_kit
-from talkbooth.installer.kit.plan import UNFINISHED, Order
-from talkbooth.study import participants, protocol, withdrawal
+from talkbooth.installer.kit.plan import UNFINISHED, KitRequest
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.schedule import SLOTS_PER_STATION, schedule
-from talkbooth.study.errors import StudyError
-from talkbooth.study.opening import open_study
-from talkbooth.study.scripted import ahead
-from talkbooth.study.scripted.library import Library
-from talkbooth.study.systems import store_for
-from tests.installer.field.lab import contents, fake_bundle, flip, lineup_of, rows, session, stock, untagged
+from talkbooth.study.lifecycle import participants, protocol, withdrawal
+from talkbooth.study.lifecycle.study_folder import open_study
+from talkbooth.study.responses import pregenerate
+from talkbooth.study.responses.cache import ResponseCache
+from talkbooth.study.responses.loading import store_for
+from tests.installer.field.lab import contents, fake_bundle, flip, rows, runtime_of, session, stock, untagged
 from tests.study import fakes
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="runs the Linux launcher")
@@ -77,7 +77,7 @@ def test_large_files_are_split_and_awkward_names_and_links_never_reach_the_drive
     fakes.write_items(lab.root / "elsewhere", {"a": "One?", "A'é": "Two?"}, seconds=0.2)
     (lab.home / "my items").symlink_to(lab.root / "elsewhere")
     study = lab.edit(blocks=[{"trials": 2, "items": "my items"}])
-    ahead.generate_all(study, Library(study, lineup_of(study)), lambda: None)
+    pregenerate.generate_all(study, ResponseCache(study, runtime_of(study)), lambda: None)
     kit = lab.pack()
     paths = list(kit.rglob("*"))
     assert not any(path.is_symlink() for path in paths)
@@ -86,8 +86,8 @@ def test_large_files_are_split_and_awkward_names_and_links_never_reach_the_drive
 
     computer("site")
     station = open_study(lab.install(kit))
-    assert all(store_for(station).verify(name) for _, name in station.roster.wanted())
-    assert ahead.missing(station, Library(station, lineup_of(station))) == 0
+    assert all(store_for(station).verify(name) for _, name in station.systems_config.wanted())
+    assert pregenerate.missing(station, ResponseCache(station, runtime_of(station))) == 0
     assert session(station.folder).outcome == "completed"
 
 
@@ -193,7 +193,7 @@ def test_a_station_cannot_change_the_protocol_and_no_kit_lands_on_other_files(la
     with pytest.raises(StudyError, match="Only the investigator"):
         protocol.amend(open_study(north), None, "Because.")
     with pytest.raises(StudyError, match="Only the investigator"):
-        packing.pack(open_study(north), Store(), lab.place("kit"), Order("East", study_only=True))
+        packing.pack(open_study(north), Store(), lab.place("kit"), KitRequest("East", study_only=True))
     for kit, folder, words in (
         (south, north, "another station"),
         (make_lab("other").pack(), north, "another study"),
@@ -235,8 +235,10 @@ def test_a_cancelled_pack_leaves_nothing_and_a_killed_one_can_be_packed_over(lab
 
     target = lab.root / "kit"
     with pytest.raises(KeyboardInterrupt):
-        packing.pack(open_study(lab.home), Store(), target, Order("North", study_only=True), watch=cancel)
-    assert not target.exists() and stations.kits_of(lab.home) == []
+        packing.pack(
+            open_study(lab.home), Store(), target, KitRequest("North", study_only=True), watch=cancel
+        )
+    assert not target.exists() and known_stations.kits_of(lab.home) == []
     assert protocol.in_force(open_study(lab.home)) is None
     (target / "models").mkdir(parents=True)
     (target / "models" / "0099.bin").write_bytes(b"half")
@@ -251,7 +253,7 @@ def test_an_edit_after_freezing_needs_an_amendment_before_it_is_packed(lab):
     with pytest.raises(protocol.AmendmentNeededError):
         lab.pack("South")
     amend(lab, trials=9)
-    assert [each.awaits for each in stations.states(lab.home)] == [("an amendment",)]
+    assert [each.awaits for each in known_stations.states(lab.home)] == [("an amendment",)]
 
 
 def test_a_withdrawal_and_an_exclusion_at_home_reach_the_station_with_its_next_kit(lab):
@@ -262,10 +264,10 @@ def test_a_withdrawal_and_an_exclusion_at_home_reach_the_station_with_its_next_k
     withdrawal.withdraw(lab.home, people[0].started.participant)
     withdrawal.withdraw(lab.home, unmerged.started.withdrawal_code.lower())
     participants.exclude(lab.home, "NORTH-002", None, "Asleep.", None, undo=False)
-    assert stations.states(lab.home)[0].awaits == ("a withdrawal",)
+    assert known_stations.states(lab.home)[0].awaits == ("a withdrawal",)
 
     lab.install(lab.pack(update=True), station)
-    assert stations.states(lab.home)[0].awaits == ()
+    assert known_stations.states(lab.home)[0].awaits == ()
     assert untagged(rows(station, "SELECT participant FROM sessions ORDER BY 1")) == [
         ("NORTH-002",),
         ("NORTH-003",),
@@ -277,7 +279,7 @@ def test_a_withdrawal_and_an_exclusion_at_home_reach_the_station_with_its_next_k
 def test_the_size_and_needs_are_announced_before_anything_is_written(lab):
     seen, target = [], lab.root / "kit"
     lab.edit(machine={"device": "cuda"})
-    order = Order(
+    order = KitRequest(
         "North", app=fake_bundle(lab.place("bundle"), driver=525, instructions=("avx2",), system="win32")
     )
     packing.pack(
@@ -341,18 +343,18 @@ def test_the_launcher_says_what_is_wrong_where_no_terminal_is_needed_to_read_it(
 
 
 def test_the_data_sheet_follows_the_study_file_and_keeps_its_text_as_text(lab):
-    bare = papers.data_sheet(open_study(lab.home))
+    bare = site_documents.data_sheet(open_study(lab.home))
     assert "asks for no consent" in bare and "Nothing that a participant says is sent" in bare
     server = fakes.system(1, kind="server", url="http://box.example/v1", audio_in=True)
     consent = {"information": "<script>alert(1)</script>", "oral": True}
-    full = papers.data_sheet(lab.edit(full=True, consent=consent, systems=[fakes.system(0), server]))
+    full = site_documents.data_sheet(lab.edit(full=True, consent=consent, systems=[fakes.system(0), server]))
     for words in ("only if the participant agrees", "How old are you?", "witness", "&lt;script&gt;"):
         assert words in full and words not in bare
     assert "http://box.example/v1, as recordings, to answer" in full and "<script>" not in full
 
 
 def test_an_update_installs_over_any_earlier_kit_after_a_rename_and_a_change_back(lab, monkeypatch):
-    monkeypatch.setattr(ahead, "complete", lambda *_: 0)
+    monkeypatch.setattr(pregenerate, "complete", lambda *_: 0)
     fakes.write_items(lab.home / "items", {"a": "One?"})
     lab.edit(blocks=[{"trials": 1, "items": "items"}])
     first, updates = lab.pack(), []

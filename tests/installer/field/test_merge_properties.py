@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from talkbooth.study import withdrawal
+from talkbooth.study.lifecycle import withdrawal
 from talkbooth.study.record import database, layout
 from talkbooth.study.record.journal import read_events
 from tests.installer.field.lab import Lab, contents, session

@@ -15,14 +15,14 @@ from talkbooth.inference.store import Store
 from talkbooth.installer import keys, streams
 from talkbooth.installer.returns import archive, backups, collecting, merging
 from talkbooth.ranking import rank
-from talkbooth.study import participants, protocol, withdrawal
+from talkbooth.study.analysis.review.attendance import list_sessions
 from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.analysis.study_votes import read_study
-from talkbooth.study.errors import StudyError
-from talkbooth.study.opening import open_folder
-from talkbooth.study.publishing.export import export_study
-from talkbooth.study.record import events, intake, journal, layout, ledger
-from talkbooth.study.review.attendance import list_sessions
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.lifecycle import participants, protocol, withdrawal
+from talkbooth.study.lifecycle.study_folder import open_folder
+from talkbooth.study.record import events, journal, layout, merge_transaction, study_log
+from talkbooth.study.reporting.export import export_study
 from tests.installer.field.lab import (
     contents,
     flip,
@@ -216,7 +216,7 @@ def test_someone_can_withdraw_at_home_by_code_before_their_session_has_arrived(l
     assert withdrawal.withdraw(lab.home, gone.started.withdrawal_code).sessions == ()
     found = lab.merge(lab.collect(station))["North"]
     assert untagged((found.new, found.withdrawn)) == (("NORTH-002",), 1)
-    assert ledger.withdrawn_sessions(lab.home) == {gone.session}
+    assert study_log.withdrawn_sessions(lab.home) == {gone.session}
 
 
 def test_what_is_missing_damaged_or_from_an_earlier_amendment_is_reported(lab):
@@ -347,7 +347,7 @@ def test_a_spoilt_return_is_refused_and_changes_nothing_not_even_for_the_good_on
         with pytest.raises(StudyError, match=words) as refusal:
             lab.merge(good, whole, bad)
         assert str(bad) in str(refusal.value) and "Nothing was merged" in str(refusal.value), name
-        assert contents(lab.home) == before and not (lab.home / intake.FOLDER).exists(), name
+        assert contents(lab.home) == before and not (lab.home / merge_transaction.FOLDER).exists(), name
     assert not list(lab.root.parent.rglob("gotcha"))
     rewrite(whole, lambda *_: None)
     assert untagged(lab.merge(whole)["North"].new) == ("NORTH-001",)
@@ -355,7 +355,7 @@ def test_a_spoilt_return_is_refused_and_changes_nothing_not_even_for_the_good_on
 
 def test_a_station_cannot_erase_the_sessions_of_another(lab):
     north, theirs = lab.station(), session(lab.home)
-    ledger.log(north, ledger.tombstone(theirs.session, theirs.started, None))
+    study_log.log(north, study_log.tombstone(theirs.session, theirs.started, None))
     with pytest.raises(StudyError, match="is not North's"):
         lab.merge(lab.collect(north))
     assert len(rows(lab.home, VOTES)) == 3
@@ -448,7 +448,7 @@ def test_a_crash_at_any_step_of_a_merge_leaves_all_of_it_or_none(lab, monkeypatc
         lab.merge(sealed)
     outcomes = [contents(open_folder(image), "sessions") for image in images]
     assert before in outcomes and whole in outcomes and all(each in (before, whole) for each in outcomes)
-    assert not any((image / intake.FOLDER).exists() for image in images)
+    assert not any((image / merge_transaction.FOLDER).exists() for image in images)
 
 
 def test_findings_are_plain_data(lab):

@@ -4,9 +4,9 @@ from talkbooth.inference.store import Store
 from talkbooth.study.authoring import drafts, preview
 from talkbooth.study.authoring.length import session_minutes
 from talkbooth.study.authoring.recording import add_recording, rows_of
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.dialogues import read_items
-from talkbooth.study.errors import StudyError
-from talkbooth.study.opening import create_study, folder_for_title, open_study
+from talkbooth.study.lifecycle.study_folder import create_study, folder_for_title, open_study
 from tests.study import fakes
 
 
@@ -62,7 +62,11 @@ def test_a_study_for_a_gpu_is_previewed_with_the_demos_models_and_its_own_screen
     create_study(tmp_path, "arena")
     study = open_study(tmp_path)
     small = preview.with_small_models(study)
-    assert {name for _, name in small.roster.wanted()} == {"whisper-base", "smollm2-135m", "piper-ljspeech"}
+    assert {name for _, name in small.systems_config.wanted()} == {
+        "whisper-base",
+        "smollm2-135m",
+        "piper-ljspeech",
+    }
     assert small.settings.machine.device == "auto"
     assert (small.settings.blocks, small.settings.consent) == (study.settings.blocks, study.settings.consent)
 

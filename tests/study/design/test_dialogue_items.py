@@ -5,13 +5,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from talkbooth.inference.sound import join, silence
-from talkbooth.inference.sound_files import wav_bytes
+from talkbooth.inference.base.sound import join, silence
+from talkbooth.inference.base.sound_files import wav_bytes
 from talkbooth.inference.speech import ambience
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.dialogues import DIMENSIONS, read_items
 from talkbooth.study.design.schedule import schedules
-from talkbooth.study.errors import StudyError
-from talkbooth.study.opening import create_study, open_study
+from talkbooth.study.lifecycle.study_folder import create_study, open_study
 from tests.study.fakes import tone, write_study
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.design.codebook import read_codebook
 from talkbooth.study.design.study import load_study
-from talkbooth.study.errors import StudyError
-from talkbooth.study.opening import create_study
-from talkbooth.study.themes.codebook import read_codebook
+from talkbooth.study.lifecycle.study_folder import create_study
 
 EXCESSES = {
     "arrays": ("x = " + "[" * 5000 + "]" * 5000, "nested more than 30 deep"),

@@ -1,12 +1,12 @@
 import re
 import runpy
-from pathlib import Path
 
 from talkbooth.study.design.study import load_study
 from talkbooth.study.design.study_file import tables
 from talkbooth.study.design.texts import english
+from tests.conftest import ROOT
 
-DOCS = Path(__file__).parents[3] / "docs"
+DOCS = ROOT / "docs"
 
 
 def page():

@@ -4,10 +4,10 @@ import traceback
 import pytest
 
 from talkbooth.inference.store import catalogue
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.schedule import schedule
 from talkbooth.study.design.study import load_study
-from talkbooth.study.errors import StudyError
-from talkbooth.study.opening import create_study, template_names
+from talkbooth.study.lifecycle.study_folder import create_study, template_names
 from tests.study.fakes import SYSTEMS, system, write_items, write_study
 
 GOOD = """\
@@ -58,7 +58,7 @@ def complaint(folder, text):
 def test_every_template_loads_uses_models_of_the_catalogue_and_has_a_schedule(tmp_path, template):
     create_study(tmp_path, template)
     study = load_study(tmp_path)
-    assert {(kind, name) for kind, name in study.roster.wanted()} <= {
+    assert {(kind, name) for kind, name in study.systems_config.wanted()} <= {
         (entry.kind, name) for name, entry in catalogue().items()
     }
     assert len(schedule(study.settings, study.item_ids(), 0)) == study.trials > 1

@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 from talkbooth.desktop.errors import in_words
-from talkbooth.study import withdrawal
+from talkbooth.study.analysis.review.attendance import list_sessions
 from talkbooth.study.analysis.standings import rank_study
+from talkbooth.study.lifecycle import withdrawal
 from talkbooth.study.record import database, events, layout
-from talkbooth.study.review.attendance import list_sessions
 from tests.study.fakes import Driver, write_study
 from tests.study.record.samples import query, set_aside, write_session
 

@@ -4,13 +4,13 @@ import re
 import shutil
 import sys
 import tempfile
-from pathlib import Path
 
 import duckdb
 import pytest
 
 from talkbooth.study.record import database, events, ingest, layout
-from talkbooth.study.record.progress import all_sessions
+from talkbooth.study.record.session_progress import all_sessions
+from tests.conftest import ROOT
 from tests.study.record.samples import (
     HOSTILE,
     another_process,
@@ -23,7 +23,7 @@ from tests.study.record.samples import (
     write_session,
 )
 
-DOCS = Path(__file__).parents[3] / "docs"
+DOCS = ROOT / "docs"
 
 
 @pytest.fixture(scope="module")

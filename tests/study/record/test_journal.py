@@ -7,7 +7,7 @@ import zlib
 
 import pytest
 
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record import events
 from talkbooth.study.record.journal import Journal, read_events, split_lines
 from tests.study.record.samples import HOSTILE, another_process, append

@@ -6,10 +6,10 @@ import sys
 import duckdb
 import pytest
 
-from talkbooth.study import withdrawal
+from talkbooth.study.lifecycle import withdrawal
 from talkbooth.study.record import database, ingest, layout
+from tests.study.lifecycle.test_withdrawal import traces
 from tests.study.record.samples import another_process, query, set_aside, vote_count, write_session
-from tests.study.test_withdrawal import traces
 
 MINE = """
 CREATE SCHEMA "my work"; CREATE TYPE mood AS ENUM ('calm'); CREATE SEQUENCE numbers;

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from talkbooth.study import participants, withdrawal
+from talkbooth.study.lifecycle import participants, withdrawal
 from talkbooth.study.record import events, layout
 from talkbooth.study.record.journal import parse, split_lines
 from tests.study.fakes import Driver, write_study
@@ -177,7 +177,7 @@ def test_what_a_power_cut_leaves_resumes_at_the_vote_with_the_stored_responses(r
     with Driver(write_study(tmp_path, full=True)) as driver:
         assert driver.view.screen == "trial 2.1 vote"
         assert [panel.text for panel in driver.view.panels] == [each.text for each in responded.responses]
-        assert not any(script.requests for script in driver.lineup.scripts.values())
+        assert not any(script.requests for script in driver.runtime.scripts.values())
 
 
 def test_a_power_cut_neither_undoes_a_withdrawal_nor_leaves_half_of_one_unmarked(tmp_path):

@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from tests.study.fakes import Driver, FakeLineup, without_mirror, write_study
+from tests.study.fakes import Driver, FakeRuntime, without_mirror, write_study
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +22,7 @@ def start(folder):
 
         def start(participant="P001", *, witness=None, room=None, on_cpu=False, **options):
             study = write_study(folder, **options)
-            lineup = FakeLineup(study, room=room, on_cpu=on_cpu)
-            return stack.enter_context(Driver(study, participant, lineup=lineup, witness=witness))
+            runtime = FakeRuntime(study, room=room, on_cpu=on_cpu)
+            return stack.enter_context(Driver(study, participant, runtime=runtime, witness=witness))
 
         yield start

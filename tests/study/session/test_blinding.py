@@ -19,20 +19,20 @@ SERVER = system(2, kind="server", url="http://127.0.0.1:9/v1")
 
 def meet_every_trouble(driver):
     """Go the whole path, through each way in which a session can fail or be moderated."""
-    lineup = driver.lineup
+    runtime = driver.runtime
     driver.run_to("sound_check")
     driver.speak(SILENCE)
     driver.run_to("ask")
     driver.speak(SILENCE)
     driver.run_to("trial 1.2 ask")
-    for script in lineup.scripts.values():
+    for script in runtime.scripts.values():
         script.failures = 99
     driver.run_to(lambda view: view.screen.startswith("trial 2."))
-    for script in lineup.scripts.values():
+    for script in runtime.scripts.values():
         script.failures = 0
-    lineup.loaded, lineup.load_error = [], f"{SYSTEMS[0]} ran out of memory."
+    runtime.loaded, runtime.load_error = [], f"{SYSTEMS[0]} ran out of memory."
     driver.wait(lambda: driver.view.step == "paused")
-    lineup.load_error = None
+    runtime.load_error = None
     driver.moderate("resume")
     for device in (driver.microphone, driver.speaker):
         driver.run_to("ask")
@@ -48,10 +48,10 @@ def meet_every_trouble(driver):
     driver.seen.append((driver.view, driver.session.console))
     driver.moderate("redo", "雑音")
     driver.run_to("reason")
-    lineup.transcribe_error = f"{MARKER}-whisper died."
+    runtime.transcribe_error = f"{MARKER}-whisper died."
     driver.speak()
     driver.wait(lambda: driver.facts(events.Noted))
-    lineup.transcribe_error = None
+    runtime.transcribe_error = None
     driver.finish()
     causes = {view.screen.removeprefix("paused ") for view, _ in driver.seen if view.step == "paused"}
     assert causes == {"engine", "microphone", "speakers", "moderator", "stopped", "disk"}
@@ -63,7 +63,7 @@ def test_no_screen_spoken_word_or_file_name_holds_a_systems_or_a_models_name(sta
     meet_every_trouble(driver)
     names = [path.name for path in driver.study.folder.rglob("*")]
     assert [
-        text for text in texts_in([driver.seen, driver.lineup.spoken, names]) if MARKER in text.lower()
+        text for text in texts_in([driver.seen, driver.runtime.spoken, names]) if MARKER in text.lower()
     ] == []
     assert MARKER in repr(driver.facts(events.Voided)).lower()
 
@@ -98,8 +98,8 @@ def test_a_fully_translated_study_shows_no_english(start):
         ],
         closing=[{"id": "more", "prompt": "他に", "optional": True}],
     )
-    driver.lineup.transcript, driver.answers = "お茶", {"reason": "理由", "question more": "なし"}
-    for script in driver.lineup.scripts.values():
+    driver.runtime.transcript, driver.answers = "お茶", {"reason": "理由", "question more": "なし"}
+    for script in driver.runtime.scripts.values():
         script.reply = "お湯を沸かします。"
     meet_every_trouble(driver)
     shown = {
@@ -126,7 +126,7 @@ def test_a_fully_translated_study_shows_no_english(start):
 def present(driver, delays):
     """One trial with these delays by side. Returns its record, and all that was shown and played, with times."""
     for name, delay in zip(driver.progress.schedule[0].systems, delays, strict=True):
-        vars(driver.lineup.scripts[name]).update(reply=LONG_REPLY, **delay)
+        vars(driver.runtime.scripts[name]).update(reply=LONG_REPLY, **delay)
     driver.speak()
     driver.tick()
     asked, frames = driver.clock(), []

@@ -18,7 +18,7 @@ TIMED = {
 
 def numbered(driver):
     """Each system says whose reply it is by a colour, and to which turn."""
-    for colour, script in zip(("Red", "Blue"), driver.lineup.scripts.values(), strict=True):
+    for colour, script in zip(("Red", "Blue"), driver.runtime.scripts.values(), strict=True):
         script.reply = lambda request, colour=colour: f"{colour} reply {len(request.turns) // 2 + 1}."
     return driver
 
@@ -39,10 +39,10 @@ def reopened(driver):
 
 def test_a_systems_second_turn_sees_its_own_first_answer_and_never_its_rivals(start):
     driver = numbered(start(blocks=[{"trials": 2, "turns": 3}]))
-    red, blue = driver.lineup.scripts.values()
+    red, blue = driver.runtime.scripts.values()
     blue.heard = "As Blue's own Whisper heard it."
     driver.finish()
-    for script, colour, heard in ((red, "Red", driver.lineup.transcript), (blue, "Blue", blue.heard)):
+    for script, colour, heard in ((red, "Red", driver.runtime.transcript), (blue, "Blue", blue.heard)):
         first, second = ([("user", heard), ("assistant", f"{colour} reply {n}.")] for n in (1, 2))
         histories = [said(request)[:-1] for request in script.requests]
         assert histories == [[], first, first + second] * 2
@@ -53,7 +53,7 @@ def test_the_vote_at_the_end_shows_each_whole_dialogue_and_covers_every_turn(sta
     driver = numbered(start(blocks=[{"trials": 1, "turns": 2}]))
     view = driver.run_to("vote")
     colours = ["Red" if name == SYSTEMS[0] else "Blue" for name in driver.progress.schedule[0].systems]
-    question = f"You: {driver.lineup.transcript}"
+    question = f"You: {driver.runtime.transcript}"
     assert [panel.text for panel in view.panels] == [
         f"{question}\nAssistant: {colour} reply 1.\n\n{question}\nAssistant: {colour} reply 2."
         for colour in colours
@@ -83,7 +83,7 @@ def test_a_vote_after_each_turn_is_a_row_of_its_own_and_outlasts_a_skip(start):
 
 def test_silence_or_a_failure_costs_one_turn_and_leaves_no_trace_in_the_history(start):
     driver = numbered(start(blocks=[{"trials": 1, "turns": 2}]))
-    red, blue = driver.lineup.scripts.values()
+    red, blue = driver.runtime.scripts.values()
     driver.run_to("trial 1.2 ask")
     driver.speak(SILENCE)
     driver.run_to("trial 1.3 ask")
@@ -99,7 +99,7 @@ def test_a_redo_starts_the_whole_dialogue_again(start):
     driver.run_to("trial 1.2 vote")
     driver.moderate("redo", "A door slammed.")
     driver.run_to("vote")
-    assert len(driver.lineup.scripts[SYSTEMS[0]].requests[-1].turns) == 1
+    assert len(driver.runtime.scripts[SYSTEMS[0]].requests[-1].turns) == 1
     driver.finish()
     assert rows(driver, "SELECT turn, left_out FROM votes ORDER BY attempt") == [
         (1, "void"),
@@ -110,7 +110,7 @@ def test_a_redo_starts_the_whole_dialogue_again(start):
 
 def test_a_system_that_named_itself_in_an_earlier_turn_flags_the_vote(start):
     driver = start(systems=[system(0, self_names=["Acme"]), system(1)], blocks=[{"trials": 1, "turns": 2}])
-    driver.lineup.scripts[SYSTEMS[0]].reply = lambda request: (
+    driver.runtime.scripts[SYSTEMS[0]].reply = lambda request: (
         "Acme here." if len(request.turns) == 1 else "Yes."
     )
     driver.finish()
@@ -119,9 +119,9 @@ def test_a_system_that_named_itself_in_an_earlier_turn_flags_the_vote(start):
 
 def test_an_earlier_transcript_is_not_shown_if_the_sides_heard_it_differently(start):
     driver = start(blocks=[{"trials": 1, "turns": 2}])
-    driver.lineup.scripts[SYSTEMS[1]].heard = "Something else."
+    driver.runtime.scripts[SYSTEMS[1]].heard = "Something else."
     driver.finish()
-    assert "Something else" not in repr(driver.seen) and driver.lineup.transcript not in repr(driver.seen)
+    assert "Something else" not in repr(driver.seen) and driver.runtime.transcript not in repr(driver.seen)
 
 
 def test_a_dialogue_resumes_in_its_middle_with_the_stored_history(start):
@@ -130,7 +130,7 @@ def test_a_dialogue_resumes_in_its_middle_with_the_stored_history(start):
     with reopened(driver) as driver:
         assert driver.view == before
         driver.finish()
-    (request,) = driver.lineup.scripts[SYSTEMS[1]].requests
+    (request,) = driver.runtime.scripts[SYSTEMS[1]].requests
     assert [text for _, text in said(request)[1::2]] == ["Blue reply 1.", "Blue reply 2."]
 
 
@@ -154,9 +154,9 @@ def test_an_audio_model_gets_its_history_as_the_study_chooses_and_the_record_say
     driver.run_to("trial 1.2 ask")
     with reopened(driver) if restart else driver as driver:
         driver.finish()
-    ears, reader = (script.requests[-1].turns[0] for script in driver.lineup.scripts.values())
+    ears, reader = (script.requests[-1].turns[0] for script in driver.runtime.scripts.values())
     assert (ears.sound and ears.sound.seconds) == (0.75 if expected == "audio" else None)
-    assert (ears.text, reader.sound) == (driver.lineup.transcript, None)
+    assert (ears.text, reader.sound) == (driver.runtime.transcript, None)
     assert rows(driver, "SELECT history FROM responses WHERE turn = 2 ORDER BY system") == [
         (expected,),
         ("transcript",),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from talkbooth.inference.sound_files import wav_bytes
+from talkbooth.inference.base.sound_files import wav_bytes
 from talkbooth.study.record import database, events
 from talkbooth.study.session.commands import SKIP, Choose, Press, Release, Replay
 from tests.study.fakes import SILENCE, SYSTEMS, TRANSCRIPT, system, tone, write_items
@@ -103,7 +103,7 @@ def test_a_server_gets_a_question_only_with_consent_to_send_it(start, send):
     driver = start(systems=[system(0), system(1), SERVER], trials=3, consent=CONSENT)
     driver.answers = {"consent send_to_server": send}
     driver.finish()
-    requests, skipped = driver.lineup.scripts[SYSTEMS[2]].requests, driver.facts(events.Skipped)
+    requests, skipped = driver.runtime.scripts[SYSTEMS[2]].requests, driver.facts(events.Skipped)
     assert (len(requests), len(driver.facts(events.Voted))) == ((2, 3) if send == "yes" else (0, 1))
     assert [fact.cause for fact in skipped] == ["no_server_consent"] * (2 - len(requests))
 

@@ -3,7 +3,7 @@
 import pytest
 
 from talkbooth.study.record import database, events
-from tests.study.benchmark import bench
+from tests.study.evaluation import benchmark_study
 from tests.study.fakes import SYSTEMS, system, write_study
 
 SERVERS = [system(index, kind="server", url="http://127.0.0.1:1/v1") for index in range(2)]
@@ -12,7 +12,7 @@ REPLY = f"{THOUGHT}\n</think>\n\nIt is Paris."
 
 
 def scripts(driver):
-    return [driver.lineup.scripts[name] for name in driver.progress.schedule[0].systems]
+    return [driver.runtime.scripts[name] for name in driver.progress.schedule[0].systems]
 
 
 def texts_shown(driver):
@@ -62,10 +62,12 @@ def test_a_thought_that_was_presented_voids_the_attempt(start, mode):
     [({"task": "question_answering"}, "It is Paris."), ({"task": "classification"}, "Paris")],
 )
 def test_a_benchmark_marks_the_answer_and_not_the_thought(folder, task, answer):
-    bench.write_set(folder / "set", "item,text,answer\nq1,Capital of France?,Paris\nq2,Of Italy?,Rome\n")
+    benchmark_study.write_set(
+        folder / "set", "item,text,answer\nq1,Capital of France?,Paris\nq2,Of Italy?,Rome\n"
+    )
     benchmarks = [{"name": "capitals", "items": "set", **task}]
     study = write_study(folder, systems=SERVERS, benchmarks=benchmarks, responses={"max_words": 5})
-    bench.run(study, f"{'Could it be Rome? No. ' * 30}\n</think>\n\n{answer}")
+    benchmark_study.run(study, f"{'Could it be Rome? No. ' * 30}\n</think>\n\n{answer}")
     with database.reading(folder) as db:
         replies = db.execute("SELECT DISTINCT reply FROM benchmark_scores WHERE system = ?", [SYSTEMS[0]])
         assert replies.fetchall() == [(answer,)]

@@ -33,11 +33,11 @@ ASKED_AGAIN = ("trial 1.1 ask, speaking", "trial 1.1 listen, being made")
 
 def reach(driver, step):
     screen, _, doing = step.partition(", ")
-    for script in driver.lineup.scripts.values():
+    for script in driver.runtime.scripts.values():
         script.start_s = 5.0 * (doing == "being made")
     driver.run_to(screen)
     driver.tick(0.2)
-    for script in driver.lineup.scripts.values():
+    for script in driver.runtime.scripts.values():
         script.start_s = 0.0
     if doing == "speaking":
         driver.microphone.load(SPEECH)
@@ -88,7 +88,7 @@ def test_closing_on_any_step_and_resuming_loses_nothing(start, step):
     driver.close()
     assert (driver.microphone.is_open, driver.speaker.waiting_s) == (False, 0)
     with Driver(driver.study) as resumed:
-        for script in resumed.lineup.scripts.values():
+        for script in resumed.runtime.scripts.values():
             script.reply = "This is new."
         assert resumed.view.screen == screen_after_a_break(step, closed=True)
         if resumed.view.step in ("listen", "vote", "reason"):
@@ -113,7 +113,7 @@ def test_a_resumed_trial_plays_the_same_sounds_from_the_start_and_says_so(start)
             each.sound.seconds for each in driver.speaker.played
         ]
         assert [fact.again for fact in resumed.facts(events.Presented)] == [True]
-        assert not any(script.requests for script in resumed.lineup.scripts.values())
+        assert not any(script.requests for script in resumed.runtime.scripts.values())
 
 
 @pytest.mark.parametrize("step", STEPS)
@@ -156,10 +156,10 @@ def test_a_stop_on_any_step_silences_at_once_and_no_unjudged_reply_comes_back(st
 def test_redo_and_skip_work_exactly_where_the_console_offers_them_and_need_a_reason(start, step, action):
     driver = start(**OPTIONS)
     screen = reach(driver, step)
-    stage = screen.rpartition(" ")[2]
+    context = screen.rpartition(" ")[2]
     offered = getattr(driver.session.console, f"can_{action}")
     assert offered == (
-        stage in {"redo": ("listen", "vote", "reason"), "skip": ("ask", "listen", "vote")}[action]
+        context in {"redo": ("listen", "vote", "reason"), "skip": ("ask", "listen", "vote")}[action]
     )
     driver.moderate(action, " ")
     assert driver.view.screen == screen
@@ -233,9 +233,9 @@ def test_an_unplugged_microphone_pauses_until_it_is_back(start):
 
 def test_a_trial_whose_models_cannot_load_can_be_skipped(start):
     driver = start(systems=4)
-    driver.lineup.loaded, driver.lineup.load_error = [], f"{SYSTEMS[0]} does not fit."
+    driver.runtime.loaded, driver.runtime.load_error = [], f"{SYSTEMS[0]} does not fit."
     driver.wait(lambda: driver.view.screen == "paused engine")
     driver.moderate("skip", "It does not load.")
-    driver.lineup.load_error = None
+    driver.runtime.load_error = None
     driver.moderate("resume")
     assert driver.run_to("vote").screen == "trial 2.1 vote"

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from talkbooth.study.record import events
-from tests.study.benchmark.bench import write_set
+from tests.study.evaluation.benchmark_study import write_set
 from tests.study.fakes import MARKER, SILENCE, Driver, without_mirror, write_study
 from tests.study.record.samples import query
 
@@ -28,7 +28,7 @@ def disturb(driver, luck):
     if what == "silence" and driver.view.step == "ask" and driver.view.talk:
         driver.speak(SILENCE)
     elif what == "failure":
-        luck.choice(list(driver.lineup.scripts.values())).failures = 1
+        luck.choice(list(driver.runtime.scripts.values())).failures = 1
     elif what != "silence":
         driver.moderate(what, "A reason.")
         driver.moderate("resume")

@@ -2,11 +2,11 @@
 
 import pytest
 
-from talkbooth.inference.sound_files import read_sound
+from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.study.record import events
-from talkbooth.study.scripted import ahead, library, retelling
-from talkbooth.study.scripted.library import Library
-from tests.study.fakes import SYSTEMS, Driver, FakeLineup, write_items, write_study
+from talkbooth.study.responses import cache, pregenerate, recleaning
+from talkbooth.study.responses.cache import ResponseCache
+from tests.study.fakes import SYSTEMS, Driver, FakeRuntime, write_items, write_study
 
 
 @pytest.fixture
@@ -16,29 +16,29 @@ def stored(folder, monkeypatch):
     def store(raw, text, mode="both"):
         write_items(folder / "items", {"dogs": "May dogs eat grapes?"})
         study = write_study(folder, mode=mode, blocks=[{"trials": 1, "items": "items"}])
-        as_response = library.as_response
+        as_response = cache.as_response
 
-        def as_then(reply, lineup, name, *others, **keys):
-            response, files = as_response(reply, lineup, name, *others, **keys)
+        def as_then(reply, runtime, name, *others, **keys):
+            response, files = as_response(reply, runtime, name, *others, **keys)
             return response.model_copy(
                 update={"raw_text": raw, "text": text} if name == SYSTEMS[0] else {}
             ), files
 
         with monkeypatch.context() as earlier:
-            earlier.setattr(retelling, "RULES", 1)
-            earlier.setattr(library, "as_response", as_then)
-            ahead.generate_all(study, Library(study, FakeLineup(study)), lambda: None)
+            earlier.setattr(recleaning, "RULES", 1)
+            earlier.setattr(cache, "as_response", as_then)
+            pregenerate.generate_all(study, ResponseCache(study, FakeRuntime(study)), lambda: None)
         return study
 
     return store
 
 
 def completed(study):
-    lineup = FakeLineup(study)
-    assert ahead.generate_all(study, Library(study, lineup), lambda: None) == []
-    made = Library(study, lineup)
-    assert ahead.missing(study, made) == 0
-    return made.dialogue(1, "dogs", SYSTEMS[0])[0].response, len(lineup.scripts[SYSTEMS[0]].requests)
+    runtime = FakeRuntime(study)
+    assert pregenerate.generate_all(study, ResponseCache(study, runtime), lambda: None) == []
+    made = ResponseCache(study, runtime)
+    assert pregenerate.missing(study, made) == 0
+    return made.dialogue(1, "dogs", SYSTEMS[0])[0].response, len(runtime.scripts[SYSTEMS[0]].requests)
 
 
 @pytest.mark.parametrize("mode", ["both", "text"])
@@ -51,7 +51,7 @@ def completed(study):
 )
 def test_a_changed_reply_is_made_again_from_its_raw_text_without_asking(stored, mode, raw, then, now):
     study = stored(raw, then, mode)
-    assert ahead.missing(study, Library(study, FakeLineup(study))) == 1
+    assert pregenerate.missing(study, ResponseCache(study, FakeRuntime(study))) == 1
     response, asked = completed(study)
     assert (response.raw_text, response.text, asked) == (raw, now, 0)
     assert "".join(phrase.text for phrase in response.phrases) == now
@@ -66,7 +66,7 @@ def test_a_changed_reply_is_made_again_from_its_raw_text_without_asking(stored, 
 )
 def test_only_a_reply_that_was_shown_or_spoken_wrongly_is_touched(stored, text, mode, outdated):
     study = stored(f"**{text}**", text, mode)
-    assert ahead.missing(study, Library(study, FakeLineup(study))) == outdated
+    assert pregenerate.missing(study, ResponseCache(study, FakeRuntime(study))) == outdated
     assert completed(study)[1] == 0
 
 

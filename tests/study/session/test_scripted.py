@@ -5,13 +5,13 @@ import csv
 import numpy as np
 import pytest
 
-from talkbooth.inference.sound_files import read_sound, wav_bytes
-from talkbooth.study import protocol
+from talkbooth.inference.base.sound_files import read_sound, wav_bytes
 from talkbooth.study.design.study import load_study
-from talkbooth.study.record import database, events, ledger
-from talkbooth.study.scripted import ahead
-from talkbooth.study.scripted.library import Library
-from tests.study.fakes import MARKER, SYSTEMS, Driver, FakeLineup, system, tone, write_study
+from talkbooth.study.lifecycle import protocol
+from talkbooth.study.record import database, events, study_log
+from talkbooth.study.responses import pregenerate
+from talkbooth.study.responses.cache import ResponseCache
+from tests.study.fakes import MARKER, SYSTEMS, Driver, FakeRuntime, system, tone, write_study
 
 HEADER = ("item", "turn", "text", "audio", "cues", "dimension", "criteria")
 TEA = [("tea", 1, "Tea?", "one.wav", "whispers", "Ambient", "Is it hot?"), ("tea", 2, "Milk?", "two.wav")]
@@ -37,13 +37,13 @@ def rows(folder, query):
         return db.execute(query).fetchall()
 
 
-def requests(lineup):
-    return [request for script in lineup.scripts.values() for request in script.requests]
+def requests(runtime):
+    return [request for script in runtime.scripts.values() for request in script.requests]
 
 
 def test_a_rater_hears_each_whole_dialogue_in_turn(start):
     driver = start(blocks=PAIR)
-    for script in driver.lineup.scripts.values():
+    for script in driver.runtime.scripts.values():
         script.reply = "Yes."
     view = driver.run_to("vote")
     assert view.panels[0].text == "Speaker: Tea?\nAssistant: Yes.\n\nSpeaker: Milk?\nAssistant: Yes."
@@ -58,11 +58,11 @@ def test_a_rater_hears_each_whole_dialogue_in_turn(start):
 def test_each_system_hears_the_recordings_with_its_own_history_and_never_the_cues(start):
     driver = start(systems=[system(0, kind="audio"), system(1)], blocks=[PAIR[0] | {"show_cues": True}])
     assert "Tea? [whispers]" in driver.run_to("vote").panels[0].text
-    for script in driver.lineup.scripts.values():
+    for script in driver.runtime.scripts.values():
         first, second = script.requests
         assert (first.turns[0].sound.seconds, second.turns[-1].sound.seconds) == (1, 2)
         assert second.turns[1].text == script.reply
-    assert "whispers" not in repr(requests(driver.lineup))
+    assert "whispers" not in repr(requests(driver.runtime))
 
 
 def test_everyone_judges_the_same_stored_responses(folder):
@@ -70,17 +70,17 @@ def test_everyone_judges_the_same_stored_responses(folder):
     with Driver(study, "P1") as first:
         first.finish()
     with Driver(study, "P2") as second:
-        for script in second.lineup.scripts.values():
+        for script in second.runtime.scripts.values():
             script.reply = "Something new."
         second.finish()
-    assert requests(second.lineup) == []
+    assert requests(second.runtime) == []
     assert rows(folder, "SELECT count(*), count(DISTINCT audio) FROM responses") == [(8, 4)]
     assert len(set(rows(folder, "SELECT model_a FROM votes"))) == 2
 
 
 def test_generating_ahead_resumes_at_the_turn_where_it_stopped(folder):
     study = write_study(folder, blocks=PAIR)
-    lineup, made = FakeLineup(study), []
+    runtime, made = FakeRuntime(study), []
 
     def stop_at_the_third():
         made.append(None)
@@ -88,11 +88,11 @@ def test_generating_ahead_resumes_at_the_turn_where_it_stopped(folder):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        ahead.generate_all(study, Library(study, lineup), stop_at_the_third)
-    library = Library(study, lineup)
-    assert ahead.missing(study, library) == 1
-    assert ahead.generate_all(study, library, lambda: None) == []
-    assert (len(requests(lineup)), ahead.missing(study, library)) == (4, 0)
+        pregenerate.generate_all(study, ResponseCache(study, runtime), stop_at_the_third)
+    cache = ResponseCache(study, runtime)
+    assert pregenerate.missing(study, cache) == 1
+    assert pregenerate.generate_all(study, cache, lambda: None) == []
+    assert (len(requests(runtime)), pregenerate.missing(study, cache)) == (4, 0)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_generating_ahead_resumes_at_the_turn_where_it_stopped(folder):
 )
 def test_only_what_a_change_touches_is_made_again(folder, items, change, missing):
     study = write_study(folder, blocks=PAIR)
-    ahead.generate_all(study, Library(study, FakeLineup(study)), lambda: None)
+    pregenerate.generate_all(study, ResponseCache(study, FakeRuntime(study)), lambda: None)
     if change == "cues":
         items([(*TEA[0][:4], "shouts"), TEA[1]])
     elif "question" in change:
@@ -118,21 +118,21 @@ def test_only_what_a_change_touches_is_made_again(folder, items, change, missing
     study = write_study(
         folder, blocks=PAIR, systems=[system(0, prompt="New." if change == "prompt" else None), system(1)]
     )
-    assert ahead.missing(study, Library(study, FakeLineup(study))) == missing
+    assert pregenerate.missing(study, ResponseCache(study, FakeRuntime(study))) == missing
 
 
 def test_a_system_that_fails_is_retried_and_reported_and_stops_no_other(folder):
     study = write_study(folder, blocks=PAIR)
-    lineup = FakeLineup(study)
-    lineup.scripts[SYSTEMS[0]].failures = 99
-    (shortfall,) = ahead.generate_all(study, Library(study, lineup), lambda: None)
+    runtime = FakeRuntime(study)
+    runtime.scripts[SYSTEMS[0]].failures = 99
+    (shortfall,) = pregenerate.generate_all(study, ResponseCache(study, runtime), lambda: None)
     assert (shortfall.system, shortfall.item) == (SYSTEMS[0], "tea")
-    assert len({request.seed for request in lineup.scripts[SYSTEMS[0]].requests}) == 3
+    assert len({request.seed for request in runtime.scripts[SYSTEMS[0]].requests}) == 3
     assert rows(folder, "SELECT system, count(error), count(text) FROM generated GROUP BY 1 ORDER BY 1") == [
         (SYSTEMS[0], 3, 0),
         (SYSTEMS[1], 0, 2),
     ]
-    with Driver(study, lineup=lineup) as driver:
+    with Driver(study, runtime=runtime) as driver:
         driver.finish()
     assert rows(folder, "SELECT system, count(*) FROM failures GROUP BY 1") == [(SYSTEMS[0], 3)]
     assert MARKER not in repr(driver.seen).lower()
@@ -151,7 +151,7 @@ def test_a_stopped_stored_response_is_never_played_to_that_person_again(start):
 
 def test_a_stored_response_that_cannot_be_read_ends_in_a_skip(folder):
     study = write_study(folder, blocks=PAIR)
-    ahead.generate_all(study, Library(study, FakeLineup(study)), lambda: None)
+    pregenerate.generate_all(study, ResponseCache(study, FakeRuntime(study)), lambda: None)
     min(folder.glob("runs/*/*response.wav")).write_text("not sound")
     with Driver(study) as driver:
         driver.finish()
@@ -189,7 +189,7 @@ def test_written_lines_are_voiced_once_with_a_pitch_for_each_speaker_and_marked_
     halves = np.array_split(sound.samples, 2)
     pitches = [np.argmax(np.abs(np.fft.rfft(half, sound.rate))) for half in halves]
     assert synthetic and pitches == pytest.approx([220 * 0.86, 220 * 1.13], abs=2)
-    assert driver.lineup.spoken.count("One two.") == 1
+    assert driver.runtime.spoken.count("One two.") == 1
 
 
 RUBRIC = {
@@ -215,11 +215,11 @@ def test_a_rubric_asks_the_general_the_dimensions_and_the_items_criteria(start):
 
 def test_approved_criteria_join_the_items_own_and_change_the_protocol(folder):
     def setup(study):
-        return protocol.setup_of(study, FakeLineup(study).descriptions)
+        return protocol.setup_of(study, FakeRuntime(study).descriptions)
 
     before = write_study(folder, **RUBRIC)
     for number, text in ((2, "Is it kind?"), (1, "Taken back?")):
-        ledger.log(
+        study_log.log(
             folder, events.Approved(items="items", item="tea", criteria=(text,), author="me", number=number)
         )
     after = load_study(folder)

@@ -6,8 +6,8 @@ import math
 import numpy as np
 import pytest
 
-from talkbooth.inference.sound import SPEECH_RATE, silence
-from talkbooth.inference.sound_files import read_sound
+from talkbooth.inference.base.sound import SPEECH_RATE, silence
+from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.study.record import database, events
 from talkbooth.study.session.commands import SKIP, Press, Release, Replay
 from talkbooth.study.session.trial.take import ECHO_S
@@ -15,7 +15,7 @@ from tests.study.fakes import REPLIES, SILENCE, SPEECH, SYSTEMS, TRANSCRIPT, sys
 
 
 def script_of(driver, side):
-    return driver.lineup.scripts[driver.progress.schedule[0].systems[side]]
+    return driver.runtime.scripts[driver.progress.schedule[0].systems[side]]
 
 
 @pytest.mark.parametrize("winner", ["model_a", "model_b", "tie"])
@@ -110,7 +110,7 @@ def test_a_take_without_speech_is_asked_again_as_often_as_it_takes_and_reaches_n
     for attempt in (2, 3, 4):
         driver.speak(take)
         assert driver.run_to(f"trial 1.{attempt} ask").notice.startswith("I didn't hear anything")
-    assert [script.requests for script in driver.lineup.scripts.values()] == [[], []]
+    assert [script.requests for script in driver.runtime.scripts.values()] == [[], []]
     assert driver.run_to("vote").screen == "trial 1.4 vote"
 
 
@@ -145,13 +145,13 @@ def test_a_take_silences_the_speaker_and_with_loudspeakers_leaves_out_its_echo(s
 
 def test_spoken_reasons_hold_up_no_trial_and_are_all_transcribed_before_the_end(start):
     driver = start(systems=3, trials=6, room=2)
-    driver.lineup.may_transcribe.clear()
+    driver.runtime.may_transcribe.clear()
     for _ in range(6):
         driver.run_to("reason")
         driver.speak()
         driver.wait(lambda: driver.view.step != "reason")
     assert (driver.view.step, driver.facts(events.ReasonTranscribed)) == ("wait", [])
-    driver.lineup.may_transcribe.set()
+    driver.runtime.may_transcribe.set()
     driver.finish()
     with database.reading(driver.study.folder) as db:
         rows = db.sql("SELECT reason_text, reason_audio FROM votes").fetchall()
@@ -174,7 +174,7 @@ def test_a_silent_reason_is_asked_again_and_a_skipped_one_keeps_no_text(start):
 def test_a_reason_that_cannot_be_transcribed_keeps_its_audio_and_the_session_ends(start):
     driver = start(trials=1)
     driver.run_to("reason")
-    driver.lineup.transcribe_error = "The worker died."
+    driver.runtime.transcribe_error = "The worker died."
     driver.speak()
     driver.finish()
     assert (driver.study.folder / driver.facts(events.Reasoned)[0].audio).exists()
@@ -215,9 +215,9 @@ def test_a_whisper_that_fails_costs_one_attempt(start, monkeypatch, error):
     driver = start()
     with monkeypatch.context() as patch:
         if error == "named":
-            patch.setattr(driver.lineup, "transcribe_error", "The worker died.")
+            patch.setattr(driver.runtime, "transcribe_error", "The worker died.")
         else:
-            patch.setattr(driver.lineup, "transcribe", lambda *_: 1 / 0)
+            patch.setattr(driver.runtime, "transcribe", lambda *_: 1 / 0)
         assert driver.run_to("trial 1.2 ask").notice == driver.study.texts("failed")
     assert driver.run_to("vote").screen == "trial 1.2 vote"
 
@@ -233,7 +233,7 @@ def test_a_whisper_that_fails_costs_one_attempt(start, monkeypatch, error):
 )
 def test_a_trial_that_gives_a_system_away_is_flagged_and_left_out(start, question, reply, flag):
     driver = start(trials=1, systems=[system(0, self_names=["Acme"]), system(1)])
-    driver.lineup.transcript, driver.lineup.scripts[SYSTEMS[0]].reply = question, reply
+    driver.runtime.transcript, driver.runtime.scripts[SYSTEMS[0]].reply = question, reply
     driver.finish()
     with database.reading(driver.study.folder) as db:
         assert db.sql("SELECT left_out FROM votes").fetchall() == [(flag,)]
@@ -259,7 +259,7 @@ def test_a_study_that_asks_for_it_names_the_systems_after_the_reason(start):
 )
 def test_the_transcript_is_shown_only_when_both_sides_got_it(start, options, other_heard, shown):
     driver = start(trials=1, **options)
-    driver.lineup.scripts[SYSTEMS[1]].heard = other_heard
+    driver.runtime.scripts[SYSTEMS[1]].heard = other_heard
     driver.finish()
     lines = {view.question for view, _ in driver.seen} - {""}
     assert lines == ({f"You asked: “{TRANSCRIPT}”"} if shown else set())
@@ -272,7 +272,7 @@ def test_an_attention_check_shows_one_reply_on_both_sides_and_never_counts(start
         1,
         2,
     ]
-    assert sum(len(script.requests) for script in driver.lineup.scripts.values()) == 3
+    assert sum(len(script.requests) for script in driver.runtime.scripts.values()) == 3
     with database.reading(driver.study.folder) as db:
         assert set(db.sql("SELECT left_out FROM votes").fetchall()) == {(None,), ("attention_check",)}
 
@@ -308,15 +308,15 @@ def test_a_task_card_is_the_one_that_the_schedule_names(start):
 def test_the_next_pair_loads_during_the_vote_and_any_wait_falls_between_trials(start):
     driver = start(systems=4, trials=3, room=2)
     driver.run_to("listen")
-    driver.lineup.may_load.clear()
-    driver.lineup.loads.clear()
+    driver.runtime.may_load.clear()
+    driver.runtime.loads.clear()
     driver.run_to("vote")
-    driver.wait(lambda: driver.lineup.loads)
-    assert driver.lineup.loads == [driver.progress.schedule[1].systems]
+    driver.wait(lambda: driver.runtime.loads)
+    assert driver.runtime.loads == [driver.progress.schedule[1].systems]
     waiting = driver.run_to("wait")
     assert (waiting.heading, driver.progress.trial(1).last.reasoned) == ("One moment, please.", True)
     driver.do(Press())
-    driver.lineup.may_load.set()
+    driver.runtime.may_load.set()
     driver.finish()
     steps = [view.step for view, _ in driver.seen]
     assert {after for before, after in itertools.pairwise(steps) if before == "wait"} <= {"wait", "ask"}
@@ -325,9 +325,9 @@ def test_the_next_pair_loads_during_the_vote_and_any_wait_falls_between_trials(s
 
 def test_a_worker_that_died_while_idle_is_restarted_before_a_question_is_wasted(start):
     driver = start()
-    driver.lineup.may_load.clear()
-    driver.lineup.loaded = []
+    driver.runtime.may_load.clear()
+    driver.runtime.loaded = []
     driver.tick()
     assert driver.view.step == "wait"
-    driver.lineup.may_load.set()
+    driver.runtime.may_load.set()
     assert driver.run_to("vote").screen == "trial 1.1 vote"

@@ -18,10 +18,10 @@ def check(
 ) -> None:
     """Validate a study and try it on this machine. The result is saved in the study's log."""
     from talkbooth.desktop.sound.devices import SoundDevices
-    from talkbooth.study import check as checks
-    from talkbooth.study.bug_report import bug_report
-    from talkbooth.study.opening import open_study
-    from talkbooth.study.systems import store_for
+    from talkbooth.study.checks import check as checks
+    from talkbooth.study.checks.bug_report import bug_report
+    from talkbooth.study.lifecycle.study_folder import open_study
+    from talkbooth.study.responses.loading import store_for
 
     study = open_study(folder)
     devices = SoundDevices(study.settings.machine)

@@ -37,15 +37,15 @@ def pack(
 ) -> None:
     """Make a kit for a station with no network. This freezes the study."""
     from talkbooth.inference.store import Store
-    from talkbooth.installer import keys, papers
+    from talkbooth.installer import keys, site_documents
     from talkbooth.installer.kit import packing
-    from talkbooth.installer.kit.plan import Order
-    from talkbooth.study.opening import open_study
+    from talkbooth.installer.kit.plan import KitRequest
+    from talkbooth.study.lifecycle.study_folder import open_study
 
-    order = Order(station, bundle, study_only, update, key, new_key)
+    order = KitRequest(station, bundle, study_only, update, key, new_key)
     with watching() as watch:
         plan = packing.pack(open_study(folder), Store(), target, order, announce=_announce, watch=watch)
-    out.print(printable(f"Wrote and verified {target}. The site starts with its {papers.GUIDE}."))
+    out.print(printable(f"Wrote and verified {target}. The site starts with its {site_documents.GUIDE}."))
     if plan.key_is_new:
         out.print(f"\nThe study's private key is {plan.key.path}", style="bold")
         out.print(keys.SECOND_COPY)
@@ -82,7 +82,7 @@ def station(
 ) -> None:
     """Open a station's window, which shows no standings and names no system."""
     from talkbooth.desktop.screen import require_screen
-    from talkbooth.study.station import FILE_NAME, require_station
+    from talkbooth.study.lifecycle.station import FILE_NAME, require_station
 
     if folder and not kit and not (folder / FILE_NAME).exists():
         require_station(folder)
@@ -120,7 +120,7 @@ def merge(
 ) -> None:
     """Take in stations' returns, all or none, in any order and any number of times."""
     from talkbooth.installer.returns import merging
-    from talkbooth.study.opening import open_folder
+    from talkbooth.study.lifecycle.study_folder import open_folder
 
     with watching() as watch:
         found = merging.merge(open_folder(folder), returns, key, watch)
@@ -140,7 +140,7 @@ def ethics(
     ] = None,
 ) -> None:
     """Write a data sheet for an ethics board: what is recorded, where it is kept, and who can open it."""
-    from talkbooth.installer.papers import write_data_sheet
-    from talkbooth.study.opening import open_study
+    from talkbooth.installer.site_documents import write_data_sheet
+    from talkbooth.study.lifecycle.study_folder import open_study
 
     out.print(printable(f"Wrote {write_data_sheet(open_study(folder), to)}"))

@@ -17,7 +17,7 @@ app = typer.Typer(help="List, add, verify and remove the models on this machine.
 
 def fetch(store: "Store", names: Iterable[str]) -> None:
     """Add those of the named models that are missing or damaged, showing progress on standard error."""
-    from talkbooth.study.systems import fetch_missing
+    from talkbooth.study.responses.loading import fetch_missing
 
     with watching() as watch:
         models = fetch_missing(store, names, watch)
@@ -30,7 +30,7 @@ def list_models(
     json: Annotated[bool, typer.Option("--json", help="Write one JSON document.")] = False,
 ) -> None:
     """Show the models on this machine, and those in the catalogue."""
-    from talkbooth.inference.errors import ModelError
+    from talkbooth.inference.base.errors import ModelError
     from talkbooth.inference.store import Store, catalogue, size_in_words
 
     store = Store()
@@ -107,9 +107,9 @@ def add(
     ] = False,
 ) -> None:
     """Download, copy or convert models. Run it again to continue a download or to repair a model."""
-    from talkbooth.inference.errors import ModelError
+    from talkbooth.inference.base.errors import ModelError
     from talkbooth.inference.store import Store
-    from talkbooth.study.watching import for_store
+    from talkbooth.study.base.progress import for_store
 
     if len(sources) > 1 and any((name, file, revision, projector)):
         raise ModelError("--name, --file, --revision and --projector describe one model. Add one at a time.")
@@ -136,10 +136,10 @@ def add(
 
 
 def _add_study(store: "Store", folder: Path, *, dry_run: bool, anyway: bool) -> None:
-    from talkbooth.inference.errors import ModelError
+    from talkbooth.inference.base.errors import ModelError
     from talkbooth.inference.hardware.placement import Hardware
+    from talkbooth.study.checks.needs import needs_of
     from talkbooth.study.design.study import load_study
-    from talkbooth.study.needs import needs_of
 
     needs = needs_of(load_study(folder), store, Hardware.here())
     out.print(f"What {folder} needs:")
@@ -162,9 +162,9 @@ def verify(
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="By default, all.")] = None,
 ) -> None:
     """Check every byte of the stored models against their checksums."""
-    from talkbooth.inference.errors import ModelError
+    from talkbooth.inference.base.errors import ModelError
     from talkbooth.inference.store import Store
-    from talkbooth.study.watching import for_store
+    from talkbooth.study.base.progress import for_store
 
     store = Store()
     chosen = names or store.names()

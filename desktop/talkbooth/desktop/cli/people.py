@@ -13,7 +13,7 @@ Participant = Annotated[str, typer.Argument(help="A participant's id or withdraw
 
 def sessions(folder: StudyFolder, as_json: AsJson = False) -> None:
     """List who has taken part. This shows no standings."""
-    from talkbooth.study.review.attendance import list_sessions
+    from talkbooth.study.analysis.review.attendance import list_sessions
 
     rows = list_sessions(folder)
     if as_json:
@@ -57,8 +57,8 @@ def exclude(
     undo: Annotated[bool, typer.Option("--undo", help="Take the exclusion back.")] = False,
 ) -> None:
     """Leave a participant's votes out of the ranking. Nothing is deleted."""
-    from talkbooth.study import participants
-    from talkbooth.study.opening import open_folder
+    from talkbooth.study.lifecycle import participants
+    from talkbooth.study.lifecycle.study_folder import open_folder
 
     participants.exclude(open_folder(folder), participant, trial, reason, author, undo=undo)
     what = f"Trial {trial} of {participant}" if trial else participant
@@ -73,8 +73,8 @@ def withdraw(
     as_json: AsJson = False,
 ) -> None:
     """Erase a participant's audio, text and votes for good, and print a receipt."""
-    from talkbooth.study import withdrawal
-    from talkbooth.study.opening import open_folder
+    from talkbooth.study.lifecycle import withdrawal
+    from talkbooth.study.lifecycle.study_folder import open_folder
 
     folder = open_folder(folder)
     found = withdrawal.sessions_to_erase(folder, participant)

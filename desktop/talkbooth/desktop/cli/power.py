@@ -11,10 +11,10 @@ import typer
 
 from talkbooth.desktop.cli.arguments import AsJson
 from talkbooth.desktop.cli.terminal import err, out, print_json, print_table
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
-    from talkbooth.study.power import Assumptions, Needed, Plan, Power
+    from talkbooth.study.analysis.power import Assumptions, Needed, Power, SchedulePlan
 
 _NAMES = {"rotating": "Rotating pairs", "one_pair": "One pair each"}
 _PROGRESS_S = 2.0
@@ -57,16 +57,16 @@ def power(
     as_json: AsJson = False,
 ) -> None:
     """Estimate how many participants it takes to detect a win rate, by simulating the study."""
-    from talkbooth.study.opening import open_study
-    from talkbooth.study.power import DESIGNS, Assumptions, Plan, needed, power_with
+    from talkbooth.study.analysis.power import DESIGNS, Assumptions, SchedulePlan, needed, power_with
+    from talkbooth.study.lifecycle.study_folder import open_study
 
     assumptions = Assumptions(win_rate=win_rate, taste=taste, ties=ties, item_spread=item_spread)
     if folder is None:
-        plan = Plan.plain(2 if systems is None else systems, 10 if trials is None else trials)
+        plan = SchedulePlan.plain(2 if systems is None else systems, 10 if trials is None else trials)
     elif systems is not None:
         raise StudyError(f"{folder} names its own systems. Leave out --systems, or leave out the study.")
     else:
-        plan = Plan.of(open_study(folder), trials)
+        plan = SchedulePlan.of(open_study(folder), trials)
 
     results: dict[str, Needed | Power] = {}
     for design in DESIGNS:
@@ -114,7 +114,7 @@ def power(
 
 
 def _print_results(
-    plan: "Plan", assumptions: "Assumptions", results: "dict[str, Needed | Power]", own: str | None
+    plan: "SchedulePlan", assumptions: "Assumptions", results: "dict[str, Needed | Power]", own: str | None
 ) -> None:
     items = f", item spread {assumptions.item_spread:g}" * plan.has_items
     votes = f", with {round(plan.votes, 1):g} votes" * (plan.votes != plan.trials)
@@ -148,7 +148,7 @@ def _print_results(
 
 
 def _cells(result: "Needed | Power") -> tuple[str, ...]:
-    from talkbooth.study.power import Needed
+    from talkbooth.study.analysis.power import Needed
 
     if isinstance(result, Needed):
         return tuple(
@@ -161,13 +161,13 @@ def _cells(result: "Needed | Power") -> tuple[str, ...]:
 
 
 def _progress(design: str) -> Callable[[int], None]:
-    studies, due = itertools.count(1), time.monotonic() + _PROGRESS_S / 4
+    studies, due = itertools.count(1), time.perf_counter() + _PROGRESS_S / 4
 
     def report(people: int) -> None:
         nonlocal due
         done = next(studies)
-        if time.monotonic() >= due:
-            due = time.monotonic() + _PROGRESS_S
+        if time.perf_counter() >= due:
+            due = time.perf_counter() + _PROGRESS_S
             err.print(f"{_NAMES[design]}: {done:,} studies simulated, now with {people:,} participants")
 
     return report

@@ -8,13 +8,13 @@ import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
 from talkbooth.desktop.cli.terminal import counter, counting, err, out, print_json, print_table, printable
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
-    from talkbooth.inference.lineup import Lineup
+    from talkbooth.inference.runtime.system_runtime import SystemRuntime
     from talkbooth.study.design.study import Study
-    from talkbooth.study.rehearsal.clips import Clip
-    from talkbooth.study.rehearsal.rehearse import Attempt
+    from talkbooth.study.session.rehearsal.clips import Clip
+    from talkbooth.study.session.rehearsal.rehearse import Attempt
 
 Audio = Annotated[
     Path | None,
@@ -41,21 +41,21 @@ def rehearse(
     as_json: AsJson = False,
 ) -> None:
     """Run the whole study with real models, no window, and simulated votes."""
-    from talkbooth.study.opening import open_study
-    from talkbooth.study.rehearsal import rehearse as rehearsal
-    from talkbooth.study.systems import line_up, store_for
+    from talkbooth.study.lifecycle.study_folder import open_study
+    from talkbooth.study.responses.loading import line_up, store_for
+    from talkbooth.study.session.rehearsal import rehearse as rehearsal
 
     study = open_study(folder)
     study = study.with_trials(trials) if trials else study
-    with line_up(study, store_for(study)) as lineup:
+    with line_up(study, store_for(study)) as runtime:
         clips = _clips(study, audio) if study.listens else []
-        _warm_up(lineup)
+        _warm_up(runtime)
         attempts = rehearsal.rehearse(
-            study, lineup, clips, participants, on_trial=counter("Trial", study.trials * participants)
+            study, runtime, clips, participants, on_trial=counter("Trial", study.trials * participants)
         )
     _warn_of_failures(attempts)
     if as_json:
-        synthetic = (audio is None and study.listens) or bool(study.roster.item_voices)
+        synthetic = (audio is None and study.listens) or bool(study.systems_config.item_voices)
         print_json({"simulated": True, "synthetic_speech": synthetic, "trials": [*map(_as_json, attempts)]})
         return
     out.print("A rehearsal, with simulated votes", style="bold")
@@ -73,16 +73,16 @@ def rehearse(
 
 def generate(folder: StudyFolder) -> None:
     """Make every system's responses to the study's items, so that no participant waits for them."""
-    from talkbooth.study.opening import open_study
-    from talkbooth.study.scripted import ahead
-    from talkbooth.study.systems import store_for
+    from talkbooth.study.lifecycle.study_folder import open_study
+    from talkbooth.study.responses import pregenerate
+    from talkbooth.study.responses.loading import store_for
 
     study = open_study(folder)
     if not study.items:
         raise StudyError(
             f"{folder} has no block with `items`. Live questions are answered as they are asked."
         )
-    ahead.complete(study, store_for(study), counting)
+    pregenerate.complete(study, store_for(study), counting)
     out.print("Every item has its responses.")
 
 
@@ -95,19 +95,19 @@ def speed(
     as_json: AsJson = False,
 ) -> None:
     """Measure how long a participant waits on this machine, stage by stage. Nothing is stored."""
-    from talkbooth.study.opening import open_study
-    from talkbooth.study.rehearsal.speed import for_timing, measure
-    from talkbooth.study.systems import line_up, store_for
+    from talkbooth.study.lifecycle.study_folder import open_study
+    from talkbooth.study.responses.loading import line_up, store_for
+    from talkbooth.study.session.rehearsal.speed import for_timing, measure
 
     study = open_study(folder)
     clips = _clips(study, audio)
     trials = trials or len(clips)
     study = for_timing(study, trials)
-    with line_up(study, store_for(study)) as lineup:
-        _warm_up(lineup)
-        result = measure(study, lineup, clips, counter("Question", trials))
-        devices = {spec.name: lineup.devices(spec.name) for spec in study.settings.systems}
-        device, models = lineup.device_summary(), _model_paths(lineup)
+    with line_up(study, store_for(study)) as runtime:
+        _warm_up(runtime)
+        result = measure(study, runtime, clips, counter("Question", trials))
+        devices = {spec.name: runtime.devices(spec.name) for spec in study.settings.systems}
+        device, models = runtime.device_summary(), _model_paths(runtime)
     _warn_of_failures(list(result.unanswered))
     stages = {stage: (result.percentile(stage, 50), result.percentile(stage, 95)) for stage in STAGES}
     stalls = sum(timing.stalls for timing in result.timings)
@@ -139,8 +139,8 @@ def speed(
 
 
 def _clips(study: "Study", audio: Path | None) -> "list[Clip]":
-    from talkbooth.study.rehearsal.clips import read_clips, synthesise_clips
-    from talkbooth.study.systems import store_for
+    from talkbooth.study.responses.loading import store_for
+    from talkbooth.study.session.rehearsal.clips import read_clips, synthesise_clips
 
     if audio:
         return read_clips(audio)
@@ -148,17 +148,17 @@ def _clips(study: "Study", audio: Path | None) -> "list[Clip]":
     return synthesise_clips(study, store_for(study))
 
 
-def _warm_up(lineup: "Lineup") -> None:
+def _warm_up(runtime: "SystemRuntime") -> None:
     err.print("Loading the models…")
-    lineup.warm_up()
-    report_devices(lineup)
+    runtime.warm_up()
+    report_devices(runtime)
 
 
-def report_devices(lineup: "Lineup") -> None:
+def report_devices(runtime: "SystemRuntime") -> None:
     for line in (
-        *lineup.device_report(),
-        *lineup.memory_plan,
-        *(f"Warning: {text}" for text in lineup.warnings),
+        *runtime.device_report(),
+        *runtime.memory_plan,
+        *(f"Warning: {text}" for text in runtime.warnings),
     ):
         err.print(line)
 
@@ -185,10 +185,10 @@ def _as_json(attempt: "Attempt") -> dict[str, object]:
     }
 
 
-def _model_paths(lineup: "Lineup") -> dict[str, object]:
-    roles = [lineup.roster.roles(spec) for spec in lineup.roster.specs]
+def _model_paths(runtime: "SystemRuntime") -> dict[str, object]:
+    roles = [runtime.systems_config.roles(spec) for spec in runtime.systems_config.specs]
     chat, voices = (
-        [str(lineup.models[each[k]].path) for each in roles if k in each] for k in ("chat", "voice")
+        [str(runtime.models[each[k]].path) for each in roles if k in each] for k in ("chat", "voice")
     )
-    whisper = str(lineup.models[lineup.roster.whisper].path)
+    whisper = str(runtime.models[runtime.systems_config.whisper].path)
     return {"whisper": whisper, "gguf": chat[:2], "voice": voices[0] if voices else None}

@@ -8,11 +8,11 @@ import typer
 from talkbooth.desktop.cli.arguments import StudyFolder
 from talkbooth.desktop.cli.terminal import err, out
 from talkbooth.desktop.errors import ScreenError
-from talkbooth.study.errors import SoundDeviceError
+from talkbooth.study.base.errors import SoundDeviceError
 
 if TYPE_CHECKING:
     from talkbooth.desktop.sound.devices import SoundDevices
-    from talkbooth.inference.lineup import Lineup
+    from talkbooth.inference.runtime.system_runtime import SystemRuntime
     from talkbooth.study.design.study import Study
 
 
@@ -24,16 +24,16 @@ def run(
     """Run sessions, one after another, or resume one."""
     from talkbooth.desktop.cli.field import station
     from talkbooth.inference.store import Store
-    from talkbooth.study.opening import open_folder, open_study
-    from talkbooth.study.station import station_of
-    from talkbooth.study.systems import line_up
+    from talkbooth.study.lifecycle.station import station_of
+    from talkbooth.study.lifecycle.study_folder import open_folder, open_study
+    from talkbooth.study.responses.loading import line_up
 
     if station_of(folder := open_folder(folder)):
         station(folder)
         return
     study = open_study(folder)
-    with line_up(study, Store()) as lineup:
-        _open_window(study, lineup, _equipment(study), participant=participant, pilot=pilot, demo=False)
+    with line_up(study, Store()) as runtime:
+        _open_window(study, runtime, _equipment(study), participant=participant, pilot=pilot, demo=False)
 
 
 def demo(
@@ -47,14 +47,14 @@ def demo(
     from talkbooth.desktop.cli.rehearse import rehearse
     from talkbooth.inference.store import Store
     from talkbooth.study.analysis.standings import rank_study
-    from talkbooth.study.opening import open_demo
-    from talkbooth.study.systems import line_up
+    from talkbooth.study.lifecycle.study_folder import open_demo
+    from talkbooth.study.responses.loading import line_up
 
     store, study = Store(), open_demo(folder)
     folder = study.folder
     err.print("The demo's models are tiny, so that they run on a laptop. Expect odd and wrong answers.")
     err.print(f"Its study is in {folder}")
-    fetch(store, (name for _, name in study.roster.wanted()))
+    fetch(store, (name for _, name in study.systems_config.wanted()))
     try:
         devices = _equipment(study)
     except (ScreenError, SoundDeviceError) as error:
@@ -63,8 +63,8 @@ def demo(
         out.print()
         print_ranking(rank_study(folder, rehearsal=True), simulated=True)
         return
-    with line_up(study, store) as lineup:
-        _open_window(study, lineup, devices, participant=None, pilot=False, demo=True)
+    with line_up(study, store) as runtime:
+        _open_window(study, runtime, devices, participant=None, pilot=False, demo=True)
     err.print("To make a study of your own, run talkbooth with no command.")
 
 
@@ -88,7 +88,7 @@ def _equipment(study: "Study") -> "SoundDevices":
 
 def _open_window(
     study: "Study",
-    lineup: "Lineup",
+    runtime: "SystemRuntime",
     devices: "SoundDevices",
     *,
     participant: str | None,
@@ -98,4 +98,4 @@ def _open_window(
     from talkbooth.desktop.window.application import show_sessions
     from talkbooth.desktop.window.session.window import Launch
 
-    show_sessions(Launch(study, lineup, devices.microphone, devices.speaker, participant, pilot, demo))
+    show_sessions(Launch(study, runtime, devices.microphone, devices.speaker, participant, pilot, demo))

@@ -16,7 +16,7 @@ def new(
     ] = "demo",
 ) -> None:
     """Write a commented study.toml."""
-    from talkbooth.study.opening import create_study
+    from talkbooth.study.lifecycle.study_folder import create_study
 
     create_study(folder, template)
     out.print(f"Wrote {folder / 'study.toml'}. Edit it, then:")
@@ -27,10 +27,10 @@ def new(
 def amend(folder: StudyFolder, reason: Reason, author: Author = None) -> None:
     """Record a change to a frozen study as a numbered amendment."""
     from talkbooth.inference.store import Store
-    from talkbooth.study import protocol
-    from talkbooth.study.opening import open_study
-    from talkbooth.study.record import events, ledger
-    from talkbooth.study.record.progress import all_sessions
+    from talkbooth.study.lifecycle import protocol
+    from talkbooth.study.lifecycle.study_folder import open_study
+    from talkbooth.study.record import events, study_log
+    from talkbooth.study.record.session_progress import all_sessions
 
     study = open_study(folder)
     before, setup = protocol.in_force(study), protocol.setup_from(study, Store())
@@ -42,7 +42,7 @@ def amend(folder: StudyFolder, reason: Reason, author: Author = None) -> None:
         out.print(
             "Each system that goes on keeps its votes. `talkbooth rank --by amendment` shows them apart."
         )
-    if ledger.entries(study.folder, events.Packed):
+    if study_log.entries(study.folder, events.Packed):
         out.print(f'Send it to each station with: talkbooth pack "{folder}" KIT --station NAME --update')
     if unfinished := [each.started.participant for each in all_sessions(study.folder) if not each.outcome]:
         err.print(

@@ -77,9 +77,9 @@ def _plain_lines() -> Callable[[str, int, int], None]:
     def show(step: str, done: int, total: int) -> None:
         nonlocal last, shown
         percent = 100 * done // max(total, 1)
-        if step != last[0] or (percent // 25 > last[1] and time.monotonic() > shown + SLOW_S):
+        if step != last[0] or (percent // 25 > last[1] and time.perf_counter() > shown + SLOW_S):
             err.print(step + f", {percent}%" * (step == last[0]))
-            last, shown = (step, percent // 25), time.monotonic()
+            last, shown = (step, percent // 25), time.perf_counter()
 
     return show
 

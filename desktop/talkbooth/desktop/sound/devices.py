@@ -5,9 +5,9 @@ from collections.abc import Callable
 from talkbooth.desktop.sound.microphone import DeviceMicrophone
 from talkbooth.desktop.sound.portaudio import Stream, find_device, library
 from talkbooth.desktop.sound.speaker import DeviceSpeaker
-from talkbooth.inference.sound import Samples
+from talkbooth.inference.base.sound import Samples
+from talkbooth.study.base.errors import SoundDeviceError
 from talkbooth.study.design.settings import Machine
-from talkbooth.study.errors import SoundDeviceError
 
 OnBlock = Callable[[Samples, bool], None]
 

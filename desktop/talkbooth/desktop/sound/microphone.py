@@ -10,7 +10,7 @@ import numpy as np
 import soxr
 
 from talkbooth.desktop.sound.portaudio import Stream
-from talkbooth.inference.sound import SPEECH_RATE, Samples
+from talkbooth.inference.base.sound import SPEECH_RATE, Samples
 
 # People start to speak as they press, or a moment before.
 PRE_ROLL_S = 0.4
@@ -60,7 +60,7 @@ class DeviceMicrophone:
         return self._drain(last=False)
 
     def stop(self) -> Samples:
-        until = time.monotonic() + TAIL_S / 2
+        until = time.perf_counter() + TAIL_S / 2
         with self._arrived:
             self._arrived.wait_for(lambda: self._latest >= until, timeout=3 * TAIL_S)
         rest = self._drain(last=True)
@@ -82,7 +82,7 @@ class DeviceMicrophone:
         return samples
 
     def _on_block(self, frames: Samples, _missed: bool) -> None:
-        now = time.monotonic()
+        now = time.perf_counter()
         with self._arrived:
             self._blocks.append((now, frames.copy()))
             while self._resampler is None and self._blocks[0][0] < now - PRE_ROLL_S:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from talkbooth.desktop.sound.pulse import PulseWatch, default_is_monitor
-from talkbooth.study.errors import SoundDeviceError
+from talkbooth.study.base.errors import SoundDeviceError
 
 Direction = Literal["input", "output"]
 
@@ -71,14 +71,14 @@ class Stream:
     def __init__(self, direction: Direction, name: str | None, on_block: Callable[[Any, bool], None]) -> None:
         portaudio, device = library(), find_device(direction, name)
         self._word = WORDS[direction]
-        self._deadline = time.monotonic() + STARTING_S
+        self._deadline = time.perf_counter() + STARTING_S
         self._ended = False
         self.rate = round(device["default_samplerate"])
         most = device[f"max_{direction}_channels"]
         wanted = most if direction == "input" and device["name"] not in SOUND_SERVERS else min(most, 2)
 
         def callback(data: Any, _frames: int, _times: Any, status: Any) -> None:
-            self._deadline = max(self._deadline, time.monotonic() + SILENT_S)
+            self._deadline = max(self._deadline, time.perf_counter() + SILENT_S)
             on_block(data, bool(status.output_underflow or status.input_overflow))
 
         kind = portaudio.InputStream if direction == "input" else portaudio.OutputStream
@@ -115,7 +115,7 @@ class Stream:
 
     @property
     def fault(self) -> str | None:
-        if self._ended or time.monotonic() > self._deadline:
+        if self._ended or time.perf_counter() > self._deadline:
             return f"The {self._word} stopped working."
         if self._watch and self._watch.moved_to:
             return f"The system switched the {self._word} to “{self._watch.moved_to}”."

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 
 from talkbooth.desktop.sound.portaudio import Stream
-from talkbooth.inference.sound import Samples, Sound, resample
+from talkbooth.inference.base.sound import Samples, Sound, resample
 
 
 class DeviceSpeaker:
@@ -36,7 +36,7 @@ class DeviceSpeaker:
     @property
     def played_s(self) -> float:
         with self._lock:
-            return max(0.0, self._handed / self._rate - max(0.0, self.quiet_at - time.monotonic()))
+            return max(0.0, self._handed / self._rate - max(0.0, self.quiet_at - time.perf_counter()))
 
     @property
     def waiting_s(self) -> float:
@@ -70,7 +70,7 @@ class DeviceSpeaker:
     def _on_block(self, frames: Samples, missed: bool) -> None:
         filled = 0
         with self._lock:
-            self.underruns += missed and time.monotonic() < self.quiet_at + self._latency_s
+            self.underruns += missed and time.perf_counter() < self.quiet_at + self._latency_s
             while self._queue and filled < len(frames):
                 samples = self._queue.popleft()
                 count = min(len(samples), len(frames) - filled)
@@ -80,5 +80,5 @@ class DeviceSpeaker:
                     self._queue.appendleft(samples[count:])
             if filled:
                 self._handed += filled
-                self.quiet_at = time.monotonic() + self._latency_s + filled / self._rate
+                self.quiet_at = time.perf_counter() + self._latency_s + filled / self._rate
         frames[filled:] = 0

@@ -11,7 +11,7 @@ from typing import TypeVar
 from PySide6.QtCore import QSize, QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
-from talkbooth.desktop.window.desk import DeskWindow
+from talkbooth.desktop.window.base_window import BaseWindow
 from talkbooth.desktop.window.session.host import Equipment
 from talkbooth.desktop.window.session.lock import held_locks, release_all
 from talkbooth.desktop.window.session.lock_screen import LockScreen
@@ -45,7 +45,7 @@ def show_station(folder: Path | None, kit: Path | None) -> None:
 def show_app() -> None:
     """The workbench, or on a computer that the bundled app was installed on, its station."""
     from talkbooth.desktop.window.workbench.window import Workbench
-    from talkbooth.installer.site.installs import installed
+    from talkbooth.installer.station.installs import installed
 
     if getattr(sys, "frozen", False) and installed():
         show_station(None, None)
@@ -70,14 +70,14 @@ def _show(make: Callable[[], W], texts: Texts, only: Path | None = None) -> W | 
         window.move(area.center() - window.rect().center())
     window.show()
     window.activateWindow()
-    if isinstance(window, DeskWindow):
+    if isinstance(window, BaseWindow):
         sys.excepthook = _complain
 
     def stop() -> None:
         for each in application.topLevelWidgets():
-            if isinstance(each, DeskWindow):
+            if isinstance(each, BaseWindow):
                 each.shut_down()
-        if isinstance(window, DeskWindow) or window.close():
+        if isinstance(window, BaseWindow) or window.close():
             application.exit()
 
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -93,7 +93,7 @@ def _show(make: Callable[[], W], texts: Texts, only: Path | None = None) -> W | 
 def _complain(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
     """An error in a button's own code would otherwise go only to a terminal, which there may not be."""
     desks = [
-        each for each in QApplication.topLevelWidgets() if isinstance(each, DeskWindow) and each.isVisible()
+        each for each in QApplication.topLevelWidgets() if isinstance(each, BaseWindow) and each.isVisible()
     ]
     if desks and isinstance(error, Exception):
         desks[0].complain(error)

@@ -8,11 +8,11 @@ from talkbooth.desktop.window.background import Background
 from talkbooth.desktop.window.report_page import ReportPage
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, label, row, show_text
 from talkbooth.desktop.window.widgets.shapes import Shape
-from talkbooth.study.bug_report import bug_report
-from talkbooth.study.check import Diagnosis, Instruction
+from talkbooth.study.base.progress import Watch
+from talkbooth.study.checks.bug_report import bug_report
+from talkbooth.study.checks.check import Diagnosis, Instruction
 from talkbooth.study.design.texts import Texts
 from talkbooth.study.record.events import Finding
-from talkbooth.study.watching import Watch
 
 LOOKS = {"ok": ("tick", "good"), "warning": ("triangle", "b"), "failure": ("cross", "alert")}
 

@@ -16,7 +16,7 @@ from talkbooth.ranking import ModelScore
 from talkbooth.study.analysis import Ratings
 from talkbooth.study.analysis.failures import FailureRate, failure_cells
 from talkbooth.study.analysis.findings import Standings
-from talkbooth.study.analysis.ratings import Scores
+from talkbooth.study.analysis.ratings import RatingScores
 
 
 class RankingPage(ReportPage):
@@ -99,7 +99,7 @@ def _ranked(models: list[ModelScore], reach: float, failures: Sequence[FailureRa
     return _table(("Score", "95% interval", "Won", "Tied", "Lost", "Failed"), rows)
 
 
-def _rated(scores: Scores, failures: Sequence[FailureRate]) -> QFrame:
+def _rated(scores: RatingScores, failures: Sequence[FailureRate]) -> QFrame:
     digits, axis = scores.digits, (scores.bottom, scores.top)
     rows = (
         (

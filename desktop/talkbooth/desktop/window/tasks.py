@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar
 
 from talkbooth.desktop.window.background import Background
 from talkbooth.desktop.window.widgets.plain import button, label, row
-from talkbooth.study.watching import Watch
+from talkbooth.study.base.progress import Watch
 
 T = TypeVar("T")
 STEPS = 1000
@@ -61,8 +61,8 @@ class TaskBar(QFrame):
             nonlocal last
             if self._stop.is_set():
                 raise CancelledError
-            if step != last[0] or time.monotonic() > last[1] + REDRAW_S:
-                last = step, time.monotonic()
+            if step != last[0] or time.perf_counter() > last[1] + REDRAW_S:
+                last = step, time.perf_counter()
                 self.background.post(self._show, (step, done, total))
 
         def job() -> list[T]:

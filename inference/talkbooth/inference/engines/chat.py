@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from talkbooth.inference.engines.llama.prompt import Prompt, positions, shared_start
-from talkbooth.inference.sound import SPEECH_RATE, Sound, silence
+from talkbooth.inference.base.sound import SPEECH_RATE, Sound, silence
+from talkbooth.inference.engines.llama.prompt import TokenPrompt, positions, shared_start
 
 if TYPE_CHECKING:
-    from talkbooth.inference.engines.llama.reply import Reply
+    from talkbooth.inference.engines.llama.generation import Generation
 
 Ending = Literal["stop", "context"]
 
@@ -58,7 +58,7 @@ class Begun(NamedTuple):
     """The exchanges that were left out."""
 
 
-class Step(NamedTuple):
+class GeneratedText(NamedTuple):
     text: str
     ending: Ending | None
     thought: str = ""
@@ -76,7 +76,7 @@ class ChatEngine:
 
         self._model = Model(path, projector, gpu=device != "cpu", threads=threads)
         self._contexts = {name: Context(self._model, size, threads) for name, size in contexts.items()}
-        self._replies: dict[str, Reply] = {}
+        self._replies: dict[str, Generation] = {}
 
     def prove(self) -> str:
         """Run a real inference and name the device that did it."""
@@ -121,18 +121,18 @@ class ChatEngine:
         options: TemplateOptions = _USUAL,
     ) -> Begun:
         """Read the prompt."""
-        from talkbooth.inference.engines.llama.reply import Reply
+        from talkbooth.inference.engines.llama.generation import Generation
 
         own = self._contexts[context]
         with self._fitted(context, messages, options) as (kept, prompt):
             own.read(prompt.units)
             room = self._size(context, options) - positions(prompt.units)
-            self._replies[context] = Reply(
+            self._replies[context] = Generation(
                 own, self._model.template, prompt.text, sampling, options.thinking, room
             )
             return Begun(prompt.text, (len(messages) - len(kept)) // 2)
 
-    def step(self, context: str) -> Step:
+    def step(self, context: str) -> GeneratedText:
         return self._replies[context].step()
 
     def _size(self, context: str, options: TemplateOptions) -> int:
@@ -142,7 +142,7 @@ class ChatEngine:
     @contextlib.contextmanager
     def _fitted(
         self, context: str, messages: Sequence[Message], options: TemplateOptions
-    ) -> Iterator[tuple[Sequence[Message], Prompt]]:
+    ) -> Iterator[tuple[Sequence[Message], TokenPrompt]]:
         """Without as many of the oldest exchanges as it takes. The system prompt and the question stay."""
         head, size = int(messages[0].role == "system"), self._size(context, options)
         while True:

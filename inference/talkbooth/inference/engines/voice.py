@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from talkbooth.inference.hardware.cuda import preload_libraries
-from talkbooth.inference.sound import Sound
-from talkbooth.inference.speech.spoken import spoken_form
-from talkbooth.inference.speech.words import language_of
+from talkbooth.inference.base.cuda import preload_libraries
+from talkbooth.inference.base.sound import Sound
+from talkbooth.inference.text.spoken import spoken_form
+from talkbooth.inference.text.words import language_of
 
 
 class VoiceEngine:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from talkbooth.inference.sound import SPEECH_RATE, Samples
+from talkbooth.inference.base.sound import SPEECH_RATE, Samples
 
 # It judges frames of this size, and gives the same answer only on the same frames.
 FRAME = 512
@@ -28,7 +28,7 @@ def speech_spans(samples: Samples) -> list[tuple[int, int]]:
 def holds_a_voice(samples: Samples, second_opinion: Callable[[Samples], bool]) -> bool:
     """A stricter test than `speech_spans`, which has to keep the faint ends of words and so lets noise in.
 
-    The second opinion is slow. It is asked at most once, about the likeliest few seconds, and only if they are in doubt.
+    The second opinion is slow. It is asked once at most, about the likeliest few seconds if they are in doubt.
     """
     best, likeliest = 0.0, samples
     for start in range(0, max(1, len(samples) - _WINDOW + _STEP), _STEP) if len(samples) else ():

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from talkbooth.inference.base.sound import SPEECH_RATE, Samples
 from talkbooth.inference.engines import voice_detector
-from talkbooth.inference.sound import SPEECH_RATE, Samples
 
 # Whisper was trained on 30 s windows. It copes with a shorter one that ends in a good stretch of nothing.
 FULL_WINDOW_S = 30
@@ -131,7 +131,10 @@ class WhisperEngine:
         )
 
     def _sounds_spoken(self, samples: Samples) -> bool:
-        return self._chance_of_no_speech(samples / (2 * np.abs(samples).max())) < MOST_NO_SPEECH and self._knows_silence
+        return (
+            self._chance_of_no_speech(samples / (2 * np.abs(samples).max())) < MOST_NO_SPEECH
+            and self._knows_silence
+        )
 
     @functools.cached_property
     def _knows_silence(self) -> bool:

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence, Set
 
-from talkbooth.inference.store import Entry, StoredModel
-from talkbooth.inference.store.entries import Sizes
+from talkbooth.inference.store import CatalogueEntry, StoredModel
+from talkbooth.inference.store.catalogue import Sizes
 from talkbooth.inference.store.headers import gguf_header
 
 MB = 1_000_000
@@ -21,14 +21,14 @@ CONTEXT_STEP = 256
 
 
 def need(
-    model: StoredModel | Entry, device: str, contexts: Iterable[int] = (), *, hears: bool = False
+    model: StoredModel | CatalogueEntry, device: str, contexts: Iterable[int] = (), *, hears: bool = False
 ) -> int:
     """An estimate in bytes, for a worker with this model. One that `hears` loads its projector too."""
     if model.kind == "whisper":
         return PROCESS[device] + WHISPER_SCRATCH + round(1.3 * model.size)
     if model.kind != "chat":
         return PROCESS[device] + model.size + VOICE_SCRATCH
-    sizes = model.sizes if isinstance(model, Entry) else sizes_of(model)
+    sizes = model.sizes if isinstance(model, CatalogueEntry) else sizes_of(model)
     weights = sizes.weights - (sizes.lookup if device == "cuda" else 0)
     projector = sizes.projector + SCRATCH[device] if hears else 0
     tokens = (math.ceil(size / CONTEXT_STEP) * CONTEXT_STEP for size in contexts)

@@ -9,8 +9,8 @@ from typing import get_args
 
 import psutil
 
-from talkbooth.inference.errors import ModelError
-from talkbooth.inference.hardware import cuda
+from talkbooth.inference.base import cuda
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Kind
 from talkbooth.resources.errors import Cause
 

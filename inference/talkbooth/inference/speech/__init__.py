@@ -1,1 +1,1 @@
-"""From what a model writes to what a participant reads and hears, the same way for every system."""
+"""Speech on its way in and out: transcribing a question, and voicing and levelling a reply."""

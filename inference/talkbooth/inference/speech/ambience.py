@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from talkbooth.inference.sound import SPEECH_RATE, Sound, resample
+from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample
 from talkbooth.inference.speech.levelling import trim
 
 Wave = NDArray[np.float64]

@@ -4,7 +4,7 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from talkbooth.inference.sound import Samples, Sound
+from talkbooth.inference.base.sound import Samples, Sound
 
 # EBU R 128's programme level. Speech has headroom here, so matching seldom touches a peak.
 LOUDNESS_LUFS = -23.0

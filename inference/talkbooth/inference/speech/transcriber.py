@@ -5,10 +5,10 @@ import time
 import weakref
 from collections.abc import Callable
 
+from talkbooth.inference.base.errors import NoSpeechError
+from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample
+from talkbooth.inference.base.system import Heard
 from talkbooth.inference.engines.whisper import WhisperEngine
-from talkbooth.inference.errors import NoSpeechError
-from talkbooth.inference.sound import SPEECH_RATE, Sound, resample
-from talkbooth.inference.system import Heard
 from talkbooth.inference.workers.worker import Worker
 
 
@@ -27,13 +27,13 @@ class Transcriber:
     def hear(self, sound: Sound) -> Heard:
         with self._lock:
             if sound not in self._heard:
-                start = time.monotonic()
+                start = time.perf_counter()
                 if finish := self._begun.pop(sound, None):
                     text = finish()
                 else:
                     samples = resample(sound, SPEECH_RATE).samples
                     text = self.worker().call(WhisperEngine.transcribe, samples, quick=self.quick)
-                self._heard[sound] = Heard(text, time.monotonic() - start)
+                self._heard[sound] = Heard(text, time.perf_counter() - start)
             heard = self._heard[sound]
         if not heard.text:
             raise NoSpeechError("The question holds no words.")

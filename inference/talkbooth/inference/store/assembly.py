@@ -3,42 +3,46 @@
 from contextlib import suppress
 from pathlib import Path
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import headers
 from talkbooth.inference.store.disk import copy, read_json, require_space, sha256_of, sync
 from talkbooth.inference.store.manifest import Kind, Manifest, Recipe, StoredFile, write_manifest
-from talkbooth.inference.store.progress import Report, Tally
+from talkbooth.inference.store.progress import Report, StepCounter
 from talkbooth.inference.store.selection import SPLIT
-from talkbooth.inference.store.sources import Material
+from talkbooth.inference.store.sources import SourceFiles
 
 
-def assemble(material: Material, recipe: Recipe, licence: str | None, folder: Path, report: Report) -> None:
+def assemble(
+    source_files: SourceFiles, recipe: Recipe, licence: str | None, folder: Path, report: Report
+) -> None:
     """Fill the empty `folder`. Everything in it is on the disk when this returns."""
-    extra = [material.projector] if material.projector else []
+    extra = [source_files.projector] if source_files.projector else []
     for projector in extra:
         if not headers.gguf_metadata(projector).get("clip.has_audio_encoder"):
             raise ModelError(f"{projector.name} is not an audio projector (an mmproj file that hears).")
     quantization: str | None
-    if material.layout == "checkpoint":
+    if source_files.layout == "checkpoint":
         from talkbooth.inference.store.convert import plan
 
-        conversion = plan(material.files, recipe.quantization)
+        conversion = plan(source_files.files, recipe.quantization)
         if extra and conversion.kind != "chat":
             raise ModelError("Only a chat model takes a projector.")
-        require_space(folder, int(conversion.space_factor * sum(f.stat().st_size for f in material.files)))
+        require_space(
+            folder, int(conversion.space_factor * sum(f.stat().st_size for f in source_files.files))
+        )
         kind, quantization, stated_licence = conversion.kind, conversion.quantization, None
         main = conversion.write(folder, report)
         _bring(extra, folder, recipe, report)
     else:
-        kind, quantization, stated_licence = _identify(material, recipe)
-        main = None if kind == "whisper" else material.files[0].name
-        _bring([*material.files, *extra], folder, recipe, report)
+        kind, quantization, stated_licence = _identify(source_files, recipe)
+        main = None if kind == "whisper" else source_files.files[0].name
+        _bring([*source_files.files, *extra], folder, recipe, report)
 
     sizes = {path: path.stat().st_size for path in sorted(folder.iterdir())}
-    tally = Tally(report, "checking", sum(sizes.values()))
+    tally = StepCounter(report, "checking", sum(sizes.values()))
     files = {path.name: StoredFile(size=size, sha256=sha256_of(path, tally)) for path, size in sizes.items()}
-    if material.layout != "checkpoint" and {f.sha256 for f in files.values()} != {
-        *material.checksums.values()
+    if source_files.layout != "checkpoint" and {f.sha256 for f in files.values()} != {
+        *source_files.checksums.values()
     }:
         raise ModelError("Its files changed while they were copied. Try again once they are complete.")
     for path in sizes:
@@ -46,36 +50,36 @@ def assemble(material: Material, recipe: Recipe, licence: str | None, folder: Pa
     manifest = Manifest(
         kind=kind,
         recipe=recipe,
-        revision=material.revision,
-        licence=licence or material.licence or stated_licence,
+        revision=source_files.revision,
+        licence=licence or source_files.licence or stated_licence,
         quantization=quantization,
-        inputs=material.checksums,
-        stamp=material.stamp,
+        inputs=source_files.checksums,
+        stamp=source_files.stamp,
         files=files,
         main=main,
-        projector=material.projector.name if material.projector else None,
+        projector=source_files.projector.name if source_files.projector else None,
     )
     write_manifest(folder, manifest)
 
 
-def _identify(material: Material, recipe: Recipe) -> tuple[Kind, str | None, str | None]:
+def _identify(source_files: SourceFiles, recipe: Recipe) -> tuple[Kind, str | None, str | None]:
     """The kind, quantization and licence of files that need no conversion."""
-    first = material.files[0]
-    if material.layout == "piper":
-        headers.check_voice(*material.files)
+    first = source_files.files[0]
+    if source_files.layout == "piper":
+        headers.check_voice(*source_files.files)
         return "voice", None, None
-    if material.layout == "embedder":
-        headers.check_embedder(*material.files)
+    if source_files.layout == "embedder":
+        headers.check_embedder(*source_files.files)
         return "embedder", None, None
-    if material.layout == "ctranslate2":
+    if source_files.layout == "ctranslate2":
         quantization = headers.whisper_quantization(first)
-        for path in material.files:
+        for path in source_files.files:
             if path.suffix == ".json" and path.name != "vocabulary.json":
                 read_json(path)
         _check_quantization(first, quantization, recipe)
         return "whisper", quantization, None
 
-    metadata, *_ = [headers.gguf_metadata(part) for part in material.files]
+    metadata, *_ = [headers.gguf_metadata(part) for part in source_files.files]
     if metadata.get("general.architecture") == "clip":
         raise ModelError(f"{first.name} is a projector. Add its chat model, and name this with --projector.")
     if "tokenizer.ggml.model" not in metadata:
@@ -110,6 +114,6 @@ def _bring(files: list[Path], folder: Path, recipe: Recipe, report: Report) -> N
     if files := [file for file in files if not (folder / file.name).exists()]:
         total = sum(file.stat().st_size for file in files)
         require_space(folder, total)
-        tally = Tally(report, "copying", total)
+        tally = StepCounter(report, "copying", total)
         for file in files:
             copy(file, folder / file.name, tally)

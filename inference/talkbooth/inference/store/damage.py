@@ -5,7 +5,7 @@ from pathlib import Path
 
 from talkbooth.inference.store.disk import sha256_of
 from talkbooth.inference.store.manifest import MANIFEST, Manifest
-from talkbooth.inference.store.progress import Report, Tally
+from talkbooth.inference.store.progress import Report, StepCounter
 
 NOTE = "damaged.txt"
 """Left by a failed checksum, so that the quick check knows of damage that no size shows."""
@@ -24,7 +24,7 @@ def any_damage(folder: Path, manifest: Manifest, report: Report) -> str | None:
     """What is wrong, after reading every byte. The verdict is remembered unless the store is read-only."""
     if wrong_size := _wrong_size(folder, manifest):
         return wrong_size
-    tally = Tally(report, "checking", sum(file.size for file in manifest.files.values()))
+    tally = StepCounter(report, "checking", sum(file.size for file in manifest.files.values()))
     for name, file in manifest.files.items():
         if sha256_of(folder / name, tally) != file.sha256:
             damage = f"{name} does not match its checksum"

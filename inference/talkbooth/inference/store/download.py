@@ -14,7 +14,7 @@ from huggingface_hub import constants, get_session
 from huggingface_hub.errors import OfflineModeIsEnabled
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.disk import blocks
 from talkbooth.inference.store.hub import OFFLINE, TIMEOUT_S, RemoteFile, refusal
 from talkbooth.inference.store.progress import size_in_words

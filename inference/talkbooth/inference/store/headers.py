@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.disk import read_json
 
 GGUF_STRING, GGUF_ARRAY = 8, 9

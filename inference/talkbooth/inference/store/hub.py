@@ -8,7 +8,7 @@ import httpx2
 from huggingface_hub import HfApi, RepoFile, constants, hf_hub_url
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, OfflineModeIsEnabled
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 
 # The client reads this at each request, so it holds even if an engine imported the client first.
 constants.HF_HUB_DISABLE_TELEMETRY = True

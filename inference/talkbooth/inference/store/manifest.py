@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.disk import sync
 
 FORMAT = 1
@@ -40,11 +40,11 @@ class StoredModel:
     quantization: str | None
 
 
-class Record(BaseModel):
+class ManifestPart(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Recipe(Record):
+class Recipe(ManifestPart):
     """What was asked for. `source` is a hub id, or an absolute path."""
 
     source: str
@@ -55,12 +55,12 @@ class Recipe(Record):
     projector: str | None = None
 
 
-class StoredFile(Record):
+class StoredFile(ManifestPart):
     size: int
     sha256: Sha256
 
 
-class Manifest(Record):
+class Manifest(ManifestPart):
     format: int = FORMAT
     kind: Kind
     recipe: Recipe

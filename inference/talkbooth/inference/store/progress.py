@@ -24,7 +24,7 @@ class Progress:
     total: int
 
 
-class Tally:
+class StepCounter:
     """Adds up the work of one step, which may span several files."""
 
     def __init__(self, report: Report, step: Step, total: int, done: int = 0) -> None:

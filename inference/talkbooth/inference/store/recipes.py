@@ -7,8 +7,8 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
-from talkbooth.inference.errors import ModelError
-from talkbooth.inference.store.entries import Entry
+from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.store.catalogue import CatalogueEntry
 from talkbooth.inference.store.manifest import Manifest, Recipe
 from talkbooth.inference.store.selection import SPLIT
 
@@ -28,7 +28,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {' or '.join(near)}?" if near else ""
 
 
-def with_entry(asked: Recipe, entry: Entry) -> tuple[str, Recipe]:
+def with_entry(asked: Recipe, entry: CatalogueEntry) -> tuple[str, Recipe]:
     """Fill in what the catalogue knows. Another quantization gets a name of its own."""
     other = asked.quantization and asked.quantization.lower() != (entry.quantization or "").lower()
     recipe = Recipe(

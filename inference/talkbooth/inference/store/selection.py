@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Literal
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 
 Layout = Literal["gguf", "piper", "ctranslate2", "checkpoint", "embedder"]
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.disk import require_space, sha256_of
 from talkbooth.inference.store.manifest import Recipe
-from talkbooth.inference.store.progress import Report, Tally
+from talkbooth.inference.store.progress import Report, StepCounter
 from talkbooth.inference.store.selection import Layout, Selection, select, select_projector
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class Pin:
 
 
 @dataclass(frozen=True)
-class Material:
+class SourceFiles:
     """A source's files on this machine, in the order of their `Selection`."""
 
     layout: Layout
@@ -50,7 +50,7 @@ def stamp(recipe: Recipe, names: Iterable[str]) -> str | None:
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def from_disk(recipe: Recipe, report: Report) -> Material:
+def from_disk(recipe: Recipe, report: Report) -> SourceFiles:
     source = Path(recipe.source)
     if not source.exists():
         raise ModelError(f"{source} no longer exists. Add the same files from where they are now.")
@@ -68,12 +68,12 @@ def from_disk(recipe: Recipe, report: Report) -> Material:
             raise ModelError(f"The projector {projector} is not a file.")
         paths[projector.name] = projector
     before_reading = stamp(recipe, paths)
-    tally = Tally(report, "checking", sum(path.stat().st_size for path in paths.values()))
+    tally = StepCounter(report, "checking", sum(path.stat().st_size for path in paths.values()))
     checksums = {name: sha256_of(path, tally) for name, path in paths.items()}
-    return Material(selection.layout, files, projector, checksums, stamp=before_reading)
+    return SourceFiles(selection.layout, files, projector, checksums, stamp=before_reading)
 
 
-def from_hub(recipe: Recipe, pin: Pin | None, folder: Path, report: Report) -> Material:
+def from_hub(recipe: Recipe, pin: Pin | None, folder: Path, report: Report) -> SourceFiles:
     """Download into `folder`, continuing whatever lies there."""
     from talkbooth.inference.store.download import download, place, received
 
@@ -91,7 +91,7 @@ def from_hub(recipe: Recipe, pin: Pin | None, folder: Path, report: Report) -> M
     total = sum(file.size for file in wanted)
     done = sum(received(file, folder) for file in wanted)
     require_space(folder, total - done)
-    tally = Tally(report, "downloading", total, done)
+    tally = StepCounter(report, "downloading", total, done)
     weights = [file for file in wanted if file.path.endswith(".safetensors")]
     checksums = {file.path: download(file, folder, tally) for file in wanted if file not in weights}
     paths = {file.path: place(file, folder) for file in wanted}
@@ -107,7 +107,9 @@ def from_hub(recipe: Recipe, pin: Pin | None, folder: Path, report: Report) -> M
         for path, sha256 in checksums.items():
             _check_pin(pin, path, sha256)
     projector_path = paths[projector] if projector else None
-    return Material(selection.layout, files, projector_path, checksums, snapshot.revision, snapshot.licence)
+    return SourceFiles(
+        selection.layout, files, projector_path, checksums, snapshot.revision, snapshot.licence
+    )
 
 
 def _snapshot(recipe: Recipe, pin: Pin | None) -> "Snapshot":

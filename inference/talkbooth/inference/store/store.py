@@ -8,11 +8,11 @@ from pathlib import Path
 
 import platformdirs
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import recipes
 from talkbooth.inference.store.assembly import assemble
+from talkbooth.inference.store.catalogue import CatalogueEntry, catalogue
 from talkbooth.inference.store.damage import any_damage, is_whole, visible_damage
-from talkbooth.inference.store.entries import Entry, catalogue
 from talkbooth.inference.store.manifest import (
     MANIFEST,
     Manifest,
@@ -22,7 +22,7 @@ from talkbooth.inference.store.manifest import (
     write_manifest,
 )
 from talkbooth.inference.store.progress import Progress, Report
-from talkbooth.inference.store.sources import Material, Pin, from_disk, from_hub, stamp
+from talkbooth.inference.store.sources import Pin, SourceFiles, from_disk, from_hub, stamp
 from talkbooth.inference.store.workspace import Workspace
 from talkbooth.resources import drives
 from talkbooth.resources.errors import Cause
@@ -154,7 +154,7 @@ class Store:
                             self._build(name, recipe, entry, licence, workspace, report)
         return self.get(name)
 
-    def _interpret(self, asked: Recipe) -> tuple[str, Recipe, Entry | None]:
+    def _interpret(self, asked: Recipe) -> tuple[str, Recipe, CatalogueEntry | None]:
         entries = catalogue()
         if entry := entries.get(asked.source):
             return *recipes.with_entry(asked, entry), entry
@@ -180,7 +180,7 @@ class Store:
         self,
         name: str,
         recipe: Recipe,
-        entry: Entry | None,
+        entry: CatalogueEntry | None,
         licence: str | None,
         workspace: Workspace,
         report: Report,
@@ -193,20 +193,20 @@ class Store:
             raise _taken(name, stored)
 
         if recipe.on_hub:
-            material = from_hub(recipe, _pin(recipe, entry, stored), workspace.downloads, report)
+            source_files = from_hub(recipe, _pin(recipe, entry, stored), workspace.downloads, report)
         elif not stored and Path(recipe.source).is_relative_to(folder.resolve()):
             raise ModelError(f"It lies in the store's own folder for {name}. Move it elsewhere first.")
         else:
-            material = from_disk(recipe, report)
+            source_files = from_disk(recipe, report)
         if stored:
-            if not _same_model(recipe, material, stored):
+            if not _same_model(recipe, source_files, stored):
                 raise _taken(name, stored)
             if is_whole(folder, stored, report):
                 return
-            if stored.quantization and material.layout == "checkpoint":
+            if stored.quantization and source_files.layout == "checkpoint":
                 recipe = recipe.model_copy(update={"quantization": stored.quantization})
         licence = licence or (stored.licence if stored else entry.licence if entry else None)
-        assemble(material, recipe, licence, workspace.draft, report)
+        assemble(source_files, recipe, licence, workspace.draft, report)
         workspace.publish()
 
     def _manifest(self, name: str) -> Manifest:
@@ -248,12 +248,12 @@ class Store:
         )
 
 
-def _is_from(entry: Entry, manifest: Manifest) -> bool:
+def _is_from(entry: CatalogueEntry, manifest: Manifest) -> bool:
     _, recipe = recipes.with_entry(Recipe(source=entry.name, on_hub=True), entry)
     return recipes.asks_for(recipe, manifest)
 
 
-def _pin(recipe: Recipe, entry: Entry | None, stored: Manifest | None) -> Pin | None:
+def _pin(recipe: Recipe, entry: CatalogueEntry | None, stored: Manifest | None) -> Pin | None:
     if stored:
         return Pin(stored.revision, stored.inputs)
     if entry and entry.revision and recipe.revision in (None, entry.revision) and recipe.file == entry.file:
@@ -261,10 +261,10 @@ def _pin(recipe: Recipe, entry: Entry | None, stored: Manifest | None) -> Pin | 
     return None
 
 
-def _same_model(recipe: Recipe, material: Material, stored: Manifest) -> bool:
+def _same_model(recipe: Recipe, source_files: SourceFiles, stored: Manifest) -> bool:
     wanted = (recipe.quantization or "").lower()
     labels = {"", (stored.quantization or "").lower(), (stored.recipe.quantization or "").lower()}
-    return wanted in labels and sorted(material.checksums.values()) == sorted(stored.inputs.values())
+    return wanted in labels and sorted(source_files.checksums.values()) == sorted(stored.inputs.values())
 
 
 def _taken(name: str, stored: Manifest) -> ModelError:

@@ -3,9 +3,8 @@
 import threading
 from collections.abc import Callable, Generator, Sequence
 
-from talkbooth.inference.engines.chat import ChatEngine, Message, Sampling, TemplateOptions
-from talkbooth.inference.sound import Sound
-from talkbooth.inference.system import (
+from talkbooth.inference.base.sound import Sound
+from talkbooth.inference.base.system import (
     Capabilities,
     Cut,
     Forgot,
@@ -17,6 +16,7 @@ from talkbooth.inference.system import (
     Thought,
     Turn,
 )
+from talkbooth.inference.engines.chat import ChatEngine, Message, Sampling, TemplateOptions
 from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec
 from talkbooth.inference.workers.worker import Worker
 

@@ -5,9 +5,9 @@ from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from talkbooth.inference.errors import ResponseError
-from talkbooth.inference.sound_files import SoundFileError, read_sound
-from talkbooth.inference.system import Capabilities, Phrase, Piece, Request, Text
+from talkbooth.inference.base.errors import ResponseError
+from talkbooth.inference.base.sound_files import SoundFileError, read_sound
+from talkbooth.inference.base.system import Capabilities, Phrase, Piece, Request, Text
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,13 @@ TOP_P = 0.9
 CONTEXT = 4096
 
 
-class Section(BaseModel):
+class StudyFileTable(BaseModel):
     """A table of a study file. An unknown key is an error, so that a typing slip cannot pass for a setting."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class _Spec(Section):
+class _Spec(StudyFileTable):
     name: Name = Field(description="Its name in results. Participants never see it.")
     voice: Name | None = Field(None, description="A Piper voice of its own, where voices are compared.")
     self_names: tuple[Name, ...] = Field(

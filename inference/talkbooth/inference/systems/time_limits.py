@@ -7,11 +7,11 @@ import time
 from collections.abc import Generator
 from dataclasses import dataclass
 
-from talkbooth.inference.errors import ResponseError
-from talkbooth.inference.speech.thoughts import Thoughts
-from talkbooth.inference.system import Phrase, Piece, Request, System, Text
+from talkbooth.inference.base.errors import ResponseError
+from talkbooth.inference.base.system import Phrase, Piece, Request, System, Text
 from talkbooth.inference.systems.polling import whenever
 from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec, SystemSpec
+from talkbooth.inference.text.thoughts import Thoughts
 from talkbooth.resources.errors import Cause
 
 SERVER_WORD_S = 30.0
@@ -83,7 +83,7 @@ class _Progress:
         self._thoughts = Thoughts()
 
     def start(self) -> None:
-        self._since = time.monotonic()
+        self._since = time.perf_counter()
 
     def stop(self, piece: Piece | None) -> ResponseError | None:
         self._characters += len(piece.text) if isinstance(piece, Text) else 0
@@ -116,7 +116,7 @@ class _Progress:
         return ResponseError(text, Cause.TIMEOUT, f"If it is only slow, raise its `{key}`.")
 
     def _elapsed_s(self) -> float:
-        return self._waited_s + (0.0 if self._since is None else time.monotonic() - self._since)
+        return self._waited_s + (0.0 if self._since is None else time.perf_counter() - self._since)
 
     def _says_something(self, piece: Piece | None) -> bool:
         if isinstance(piece, Phrase):

@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
-from talkbooth.inference.errors import ModelError, ResponseError
+from talkbooth.inference.base.errors import ModelError, ResponseError
 from talkbooth.inference.hardware.memory import to_unload
 from talkbooth.inference.workers.worker import LOAD_TIMEOUT_S, Worker
 from talkbooth.resources.errors import Cause
 
 
 @dataclass(frozen=True)
-class Seat:
+class WorkerSpec:
     """How to load one model."""
 
     device: str
@@ -21,12 +21,12 @@ class Seat:
     """Builds the engine for a device, runs a real inference, and returns the device that did it."""
 
 
-class Pool:
+class WorkerPool:
     def __init__(
-        self, seats: Mapping[str, Seat], budgets: Mapping[str, int], *, strict: bool, timeout_s: float
+        self, specs: Mapping[str, WorkerSpec], budgets: Mapping[str, int], *, strict: bool, timeout_s: float
     ) -> None:
         """`budgets` are by device. With `strict`, a model runs on its seat's device or not at all."""
-        self._seats = seats
+        self._specs = specs
         self._budgets = budgets
         self._strict = strict
         self._timeout_s = timeout_s
@@ -56,7 +56,7 @@ class Pool:
             leaving = [name for name, worker in self._workers.items() if not worker.alive]
             staying = [name for name in self._workers if name not in leaving]
             for device, budget in self._budgets.items():
-                needs = {name: seat.need for name, seat in self._seats.items() if seat.device == device}
+                needs = {name: spec.need for name, spec in self._specs.items() if spec.device == device}
                 leaving += to_unload(staying, wanted, needs, budget)
             for name in leaving:
                 self._workers.pop(name).close()
@@ -77,7 +77,7 @@ class Pool:
 
     def _start(self, name: str) -> Worker[Any]:
         # Once a model has moved to the CPU it stays there, so that one session does not mix devices.
-        device = self.devices.get(name, self._seats[name].device)
+        device = self.devices.get(name, self._specs[name].device)
         try:
             return self._start_on(name, device)
         except ModelError as error:
@@ -93,7 +93,7 @@ class Pool:
             # A driver can compile kernels for minutes within the first inference, and that is no hang.
             worker = self._starting = Worker[Any](name, max(self._timeout_s, LOAD_TIMEOUT_S))
         try:
-            used = self._seats[name].start(worker, device)
+            used = self._specs[name].start(worker, device)
             if used != device:
                 raise ResponseError(
                     f"{name} was asked to use {device}, but its inference ran on {used}.", Cause.GPU

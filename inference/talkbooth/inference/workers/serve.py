@@ -8,7 +8,7 @@ import sys
 import threading
 from typing import Any, BinaryIO
 
-from talkbooth.inference.hardware.cuda import preload_libraries
+from talkbooth.inference.base.cuda import preload_libraries
 from talkbooth.resources.errors import Cause, UserError
 
 Call = tuple[Any, tuple[Any, ...], dict[str, Any]]

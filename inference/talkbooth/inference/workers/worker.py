@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
-from talkbooth.inference.errors import ResponseError
+from talkbooth.inference.base.errors import ResponseError
 from talkbooth.resources.errors import Cause
 
 E = TypeVar("E")
@@ -104,7 +104,7 @@ class Worker(Generic[E]):
         with self._lock:
             if self._closed.is_set():
                 raise ResponseError(f"{self._label} was unloaded.")
-            self._deadline = time.monotonic() + timeout_s
+            self._deadline = time.perf_counter() + timeout_s
             try:
                 pickle.dump(call, requests)
                 requests.flush()
@@ -121,7 +121,7 @@ class Worker(Generic[E]):
     def _watch(self) -> None:
         while not self._closed.wait(0.25):
             deadline = self._deadline
-            if deadline is not None and time.monotonic() > deadline:
+            if deadline is not None and time.perf_counter() > deadline:
                 self._hung = True
                 self._process.kill()
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from talkbooth.study.errors import StudyError
-from talkbooth.study.watching import Watch
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.progress import Watch
 
 BOOTSTRAP = Path(__file__).resolve().parents[3] / "bootstrap.py"
 POLL_S = 0.2

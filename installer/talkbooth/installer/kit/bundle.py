@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from talkbooth.inference.store import home_folder
-from talkbooth.inference.store.manifest import Record, Sha256
+from talkbooth.inference.store.manifest import ManifestPart, Sha256
 from talkbooth.resources.errors import Cause
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record.documents import read_document
 
 FORMAT = 1
@@ -19,7 +19,7 @@ SOURCE = "source.zip"
 BUILD = "python3 installer/bootstrap.py bundle"
 
 
-class Bundle(Record):
+class Bundle(ManifestPart):
     format: int = FORMAT
     version: str
     system: str

@@ -7,9 +7,9 @@ from pathlib import Path, PureWindowsPath
 import tomlkit
 
 from talkbooth.inference.systems.specs import RecordedSpec
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design import item_table, items
 from talkbooth.study.design.study import Study
-from talkbooth.study.errors import StudyError
 from talkbooth.study.record import events, layout
 from talkbooth.study.record.journal import read_events
 

@@ -8,13 +8,13 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from talkbooth.inference.store.manifest import Manifest, Record, Sha256, StoredFile
+from talkbooth.inference.store.manifest import Manifest, ManifestPart, Sha256, StoredFile
 from talkbooth.inference.store.recipes import is_name
 from talkbooth.installer.streams import checksum
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.progress import Watch, tally
+from talkbooth.study.lifecycle.station import KIT_NAME
 from talkbooth.study.record.documents import parse_document, read_limited
-from talkbooth.study.station import KIT_NAME
-from talkbooth.study.watching import Watch, tally
 
 FORMAT = 1
 MOST_LISTED = 10
@@ -40,7 +40,7 @@ def _model_name(name: str) -> str:
 Inside = Annotated[str, AfterValidator(_inside)]
 
 
-class Kit(Record):
+class Kit(ManifestPart):
     format: int = FORMAT
     checksum: str = _BLANK.decode()
     """Of this file, with zeros here."""

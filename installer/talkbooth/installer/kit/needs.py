@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from talkbooth.inference.hardware import memory
-from talkbooth.inference.hardware.plan import least_and_most
+from talkbooth.inference.runtime.memory_plan import least_and_most
 from talkbooth.inference.store import StoredModel, size_in_words
 from talkbooth.inference.systems.specs import ServerSpec
 from talkbooth.installer.kit.bundle import Bundle
-from talkbooth.study.check import session_bytes
+from talkbooth.study.checks.check import session_bytes
 from talkbooth.study.design.study import Study
 
 APP_MEMORY = 600 * memory.MB
@@ -31,10 +31,12 @@ def needs(
     on_gpu = device == "cuda" or (device == "auto" and driver is not None)
     # A CUDA build of llama.cpp does not load without the driver, even to use the CPU.
     found["Driver"] = f"{card}." if on_gpu or driver else "None."
-    least, best = (size_in_words(each + APP_MEMORY) for each in least_and_most(study.roster, models, "cpu"))
+    least, best = (
+        size_in_words(each + APP_MEMORY) for each in least_and_most(study.systems_config, models, "cpu")
+    )
     found["Memory"] = f"{least} free" + f", or {best} to keep every model loaded" * (least != best) + "."
     if on_gpu:
-        least, best = map(size_in_words, least_and_most(study.roster, models, "cuda"))
+        least, best = map(size_in_words, least_and_most(study.systems_config, models, "cuda"))
         found["GPU memory"] = least + f", or {best} to keep every model loaded" * (least != best) + "."
     installed = size_in_words(size + (bundle.installed_size if bundle else 0))
     found["Disk"] = f"{installed}, and up to {size_in_words(session_bytes(study))} for each session."

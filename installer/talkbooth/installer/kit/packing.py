@@ -10,20 +10,20 @@ import filelock
 
 from talkbooth.inference.store import Store
 from talkbooth.inference.store.manifest import StoredFile
-from talkbooth.installer import keys, papers
+from talkbooth.installer import keys, site_documents
 from talkbooth.installer.kit import bundle, contents, launcher
 from talkbooth.installer.kit.manifest import Kit, verify_kit
-from talkbooth.installer.kit.plan import UNFINISHED, KitPlan, Order, Source, plan_kit, source_of
+from talkbooth.installer.kit.plan import UNFINISHED, KitPlan, KitRequest, Source, plan_kit, source_of
 from talkbooth.installer.streams import PartWriter, blocks
-from talkbooth.study import protocol
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.progress import Advance, Watch, counting, tally, unwatched
 from talkbooth.study.design.study import Study
 from talkbooth.study.design.study_file import FILE_NAME
-from talkbooth.study.errors import StudyError
-from talkbooth.study.record import database, durable, events, layout, ledger
-from talkbooth.study.record.progress import all_sessions
-from talkbooth.study.scripted import ahead
-from talkbooth.study.station import KIT_NAME
-from talkbooth.study.watching import Advance, Watch, counting, tally, unwatched
+from talkbooth.study.lifecycle import protocol
+from talkbooth.study.lifecycle.station import KIT_NAME
+from talkbooth.study.record import database, durable, events, layout, study_log
+from talkbooth.study.record.session_progress import all_sessions
+from talkbooth.study.responses import pregenerate
 
 # FAT32 limits the entries of a folder.
 FILES_PER_FOLDER = 1000
@@ -38,7 +38,7 @@ def pack(
     study: Study,
     store: Store,
     target: Path,
-    order: Order,
+    order: KitRequest,
     *,
     announce: Callable[[KitPlan], object] = lambda plan: None,
     watch: Watch = unwatched,
@@ -48,7 +48,7 @@ def pack(
         with filelock.FileLock(study.folder / ".pack.lock", timeout=0):
             plan = plan_kit(study, store, target, order)
             # Otherwise each station would make responses of its own, and people would not judge the same ones.
-            if ahead.complete(study, store, counting(watch)):
+            if pregenerate.complete(study, store, counting(watch)):
                 plan = plan_kit(study, store, target, order)
             announce(plan)
             _write_or_clear(plan, watch)
@@ -80,7 +80,7 @@ def _write_or_clear(plan: KitPlan, watch: Watch) -> None:
 
 def _clear(target: Path) -> None:
     """Of an unfinished kit's files. Anything else that was put there stays."""
-    for name in (KIT_NAME, papers.GUIDE, papers.DATA_SHEET, *launcher.NAMES.values()):
+    for name in (KIT_NAME, site_documents.GUIDE, site_documents.DATA_SHEET, *launcher.NAMES.values()):
         (target / name).unlink(missing_ok=True)
     for path in sorted(
         (x for name in _FOLDERS for x in (target / name, *(target / name).rglob("*"))), reverse=True
@@ -95,8 +95,12 @@ def _write(plan: KitPlan, watch: Watch) -> None:
     study, packed = plan.study, plan.packed
     writer = _Writer(plan, tally(watch, "Writing the kit", plan.size))
     start = writer.add_app(*plan.app) if plan.app else None
-    writer.add(papers.GUIDE, source_of(papers.guide(study, packed, plan.needs, start).encode()))
-    writer.add(papers.DATA_SHEET, source_of(papers.data_sheet(study, packed.station).encode()))
+    writer.add(
+        site_documents.GUIDE, source_of(site_documents.guide(study, packed, plan.needs, start).encode())
+    )
+    writer.add(
+        site_documents.DATA_SHEET, source_of(site_documents.data_sheet(study, packed.station).encode())
+    )
     for folder, manifest in plan.models.values():
         for name, file in manifest.files.items():
             writer.carry("models", Source(folder / name, file))
@@ -123,20 +127,20 @@ def _write(plan: KitPlan, watch: Watch) -> None:
         log = {
             place: source_of(path.read_bytes()) for place, path in contents.decisions(study.folder).items()
         }
-        tombstones = tuple(each.salt for each in ledger.entries(study.folder, events.Withdrawn))
+        tombstones = tuple(each.salt for each in study_log.entries(study.folder, events.Withdrawn))
     for source in log.values():
         writer.carry("study", source)
     own = {each.session for each in all_sessions(study.folder) if each.started.station == packed.station}
     rest = {
-        "excluded": tuple(sorted(own & ledger.excluded_sessions(study.folder))),
+        "excluded": tuple(sorted(own & study_log.excluded_sessions(study.folder))),
         "study_files": {place: source.file for place, source in (plan.study_files | log).items()},
         "carried": writer.carried,
         "files": writer.files,
     }
     if plan.key_is_new:
         keys.save_key(plan.key, plan.key.path)
-    facts = {"withdrawals": tombstones, "author": ledger.author()}
-    ledger.log(study.folder, packed.model_copy(update=facts))
+    facts = {"withdrawals": tombstones, "author": study_log.author()}
+    study_log.log(study.folder, packed.model_copy(update=facts))
     durable.write_file(plan.target / KIT_NAME, kit.model_copy(update=rest).to_bytes())
 
 

@@ -8,19 +8,19 @@ from pathlib import Path
 
 from talkbooth.inference.store import Store
 from talkbooth.inference.store.manifest import Manifest, StoredFile, read_manifest
-from talkbooth.inference.systems.roster import digest
-from talkbooth.installer import keys, stations
+from talkbooth.inference.systems.config import digest
+from talkbooth.installer import keys, known_stations
 from talkbooth.installer.kit import contents
 from talkbooth.installer.kit.bundle import Bundle, choose_bundle
 from talkbooth.installer.kit.needs import needs
 from talkbooth.installer.streams import checksum, require_room
-from talkbooth.study import protocol
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.consent import require_consent
 from talkbooth.study.design.study import Study
 from talkbooth.study.design.study_file import FILE_NAME
-from talkbooth.study.errors import StudyError
+from talkbooth.study.lifecycle import protocol
+from talkbooth.study.lifecycle.station import require_home
 from talkbooth.study.record import events, layout
-from talkbooth.study.station import require_home
 
 UNFINISHED = "UNFINISHED.txt"
 """Marks a kit that is being written, or whose writing was cut short."""
@@ -31,7 +31,7 @@ _OVERHEAD = 1_000_000
 
 
 @dataclass(frozen=True)
-class Order:
+class KitRequest:
     """`update` leaves out the app, and all that has not changed since the station's first kit."""
 
     station: str
@@ -55,7 +55,7 @@ class KitPlan:
     setup: events.Setup
     packed: events.Packed
     """As it will be logged, but for its withdrawals and its author."""
-    key: keys.Key
+    key: keys.PrivateKey
     key_is_new: bool
     app: tuple[Path, Bundle] | None
     study_files: dict[str, Source]
@@ -72,19 +72,19 @@ def source_of(origin: Path | bytes) -> Source:
     return Source(origin, StoredFile(size=origin.stat().st_size, sha256=checksum(origin)))
 
 
-def folder_for_kit(drive: Path, study: Path, order: Order) -> Path:
-    kits = stations.kits_of(study)
-    _, number, prefix = stations.identify(order.station, kits)
+def folder_for_kit(drive: Path, study: Path, order: KitRequest) -> Path:
+    kits = known_stations.kits_of(study)
+    _, number, prefix = known_stations.identify(order.station, kits)
     return drive / f"Talkbooth {prefix} kit {sum(kit.number == number for kit in kits) + 1}"
 
 
-def plan_kit(study: Study, store: Store, target: Path, order: Order) -> KitPlan:
+def plan_kit(study: Study, store: Store, target: Path, order: KitRequest) -> KitPlan:
     folder = study.folder
     require_home(folder, "be packed")
     require_consent(study.settings)
     _require_vacant(target, folder)
-    kits = stations.kits_of(folder)
-    name, number, prefix = stations.identify(order.station, kits)
+    kits = known_stations.kits_of(folder)
+    name, number, prefix = known_stations.identify(order.station, kits)
     earlier = [kit for kit in kits if kit.number == number]
     if order.update and not earlier:
         known = ", ".join(dict.fromkeys(kit.station for kit in kits)) or "none"
@@ -98,7 +98,7 @@ def plan_kit(study: Study, store: Store, target: Path, order: Order) -> KitPlan:
     if frozen and (changes := protocol.changes(frozen.setup, setup)):
         raise protocol.AmendmentNeededError(study, changes)
 
-    study_id, public = kits[0].study if kits else secrets.token_hex(8), stations.newest_key(kits)
+    study_id, public = kits[0].study if kits else secrets.token_hex(8), known_stations.newest_key(kits)
     at_hand = keys.keys_at_hand(order.key)
     # A key that was replaced for one station serves the others too.
     key_is_new = public is None or (order.new_key and public not in (each.public for each in at_hand))
@@ -107,7 +107,7 @@ def plan_kit(study: Study, store: Store, target: Path, order: Order) -> KitPlan:
         if key.path.resolve().is_relative_to(place.resolve()):
             raise StudyError(f"The private key, {key.path}, must not lie within {what}. Move one of them.")
 
-    stored = study.roster.resolve(store)
+    stored = study.systems_config.resolve(store)
     models = {each: (store.folder / each, _portable(store.folder / each)) for each in stored}
     origins: dict[str, Path | bytes] = {
         FILE_NAME: contents.station_study_file(study, name),

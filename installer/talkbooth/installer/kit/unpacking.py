@@ -8,19 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Store
 from talkbooth.inference.store.manifest import Manifest, StoredFile, read_manifest
 from talkbooth.installer.kit.manifest import COPY_AGAIN, Kit, read_kit, verify_kit
 from talkbooth.installer.streams import blocks, checksum, require_room
-from talkbooth.study import station, withdrawal
-from talkbooth.study.erasure import Erasure
-from talkbooth.study.errors import StudyError, TooNewError
+from talkbooth.study.base.errors import StudyError, TooNewError
+from talkbooth.study.base.progress import Advance, Watch, tally, unwatched
+from talkbooth.study.lifecycle import station, withdrawal
+from talkbooth.study.lifecycle.erasure import Erasure
 from talkbooth.study.record import database, durable, layout
-from talkbooth.study.record.intake import finish_intake
-from talkbooth.study.record.progress import all_sessions
-from talkbooth.study.systems import own_store
-from talkbooth.study.watching import Advance, Watch, tally, unwatched
+from talkbooth.study.record.merge_transaction import finish_merge
+from talkbooth.study.record.session_progress import all_sessions
+from talkbooth.study.responses.loading import own_store
 
 T = TypeVar("T")
 _RECORD = (f"{layout.LOG}/", f"{layout.RUNS}/")
@@ -79,7 +79,7 @@ def unpack(source: Path, folder: Path, watch: Watch = unwatched) -> Unpacked:
     for name, file in files.items():
         _copy(source, offered, file, folder / name, advance)
     durable.write_file(folder / station.KIT_NAME, kit.to_bytes())
-    finish_intake(folder)
+    finish_merge(folder)
     erased = withdrawal.carry_out(folder)
     database.update(folder)
     return Unpacked(kit, tuple(_notes(folder, kit, offered, erased, len(copies))))

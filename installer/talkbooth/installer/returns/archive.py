@@ -18,12 +18,12 @@ from pathlib import Path
 import pyrage
 from pyrage import x25519
 
-from talkbooth.inference.store.manifest import Record, StoredFile
+from talkbooth.inference.store.manifest import ManifestPart, StoredFile
 from talkbooth.installer.streams import BLOCK, BlockReader, PartWriter, blocks
 from talkbooth.resources.drives import writing_to
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.progress import Advance
 from talkbooth.study.record.documents import parse_document
-from talkbooth.study.watching import Advance
 
 FORMAT = 1
 SUFFIX = ".tbreturn"
@@ -46,7 +46,7 @@ Parser = Generator[int, bytes, None]
 """Yields how many bytes it wants next, and is sent exactly those."""
 
 
-class Header(Record):
+class ReturnHeader(ManifestPart):
     format: int = FORMAT
     id: str
     study: str
@@ -69,7 +69,7 @@ class Keyring:
     """age identities, and the secrets that a header's station may have."""
 
     identities: Sequence[str]
-    secrets: Callable[[Header], Iterable[str]]
+    secrets: Callable[[ReturnHeader], Iterable[str]]
 
 
 class NoKeyError(StudyError):
@@ -90,7 +90,12 @@ def parts_of(path: Path) -> list[Path]:
 
 
 def write_archive(
-    path: Path, header: Header, origins: Mapping[str, Path], secret: str, to: Sequence[str], advance: Advance
+    path: Path,
+    header: ReturnHeader,
+    origins: Mapping[str, Path],
+    secret: str,
+    to: Sequence[str],
+    advance: Advance,
 ) -> None:
     """`to` are age recipients. A journal that has grown is cut at the size in the header."""
 
@@ -118,9 +123,9 @@ def _sign(secret: str, text: bytes) -> bytes:
     return hmac.new(bytes.fromhex(secret), text, "sha256").hexdigest().encode()
 
 
-def read_header(path: Path, keyring: Keyring) -> Header:
+def read_header(path: Path, keyring: Keyring) -> ReturnHeader:
     """Authenticated. The rest of the file is not read."""
-    found: list[Header] = []
+    found: list[ReturnHeader] = []
 
     def parse() -> Parser:
         found.append((yield from _header(path, keyring)))
@@ -138,7 +143,7 @@ def read_archive(
     keyring: Keyring,
     advance: Advance | None = None,
     scratch: Path | None = None,
-    take: Callable[[Header, str, Path], object] = lambda header, name, place: None,
+    take: Callable[[ReturnHeader, str, Path], object] = lambda header, name, place: None,
 ) -> None:
     """Checks every byte. With `scratch`, each log entry or folder lies there for as long as `take` runs.
 
@@ -213,12 +218,12 @@ class _Sink:
         """Nothing waits here that could be used."""
 
 
-def _header(path: Path, keyring: Keyring) -> Generator[int, bytes, Header]:
+def _header(path: Path, keyring: Keyring) -> Generator[int, bytes, ReturnHeader]:
     texts = []
     for name in (HEADER, SIGNATURE):
         size = yield from _entry(path, name, LARGEST_HEADER)
         texts.append((yield size + -size % tarfile.BLOCKSIZE)[:size])
-    header = parse_document(texts[0], path, Header, FORMAT, "Have the station collect again.")
+    header = parse_document(texts[0], path, ReturnHeader, FORMAT, "Have the station collect again.")
     if not any(hmac.compare_digest(_sign(secret, texts[0]), texts[1]) for secret in keyring.secrets(header)):
         raise StudyError(f"{path} was not written by the station that it names, or was altered since.")
     for name, file in header.files.items():

@@ -11,15 +11,15 @@ from pathlib import Path
 
 from talkbooth.installer.kit.manifest import Kit
 from talkbooth.installer.returns import archive
-from talkbooth.installer.returns.archive import Header
+from talkbooth.installer.returns.archive import ReturnHeader
 from talkbooth.installer.returns.collecting import Listing, holdings, keyring_of, open_anyway, seal, size_of
-from talkbooth.installer.returns.taking import settle, summary, taking
+from talkbooth.installer.returns.importing import settle, summary, taking
 from talkbooth.installer.streams import checksum, require_room
-from talkbooth.study import withdrawal
-from talkbooth.study.errors import StudyError
-from talkbooth.study.record import ledger
-from talkbooth.study.record.progress import all_sessions
-from talkbooth.study.watching import Advance, Watch, tally, unwatched
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.progress import Advance, Watch, tally, unwatched
+from talkbooth.study.lifecycle import withdrawal
+from talkbooth.study.record import study_log
+from talkbooth.study.record.session_progress import all_sessions
 
 # A session's file, or one that was never finished.
 _OURS = re.compile(
@@ -45,7 +45,7 @@ def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
     if drive.resolve().is_relative_to(folder.resolve()):
         raise StudyError(f"{drive} is within the station's own folder. Choose a second drive.")
     place, install = _place(drive, held.kit), held.station.install
-    withdrawn = ledger.withdrawn_sessions(folder)
+    withdrawn = study_log.withdrawn_sessions(folder)
     for path in place.glob("*"):
         if (ours := _OURS.fullmatch(path.name)) and ours["session"] in {*withdrawn, None}:
             path.unlink()
@@ -106,7 +106,7 @@ def restore(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
     with taking(folder, headers, keyring, watch) as (_, arrivals):
         restored = sum(len(each.seen) for each in arrivals.values())
     warnings += withdrawal.notes_on(settle(folder))
-    present = {each.session for each in all_sessions(folder)} | ledger.withdrawn_sessions(folder)
+    present = {each.session for each in all_sessions(folder)} | study_log.withdrawn_sessions(folder)
     if lost := {session for header in headers.values() for session in header.sessions} - present:
         warnings.append(
             f"Sessions that the backup lists and does not hold: {len(lost)}. Tell the investigator."
@@ -122,7 +122,7 @@ def _place(drive: Path, kit: Kit) -> Path:
     return drive if drive.name == name else drive / name
 
 
-def _stored(path: Path, kit: Kit, advance: Advance | None) -> Header | None:
+def _stored(path: Path, kit: Kit, advance: Advance | None) -> ReturnHeader | None:
     """None unless the whole file reads back."""
     with contextlib.suppress(StudyError, OSError):
         archive.read_archive(path, keyring_of(kit), advance)
@@ -130,7 +130,7 @@ def _stored(path: Path, kit: Kit, advance: Advance | None) -> Header | None:
     return None
 
 
-def _only_grew(stored: Header, listing: Listing) -> bool:
+def _only_grew(stored: ReturnHeader, listing: Listing) -> bool:
     """If not, the laptop's copy has been damaged since, and must not replace the good one."""
     return all(
         name in listing and checksum(listing[name][0], limit=file.size) == file.sha256

@@ -12,15 +12,15 @@ from pyrage import x25519
 from talkbooth.inference.store.manifest import StoredFile
 from talkbooth.installer.kit.manifest import Kit, read_kit
 from talkbooth.installer.returns import archive
-from talkbooth.installer.returns.archive import Header, Keyring
+from talkbooth.installer.returns.archive import Keyring, ReturnHeader
 from talkbooth.installer.streams import checksum, require_room
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.progress import Advance, Watch, tally, unwatched
 from talkbooth.study.design.study_file import study_folder
-from talkbooth.study.errors import StudyError
-from talkbooth.study.opening import open_folder
-from talkbooth.study.record import durable, events, layout, ledger
+from talkbooth.study.lifecycle.station import Station, require_station, save_station
+from talkbooth.study.lifecycle.study_folder import open_folder
+from talkbooth.study.record import durable, events, layout, study_log
 from talkbooth.study.record.journal import parse, read_events, split_lines
-from talkbooth.study.station import Station, require_station, save_station
-from talkbooth.study.watching import Advance, Watch, tally, unwatched
 
 STATION_ENTRIES: frozenset[type[events.Fact]] = frozenset(
     {events.Withdrawn, events.Excluded, events.Checked, events.Unblinded, events.Coded, events.Corrected}
@@ -43,9 +43,9 @@ class Holdings:
     withdrawn: tuple[str, ...]
     warnings: tuple[str, ...]
 
-    def header(self, listing: Listing, sequence: int | None) -> Header:
+    def header(self, listing: Listing, sequence: int | None) -> ReturnHeader:
         whole = sequence is not None
-        return Header(
+        return ReturnHeader(
             id=secrets.token_hex(16),
             study=self.kit.study,
             station=self.kit.station,
@@ -107,7 +107,7 @@ def open_anyway(path: Path) -> Path:
 
 def holdings(folder: Path) -> Holdings:
     station, kit = require_station(folder), read_kit(folder, "Install the kit again. No session is lost.")
-    withdrawn, warnings = ledger.withdrawn_sessions(folder), list[str]()
+    withdrawn, warnings = study_log.withdrawn_sessions(folder), list[str]()
     sessions: dict[str, Listing] = {}
     # Of a session's folder and a copy beside it, the original goes.
     for journal in sorted(
@@ -122,7 +122,7 @@ def holdings(folder: Path) -> Holdings:
         name, entries = f"{layout.LOG}/{path.name}", read_events(path, STATION_ENTRIES)
         tombstones = [each.fact for each in entries if isinstance(each.fact, events.Withdrawn)]
         is_ours = entries and name not in kit.study_files and archive.PATHS.fullmatch(name)
-        if is_ours and not ledger.is_about(path.read_bytes(), withdrawn):
+        if is_ours and not study_log.is_about(path.read_bytes(), withdrawn):
             rest[name] = path, path.stat().st_size
             erased += [session for each in tombstones for session in each.sessions]
     gone = layout.runs_about(folder, withdrawn)
@@ -145,7 +145,7 @@ def keyring_of(kit: Kit) -> Keyring:
 
 
 def seal(
-    target: Path, header: Header, listing: Listing, kit: Kit, advance: Advance, *, backup: bool = False
+    target: Path, header: ReturnHeader, listing: Listing, kit: Kit, advance: Advance, *, backup: bool = False
 ) -> None:
     """It appears under its name only once it has been read back from the drive.
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from talkbooth.installer import stations
+from talkbooth.installer import known_stations
 from talkbooth.installer.returns import versions
-from talkbooth.installer.returns.archive import Header
+from talkbooth.installer.returns.archive import ReturnHeader
 from talkbooth.installer.returns.collecting import own_sounds
-from talkbooth.installer.returns.taking import Arrivals
-from talkbooth.study.erasure import Erasure
-from talkbooth.study.record import events, layout, ledger
+from talkbooth.installer.returns.importing import IncomingReturns
+from talkbooth.study.lifecycle.erasure import Erasure
+from talkbooth.study.lifecycle.withdrawal import notes_on, outside_copies
+from talkbooth.study.record import events, layout, study_log
 from talkbooth.study.record.journal import read_events, split_lines
-from talkbooth.study.record.progress import Progress, all_sessions
-from talkbooth.study.withdrawal import notes_on, outside_copies
+from talkbooth.study.record.session_progress import SessionProgress, all_sessions
 
 MOST_NAMED = 12
 
@@ -60,14 +60,14 @@ class StationFindings:
 
 
 def findings(
-    folder: Path, headers: Sequence[Header], arrivals: Mapping[str, Arrivals], erasure: Erasure
+    folder: Path, headers: Sequence[ReturnHeader], arrivals: Mapping[str, IncomingReturns], erasure: Erasure
 ) -> list[StationFindings]:
     """For every station of the study, even one that sent nothing this time."""
     known = {each.session: each for each in all_sessions(folder)}
-    amendments = {each.number: each.setup.fingerprint for each in ledger.entries(folder, events.Amended)}
-    states = {each.name: each for each in stations.states(folder)}
-    merged, withdrawn = ledger.entries(folder, events.Merged), ledger.withdrawn_sessions(folder)
-    tombstones = ledger.entries(folder, events.Withdrawn)
+    amendments = {each.number: each.setup.fingerprint for each in study_log.entries(folder, events.Amended)}
+    states = {each.name: each for each in known_stations.states(folder)}
+    merged, withdrawn = study_log.entries(folder, events.Merged), study_log.withdrawn_sessions(folder)
+    tombstones = study_log.entries(folder, events.Withdrawn)
 
     def names(sessions: set[str]) -> tuple[str, ...]:
         order = sorted(sessions, key=lambda x: (known[x].started.sequence or 0 if x in known else 0, x))
@@ -75,7 +75,10 @@ def findings(
 
     found = []
     for station in dict.fromkeys([*states, *arrivals]):
-        came, own = arrivals.get(station, Arrivals()), [each for each in merged if each.station == station]
+        came, own = (
+            arrivals.get(station, IncomingReturns()),
+            [each for each in merged if each.station == station],
+        )
         people = [known[session] for session in sorted(came.seen) if session in known]
         real = [each for each in people if each.started.amendment is not None]
         found.append(
@@ -122,7 +125,7 @@ def _missing(folder: Path, returns: Sequence[events.Merged]) -> set[str]:
 
 
 def _about_station(
-    state: stations.StationState | None, returns: Sequence[events.Merged], came: Arrivals
+    state: known_stations.StationState | None, returns: Sequence[events.Merged], came: IncomingReturns
 ) -> Iterator[str]:
     if state is None:
         yield "This study's log has no kit for this station. Was it packed from a copy of the study?"
@@ -145,17 +148,19 @@ def _about_erasure(folder: Path, sessions: set[str], erasure: Erasure) -> Iterat
     yield from (f"Beyond reach: {text}" for text in outside_copies(folder, sessions))
 
 
-def _about_namesakes(sessions: Sequence[Progress], tombstones: Sequence[events.Withdrawn]) -> Iterator[str]:
+def _about_namesakes(
+    sessions: Sequence[SessionProgress], tombstones: Sequence[events.Withdrawn]
+) -> Iterator[str]:
     """A withdrawal by id may have been meant for someone whose session had not arrived yet."""
     for started in (each.started for each in sessions):
-        if ledger.is_named(tombstones, started.participant):
+        if study_log.is_named(tombstones, started.participant):
             yield (
                 f"{started.participant} is also the id of someone who has withdrawn. This is another person, "
                 f"with the code {started.withdrawal_code}. If it was they who asked, withdraw them by that code."
             )
 
 
-def _about_protocol(sessions: Sequence[Progress], amendments: Mapping[int, str]) -> Iterator[str]:
+def _about_protocol(sessions: Sequence[SessionProgress], amendments: Mapping[int, str]) -> Iterator[str]:
     strange = [
         each.started.participant
         for each in sessions

@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from talkbooth.installer import keys, stations
+from talkbooth.installer import keys, known_stations
 from talkbooth.installer.returns import archive
-from talkbooth.installer.returns.archive import Header, Keyring
+from talkbooth.installer.returns.archive import Keyring, ReturnHeader
 from talkbooth.installer.returns.findings import StationFindings, findings
-from talkbooth.installer.returns.taking import UNCHANGED, settle, summary, taking
-from talkbooth.study.errors import StudyError
-from talkbooth.study.record import events, ledger
-from talkbooth.study.station import require_home
-from talkbooth.study.watching import Watch, unwatched
+from talkbooth.installer.returns.importing import UNCHANGED, settle, summary, taking
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.progress import Watch, unwatched
+from talkbooth.study.lifecycle.station import require_home
+from talkbooth.study.record import events, study_log
 
 
 def merge(
@@ -20,11 +20,11 @@ def merge(
 ) -> list[StationFindings]:
     """`given` are return files, or folders with returns or a backup in them. All are merged, or none."""
     require_home(folder, "take returns")
-    kits, at_hand = stations.kits_of(folder), keys.keys_at_hand(key)
+    kits, at_hand = known_stations.kits_of(folder), keys.keys_at_hand(key)
     keyring = Keyring(
         [each.text for each in at_hand], lambda x: (each.secret_of(x.study, x.number) for each in at_hand)
     )
-    headers: dict[Path, Header] = {}
+    headers: dict[Path, ReturnHeader] = {}
     problems = []
     for path in return_files(given):
         try:
@@ -42,12 +42,12 @@ def merge(
     if problems:
         raise StudyError("\n".join([*problems, UNCHANGED]))
 
-    with taking(folder, headers, keyring, watch) as (intake, arrivals):
-        logged = {entry.id for entry in ledger.entries(folder, events.Merged)}
+    with taking(folder, headers, keyring, watch) as (transaction, arrivals):
+        logged = {entry.id for entry in study_log.entries(folder, events.Merged)}
         for header in {each.id: each for each in headers.values() if each.sequence is not None}.values():
             if header.id not in logged:
                 facts = header.model_dump(include=set(events.Merged.model_fields))
-                ledger.log(intake.folder, events.Merged(**facts, author=ledger.author()))
+                study_log.log(transaction.folder, events.Merged(**facts, author=study_log.author()))
     return findings(folder, list(headers.values()), arrivals, settle(folder))
 
 

@@ -10,15 +10,15 @@ import json
 from pathlib import Path
 
 from talkbooth.study.record import layout
-from talkbooth.study.record.intake import Intake
 from talkbooth.study.record.journal import split_lines
+from talkbooth.study.record.merge_transaction import MergeTransaction
 
 Lines = dict[int, bytes]
 
 
-def join(intake: Intake, unit: str, incoming: Path) -> bool:
+def join(transaction: MergeTransaction, unit: str, incoming: Path) -> bool:
     """Moves from the folder `incoming` whatever the study lacks. Returns whether there was any."""
-    current, lines = intake.current(unit), _lines(incoming)
+    current, lines = transaction.current(unit), _lines(incoming)
     known = {version: _lines(version) for version in [current, *set_aside(current)]}
     agreeing = [
         version for version, own in known.items() if all(own.get(n, x) == x for n, x in lines.items())
@@ -32,7 +32,7 @@ def join(intake: Intake, unit: str, incoming: Path) -> bool:
         place, before = match.relative_to(current), known[match]
     else:
         place, before = Path(_aside_name(lines)), {}
-    own = intake.editable(unit)
+    own = transaction.editable(unit)
     (own / place).mkdir(exist_ok=True)
     for sound in sounds:
         sound.replace(own / place / sound.name)

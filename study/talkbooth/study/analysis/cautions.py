@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import duckdb
 
-from talkbooth.study import protocol
-from talkbooth.study.publishing.wording import capital, listed, some
+from talkbooth.study.base.wording import capital, listed, some
+from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record.derived import Period
 
 DAMAGED = "Part of the study's record is damaged, so some events are missing here."

@@ -5,7 +5,7 @@ import math
 
 from talkbooth.ranking import EloRating, Ranking, Transitivity, elo, transitivity
 from talkbooth.study.analysis.failures import leads_of
-from talkbooth.study.analysis.findings import Part, Sensitivity, Split, WeighedRanking
+from talkbooth.study.analysis.findings import RankedPart, Sensitivity, Split, WeighedRanking
 from talkbooth.study.analysis.votes import Votes
 
 ELO_NOTE = (
@@ -76,7 +76,7 @@ def controlled(votes: Votes) -> WeighedRanking:
 
 
 def split(votes: Votes, by: str) -> Split:
-    return Split(by, tuple(Part(value, own.rank()) for value, own in votes.parts(by)))
+    return Split(by, tuple(RankedPart(value, own.rank()) for value, own in votes.parts(by)))
 
 
 def sensitivity(votes: Votes) -> tuple[Sensitivity, ...]:

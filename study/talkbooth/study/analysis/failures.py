@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from talkbooth.ranking import Difference
-from talkbooth.study.analysis.scoring.results import Gap
-from talkbooth.study.publishing.wording import listed
+from talkbooth.ranking.ratings.results import MeanDifference
+from talkbooth.study.base.wording import listed
 
 # Two systems, the higher first.
 Lead = tuple[str, str]
@@ -51,7 +51,7 @@ def failure_caution(rates: Sequence[FailureRate], what: str) -> list[str]:
     return [f"Failed or was stopped: {listed(said)}. The {what} leave failures out."] if said else []
 
 
-def leads_of(differences: Iterable[Difference | Gap]) -> list[Lead]:
+def leads_of(differences: Iterable[Difference | MeanDifference]) -> list[Lead]:
     return [(each.first, each.second) for each in differences if each.separated]
 
 

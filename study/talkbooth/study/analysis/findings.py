@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from talkbooth.ranking import EloRating, Ranking, Transitivity
 from talkbooth.study.analysis.failures import FailureRate, Lead
-from talkbooth.study.analysis.ratings import RubricScores, Scores
+from talkbooth.study.analysis.ratings import RatingScores, RubricScores
 
 if TYPE_CHECKING:
     from talkbooth.study.analysis.votes import Votes
@@ -23,7 +23,7 @@ class WeighedRanking(Ranking):
 
 
 @dataclass(frozen=True)
-class Part:
+class RankedPart:
     """`value` is empty for the votes that have none."""
 
     value: str
@@ -33,7 +33,7 @@ class Part:
 @dataclass(frozen=True)
 class Split:
     by: str
-    parts: tuple[Part, ...]
+    parts: tuple[RankedPart, ...]
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,8 @@ class RatedPart:
     """`value` is empty for the ratings that have none. `rubric` is over all criteria."""
 
     value: str
-    scales: tuple[Scores, ...]
-    rubric: Scores | None
+    scales: tuple[RatingScores, ...]
+    rubric: RatingScores | None
     failures: tuple[FailureRate, ...]
 
 
@@ -110,7 +110,7 @@ class Ratings:
     answers: int
     trials: int
     participants: int
-    scales: tuple[Scores, ...]
+    scales: tuple[RatingScores, ...]
     rubric: RubricScores | None
     splits: tuple[RatedSplit, ...]
     left_out: tuple[TrialsLeftOut, ...]

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.dialogues import Item, read_items
 from talkbooth.study.design.items import find_file, read_tags
-from talkbooth.study.errors import StudyError
 
 MOST_PARTS = 200
 # These sort trials, where the others sort people.

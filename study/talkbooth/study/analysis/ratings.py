@@ -3,10 +3,18 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
-from talkbooth.study.analysis.scoring.means import Answer, Measure, score_together
-from talkbooth.study.analysis.scoring.results import Gap, Mean, Reliability, RubricScores, Scores
+from talkbooth.ranking.ratings.means import Measure, RatedValue, score_together
+from talkbooth.ranking.ratings.results import Mean, MeanDifference, RatingScores, Reliability, RubricScores
 
-__all__ = ["Gap", "Mean", "Reliability", "RubricScores", "Scores", "rubric_scores", "scale_scores"]
+__all__ = [
+    "Mean",
+    "MeanDifference",
+    "RatingScores",
+    "Reliability",
+    "RubricScores",
+    "rubric_scores",
+    "scale_scores",
+]
 
 _LEVELS = {"general": "General criteria", "dimension": "Dimension criteria", "item": "Item criteria"}
 _DIMENSIONS = ("semantic", "paralinguistic", "ambient")
@@ -24,14 +32,14 @@ def scale_scores(
     item: Labels | None = None,
     response: Labels | None = None,
     text: Sequence[str] | None = None,
-) -> tuple[Scores, ...]:
+) -> tuple[RatingScores, ...]:
     """Each scale's means, in the order of first appearance. A row is one answer, from 1 to its `top`.
 
     `item` and `response` are as in `rubric_scores`. A scale whose number of points changed is scored apart for
     each, and takes the `text` of its last row.
     """
     answers = _answers(system, rater, item, range(len(system)), response, scale, value)
-    groups: dict[tuple[str, int], list[Answer]] = defaultdict(list)
+    groups: dict[tuple[str, int], list[RatedValue]] = defaultdict(list)
     words = {}
     for answer, name, points, prompt in zip(answers, scale, top, text or scale, strict=True):
         if points < 2 or not 1 <= answer.value <= points:
@@ -70,8 +78,8 @@ def rubric_scores(
     if not answers:
         return None
 
-    def parts(labels: Sequence[str | None] | None, order: Sequence[str]) -> dict[str, list[Answer]]:
-        found: dict[str, list[Answer]] = {name: [] for name in order}
+    def parts(labels: Sequence[str | None] | None, order: Sequence[str]) -> dict[str, list[RatedValue]]:
+        found: dict[str, list[RatedValue]] = {name: [] for name in order}
         for answer, label in zip(answers, labels or [None] * len(answers), strict=True):
             if label:
                 found.setdefault(label, []).append(answer)
@@ -94,7 +102,7 @@ def _answers(
     response: Labels | None,
     question: Labels,
     value: Sequence[int],
-) -> list[Answer]:
+) -> list[RatedValue]:
     items, trials, responses = (column or [None] * len(system) for column in (item, trial, response))
     answers = []
     for name, who, what, when, which, asked, given in zip(
@@ -102,5 +110,5 @@ def _answers(
     ):
         sitting = (name, who, what, when)
         heard = sitting if what is None and which is None else (name, what, which)
-        answers.append(Answer(name, who, what, sitting, heard, asked, int(given)))
+        answers.append(RatedValue(name, who, what, sitting, heard, asked, int(given)))
     return answers

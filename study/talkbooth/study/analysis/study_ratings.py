@@ -10,8 +10,8 @@ from typing import NamedTuple
 from talkbooth.study.analysis.failures import FailureRate, failure_caution, leads_of, rates_of, weighed
 from talkbooth.study.analysis.findings import RatedPart, RatedSplit, Ratings, TrialsLeftOut
 from talkbooth.study.analysis.labels import Place, Values, having, parts
-from talkbooth.study.analysis.ratings import RubricScores, Scores, rubric_scores, scale_scores
-from talkbooth.study.publishing.wording import listed
+from talkbooth.study.analysis.ratings import RatingScores, RubricScores, rubric_scores, scale_scores
+from talkbooth.study.base.wording import listed
 
 
 class Rating(NamedTuple):
@@ -74,7 +74,7 @@ def count_left_out(rows: Sequence[Rating], descriptions: Mapping[str, str]) -> t
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rated:
+class CountedRatings:
     """The ratings that count, in the order given, with each one's item and labels.
 
     `losses` are the same with the lowest answers for each trial that failed, if any did.
@@ -85,11 +85,11 @@ class Rated:
     items: Sequence[str | None]
     labels: Mapping[str, Values]
     left_out: tuple[TrialsLeftOut, ...] = ()
-    losses: "Rated | None" = None
+    losses: "CountedRatings | None" = None
 
-    def part(self, by: str, value: str) -> "Rated":
+    def part(self, by: str, value: str) -> "CountedRatings":
         chosen = having(self.labels[by], value)
-        return Rated(
+        return CountedRatings(
             path=self.path,
             rows=[self.rows[at] for at in chosen],
             items=[self.items[at] for at in chosen],
@@ -127,7 +127,7 @@ class Rated:
 
     def _weighed(
         self, *, whole: bool
-    ) -> tuple[tuple[Scores, ...], RubricScores | None, tuple[FailureRate, ...]]:
+    ) -> tuple[tuple[RatingScores, ...], RubricScores | None, tuple[FailureRate, ...]]:
         """The scores, with verdicts that claim only what holds with failures counted too."""
         trials = {(x.place.session, x.place.trial): x for x in (self.losses or self).rows}.values()
         rates = rates_of(([x.system], [x.system] if x.failed else []) for x in trials)
@@ -136,7 +136,7 @@ class Rated:
             return scales, rubric, rates
         lost_scales, lost = self.losses._scores(whole=whole)
 
-        def weigh(own: Sequence[Scores], others: Sequence[Scores]) -> tuple[Scores, ...]:
+        def weigh(own: Sequence[RatingScores], others: Sequence[RatingScores]) -> tuple[RatingScores, ...]:
             leads, found = {each.name: leads_of(each.differences) for each in others}, []
             for each in own:
                 usual = leads_of(each.differences)
@@ -152,7 +152,7 @@ class Rated:
             )
         return weigh(scales, lost_scales), rubric, rates
 
-    def _scores(self, *, whole: bool) -> tuple[tuple[Scores, ...], RubricScores | None]:
+    def _scores(self, *, whole: bool) -> tuple[tuple[RatingScores, ...], RubricScores | None]:
         chosen = range(len(self.rows))
         on_scales = [at for at in chosen if self.rows[at].level == "scale"]
         rows = [self.rows[at] for at in on_scales]
@@ -189,7 +189,7 @@ class Rated:
             yield f"The scale {name} was reworded during the study, and its answers are taken together."
 
 
-def _verdict(measures: Mapping[str, Scores]) -> str:
+def _verdict(measures: Mapping[str, RatingScores]) -> str:
     if not measures:
         return "No ratings count yet."
     by_verdict = defaultdict(list)

@@ -66,7 +66,7 @@ WHERE writer IN (SELECT session FROM sessions WHERE simulated)
 """
 
 
-class Session(NamedTuple):
+class SessionFacts(NamedTuple):
     participant: str
     simulated: bool
     site: str | None
@@ -100,7 +100,7 @@ class StudyRecord:
 
     folder: Path
     simulated: bool
-    sessions: Mapping[str, Session]
+    sessions: Mapping[str, SessionFacts]
     periods: Sequence[Period]
     labeller: Labeller
     votes: Sequence[Vote]
@@ -141,7 +141,7 @@ def read_record(
     db: duckdb.DuckDBPyConnection, folder: Path, *, simulated: bool | None, measures: bool = False
 ) -> StudyRecord:
     """With `simulated` None, the real sessions unless there are only simulated ones."""
-    sessions = {row[0]: Session(*row[1:]) for row in db.execute(_SESSIONS).fetchall()}
+    sessions = {row[0]: SessionFacts(*row[1:]) for row in db.execute(_SESSIONS).fetchall()}
     simulated = {each.simulated for each in sessions.values()} == {True} if simulated is None else simulated
     kinds, kind = read_periods(db), {"simulated": simulated}
     periods = kinds["rehearsal" if simulated else "real"]
@@ -189,7 +189,7 @@ def read_record(
     )
 
 
-def _in_order(votes: list[Vote], void: set[Any], sessions: Mapping[str, Session]) -> list[Vote]:
+def _in_order(votes: list[Vote], void: set[Any], sessions: Mapping[str, SessionFacts]) -> list[Vote]:
     """Each with its ballot, and with the turns that it judged as its turn."""
     standing, whole = Counter[tuple[str, int]](), {}
     for vote in sorted(votes, key=lambda each: each.attempt):

@@ -10,7 +10,13 @@ from talkbooth.resources.drives import reason_of
 from talkbooth.study.analysis import cautions
 from talkbooth.study.analysis.findings import Attention, Trouble
 from talkbooth.study.analysis.labels import NO_TAGS, Labeller
-from talkbooth.study.analysis.study_ratings import Lapse, Rated, Rating, count_left_out, with_failures
+from talkbooth.study.analysis.study_ratings import (
+    CountedRatings,
+    Lapse,
+    Rating,
+    count_left_out,
+    with_failures,
+)
 from talkbooth.study.analysis.study_record import StudyRecord, Vote, read_record
 from talkbooth.study.analysis.votes import (
     FLAGS,
@@ -22,10 +28,10 @@ from talkbooth.study.analysis.votes import (
     Votes,
     account_for,
 )
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text
-from talkbooth.study.errors import StudyError
-from talkbooth.study.opening import open_folder
-from talkbooth.study.record import database, ledger
+from talkbooth.study.lifecycle.study_folder import open_folder
+from talkbooth.study.record import database, study_log
 from talkbooth.study.record.events import Unblinded
 
 
@@ -93,11 +99,11 @@ def votes_of(record: StudyRecord, by: Sequence[str] | None = ()) -> Votes:
     )
 
 
-def rated_of(record: StudyRecord, by: Sequence[str] | None, problems: list[str]) -> Rated:
-    def among(rows: Sequence[Rating]) -> Rated:
+def rated_of(record: StudyRecord, by: Sequence[str] | None, problems: list[str]) -> CountedRatings:
+    def among(rows: Sequence[Rating]) -> CountedRatings:
         places = [row.place for row in rows]
         items, labels = map(record.labeller.item_key, places), record.labeller.labels(places, by, problems)
-        return Rated(path=record.folder, rows=rows, items=list(items), labels=labels)
+        return CountedRatings(path=record.folder, rows=rows, items=list(items), labels=labels)
 
     counted = [row for row in record.ratings if row.left_out is None]
     lapses = [each for each in record.lapses if len(each.systems) == 1]
@@ -111,10 +117,10 @@ def rated_of(record: StudyRecord, by: Sequence[str] | None, problems: list[str])
 def log_unblinding(folder: Path, votes: int, ratings: int = 0) -> list[str]:
     """Warnings. Where nothing can be written, only standings that were seen before are shown."""
     try:
-        ledger.log(folder, Unblinded(author=ledger.author(), votes=votes, ratings=ratings))
+        study_log.log(folder, Unblinded(author=study_log.author(), votes=votes, ratings=ratings))
     except OSError as error:
         if any(
-            (entry.votes, entry.ratings) == (votes, ratings) for entry in ledger.entries(folder, Unblinded)
+            (entry.votes, entry.ratings) == (votes, ratings) for entry in study_log.entries(folder, Unblinded)
         ):
             return [f"This look at the standings is not logged, as {folder} cannot be written."]
         raise StudyError(

@@ -12,8 +12,8 @@ from talkbooth.ranking import Ranking, RankingError, rank
 from talkbooth.study.analysis.failures import leads_of, rates_of, weighed
 from talkbooth.study.analysis.findings import Attention, LeftOut, Trouble, WeighedRanking
 from talkbooth.study.analysis.labels import Values, having, parts
-from talkbooth.study.analysis.study_ratings import Rated
-from talkbooth.study.errors import StudyError
+from talkbooth.study.analysis.study_ratings import CountedRatings
+from talkbooth.study.base.errors import StudyError
 
 LEFT_OUT = {
     "pilot": "from pilot sessions",
@@ -119,7 +119,7 @@ class Votes(Columns):
     troubles: tuple[Trouble, ...] = ()
     cautions: tuple[str, ...] = ()
     compares: bool = True
-    rated: Rated | None = None
+    rated: CountedRatings | None = None
     losses: Losses | None = None
 
     def rank(self, *, bootstrap: int = 0, seed: int = 0) -> WeighedRanking:

@@ -4,18 +4,18 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Store
-from talkbooth.study import protocol
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study import Study, load_study
 from talkbooth.study.design.study_file import FILE_NAME
 from talkbooth.study.design.toml_text import Key
-from talkbooth.study.errors import StudyError
+from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import durable
 
 
 @dataclass(frozen=True)
-class Problem:
+class DraftProblem:
     text: str
     line: int | None = None
     key: Key = ()
@@ -26,7 +26,7 @@ class Assessment:
     """`changes` are those since the study was frozen, and None if that cannot be told without its models."""
 
     study: Study | None
-    problems: tuple[Problem, ...]
+    problems: tuple[DraftProblem, ...]
     amendment: int | None = None
     changes: tuple[str, ...] | None = ()
     renewed: int = 0
@@ -53,7 +53,7 @@ def save(folder: Path, text: str) -> None:
     durable.write_file(folder / FILE_NAME, text.encode(errors="replace"))
 
 
-def _problems(message: str, path: Path) -> tuple[Problem, ...]:
+def _problems(message: str, path: Path) -> tuple[DraftProblem, ...]:
     """The reverse of `locate`, which begins each problem."""
     found = []
     for part in filter(str.strip, f"\n{message}".split(f"\n{path}")):
@@ -63,5 +63,5 @@ def _problems(message: str, path: Path) -> tuple[Problem, ...]:
         key = tuple(
             int(x[1:-1]) - 1 if x[0] == "[" else x for x in re.findall(r"\[\d+\]|[^.\[]+", name or "")
         )
-        found.append(Problem(text[:1].upper() + text[1:], int(line) if line else None, key))
+        found.append(DraftProblem(text[:1].upper() + text[1:], int(line) if line else None, key))
     return tuple(found)

@@ -4,15 +4,15 @@ import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
-from talkbooth.inference.sound import Sound
-from talkbooth.inference.sound_files import wav_bytes
+from talkbooth.inference.base.sound import Sound
+from talkbooth.inference.base.sound_files import wav_bytes
 from talkbooth.inference.store.recipes import is_name
-from talkbooth.study.check import judge_microphone
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.tables.writing import csv_bytes
+from talkbooth.study.checks.check import judge_microphone
 from talkbooth.study.design import item_table, items
 from talkbooth.study.design.dialogues import read_items
-from talkbooth.study.errors import StudyError
 from talkbooth.study.record import durable, layout
-from talkbooth.study.tables.writing import csv_bytes
 
 TABLE = "metadata.csv"
 SHORTEST_S = 0.3

@@ -7,8 +7,8 @@ import tomllib
 from importlib.resources import files
 
 from talkbooth.resources.errors import Cause
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.settings import Settings
-from talkbooth.study.errors import StudyError
 
 PLACEHOLDER = (
     "This study compares voice assistants. Replace this with the sheet that your ethics board approved."

@@ -6,8 +6,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from talkbooth.inference.sound_files import SoundFileError, read_sound
+from talkbooth.inference.base.sound_files import SoundFileError, read_sound
 from talkbooth.inference.speech.ambience import SYNTHETIC
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.tables import Row
 from talkbooth.study.design.item_table import AUDIO, QUESTION_TEXT
 from talkbooth.study.design.items import (
     cell,
@@ -17,8 +19,6 @@ from talkbooth.study.design.items import (
     recording_in,
     refuse,
 )
-from talkbooth.study.errors import StudyError
-from talkbooth.study.tables import Row
 
 DIMENSIONS = ("semantic", "paralinguistic", "ambient")
 USUAL_SNR_DB = 10.0

@@ -15,13 +15,13 @@ from typing import Any
 import numpy as np
 import psutil
 
-from talkbooth.inference.sound import Sound
-from talkbooth.inference.sound_files import SoundFileError, decode, wav_bytes
+from talkbooth.inference.base.sound import Sound
+from talkbooth.inference.base.sound_files import SoundFileError, decode, wav_bytes
 from talkbooth.inference.store import home_folder
 from talkbooth.resources.errors import Cause
-from talkbooth.study.errors import StudyError
-from talkbooth.study.tables import Table
-from talkbooth.study.tables.parquet import embedded_files
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.tables import Table
+from talkbooth.study.base.tables.parquet import embedded_files
 
 _UNPACKED = "unpacked-sound"
 

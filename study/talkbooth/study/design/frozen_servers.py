@@ -5,7 +5,7 @@ from typing import Any
 
 from talkbooth.inference.systems.specs import ServerSpec
 from talkbooth.study.design.settings import Settings
-from talkbooth.study.record import ledger
+from talkbooth.study.record import study_log
 from talkbooth.study.record.events import Amended
 
 
@@ -17,7 +17,7 @@ def as_frozen(settings: Settings, folder: Path) -> Settings:
     """
     if not any(isinstance(spec, ServerSpec) for spec in (*settings.systems, *settings.judges)):
         return settings
-    frozen = max(ledger.entries(folder, Amended), key=lambda entry: entry.number, default=None)
+    frozen = max(study_log.entries(folder, Amended), key=lambda entry: entry.number, default=None)
     if frozen is None:
         return settings
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from talkbooth.inference.sound_files import SUFFIXES
-from talkbooth.study.errors import StudyError
-from talkbooth.study.tables import Table, read_table
+from talkbooth.inference.base.sound_files import SUFFIXES
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.tables import Table, read_table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet")
 PREFERRED_TABLES = ("metadata", "items", "replies")

@@ -6,8 +6,10 @@ import re
 import unicodedata
 from pathlib import Path
 
-from talkbooth.inference.sound_files import SoundFileError, read_sound
+from talkbooth.inference.base.sound_files import SoundFileError, read_sound
 from talkbooth.inference.systems.recorded import Recording, Recordings
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.tables import Row, Table, split_tags
 from talkbooth.study.design.item_table import (
     AUDIO,
     ID,
@@ -19,8 +21,6 @@ from talkbooth.study.design.item_table import (
     first_column,
     read_set,
 )
-from talkbooth.study.errors import StudyError
-from talkbooth.study.tables import Row, Table, split_tags
 
 MOST_PROBLEMS = 20
 LONGEST_PATH = 1000

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from talkbooth.study.design.dialogues import Item
 from talkbooth.study.design.settings import Prompt, RatingBlock, Settings
-from talkbooth.study.record import ledger
+from talkbooth.study.record import study_log
 from talkbooth.study.record.events import Approved, Level
 
 
@@ -45,7 +45,7 @@ def questions(settings: Settings, block: RatingBlock, item: Item | None) -> list
 
 def with_approved(items: Mapping[str, Item], folder: Path, name: str) -> dict[str, Item]:
     """The set `name`, with the drafted criteria that the investigator approved after each item's own."""
-    entries = sorted(ledger.entries(folder, Approved), key=lambda entry: entry.number)
+    entries = sorted(study_log.entries(folder, Approved), key=lambda entry: entry.number)
     approved = {entry.item: entry.criteria for entry in entries if entry.items == name}
     return {
         key: dataclasses.replace(

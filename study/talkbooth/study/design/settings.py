@@ -14,14 +14,14 @@ from talkbooth.inference.systems.specs import (
     CascadeSpec,
     Name,
     RecordedSpec,
-    Section,
     ServerSpec,
+    StudyFileTable,
 )
 
 FORMAT = 1
 
 
-class Prompt(Section):
+class Prompt(StudyFileTable):
     """Words for the participant: a string, or `{ text = "...", audio = "prompts/one.wav" }`."""
 
     text: Name = Field(description="What the screen shows.")
@@ -31,7 +31,7 @@ class Prompt(Section):
 Words = Annotated[Prompt, BeforeValidator(lambda value: {"text": value} if isinstance(value, str) else value)]
 
 
-class Questions(Section):
+class Questions(StudyFileTable):
     """How spoken questions are taken and transcribed."""
 
     whisper: Name = Field(description="The Whisper for cascades, for the record and for spoken reasons.")
@@ -44,7 +44,7 @@ class Questions(Section):
     )
 
 
-class Responses(Section):
+class Responses(StudyFileTable):
     """What the systems are told, and how their replies reach the participant."""
 
     mode: Literal["both", "speech", "text"] = Field("both", description="Heard and read, heard, or read.")
@@ -62,7 +62,7 @@ class Responses(Section):
     )
 
 
-class Blinding(Section):
+class Blinding(StudyFileTable):
     """The equalisers. Each can erase a difference that a study is about, so each is a setting."""
 
     timing: Literal["equal", "natural"] = Field(
@@ -90,7 +90,7 @@ class Blinding(Section):
     max_attempts: int = Field(3, ge=1, le=10, description="After this many failures a trial is skipped.")
 
 
-class Consent(Section):
+class Consent(StudyFileTable):
     """With this table, a session starts with consent. Sessions, pilots and kits need it or `consent_outside`."""
 
     information: Words = Field(
@@ -99,7 +99,7 @@ class Consent(Section):
     oral: bool = Field(False, description="Allow consent to be given aloud, before a named witness.")
 
 
-class Question(Section):
+class Question(StudyFileTable):
     """A question for the participant, with choices or else a typed answer."""
 
     id: Name = Field(description="Its name in the data.")
@@ -133,7 +133,7 @@ class EntryQuestion(Question):
         return self
 
 
-class Flow(Section):
+class Flow(StudyFileTable):
     """The fixed steps of a session."""
 
     design: Literal["rotating", "one_pair"] = Field(
@@ -145,7 +145,7 @@ class Flow(Section):
     debrief: Words | None = Field(None, description="The last screen, above the withdrawal code.")
 
 
-class Scale(Section):
+class Scale(StudyFileTable):
     """A rating scale, which blocks name in `scales`. Its points count from 1."""
 
     id: Name = Field(description="Its name in the data.")
@@ -155,7 +155,7 @@ class Scale(Section):
     )
 
 
-class Rubric(Section):
+class Rubric(StudyFileTable):
     """Yes-or-no criteria, worded so that yes is good. An item's own stand in its table, or are drafted."""
 
     general: tuple[Words, ...] = Field((), description="Asked of every response.")
@@ -164,7 +164,7 @@ class Rubric(Section):
     ambient: tuple[Words, ...] = Field((), description="Asked for items of this dimension.")
 
 
-class TrialBlock(Section):
+class TrialBlock(StudyFileTable):
     trials: int = Field(ge=1, le=1000, description="Per participant.")
     instructions: Words | None = Field(None, description="Shown before the block.")
     practice: bool = Field(False, description="Its trials are kept and never count.")
@@ -235,7 +235,7 @@ class RatingBlock(TrialBlock):
         return self
 
 
-class BreakBlock(Section):
+class BreakBlock(StudyFileTable):
     """A rest."""
 
     kind: Literal["break"]
@@ -246,7 +246,7 @@ class BreakBlock(Section):
 TaskKind = Literal["transcription", "classification", "question_answering", "open"]
 
 
-class Benchmark(Section):
+class Benchmark(StudyFileTable):
     """A [static benchmark](benchmarks.md). These can change at any time without an amendment."""
 
     items: Name = Field(description="A folder of items, relative to the study.")
@@ -273,7 +273,7 @@ class Benchmark(Section):
         return self
 
 
-class Machine(Section):
+class Machine(StudyFileTable):
     """This computer. These can change at any time without an amendment."""
 
     site: Name | None = Field(
@@ -323,7 +323,7 @@ JudgeEntry = Annotated[
 ]
 
 
-class Settings(Section):
+class Settings(StudyFileTable):
     """The keys that stand before the first table."""
 
     format: Literal[1] = Field(description="The version of this file's format.")

@@ -12,12 +12,13 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from talkbooth.inference.sound import Sound
-from talkbooth.inference.sound_files import SoundFileError, read_sound
-from talkbooth.inference.speech.delivery import Equalisers
+from talkbooth.inference.base.sound import Sound
+from talkbooth.inference.base.sound_files import SoundFileError, read_sound
+from talkbooth.inference.speech.normalised_system import BlindingOptions
+from talkbooth.inference.systems.config import WINDOW_S, SystemsConfig
 from talkbooth.inference.systems.recorded import Recordings
-from talkbooth.inference.systems.roster import WINDOW_S, Roster
 from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design import rubric
 from talkbooth.study.design.dialogues import Item, read_items
 from talkbooth.study.design.frozen_servers import as_frozen
@@ -26,8 +27,7 @@ from talkbooth.study.design.settings import Prompt, RatingBlock, Settings
 from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text, study_folder
 from talkbooth.study.design.texts import PLACEHOLDER, Texts, english
 from talkbooth.study.design.toml_text import MOST_ERRORS, Key, first_faults, locate
-from talkbooth.study.errors import StudyError
-from talkbooth.study.record import ledger
+from talkbooth.study.record import study_log
 from talkbooth.study.record.events import Amended, ConsentChoice
 
 T = TypeVar("T")
@@ -91,19 +91,19 @@ class Study:
         return max([*live, *(len(item.turns) for items in self.items.values() for item in items.values())])
 
     @property
-    def roster(self) -> Roster:
+    def systems_config(self) -> SystemsConfig:
         questions, responses, blinding = (
             self.settings.questions,
             self.settings.responses,
             self.settings.blinding,
         )
-        return Roster(
+        return SystemsConfig(
             specs=self.settings.systems,
             whisper=questions.whisper,
             voice=responses.voice,
             prompt=responses.prompt,
             language=self.settings.language,
-            equalisers=Equalisers(
+            blinding_options=BlindingOptions(
                 speech=responses.mode != "text",
                 max_words=responses.max_words,
                 clean_text=blinding.clean_text,
@@ -151,7 +151,7 @@ def load_study(path: Path, source: str | None = None) -> Study:
     replies: dict[str, Recordings] = {}
     files: dict[str, str] = {}
     first_defaults = any(
-        "date" not in x.setup.settings.get("responses", ()) for x in ledger.entries(folder, Amended)
+        "date" not in x.setup.settings.get("responses", ()) for x in study_log.entries(folder, Amended)
     )
     study = Study(folder, source, settings, items, replies, files, first_defaults)
     problems = first_faults(_text_problems(study))
@@ -234,7 +234,7 @@ def _unmet_demands(study: Study) -> Iterator[str]:
     responses = study.settings.responses
     for index, system in enumerate(study.settings.systems):
         where = study.where("systems", index)
-        own_sound = study.roster.speaks_for_itself(system)
+        own_sound = study.systems_config.speaks_for_itself(system)
         if responses.mode != "text" and not (own_sound or system.voice or responses.voice):
             yield f'{where}: {system.name!r} has no voice. Set `voice` under [responses], or mode = "text".'
         if isinstance(system, RecordedSpec):

@@ -12,10 +12,10 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from talkbooth.resources.errors import Cause
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.tables.encoding import decode
 from talkbooth.study.design.settings import FORMAT, Prompt, Settings
 from talkbooth.study.design.toml_text import MOST_BYTES, Key, first_faults, locate, parse_toml, too_large
-from talkbooth.study.errors import StudyError
-from talkbooth.study.tables.encoding import decode
 
 FILE_NAME = "study.toml"
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 
 MOST_BYTES = 1_000_000
 MOST_VALUES = 10_000

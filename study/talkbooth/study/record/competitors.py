@@ -24,7 +24,7 @@ class Competitor:
     names: list[str] = field(default_factory=list)
 
 
-class Entry(NamedTuple):
+class SetupCompetitors(NamedTuple):
     """One setup's competitors by their names in it, and the keys that it changed for all of them alike."""
 
     competitors: Mapping[str, Competitor]
@@ -42,9 +42,9 @@ class _Change(NamedTuple):
         return _differing(self.before, self.after)
 
 
-def follow(setups: Sequence[Setup]) -> list[Entry]:
+def follow(setups: Sequence[Setup]) -> list[SetupCompetitors]:
     """An entry for each of the setups, which are in the order that they applied."""
-    entries: list[Entry] = []
+    entries: list[SetupCompetitors] = []
     known: list[Competitor] = []
     for place, setup in enumerate(setups):
         traits = {name: _traits(setup, name) for name in setup.systems}
@@ -66,7 +66,7 @@ def follow(setups: Sequence[Setup]) -> list[Entry]:
             now[name] = next((each for each in idle if each.name == name), idle[0] if idle else known[-1])
         for name, each in now.items():
             each.name, each.traits, each.names = name, traits[name], list(dict.fromkeys([*each.names, name]))
-        entries.append(Entry(now, tuple(sorted(alike))))
+        entries.append(SetupCompetitors(now, tuple(sorted(alike))))
     return entries
 
 

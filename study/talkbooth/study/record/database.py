@@ -15,7 +15,7 @@ from pathlib import Path
 import duckdb
 import filelock
 
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record import connection, durable, layout
 from talkbooth.study.record.ingest import HoldsWithdrawnError, catch_up
 from talkbooth.study.record.own_objects import OwnObject, own_objects, rescue
@@ -239,7 +239,7 @@ def _open(folder: Path, path: Path, level: _CatchUp) -> duckdb.DuckDBPyConnectio
     return db
 
 
-class Mirror:
+class DatabaseCopy:
     """Keeps the database up to date from a thread of its own, so a session never waits for it."""
 
     RETRY_S = 5.0

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record.journal import too_new
 
 M = TypeVar("M", bound=BaseModel)

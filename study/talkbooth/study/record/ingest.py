@@ -14,7 +14,7 @@ from pathlib import Path
 
 import duckdb
 
-from talkbooth.study.record import derived, layout, ledger, stored_marks
+from talkbooth.study.record import derived, layout, stored_marks, study_log
 from talkbooth.study.record.journal import split_lines, too_new
 
 logger = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ def catch_up(
     """
     if frugal:
         db.execute(f"SET memory_limit = '{FRUGAL_MEMORY}'")
-    withdrawn = ledger.withdrawn_sessions(folder)
+    withdrawn = study_log.withdrawn_sessions(folder)
     sessions = [path for path in layout.session_journals(folder) if layout.session_of(path) not in withdrawn]
     erased = layout.runs_about(folder, withdrawn)
     runs = [path for path in layout.run_journals(folder) if path.parent not in erased]

@@ -16,7 +16,7 @@ import filelock
 from pydantic import ValidationError
 
 from talkbooth.resources.drives import writing_to
-from talkbooth.study.errors import StudyError, TooNewError
+from talkbooth.study.base.errors import StudyError, TooNewError
 from talkbooth.study.record import durable
 from talkbooth.study.record.events import FACTS, Fact
 

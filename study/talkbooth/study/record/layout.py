@@ -9,7 +9,7 @@ from pathlib import Path
 
 import filelock
 
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 
 SESSIONS = "sessions"
 LOG = "log"

@@ -7,15 +7,15 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from talkbooth.inference.store.manifest import Record, StoredFile
-from talkbooth.study.errors import StudyError, TooNewError
+from talkbooth.inference.store.manifest import ManifestPart, StoredFile
+from talkbooth.study.base.errors import StudyError, TooNewError
 from talkbooth.study.record import durable, layout
 from talkbooth.study.record.documents import read_document
 
 FORMAT = 1
 
 
-class Output(Record):
+class Output(ManifestPart):
     format: int = FORMAT
     place: str
     """The folder that its files' names start from, relative to the study's."""

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from talkbooth.resources.drives import reason_of
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record import durable, events, layout
-from talkbooth.study.record.database import Mirror
+from talkbooth.study.record.database import DatabaseCopy
 from talkbooth.study.record.journal import Journal
-from talkbooth.study.record.progress import fold
+from talkbooth.study.record.session_progress import fold
 
 # These come while the participant is deciding or reading, when the engines are idle.
 _WORTH_MIRRORING = (
@@ -49,7 +49,7 @@ class SessionRecord:
         self.progress = progress
         self.trouble: str | None = None
         self._waiting: deque[tuple[events.Fact, Mapping[str, bytes]]] = deque()
-        self._mirror = Mirror(folder)
+        self._mirror = DatabaseCopy(folder)
 
     def audio_name(self, what: str) -> str:
         """A path relative to the study that no earlier event has used. It never names a system."""

@@ -9,9 +9,9 @@ from typing import Any
 
 import duckdb
 
-from talkbooth.study.errors import StudyError
-from talkbooth.study.marking import RULES
-from talkbooth.study.tables.encoding import decode
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.marking import RULES
+from talkbooth.study.base.tables.encoding import decode
 
 # The first rules kept no more of a reply than this.
 _CUT_AT = 4000
@@ -48,7 +48,7 @@ def refresh(db: duckdb.DuckDBPyConnection, folder: Path) -> None:
 
 
 def _marked(fact: dict[str, Any], settings: dict[str, Any], language: str) -> dict[str, Any]:
-    from talkbooth.study.marking.marks import mark
+    from talkbooth.study.base.marking.marks import mark
 
     task, reply = settings["task"], fact["reply"]
     if task == "transcription" and "rules" not in fact and len(reply) == _CUT_AT:

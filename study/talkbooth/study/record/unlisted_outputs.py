@@ -20,10 +20,10 @@ from pathlib import Path
 
 import duckdb
 
+from talkbooth.study.base.tables.writing import csv_bytes
 from talkbooth.study.record import connection, events, layout
 from talkbooth.study.record.documents import LARGEST
 from talkbooth.study.record.journal import read_events
-from talkbooth.study.tables.writing import csv_bytes
 
 PAGE, README = "report.html", "README.txt"
 # The longest wait between two files of one output, and between its logging and its saving.

@@ -5,23 +5,23 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from talkbooth.inference.errors import ModelError
-from talkbooth.inference.sound_files import SoundFileError
+from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.base.sound_files import SoundFileError
 from talkbooth.resources.drives import drive_of
+from talkbooth.study.base.errors import SoundDeviceError, StudyError
 from talkbooth.study.design.study import Study
-from talkbooth.study.errors import SoundDeviceError, StudyError
 from talkbooth.study.record import events
-from talkbooth.study.record.progress import TurnProgress
+from talkbooth.study.record.session_progress import TurnProgress
 from talkbooth.study.record.session_record import SessionRecord
-from talkbooth.study.session import path
-from talkbooth.study.session.booth import Booth
+from talkbooth.study.session import flow
 from talkbooth.study.session.commands import Choose, Command, Moderate, Type
-from talkbooth.study.session.stage import Stage
-from talkbooth.study.session.steps.pages import Form
+from talkbooth.study.session.context import SessionContext
+from talkbooth.study.session.devices import SessionDevices
+from talkbooth.study.session.steps.pages import FormStep
 from talkbooth.study.session.steps.sound_check import SoundCheck
 from talkbooth.study.session.steps.step import Step
 from talkbooth.study.session.steps.trial import TrialStep
-from talkbooth.study.session.trial.dialogue import Dialogue
+from talkbooth.study.session.trial.dialogue import TrialDialogue
 from talkbooth.study.session.views import ConsoleView, View
 
 Cause = Literal["moderator", "stopped", "microphone", "speakers", "engine", "files"]
@@ -34,8 +34,8 @@ class Session:
     be told that the last one is safe. A pause drops the step, and going on finds it again as a restart would.
     """
 
-    def __init__(self, study: Study, record: SessionRecord, booth: Booth) -> None:
-        self.stage = Stage(study, record, booth)
+    def __init__(self, study: Study, record: SessionRecord, devices: SessionDevices) -> None:
+        self.context = SessionContext(study, record, devices)
         self.step: Step | None = None
         self.pause: events.Paused | None = None
         self._microphone_open = False
@@ -43,13 +43,13 @@ class Session:
 
     @property
     def finished(self) -> bool:
-        return self.stage.progress.outcome is not None
+        return self.context.progress.outcome is not None
 
     @property
     def view(self) -> View:
-        if self.step and not self.stage.record.trouble:
+        if self.step and not self.context.record.trouble:
             return self.step.view()
-        texts, cause = self.stage.texts, self._cause()
+        texts, cause = self.context.texts, self._cause()
         if cause is None:
             return View("wait", "wait", heading=texts("wait"))
         return View(
@@ -58,22 +58,24 @@ class Session:
 
     @property
     def console(self) -> ConsoleView:
-        stage, progress, cause = self.stage, self.stage.progress, self._cause()
-        trial = path.current_trial(stage)
+        context, progress, cause = self.context, self.context.progress, self._cause()
+        trial = flow.current_trial(context)
         last = trial.state.last if trial else None
-        key = "console_engines_loading" if stage.busy else "console_engines_ok"
-        advice = stage.texts(f"console_{cause}") if cause not in (None, "moderator", "stopped") else ""
+        key = "console_engines_loading" if context.busy else "console_engines_ok"
+        advice = context.texts(f"console_{cause}") if cause not in (None, "moderator", "stopped") else ""
         # An engine's error can name a model, so only a device's is passed on. It is in English.
-        if self.pause and cause in ("microphone", "speakers") and stage.study.settings.language == "en":
+        if self.pause and cause in ("microphone", "speakers") and context.study.settings.language == "en":
             advice = f"{self.pause.detail} {advice}"
         elif cause == "disk":
-            advice = f"{stage.texts('console_drive', drive=drive_of(stage.study.folder))} {advice}"
+            advice = f"{context.texts('console_drive', drive=drive_of(context.study.folder))} {advice}"
         return ConsoleView(
             participant=progress.started.participant,
             withdrawal_code=progress.started.withdrawal_code,
             trials_done=trial.assignment.trial - 1 if trial else len(progress.schedule),
             trials=len(progress.schedule),
-            engines=stage.texts(key, running=len(stage.booth.lineup.running), failures=progress.failures),
+            engines=context.texts(
+                key, running=len(context.devices.runtime.running), failures=progress.failures
+            ),
             paused=self.pause is not None,
             advice=advice,
             can_redo=not self.finished and last is not None,
@@ -81,23 +83,23 @@ class Session:
             can_skip=trial is not None
             and not self.finished
             and not (last and last.vote and trial.vote_is_due)
-            and not isinstance(self.step, Form | SoundCheck),
+            and not isinstance(self.step, FormStep | SoundCheck),
             notes=tuple(self._notes),
         )
 
     def handle(self, command: Command) -> None:
         if isinstance(command, Moderate):
             self._moderate(command)
-        elif self.step and not self.stage.record.trouble:
+        elif self.step and not self.context.record.trouble:
             outdated = isinstance(command, Choose | Type) and command.screen != self.step.view().screen
             if not outdated:
                 self.step.handle(command)
         self.tick()
 
     def tick(self) -> None:
-        stage = self.stage
-        stage.record.flush()
-        stage.collect_transcripts()
+        context = self.context
+        context.record.flush()
+        context.collect_transcripts()
         try:
             self._watch_devices()
             self._advance()
@@ -105,31 +107,31 @@ class Session:
             self._halt("engine", str(error))
         except (SoundFileError, StudyError, OSError) as error:
             self._halt("files", str(error))
-        if stage.record.trouble:
+        if context.record.trouble:
             self._interrupt()
 
     def close(self) -> None:
         """Loses nothing, on any screen, unless the disk still cannot be written: see `record.trouble`."""
         self._wind_up()
         self._close_microphone()
-        self.stage.close()
-        self.stage.record.close()
+        self.context.close()
+        self.context.record.close()
 
     def _wind_up(self) -> None:
         # The disk may have room again since the last tick.
-        self.stage.record.flush()
-        if self.step is None and any(self.stage.drafts.values()) and not self.stage.record.trouble:
+        self.context.record.flush()
+        if self.step is None and any(self.context.drafts.values()) and not self.context.record.trouble:
             # Text was typed before a pause, and its step knows where it belongs.
-            self.step = path.next_step(self.stage)
+            self.step = flow.next_step(self.context)
         self._interrupt(closing=True)
 
     def _cause(self) -> str | None:
-        return "disk" if self.stage.record.trouble else self.pause.cause if self.pause else None
+        return "disk" if self.context.record.trouble else self.pause.cause if self.pause else None
 
     def _advance(self) -> None:
-        while not self.pause and not self.stage.record.trouble:
+        while not self.pause and not self.context.record.trouble:
             if self.step is None:
-                self.step = path.next_step(self.stage)
+                self.step = flow.next_step(self.context)
             elif self.step.over:
                 self.step = self.step.successor
             else:
@@ -144,23 +146,23 @@ class Session:
             self._close_microphone()
         elif self.step and self.step.needs_microphone and not self._microphone_open:
             try:
-                self.stage.booth.microphone.open()
+                self.context.devices.microphone.open()
                 self._microphone_open = True
             except SoundDeviceError as error:
                 self._halt("microphone", str(error))
 
     def _close_microphone(self) -> None:
         if self._microphone_open:
-            self.stage.booth.microphone.close()
+            self.context.devices.microphone.close()
             self._microphone_open = False
 
     def _watch_devices(self) -> None:
-        booth = self.stage.booth
+        devices = self.context.devices
         if self.pause or self.finished:
             return
-        if self._microphone_open and (fault := booth.microphone.fault):
+        if self._microphone_open and (fault := devices.microphone.fault):
             self._halt("microphone", fault)
-        elif fault := booth.speaker.fault:
+        elif fault := devices.speaker.fault:
             self._halt("speakers", fault)
 
     def _halt(self, cause: Cause, detail: str | None = None) -> None:
@@ -168,22 +170,22 @@ class Session:
         # A pause is when people talk among themselves.
         self._close_microphone()
         self.pause = events.Paused(cause=cause, detail=detail)
-        self.stage.record.write(self.pause)
+        self.context.record.write(self.pause)
         if cause != "speakers":
-            self.stage.say(self.stage.recording_for(f"paused_{cause}"))
+            self.context.say(self.context.recording_for(f"paused_{cause}"))
 
     def _interrupt(self, *, closing: bool = False) -> None:
         step, self.step = self.step, None
         if step:
-            self.stage.say()
+            self.context.say()
         while step:
             if not step.over:
                 step.interrupt(closing=closing)
             step = step.successor
 
     def _moderate(self, command: Moderate) -> None:
-        record, reason = self.stage.record, command.text.strip()
-        trial = path.current_trial(self.stage)
+        record, reason = self.context.record, command.text.strip()
+        trial = flow.current_trial(self.context)
         if command.action == "note" and reason:
             record.write(events.Noted(text=reason, trial=trial.assignment.trial if trial else None))
             self._notes.append(f"{datetime.now():%H:%M:%S}  {reason}")
@@ -213,7 +215,7 @@ class Session:
                 self.pause = None
                 record.write(events.SessionFinished(outcome="dropped_out", reason=reason))
 
-    def _stop(self, trial: Dialogue, on_show: tuple[events.Failure, ...]) -> None:
+    def _stop(self, trial: TrialDialogue, on_show: tuple[events.Failure, ...]) -> None:
         """What was judged stands. Otherwise the reply must not be played again, even after a crash."""
         last = trial.state.last
         if last is None or last.judged:
@@ -221,7 +223,7 @@ class Session:
         if trial.item:
             # Asked again, the systems would give the same stored reply.
             reason = "A stored response was stopped."
-            self.stage.record.write(
+            self.context.record.write(
                 events.Skipped(trial=trial.assignment.trial, cause="moderator", reason=reason)
             )
         self._void(_unvoted(trial) if trial.item else [last], "stopped", None, on_show)
@@ -235,16 +237,16 @@ class Session:
     ) -> None:
         """The last first, so that a crash on the way leaves a dialogue with no hole in it."""
         for asked in [turn.asked for turn in reversed(turns)]:
-            self.stage.record.write(
+            self.context.record.write(
                 events.Voided(
                     trial=asked.trial, attempt=asked.attempt, cause=cause, reason=reason, failures=failures
                 )
             )
             reason, failures = None, ()
-            self.stage.drafts.clear()
+            self.context.drafts.clear()
 
     def _resume(self) -> None:
-        speaker = self.stage.booth.speaker
+        speaker = self.context.devices.speaker
         try:
             if speaker.fault:
                 speaker.open()
@@ -252,9 +254,9 @@ class Session:
             self._halt("speakers", str(error))
             return
         self.pause = None
-        self.stage.record.write(events.Continued())
+        self.context.record.write(events.Continued())
 
 
-def _unvoted(trial: Dialogue) -> list[TurnProgress]:
+def _unvoted(trial: TrialDialogue) -> list[TurnProgress]:
     """The turns since the last vote."""
     return list(itertools.dropwhile(lambda turn: turn.vote is not None, trial.state.turns))

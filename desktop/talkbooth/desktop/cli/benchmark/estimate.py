@@ -12,7 +12,7 @@ from talkbooth.desktop.cli.benchmark.printing import SCALES, SIMULATED, figure, 
 from talkbooth.desktop.cli.terminal import print_json
 
 if TYPE_CHECKING:
-    from talkbooth.study.benchmark.subset.file import Estimate, Subset
+    from talkbooth.study.analysis.benchmarks.subset.file import Subset, SubsetEstimate
 
 
 def estimate(
@@ -25,8 +25,8 @@ def estimate(
     systems_in_columns: options.SystemsInColumns = False,
 ) -> None:
     """Estimate systems' full scores, and people's preference, from their scores on a subset."""
-    from talkbooth.study.benchmark.sources import Filters, read_scores
-    from talkbooth.study.benchmark.subset import file as subsets
+    from talkbooth.study.analysis.benchmarks.subset import file as subsets
+    from talkbooth.study.analysis.importers.scores import Filters, read_scores
 
     subset = subsets.read_subset(file)
     table = read_scores(scores, Filters(where or (), ignore or (), metric, systems_in_columns))
@@ -40,7 +40,7 @@ def estimate(
     warn(warnings)
 
 
-def estimate_cautions(subset: "Subset", found: "list[Estimate]") -> list[str]:
+def estimate_cautions(subset: "Subset", found: "list[SubsetEstimate]") -> list[str]:
     said = []
     if any(each.answered < len(subset.items) for each in found):
         said.append("A system that lacks items has a rougher estimate, and none if it lacks over half.")
@@ -49,7 +49,7 @@ def estimate_cautions(subset: "Subset", found: "list[Estimate]") -> list[str]:
     return said
 
 
-def print_estimates(subset: "Subset", found: "list[Estimate]") -> None:
+def print_estimates(subset: "Subset", found: "list[SubsetEstimate]") -> None:
     size, headings = len(subset.items), ["System", "Items", "Full score"]
     note = f"Typical error on held-out systems: {figure(subset.held_out_error)} in the full score"
     if ridge := subset.preference:

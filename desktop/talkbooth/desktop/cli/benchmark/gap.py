@@ -12,7 +12,7 @@ from talkbooth.desktop.cli.benchmark.printing import SIMULATED, figure, paragrap
 from talkbooth.desktop.cli.terminal import out, print_json
 
 if TYPE_CHECKING:
-    from talkbooth.study.benchmark.gap.findings import Component, Gap, Test
+    from talkbooth.study.analysis.benchmarks.gap.findings import Component, Gap, Test
 
 _COMPONENTS_SHOWN = 5
 _TEST = ("Effect", "95% interval", "p", "Adjusted")
@@ -54,8 +54,8 @@ def gap(
     by_name: options.ByName = False,
 ) -> None:
     """Measure how well each benchmark, and all together, predict people's votes."""
-    from talkbooth.study.benchmark.gap.analysis import measure_gap
-    from talkbooth.study.benchmark.sources import Filters, read_benchmarks
+    from talkbooth.study.analysis.benchmarks.gap.analysis import measure_gap
+    from talkbooth.study.analysis.importers.scores import Filters, read_benchmarks
 
     table = read_benchmarks(
         scores, Filters(where or (), ignore or (), metric, systems_in_columns), items=items

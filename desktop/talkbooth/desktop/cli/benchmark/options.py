@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from talkbooth.desktop.cli.terminal import err, printable
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
     from talkbooth.study.analysis.votes import Votes
@@ -57,9 +57,11 @@ _OF_VOTE_FILES = "model_a model_b winner participant no_participant count a_wins
 
 def votes_from(source: Path, context: typer.Context) -> "Votes":
     """Read as `talkbooth rank` does, with the running command's flags."""
-    from talkbooth.study.vote_files import Choices, read_votes
+    from talkbooth.study.analysis.importers.votes import ColumnOptions, read_votes
 
-    choices = Choices(**{name: given for name in _OF_VOTE_FILES.split() if (given := context.params[name])})
+    choices = ColumnOptions(
+        **{name: given for name in _OF_VOTE_FILES.split() if (given := context.params[name])}
+    )
     folder, rehearsal = (
         source.parent if source.name.lower() == "study.toml" else source,
         context.params["rehearsal"],
@@ -68,7 +70,7 @@ def votes_from(source: Path, context: typer.Context) -> "Votes":
         votes = read_votes(source, choices, rehearsal=rehearsal)
         err.print(printable(f"Columns of votes taken: {votes.taken}."))
         return votes
-    if choices != Choices():
+    if choices != ColumnOptions():
         raise StudyError(f"{source} is a study. Leave out the flags for a vote file's columns and labels.")
     from talkbooth.study.analysis.study_votes import read_study
 

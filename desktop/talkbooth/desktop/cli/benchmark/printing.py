@@ -33,12 +33,12 @@ def warn(warnings: Iterable[str]) -> None:
 
 def progress() -> Callable[[str, int, int], None]:
     """Writes a line every few seconds, so quick work stays silent."""
-    last = time.monotonic()
+    last = time.perf_counter()
 
     def report(what: str, done: int, total: int) -> None:
         nonlocal last
-        if time.monotonic() - last >= _QUIET_S:
-            last = time.monotonic()
+        if time.perf_counter() - last >= _QUIET_S:
+            last = time.perf_counter()
             err.print(f"{what}: {done:,} of {total:,}")
 
     return report

@@ -14,13 +14,13 @@ from talkbooth.desktop.cli.benchmark.printing import paragraph, section, warn
 from talkbooth.desktop.cli.judging.judge import JudgeName
 from talkbooth.desktop.cli.rehearse import report_devices
 from talkbooth.desktop.cli.terminal import counting, err, out, print_json, printable
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
     from talkbooth.inference.store import Store
-    from talkbooth.study.benchmark.results import Result
-    from talkbooth.study.benchmark.running.tasks import Task
+    from talkbooth.study.analysis.benchmarks.results import Result
     from talkbooth.study.design.study import Study
+    from talkbooth.study.evaluation.benchmarks.tasks import Task
 
 
 def run(
@@ -58,12 +58,12 @@ def run(
 ) -> None:
     """Score a study's systems on item sets. It resumes, and a failed item is missing, never zero."""
     from talkbooth.inference.store import Store
-    from talkbooth.study.benchmark import results as summary
-    from talkbooth.study.benchmark.running.passes import benchmark_study, problems_of
-    from talkbooth.study.benchmark.sources.score_tables import scores_of
-    from talkbooth.study.benchmark.sources.study_scores import study_grid
-    from talkbooth.study.benchmark.subset.file import estimate, items_among, read_subset
-    from talkbooth.study.opening import open_study
+    from talkbooth.study.analysis.benchmarks import results as summary
+    from talkbooth.study.analysis.benchmarks.subset.file import estimate, items_among, read_subset
+    from talkbooth.study.analysis.importers.scores.score_tables import scores_of
+    from talkbooth.study.analysis.importers.scores.study_scores import study_grid
+    from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study, problems_of
+    from talkbooth.study.lifecycle.study_folder import open_study
     from talkbooth.study.record import database
 
     study, store = open_study(folder), Store()
@@ -104,17 +104,17 @@ def run(
 
 def drop(folder: StudyFolder, name: Annotated[str, typer.Argument(metavar="BENCHMARK")]) -> None:
     """Take a benchmark out of a study's results. Nothing is deleted: running it again brings it back."""
-    from talkbooth.study.benchmark.running import run as running
-    from talkbooth.study.opening import open_folder
+    from talkbooth.study.evaluation.benchmarks import run as running
+    from talkbooth.study.lifecycle.study_folder import open_folder
 
     running.drop(open_folder(folder), name)
     out.print(printable(f"{name} is out of the results."))
 
 
 def _tasks(study: "Study", store: "Store", sets: list[Path], flags: dict[str, str | None]) -> "list[Task]":
-    from talkbooth.study.benchmark.running import tasks
-    from talkbooth.study.benchmark.running.passes import usual_tasks
     from talkbooth.study.design.settings import Benchmark
+    from talkbooth.study.evaluation.benchmarks import tasks
+    from talkbooth.study.evaluation.benchmarks.pipeline import usual_tasks
 
     given = {key: value for key, value in flags.items() if value}
     if not sets:
@@ -144,8 +144,8 @@ def _tasks(study: "Study", store: "Store", sets: list[Path], flags: dict[str, st
 
 
 def _print(results: "list[Result]") -> None:
-    from talkbooth.study.benchmark.results import GROUPS
-    from talkbooth.study.benchmark.sheets import NOTE, sheet_of
+    from talkbooth.study.analysis.benchmarks.results import GROUPS
+    from talkbooth.study.reporting.result_tables.benchmarks import NOTE, sheet_of
 
     for group, own in itertools.groupby(results, lambda each: each.group):
         out.print(f"\n{GROUPS[group].upper()}", style="bold")

@@ -18,11 +18,11 @@ from talkbooth.desktop.cli.benchmark.printing import (
     warn,
 )
 from talkbooth.desktop.cli.terminal import confirm, err, out, print_json, printable
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
-    from talkbooth.study.benchmark.subset.choosing import Outcome, Prediction
-    from talkbooth.study.benchmark.subset.file import Predictor
+    from talkbooth.study.analysis.benchmarks.subset.choosing import Prediction, SubsetOutcome
+    from talkbooth.study.analysis.benchmarks.subset.file import Predictor
 
 _METHODS = (
     "factor, random, balanced, variance, difficulty, irt, anchors; with --item-set: text, acoustic, combined."
@@ -80,9 +80,15 @@ def subset(
     by_name: options.ByName = False,
 ) -> None:
     """Choose N items and weights that estimate the full score, and test them on held-out systems."""
-    from talkbooth.study.benchmark.sources import Filters, from_rated, from_ratings, from_votes, read_scores
-    from talkbooth.study.benchmark.subset.choosing import Request, choose_subset
-    from talkbooth.study.benchmark.subset.file import write_subset
+    from talkbooth.study.analysis.benchmarks.subset.choosing import SubsetRequest, choose_subset
+    from talkbooth.study.analysis.benchmarks.subset.file import write_subset
+    from talkbooth.study.analysis.importers.scores import (
+        Filters,
+        from_rated,
+        from_ratings,
+        from_votes,
+        read_scores,
+    )
 
     if votes and ratings:
         raise StudyError("A subset predicts one thing. Give --votes or --ratings, not both.")
@@ -103,7 +109,7 @@ def subset(
         people = from_ratings(ratings, table.systems, maps or ())
     if votes:
         people = from_votes(options.votes_from(votes, context), table.systems, maps or (), win_rate=win_rate)
-    request = Request(
+    request = SubsetRequest(
         size=size,
         method=method,
         compare=compare,
@@ -125,7 +131,7 @@ def subset(
 
 
 def _may_write(file: Path, yes: bool) -> bool:
-    from talkbooth.study.benchmark.subset.file import read_subset
+    from talkbooth.study.analysis.benchmarks.subset.file import read_subset
 
     if file.is_dir() or not file.parent.is_dir():
         raise StudyError(f"{file} cannot be written. Give --out a file's name, in a folder that exists.")
@@ -138,7 +144,7 @@ def _may_write(file: Path, yes: bool) -> bool:
     return True
 
 
-def _document(outcome: "Outcome") -> dict[str, object]:
+def _document(outcome: "SubsetOutcome") -> dict[str, object]:
     chosen, preference = outcome.subset, None
     if outcome.prediction and chosen.preference:
         preference = {
@@ -157,7 +163,7 @@ def _document(outcome: "Outcome") -> dict[str, object]:
     }
 
 
-def _print(outcome: "Outcome") -> None:
+def _print(outcome: "SubsetOutcome") -> None:
     chosen = outcome.subset
     out.print(f"{chosen.systems:,} systems and {chosen.chosen_from:,} items")
     rows = (

@@ -7,7 +7,7 @@ import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, Simulated
 from talkbooth.desktop.cli.terminal import err, out, print_json, print_table, printable
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 
 
 def _column(flag: str, description: str) -> Any:
@@ -48,11 +48,14 @@ def agreement(
     tie: Annotated[list[str] | None, _label("a tie")] = None,
 ) -> None:
     """Show how far a judge agrees with people, how biased both are, and whether arena and rubric agree."""
-    from talkbooth.study.agreement import as_document, of_file, of_study, sheets_of, summary_of
+    from talkbooth.ranking.agreement.results import as_document
+    from talkbooth.study.analysis.agreement.study import of_study
+    from talkbooth.study.analysis.importers.agreement import of_file
+    from talkbooth.study.analysis.importers.votes import ColumnOptions
     from talkbooth.study.design.study_file import FILE_NAME
-    from talkbooth.study.vote_files import Choices
+    from talkbooth.study.reporting.result_tables.agreement import sheets_of, summary_of
 
-    choices = Choices(
+    choices = ColumnOptions(
         model_a=model_a,
         model_b=model_b,
         winner=winner,
@@ -63,7 +66,7 @@ def agreement(
         tie=tie,
     )
     if source.is_dir() or source.name == FILE_NAME:
-        if choices != Choices() or human or ignore:
+        if choices != ColumnOptions() or human or ignore:
             raise StudyError(f"{source} is a study, so leave out the flags that describe a file.")
         found = of_study(source, rehearsal=rehearsal, judge=judge)
     else:

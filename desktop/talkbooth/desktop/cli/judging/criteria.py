@@ -10,7 +10,7 @@ import typer
 from talkbooth.desktop.cli.arguments import AsJson, Author, StudyFolder
 from talkbooth.desktop.cli.judging.judge import JudgeName
 from talkbooth.desktop.cli.terminal import counting, err, out, print_json, printable
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 
 app = typer.Typer(
     help="Have a model draft criteria for items. They count only once you approve them.",
@@ -31,8 +31,8 @@ def draft(
 ) -> None:
     """Draft criteria for each item that has none from this model yet."""
     from talkbooth.inference.store import Store
-    from talkbooth.study.judging.passes import draft_criteria
-    from talkbooth.study.opening import open_study
+    from talkbooth.study.evaluation.judging.pipeline import draft_criteria
+    from talkbooth.study.lifecycle.study_folder import open_study
 
     draft_criteria(open_study(folder), Store(), name, count, counting)
     out.print(f'Every item has model-written drafts. Read them with: talkbooth criteria list "{folder}"')
@@ -41,8 +41,8 @@ def draft(
 @app.command("list")
 def list_criteria(folder: StudyFolder, as_json: AsJson = False) -> None:
     """Show the drafts under their items, and which are approved."""
-    from talkbooth.study.judging import drafting
-    from talkbooth.study.opening import open_study
+    from talkbooth.study.evaluation.judging import drafting
+    from talkbooth.study.lifecycle.study_folder import open_study
 
     study = open_study(folder)
     criteria, sets = drafting.drafted(study), drafting.item_sets(study)
@@ -83,9 +83,9 @@ def revoke(
 def _decide(
     folder: Path, names: list[str] | None, everything: bool, author: str | None, *, approved: bool
 ) -> None:
-    from talkbooth.study import protocol
-    from talkbooth.study.judging import drafting
-    from talkbooth.study.opening import open_study
+    from talkbooth.study.evaluation.judging import drafting
+    from talkbooth.study.lifecycle import protocol
+    from talkbooth.study.lifecycle.study_folder import open_study
 
     if bool(names) == everything:
         raise StudyError(

@@ -39,9 +39,9 @@ def judge(
 ) -> None:
     """Have a model judge the stored trials, by default as people did. This shows no standings."""
     from talkbooth.inference.store import Store
-    from talkbooth.study.judging.judge import choose
-    from talkbooth.study.judging.passes import Brief, judge_study
-    from talkbooth.study.opening import open_study
+    from talkbooth.study.evaluation.judging.judge import choose
+    from talkbooth.study.evaluation.judging.pipeline import Brief, judge_study
+    from talkbooth.study.lifecycle.study_folder import open_study
 
     study, store = open_study(folder), Store()
     if name is None and not study.settings.judges:

@@ -11,12 +11,12 @@ from talkbooth.desktop.cli.rank import printing
 from talkbooth.desktop.cli.rank.printing import print_ranking
 from talkbooth.desktop.cli.rank.ratings import print_ratings
 from talkbooth.desktop.cli.terminal import err, print_json, printable
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
     from talkbooth.study.analysis.findings import WeighedRanking
+    from talkbooth.study.analysis.importers.votes import ColumnOptions
     from talkbooth.study.analysis.votes import Votes
-    from talkbooth.study.vote_files import Choices
 
 __all__ = ["print_ranking", "rank"]
 
@@ -88,10 +88,10 @@ def rank(
 ) -> None:
     """Rank the models in a study or a vote file, and score ratings, with 95% intervals."""
     from talkbooth.study.analysis import diagnostics
+    from talkbooth.study.analysis.importers.votes import ColumnOptions
     from talkbooth.study.analysis.standings import standings_of
-    from talkbooth.study.vote_files import Choices
 
-    choices = Choices(
+    choices = ColumnOptions(
         model_a=model_a,
         model_b=model_b,
         winner=winner,
@@ -155,12 +155,14 @@ def rank(
         print_ratings(ratings, simulated=votes.simulated, alone=others, differences="differences" in wanted)
 
 
-def _read(source: Path, choices: "Choices", rehearsal: bool, by: list[str], *, measures: bool) -> "Votes":
-    from talkbooth.study.vote_files import Choices, read_votes
+def _read(
+    source: Path, choices: "ColumnOptions", rehearsal: bool, by: list[str], *, measures: bool
+) -> "Votes":
+    from talkbooth.study.analysis.importers.votes import ColumnOptions, read_votes
 
     folder = source.parent if source.name.lower() == "study.toml" else source
     if folder.is_dir():
-        if choices != Choices():
+        if choices != ColumnOptions():
             raise StudyError(
                 f"{source} is a study. Leave out the flags for a vote file's columns and labels."
             )

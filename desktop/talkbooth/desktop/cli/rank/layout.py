@@ -11,7 +11,7 @@ from talkbooth.desktop.cli.terminal import out, print_table, printable
 
 if TYPE_CHECKING:
     from talkbooth.ranking import Difference
-    from talkbooth.study.analysis.ratings import Gap
+    from talkbooth.study.analysis.ratings import MeanDifference
 
 # Laying out a table costs rich about a millisecond a row.
 _LONGEST_TABLE = 1000
@@ -40,7 +40,7 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], names: in
     out.print(table)
 
 
-def separated(pair: "Difference | Gap", contested: Collection[tuple[str, str]]) -> str:
+def separated(pair: "Difference | MeanDifference", contested: Collection[tuple[str, str]]) -> str:
     return (
         "not with failures" if (pair.first, pair.second) in contested else "yes" if pair.separated else "no"
     )

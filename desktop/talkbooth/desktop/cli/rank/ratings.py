@@ -14,7 +14,7 @@ from talkbooth.desktop.cli.rank.layout import (
 if TYPE_CHECKING:
     from talkbooth.study.analysis import Ratings
     from talkbooth.study.analysis.failures import FailureRate
-    from talkbooth.study.analysis.ratings import Gap, Mean, Scores
+    from talkbooth.study.analysis.ratings import Mean, MeanDifference, RatingScores
 
 Rates = Sequence["FailureRate"]
 # With more pairs than this on a measure, they are listed only on request.
@@ -51,7 +51,7 @@ def print_ratings(
         )
 
 
-def print_scores(scores: "Scores", failures: Rates = (), *, differences: bool = False) -> None:
+def print_scores(scores: "RatingScores", failures: Rates = (), *, differences: bool = False) -> None:
     """One measure's means, its pairs if they are few or wanted, and its verdict."""
     from talkbooth.study.analysis.failures import failure_cells
 
@@ -99,7 +99,7 @@ def _print_measures(ratings: "Ratings", differences: bool) -> None:
         )
 
 
-def _print_parts(title: str, parts: Sequence[tuple[str, "Scores", Rates]]) -> None:
+def _print_parts(title: str, parts: Sequence[tuple[str, "RatingScores", Rates]]) -> None:
     from talkbooth.study.analysis.failures import failure_cells
 
     rows = (
@@ -116,7 +116,7 @@ def _print_parts(title: str, parts: Sequence[tuple[str, "Scores", Rates]]) -> No
     show_table((title, "Model", "Mean", "95% interval", "Trials", "Failed"), rows, names=2)
 
 
-def _print_gaps(parts: Sequence[tuple[str, "Scores"]], title: str = "") -> None:
+def _print_gaps(parts: Sequence[tuple[str, "RatingScores"]], title: str = "") -> None:
     lead = bool(title)
     rows = (
         (*[name] * lead, x.first, x.second, *_figures(scores, x.estimate, x), separated(x, scores.contested))
@@ -126,6 +126,6 @@ def _print_gaps(parts: Sequence[tuple[str, "Scores"]], title: str = "") -> None:
     show_table((*[title] * lead, "Model", "Less", "Gap", "Interval", "Separated"), rows, names=2 + lead)
 
 
-def _figures(scores: "Scores", value: float, of: "Mean | Gap") -> tuple[str, str]:
+def _figures(scores: "RatingScores", value: float, of: "Mean | MeanDifference") -> tuple[str, str]:
     digits = scores.digits
     return f"{value:.{digits}f}", "none" if of.low is None else f"{of.low:.{digits}f} to {of.high:.{digits}f}"

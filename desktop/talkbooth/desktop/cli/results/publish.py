@@ -11,7 +11,7 @@ from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
 from talkbooth.desktop.cli.terminal import err, out, print_json, printable
 
 if TYPE_CHECKING:
-    from talkbooth.study.publishing.output import Written
+    from talkbooth.study.reporting.output import Written
 
 Rehearsal = Annotated[bool, typer.Option("--rehearsal", help="Take the simulated votes, headed as such.")]
 Unasked = Annotated[
@@ -37,7 +37,7 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write a report as one web page, with its figures as SVG and PDF and its tables as LaTeX."""
-    from talkbooth.study.publishing.report import report_study
+    from talkbooth.study.reporting.report import report_study
 
     made = report_study(folder, to, rehearsal=rehearsal, include_unasked=include_unasked)
     beside = ["Its figures, tables and methods are in the same folder."] * (len(made.written.files) > 2)
@@ -60,7 +60,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write the data that participants agreed to share, with a codebook."""
-    from talkbooth.study.publishing.export import FORMATS, export_study
+    from talkbooth.study.reporting.export import FORMATS, export_study
 
     wanted = [name.strip().lower() for given in formats or FORMATS for name in given.split(",")]
     made = export_study(folder, to, wanted=wanted, rehearsal=rehearsal, include_unasked=include_unasked)
@@ -79,7 +79,7 @@ def _announce(
     facts: Mapping[str, object],
     as_json: bool,
 ) -> None:
-    from talkbooth.study.publishing.output import SIMULATED
+    from talkbooth.study.reporting.output import SIMULATED
 
     if as_json:
         where = {"path": str(path), "files": written.files, "erasable": written.erasable}

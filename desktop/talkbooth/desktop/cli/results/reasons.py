@@ -9,10 +9,10 @@ import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, Author, Embedder, Simulated, StudyFolder
 from talkbooth.desktop.cli.terminal import out, print_json, print_table, printable
-from talkbooth.study.errors import StudyError
+from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
-    from talkbooth.study.themes.coding import Reason
+    from talkbooth.study.analysis.themes.coding import Reason
 
 app = typer.Typer(
     help="Code participants' reasons. A model suggests, and you confirm.",
@@ -25,8 +25,9 @@ _STATES = {"model": "model-labelled", "investigator": "confirmed", None: "not co
 @app.command()
 def suggest(folder: StudyFolder, embedder: Embedder = "minilm", rehearsal: Simulated = False) -> None:
     """Suggest codes from the study's codebook.toml, which is written if there is none."""
-    from talkbooth.inference.embedding import embed_texts
-    from talkbooth.study.themes import codebook, coding
+    from talkbooth.inference.runtime.embedding import embed_texts
+    from talkbooth.study.analysis.themes import coding
+    from talkbooth.study.design import codebook
 
     folder, reasons, simulated = _read(folder, rehearsal)
     embed = functools.partial(embed_texts, model=embedder)
@@ -39,7 +40,7 @@ def suggest(folder: StudyFolder, embedder: Embedder = "minilm", rehearsal: Simul
 @app.command("list")
 def list_reasons(folder: StudyFolder, rehearsal: Simulated = False, as_json: AsJson = False) -> None:
     """Show each reason with its codes, and how often each code is given."""
-    from talkbooth.study.themes.coding import count_codes
+    from talkbooth.study.analysis.themes.coding import count_codes
 
     folder, reasons, simulated = _read(folder, rehearsal)
     counts = count_codes(reasons)
@@ -81,7 +82,8 @@ def confirm(
     rehearsal: Simulated = False,
 ) -> None:
     """Confirm or correct codes. They then count as the investigator's, and no suggestion replaces them."""
-    from talkbooth.study.themes import codebook, coding
+    from talkbooth.study.analysis.themes import coding
+    from talkbooth.study.design import codebook
 
     if bool(names) == everything or (everything and codes is not None):
         raise StudyError(
@@ -94,10 +96,10 @@ def confirm(
 
 
 def _read(path: Path, rehearsal: bool) -> "tuple[Path, list[Reason], bool]":
-    from talkbooth.study.judging.cases import is_only_rehearsed
-    from talkbooth.study.opening import open_folder
+    from talkbooth.study.analysis.themes.coding import reasons_in
+    from talkbooth.study.evaluation.judging.cases import is_only_rehearsed
+    from talkbooth.study.lifecycle.study_folder import open_folder
     from talkbooth.study.record import database
-    from talkbooth.study.themes.coding import reasons_in
 
     folder = open_folder(path)
     with database.reading(folder) as db:

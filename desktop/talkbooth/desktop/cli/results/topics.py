@@ -22,13 +22,13 @@ def topics(
     as_json: AsJson = False,
 ) -> None:
     """Sort the questions into topics, with shares, examples and a ranking for each."""
-    from talkbooth.inference.embedding import embed_texts
+    from talkbooth.inference.runtime.embedding import embed_texts
+    from talkbooth.study.analysis.consent_scope import Scope
     from talkbooth.study.analysis.study_votes import log_unblinding
-    from talkbooth.study.judging.cases import is_only_rehearsed
-    from talkbooth.study.opening import open_folder
-    from talkbooth.study.publishing.consent import Scope
+    from talkbooth.study.analysis.themes.topics import find_topics, questions_in
+    from talkbooth.study.evaluation.judging.cases import is_only_rehearsed
+    from talkbooth.study.lifecycle.study_folder import open_folder
     from talkbooth.study.record import database
-    from talkbooth.study.themes.topics import find_topics, questions_in
 
     folder = open_folder(folder)
     with database.reading(folder) as db:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFormLayout, QFrame
 
 from talkbooth.desktop.window.session.lock import Lock
 from talkbooth.desktop.window.session.lock_screen import PinBox
-from talkbooth.desktop.window.widgets.choices import Choices
+from talkbooth.desktop.window.widgets.choices import ChoiceButtons
 from talkbooth.desktop.window.widgets.meter import Meter
 from talkbooth.desktop.window.widgets.plain import (
     ask,
@@ -25,8 +25,8 @@ from talkbooth.desktop.window.widgets.plain import (
     show_text,
 )
 from talkbooth.study.design.texts import Texts
-from talkbooth.study.session.booth import Microphone
 from talkbooth.study.session.commands import CONTINUE, Choose, Moderate, Type
+from talkbooth.study.session.devices import Microphone
 from talkbooth.study.session.views import ConsoleView, View
 
 NOTES_SHOWN = 4
@@ -80,7 +80,7 @@ class Console(QFrame):
         self._notes = label(role="soft")
         self.answer = line_edit(texts("answer_field"))
         self.answer.returnPressed.connect(lambda: self._assist(CONTINUE))
-        self.choices = Choices(texts, narrow=True)
+        self.choices = ChoiceButtons(texts, narrow=True)
         self.choices.chosen.connect(self._assist)
         self._assisting = boxed(
             column(label(texts("console_assist"), "soft"), self.answer, self.choices, spacing=6)
@@ -158,14 +158,16 @@ class Console(QFrame):
         self.choices.show_choices(view.choices, enabled=view.enabled)
 
     def _unlock(self) -> None:
-        self._pin_at = time.monotonic()
+        self._pin_at = time.perf_counter()
         self._asking.hide()
         self._controls.show()
         self.take_focus()
 
     def _has_pin(self, otherwise: str) -> bool:
         """If not, it asks for the PIN with the text of this name."""
-        if not self._guarded or (self._pin_at is not None and time.monotonic() - self._pin_at < PIN_LASTS_S):
+        if not self._guarded or (
+            self._pin_at is not None and time.perf_counter() - self._pin_at < PIN_LASTS_S
+        ):
             return True
         self.show_notice(self._texts(otherwise))
         self._asking.show()

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QWidget
 from talkbooth.desktop.sound.devices import SoundDevices
 from talkbooth.desktop.window.session.lock_screen import LockScreen
 from talkbooth.desktop.window.session.window import Launch, SessionWindow
-from talkbooth.inference.lineup import Lineup
+from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.study.design.settings import Machine
 from talkbooth.study.design.study import Study
-from talkbooth.study.systems import line_up, store_for
+from talkbooth.study.responses.loading import line_up, store_for
 
 
 @dataclass(frozen=True)
@@ -21,13 +21,13 @@ class Equipment:
     """How a window gets its sound devices and its models."""
 
     devices: Callable[[Machine], SoundDevices] = SoundDevices
-    lineup: Callable[[Study], Lineup] = lambda study: line_up(study, store_for(study))
+    runtime: Callable[[Study], SystemRuntime] = lambda study: line_up(study, store_for(study))
 
     def launch(self, study: Study) -> Launch:
         """Loads nothing, and raises for whatever is missing."""
         devices = self.devices(study.settings.machine)
         devices.require(microphone=study.listens, speakers=study.plays_sound)
-        return Launch(study, self.lineup(study), devices.microphone, devices.speaker)
+        return Launch(study, self.runtime(study), devices.microphone, devices.speaker)
 
 
 class SessionHost(QObject):

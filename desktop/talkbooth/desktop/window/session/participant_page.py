@@ -7,7 +7,7 @@ from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QKeyEvent, 
 from PySide6.QtWidgets import QApplication, QFrame, QPlainTextEdit, QProgressBar, QPushButton
 
 from talkbooth.desktop.window.theme import apply_theme, restyle, scale_of
-from talkbooth.desktop.window.widgets.choices import Choices
+from talkbooth.desktop.window.widgets.choices import ChoiceButtons
 from talkbooth.desktop.window.widgets.meter import Meter
 from talkbooth.desktop.window.widgets.plain import (
     boxed,
@@ -23,8 +23,8 @@ from talkbooth.desktop.window.widgets.plain import (
 from talkbooth.desktop.window.widgets.response_card import ResponseCard
 from talkbooth.study.design.texts import Texts
 from talkbooth.study.record.events import SIDES
-from talkbooth.study.session.booth import Microphone
 from talkbooth.study.session.commands import CONTINUE, SKIP, Choose, Press, Release, Replay, Type
+from talkbooth.study.session.devices import Microphone
 from talkbooth.study.session.views import View
 
 # A choice made this soon after a screen appears is the second half of a double press.
@@ -73,7 +73,7 @@ class ParticipantPage(QFrame):
         self._notice = label(role="notice", centred=True)
         self.field = QPlainTextEdit(tabChangesFocus=True)
         self.field.textChanged.connect(self._typed)
-        self.choices = Choices(texts)
+        self.choices = ChoiceButtons(texts)
         self.choices.chosen.connect(self._choose)
         self._again = button(texts("hear_again"), lambda: self.commanded.emit(Replay()), "small")
         self.talk = QPushButton()
@@ -163,7 +163,7 @@ class ParticipantPage(QFrame):
         return False
 
     def _enter(self, view: View) -> None:
-        self._since = time.monotonic()
+        self._since = time.perf_counter()
         self.field.blockSignals(True)
         self.field.setPlainText(view.typed)
         self.field.moveCursor(self.field.textCursor().MoveOperation.End)
@@ -201,7 +201,7 @@ class ParticipantPage(QFrame):
 
     def _choose(self, value: str) -> None:
         offered = self.view.enabled and any(choice.value == value for choice in self.view.choices)
-        if offered and time.monotonic() - self._since >= SETTLE_S:
+        if offered and time.perf_counter() - self._since >= SETTLE_S:
             self.commanded.emit(Choose(self.view.screen, value))
 
     def _press(self) -> None:

@@ -4,17 +4,17 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QScreen, QShortcut
 from PySide6.QtWidgets import QFrame
 
-from talkbooth.desktop.window.session.conductor import Conductor
 from talkbooth.desktop.window.session.console import Console
 from talkbooth.desktop.window.session.lock import Lock
 from talkbooth.desktop.window.session.participant_page import ParticipantPage
+from talkbooth.desktop.window.session.session_thread import SessionThread
 from talkbooth.desktop.window.session.start_page import Arrival
 from talkbooth.desktop.window.theme import apply_theme
 from talkbooth.desktop.window.widgets.plain import row
 from talkbooth.study.design.study import Study
 from talkbooth.study.record.session_record import SessionRecord
-from talkbooth.study.session.booth import Booth
 from talkbooth.study.session.commands import Moderate
+from talkbooth.study.session.devices import SessionDevices
 from talkbooth.study.session.views import ConsoleView, View
 
 
@@ -26,16 +26,16 @@ class SessionPage(QFrame):
         self,
         study: Study,
         record: SessionRecord,
-        booth: Booth,
+        devices: SessionDevices,
         arrival: Arrival,
         lock: Lock | None,
         console_screen: QScreen | None,
     ) -> None:
         super().__init__()
         self._moderated = lock is not None
-        self.participant = ParticipantPage(study.texts, booth.microphone)
-        self.console = Console(study.texts, booth.microphone, lock)
-        self.conductor = Conductor(study, record, booth)
+        self.participant = ParticipantPage(study.texts, devices.microphone)
+        self.console = Console(study.texts, devices.microphone, lock)
+        self.session_thread = SessionThread(study, record, devices)
         layout = row(self.participant, spacing=0)
         self.setLayout(layout)
         if console_screen:
@@ -52,12 +52,12 @@ class SessionPage(QFrame):
             layout.setStretch(1, 1)
             self.console.hide()
 
-        self.participant.commanded.connect(self.conductor.send, Qt.ConnectionType.DirectConnection)
-        self.console.commanded.connect(self.conductor.send, Qt.ConnectionType.DirectConnection)
+        self.participant.commanded.connect(self.session_thread.send, Qt.ConnectionType.DirectConnection)
+        self.console.commanded.connect(self.session_thread.send, Qt.ConnectionType.DirectConnection)
         self.console.tap_toggled.connect(self._set_tap)
         self.console.tap.setChecked(arrival.tap_to_talk)
         self.console.dismissed.connect(self.toggle_console)
-        self.conductor.changed.connect(self._show, Qt.ConnectionType.QueuedConnection)
+        self.session_thread.changed.connect(self._show, Qt.ConnectionType.QueuedConnection)
         for keys, action in (("Ctrl+M", self.toggle_console), ("F12", self._stop)):
             shortcut = QShortcut(QKeySequence(keys), self, context=Qt.ShortcutContext.ApplicationShortcut)
             shortcut.setAutoRepeat(False)
@@ -84,12 +84,12 @@ class SessionPage(QFrame):
     def end(self) -> None:
         """Keeps what was being typed or said."""
         self.console.keep_note()
-        self.conductor.close()
+        self.session_thread.close()
         self.console.close()
         self.console.deleteLater()
 
     def _stop(self) -> None:
-        self.conductor.send(Moderate("stop"))
+        self.session_thread.send(Moderate("stop"))
 
     def _set_tap(self, tap: bool) -> None:
         self.participant.tap_to_talk = tap

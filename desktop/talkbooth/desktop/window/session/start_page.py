@@ -21,9 +21,9 @@ from talkbooth.desktop.window.widgets.plain import (
     scrolling,
     show_text,
 )
-from talkbooth.study.design.blanking import without_names
+from talkbooth.study.design.redaction import without_names
 from talkbooth.study.design.study import Study
-from talkbooth.study.participants import Overview
+from talkbooth.study.lifecycle.participants import Overview
 
 SHORTEST_PIN = 4
 

@@ -22,18 +22,19 @@ from talkbooth.desktop.window.standings import RankingPage
 from talkbooth.desktop.window.theme import apply_theme, scale_of
 from talkbooth.desktop.window.widgets.plain import ask
 from talkbooth.desktop.window.workbench.wording import with_remedies
-from talkbooth.inference.lineup import Lineup
+from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.resources.errors import UserError
-from talkbooth.study import check, participants, protocol
 from talkbooth.study.analysis.standings import standings
+from talkbooth.study.base.progress import unwatched
+from talkbooth.study.checks import check
 from talkbooth.study.design.study import Study
+from talkbooth.study.lifecycle import participants, protocol
 from talkbooth.study.record.events import SessionKind
-from talkbooth.study.record.progress import Progress
+from talkbooth.study.record.session_progress import SessionProgress
 from talkbooth.study.record.session_record import SessionRecord
-from talkbooth.study.session.booth import Booth, Microphone, Speaker
+from talkbooth.study.responses.loading import store_for
 from talkbooth.study.session.commands import Moderate
-from talkbooth.study.systems import store_for
-from talkbooth.study.watching import unwatched
+from talkbooth.study.session.devices import Microphone, SessionDevices, Speaker
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Launch:
     study: Study
-    lineup: Lineup
+    runtime: SystemRuntime
     microphone: Microphone
     speaker: Speaker
     participant: str | None = None
@@ -70,7 +71,7 @@ class SessionWindow(QMainWindow):
         self.texts = launch.study.texts
         self._launch = launch
         self._study = study = launch.study
-        self._setup = protocol.setup_of(study, launch.lineup.descriptions)
+        self._setup = protocol.setup_of(study, launch.runtime.descriptions)
         self._background = Background(self)
         self._record: SessionRecord | None = None
         self._suggested = launch.participant
@@ -104,7 +105,7 @@ class SessionWindow(QMainWindow):
             self._show(self._waiting)
         else:
             self.show_start()
-        self._background.run(launch.lineup.warm_up, self._loaded, self._fail)
+        self._background.run(launch.runtime.warm_up, self._loaded, self._fail)
 
     @property
     def page(self) -> QWidget | None:
@@ -128,7 +129,7 @@ class SessionWindow(QMainWindow):
             self.session.end()
             self.session = self._record = None
         # This also ends any loading, which the background is waiting for.
-        self._launch.lineup.close()
+        self._launch.runtime.close()
         self._background.close()
         if self._record:
             self._record.close()
@@ -164,7 +165,7 @@ class SessionWindow(QMainWindow):
             self._fail(error)
             return
         self._show(self.start)
-        self.start.set_ready(bool(self._launch.lineup.device_report()))
+        self.start.set_ready(bool(self._launch.runtime.device_report()))
         if self._launch.at_station:
             self.start.show_problem(for_station(error, self._study.settings))
         elif isinstance(error, protocol.AmendmentNeededError):
@@ -177,10 +178,10 @@ class SessionWindow(QMainWindow):
             self.start.show_problem(words)
 
     def _loaded(self, _: None) -> None:
-        lineup = self._launch.lineup
-        for line in (*lineup.device_report(), *lineup.memory_plan, *lineup.warnings):
+        runtime = self._launch.runtime
+        for line in (*runtime.device_report(), *runtime.memory_plan, *runtime.warnings):
             logger.warning("%s", line)
-        self.start.status.setText(f"{self._study.texts('start_ready')} ({lineup.device_summary().upper()})")
+        self.start.status.setText(f"{self._study.texts('start_ready')} ({runtime.device_summary().upper()})")
         self.start.set_ready(True)
         if self._launch.demo:
             self._admit(Arrival("", tap_to_talk=self._study.settings.machine.tap_to_talk))
@@ -197,7 +198,7 @@ class SessionWindow(QMainWindow):
         self.start.participant.setFocus()
         self._background.run(lambda: participants.overview(self._study.folder), show, self._complain)
 
-    def _drop(self, progress: Progress) -> None:
+    def _drop(self, progress: SessionProgress) -> None:
         folder = self._study.folder
         self._background.run(
             lambda: participants.end_as_dropout(folder, progress),
@@ -242,14 +243,14 @@ class SessionWindow(QMainWindow):
 
     def _begin(self, record: SessionRecord, arrival: Arrival) -> None:
         launch = self._launch
-        booth = Booth(launch.lineup, launch.microphone, launch.speaker)
+        devices = SessionDevices(launch.runtime, launch.microphone, launch.speaker)
         if self.lock:
             # It may hold another person's words, and a session has fields to paste into.
             for mode in (QClipboard.Mode.Clipboard, QClipboard.Mode.Selection):
                 QGuiApplication.clipboard().clear(mode)
-        session = SessionPage(self._study, record, booth, arrival, self.lock, self._console_screen())
+        session = SessionPage(self._study, record, devices, arrival, self.lock, self._console_screen())
         self.session = session
-        session.conductor.failed.connect(self._fail, Qt.ConnectionType.QueuedConnection)
+        session.session_thread.failed.connect(self._fail, Qt.ConnectionType.QueuedConnection)
         session.console.next_wanted.connect(self._next_participant)
         session.console.pin_forgotten.connect(self._forget_pin, Qt.ConnectionType.QueuedConnection)
         if launch.demo and not launch.scratch:
@@ -259,7 +260,7 @@ class SessionWindow(QMainWindow):
         if self._study.settings.machine.full_screen:
             self.showFullScreen()
         session.participant.take_focus()
-        session.conductor.start()
+        session.session_thread.start()
 
     def _release(self) -> None:
         if self.lock:
@@ -281,7 +282,7 @@ class SessionWindow(QMainWindow):
             # Closing would lose the step that waits for the disk.
             self.session.console.show_notice(self.texts("console_disk"))
         else:
-            self.session.conductor.send(Moderate("note", "The session was left without the PIN."))
+            self.session.session_thread.send(Moderate("note", "The session was left without the PIN."))
             self.close()
 
     def _next_participant(self) -> None:
@@ -316,7 +317,7 @@ class SessionWindow(QMainWindow):
     def _run_check(self) -> None:
         launch, background = self._launch, self._background
         steps = check.check(
-            self._study, store_for(self._study), (launch.microphone, launch.speaker), launch.lineup
+            self._study, store_for(self._study), (launch.microphone, launch.speaker), launch.runtime
         )
         wanted = itertools.takewhile(lambda _: not background.closed, steps)
         self.check.begin()

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from talkbooth.desktop.window.widgets.banner import Banner
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, figure, label, row, scrolling
-from talkbooth.desktop.window.widgets.table import Table
+from talkbooth.desktop.window.widgets.table import TableView
+from talkbooth.study.analysis.review.attendance import SessionRow
 from talkbooth.study.design.texts import Texts
-from talkbooth.study.review.attendance import SessionRow
 
 # These work even when no station can be read.
 ALWAYS = ("install", "diagnostics")
@@ -30,7 +30,7 @@ class StationHome(QFrame):
         self.banner = Banner(texts("station_dismiss"))
         self.counts = {key: label("0", "figure") for key in ("completed", "unfinished", "withdrawn")}
         headings = [texts(f"station_column_{key}") for key in ("id", "started", "answers", "state")]
-        self.sessions = Table(texts("station_sessions"), headings, self._cells)
+        self.sessions = TableView(texts("station_sessions"), headings, self._cells)
         self.backup = label(role="soft")
         counts = row(
             *(figure(value, texts(f"station_{key}")) for key, value in self.counts.items()), spacing=12

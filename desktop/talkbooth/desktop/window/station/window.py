@@ -12,30 +12,31 @@ from PySide6.QtWidgets import QStackedWidget
 from talkbooth.desktop.errors import for_station
 from talkbooth.desktop.sound.portaudio import describe_devices
 from talkbooth.desktop.window import dialogs
+from talkbooth.desktop.window.base_window import BaseWindow
 from talkbooth.desktop.window.check_page import CheckPage
-from talkbooth.desktop.window.desk import DeskWindow
 from talkbooth.desktop.window.preferences import recall, remember
 from talkbooth.desktop.window.session.host import Equipment
 from talkbooth.desktop.window.station.home import StationHome
 from talkbooth.installer.kit import unpacking
 from talkbooth.installer.kit.manifest import read_kit
 from talkbooth.installer.returns import backups, collecting
-from talkbooth.installer.site import diagnostics, installs, wording
-from talkbooth.installer.site.state import SiteState, mark_of, read_state, study_in
-from talkbooth.study import check, withdrawal
-from talkbooth.study.design.blanking import without_names
+from talkbooth.installer.station import diagnostics, installs, wording
+from talkbooth.installer.station.state import SiteState, mark_of, read_state, study_in
+from talkbooth.study.base.progress import Watch
+from talkbooth.study.checks import check
+from talkbooth.study.design.redaction import without_names
 from talkbooth.study.design.study_file import settings_in
 from talkbooth.study.design.texts import Texts
-from talkbooth.study.opening import open_folder
+from talkbooth.study.lifecycle import withdrawal
+from talkbooth.study.lifecycle.study_folder import open_folder
 from talkbooth.study.record import durable
-from talkbooth.study.record.progress import Progress
-from talkbooth.study.systems import store_for
-from talkbooth.study.watching import Watch
+from talkbooth.study.record.session_progress import SessionProgress
+from talkbooth.study.responses.loading import store_for
 
 T = TypeVar("T")
 
 
-class StationWindow(DeskWindow):
+class StationWindow(BaseWindow):
     def __init__(self, folder: Path | None, kit: Path | None, equipment: Equipment) -> None:
         """With a `kit`, that is installed first: in `folder`, or else in its usual place."""
         super().__init__(equipment)
@@ -166,7 +167,7 @@ class StationWindow(DeskWindow):
             texts("cancel"),
         )
 
-        def erase(person: Progress) -> None:
+        def erase(person: SessionProgress) -> None:
             started = person.started
             question = texts("station_erase_confirm", participant=started.participant)
             question += f"\n\n{texts('console_code')}: {started.withdrawal_code}"

@@ -40,7 +40,7 @@ class ChoiceButton(QPushButton):
         return self._row.minimumSize()
 
 
-class Choices(QWidget):
+class ChoiceButtons(QWidget):
     chosen = Signal(str)
 
     def __init__(self, texts: Texts, *, narrow: bool = False) -> None:

@@ -45,7 +45,7 @@ class _Rows(QAbstractTableModel):
         return f"<p>{html.escape(text)}</p>" if len(text) > 20 else None
 
 
-class Table(QTableView, Generic[T]):
+class TableView(QTableView, Generic[T]):
     """`cells` gives a row's values. The column `wide` takes the spare room, and `empty` says what to do next."""
 
     picked = Signal()

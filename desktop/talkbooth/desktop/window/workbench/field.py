@@ -7,15 +7,15 @@ from pathlib import Path
 from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.preferences import recall, remember
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, combo_box, label, line_edit, row
-from talkbooth.desktop.window.widgets.table import Table
-from talkbooth.desktop.window.workbench.page import Bench, Page
+from talkbooth.desktop.window.widgets.table import TableView
+from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
 from talkbooth.inference.store import Store, size_in_words
-from talkbooth.installer import keys, stations
+from talkbooth.installer import keys, known_stations
 from talkbooth.installer.kit import building, packing
-from talkbooth.installer.kit.plan import KitPlan, Order, folder_for_kit, plan_kit
+from talkbooth.installer.kit.plan import KitPlan, KitRequest, folder_for_kit, plan_kit
 from talkbooth.installer.returns import archive, collecting, merging
 from talkbooth.installer.returns.findings import StationFindings
-from talkbooth.study.opening import open_folder, open_study
+from talkbooth.study.lifecycle.study_folder import open_folder, open_study
 
 KINDS = {
     "app": "The app, the study and its models",
@@ -25,14 +25,14 @@ KINDS = {
 EMPTY = "A station is a computer with no network that runs this study. Press “Pack a kit” to set one up."
 
 
-class FieldPage(Page):
+class FieldPage(WorkbenchPage):
     TITLE = "Field"
 
-    def __init__(self, bench: Bench, folder: Path) -> None:
+    def __init__(self, bench: PageHost, folder: Path) -> None:
         super().__init__(bench, folder)
         self._public: str | None = None
         headings = ("Station", "Kits", "Returns", "Completed", "Unfinished", "To do")
-        self.table = Table("Stations", headings, _cells, empty=EMPTY)
+        self.table = TableView("Stations", headings, _cells, empty=EMPTY)
         about = label(
             f"Made with the first kit, and kept outside the study's folder. {keys.SECOND_COPY}", "soft"
         )
@@ -60,11 +60,14 @@ class FieldPage(Page):
 
     def refresh(self) -> None:
         self.load(
-            lambda: (stations.states(self.folder), stations.newest_key(stations.kits_of(self.folder))),
+            lambda: (
+                known_stations.states(self.folder),
+                known_stations.newest_key(known_stations.kits_of(self.folder)),
+            ),
             self._show,
         )
 
-    def _show(self, found: tuple[list[stations.StationState], str | None]) -> None:
+    def _show(self, found: tuple[list[known_stations.StationState], str | None]) -> None:
         self.table.show_rows(found[0], lambda each: each.name)
         self._public = found[1]
         self._copy.setEnabled(self._public is not None)
@@ -89,10 +92,12 @@ class FieldPage(Page):
             holds = kind.currentData()
             self._plan(
                 drive,
-                Order(name.text(), app.path if holds == "app" else None, holds == "study", holds == "update"),
+                KitRequest(
+                    name.text(), app.path if holds == "app" else None, holds == "study", holds == "update"
+                ),
             )
 
-    def _plan(self, drive: Path, order: Order) -> None:
+    def _plan(self, drive: Path, order: KitRequest) -> None:
         def confirm(plan: KitPlan) -> None:
             title = f"Kit {plan.packed.kit} for {plan.packed.station}: {size_in_words(plan.size)}"
             needs = dialogs.form({topic: label(text) for topic, text in plan.needs.items()})
@@ -213,7 +218,7 @@ class FieldPage(Page):
             )
 
 
-def _cells(each: stations.StationState) -> tuple[object, ...]:
+def _cells(each: known_stations.StationState) -> tuple[object, ...]:
     to_do = "" if each.returns else "Awaiting a return"
     if each.awaits:
         to_do = f"Pack an update with {' and '.join(each.awaits)}"

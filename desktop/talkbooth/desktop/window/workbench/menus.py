@@ -16,8 +16,8 @@ from talkbooth.desktop.window.theme import choose_theme
 from talkbooth.desktop.window.widgets.plain import label, literal
 from talkbooth.desktop.window.workbench import recent
 from talkbooth.desktop.window.workbench.design.page import DesignPage
-from talkbooth.desktop.window.workbench.page import Page
-from talkbooth.installer.site import diagnostics, installs
+from talkbooth.desktop.window.workbench.page import WorkbenchPage
+from talkbooth.installer.station import diagnostics, installs
 
 if TYPE_CHECKING:
     from talkbooth.desktop.window.workbench.window import Workbench
@@ -87,7 +87,7 @@ class Menus:
         self._add(help_, "&Diagnostics", self._diagnose)
         self._add(help_, "&About Talkbooth", self._about).setMenuRole(QAction.MenuRole.AboutRole)
 
-    def follow(self, page: Page | None) -> None:
+    def follow(self, page: WorkbenchPage | None) -> None:
         self._save.setEnabled(isinstance(page, DesignPage))
         for action in self._of_a_study:
             action.setEnabled(page is not None)

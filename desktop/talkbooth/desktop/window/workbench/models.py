@@ -6,38 +6,38 @@ from PySide6.QtWidgets import QLineEdit
 
 from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, label, line_edit, row, show_text
-from talkbooth.desktop.window.widgets.table import Table
-from talkbooth.desktop.window.workbench.page import Bench, Page
+from talkbooth.desktop.window.widgets.table import TableView
+from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
 from talkbooth.desktop.window.workbench.wording import with_remedies
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.hardware.inventory import InventoryEntry, shelf
 from talkbooth.inference.hardware.placement import Hardware
-from talkbooth.inference.hardware.shelf import Shelved, shelf
 from talkbooth.inference.store import Store, size_in_words
-from talkbooth.study.errors import StudyError
-from talkbooth.study.needs import Needs, needs_of
-from talkbooth.study.opening import open_study
-from talkbooth.study.systems import fetch_missing, models_of
-from talkbooth.study.watching import for_store
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.progress import for_store
+from talkbooth.study.checks.needs import Needs, needs_of
+from talkbooth.study.lifecycle.study_folder import open_study
+from talkbooth.study.responses.loading import fetch_missing, models_of
 
 STATES = {"stored": "Here", "damaged": "Damaged", "unfinished": "Unfinished", "catalogue": "To download"}
 FITS = {"cuda": "GPU", "metal": "GPU", "cpu": "CPU", "none": "Too large", None: ""}
 KINDS = {"whisper": "Whisper", "chat": "Chat", "voice": "Voice", "embedder": "Embedder", None: ""}
 
-Found = tuple[list[Shelved], list[str], Needs | str, Hardware]
+Found = tuple[list[InventoryEntry], list[str], Needs | str, Hardware]
 """The models, those that the study names, what it needs or why that is not known, and the machine."""
 
 
-class ModelsPage(Page):
+class ModelsPage(WorkbenchPage):
     TITLE = "Models"
 
-    def __init__(self, bench: Bench, folder: Path) -> None:
+    def __init__(self, bench: PageHost, folder: Path) -> None:
         super().__init__(bench, folder)
         self._wanted: list[str] = []
         self._obstacles = ""
         self._needs, self._facts, self._machine = label(), label(role="soft"), label(role="soft")
         self._fetch = button("Get the study's models", self._fetch_all, "primary")
         headings = ("Model", "This study", "Kind", "State", "Size", "Fits", "Licence", "About")
-        self.table = Table("Models", headings, self._cells)
+        self.table = TableView("Models", headings, self._cells)
         self._download = button("Download", lambda: self._add(self._chosen))
         self._verify = button("Verify", self._verify_chosen)
         self._remove = button("Remove", self._remove_chosen)
@@ -101,7 +101,7 @@ class ModelsPage(Page):
             sorted(models, key=lambda each: each.name not in self._wanted), lambda each: each.name
         )
 
-    def _cells(self, model: Shelved) -> tuple[str | None, ...]:
+    def _cells(self, model: InventoryEntry) -> tuple[str | None, ...]:
         size = size_in_words(model.size) if model.size else ""
         about = f"{model.about} (untested)" if model.untested else model.about
         return (

@@ -10,12 +10,12 @@ from talkbooth.desktop.window.session.host import Equipment, SessionHost
 from talkbooth.desktop.window.tasks import TaskBar
 from talkbooth.desktop.window.widgets.banner import Offer, Tone
 from talkbooth.desktop.window.widgets.plain import column, label, row
-from talkbooth.study.watching import Watch
+from talkbooth.study.base.progress import Watch
 
 T = TypeVar("T")
 
 
-class Bench(Protocol):
+class PageHost(Protocol):
     equipment: Equipment
     tasks: TaskBar
     host: SessionHost
@@ -31,10 +31,10 @@ class Bench(Protocol):
     def refresh(self) -> None: ...
 
 
-class Page(QFrame):
+class WorkbenchPage(QFrame):
     TITLE: str
 
-    def __init__(self, bench: Bench, folder: Path) -> None:
+    def __init__(self, bench: PageHost, folder: Path) -> None:
         super().__init__()
         self.bench, self.folder = bench, folder
         self._loads: dict[object, object] = {}

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 from talkbooth.desktop.window.preferences import recall, remember
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study_file import FILE_NAME, read_text
 from talkbooth.study.design.toml_text import parse_toml
-from talkbooth.study.errors import StudyError
 
 MOST = 12
 

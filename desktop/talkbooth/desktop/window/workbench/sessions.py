@@ -8,28 +8,29 @@ from PySide6.QtWidgets import QProgressBar, QStackedWidget
 from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.check_page import CheckPage
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, figure, label, row, spin_box
-from talkbooth.desktop.window.widgets.table import Table
-from talkbooth.desktop.window.workbench.page import Bench, Page
+from talkbooth.desktop.window.widgets.table import TableView
+from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
 from talkbooth.desktop.window.workbench.wording import with_remedies
 from talkbooth.inference.store import Store
-from talkbooth.study import check, participants, withdrawal
+from talkbooth.study.analysis.review.attendance import Attendance, SessionRow, attendance
+from talkbooth.study.base.progress import Watch, counting
+from talkbooth.study.checks import check
 from talkbooth.study.design.texts import Texts
-from talkbooth.study.opening import open_folder, open_study
-from talkbooth.study.record.progress import Progress
-from talkbooth.study.rehearsal.clips import synthesise_clips
-from talkbooth.study.rehearsal.rehearse import Attempt, rehearse
-from talkbooth.study.review.attendance import Attendance, SessionRow, attendance
-from talkbooth.study.scripted import ahead
-from talkbooth.study.watching import Watch, counting
+from talkbooth.study.lifecycle import participants, withdrawal
+from talkbooth.study.lifecycle.study_folder import open_folder, open_study
+from talkbooth.study.record.session_progress import SessionProgress
+from talkbooth.study.responses import pregenerate
+from talkbooth.study.session.rehearsal.clips import synthesise_clips
+from talkbooth.study.session.rehearsal.rehearse import Attempt, rehearse
 
 KINDS = {"real": "Real", "pilot": "Pilot", "rehearsal": "Simulated"}
 EMPTY = "There are no sessions yet. Check this machine, then run a pilot: start a session, and tick Pilot."
 
 
-class SessionsPage(Page):
+class SessionsPage(WorkbenchPage):
     TITLE = "Sessions"
 
-    def __init__(self, bench: Bench, folder: Path) -> None:
+    def __init__(self, bench: PageHost, folder: Path) -> None:
         super().__init__(bench, folder)
         self.counts = {
             key: label("–", "figure", wrap=False)
@@ -39,7 +40,7 @@ class SessionsPage(Page):
         self._bar.setAccessibleName("Completed sessions against the plan")
         self._plan = label(role="soft")
         headings = ("Participant", "State", "Kind", "Answers", "Started (UTC)", "Amendment", "Station")
-        self.table = Table("Sessions", headings, _cells, empty=EMPTY)
+        self.table = TableView("Sessions", headings, _cells, empty=EMPTY)
         self._exclude, self._include = button("Exclude", self._decide), button("Include again", self._decide)
         self._generate = button("Make the responses to items", self._make_responses)
         self._generate.hide()
@@ -140,7 +141,7 @@ class SessionsPage(Page):
     def _make_responses(self) -> None:
         self.work(
             "Making the responses to items",
-            lambda watch: ahead.complete(open_study(self.folder), Store(), counting(watch)),
+            lambda watch: pregenerate.complete(open_study(self.folder), Store(), counting(watch)),
             lambda _: self.bench.tell("Every item has its responses."),
         )
 
@@ -158,12 +159,12 @@ class SessionsPage(Page):
         def job(watch: Watch) -> list[Attempt]:
             study = open_study(self.folder)
             study = study.with_trials(length) if length else study
-            with self.bench.equipment.lineup(study) as lineup:
+            with self.bench.equipment.runtime(study) as runtime:
                 clips = synthesise_clips(study, Store()) if study.listens else []
-                lineup.warm_up()
+                runtime.warm_up()
                 return rehearse(
                     study,
-                    lineup,
+                    runtime,
                     clips,
                     count,
                     on_trial=counting(watch)("Simulated trial", study.trials * count),
@@ -208,7 +209,7 @@ class SessionsPage(Page):
         if name is None:
             return
 
-        def erase(found: list[Progress]) -> None:
+        def erase(found: list[SessionProgress]) -> None:
             who = found[0].started.participant if found else name
             if dialogs.confirm(self, f"Erase all the data of {who}?", withdrawal.caution(found), "Erase"):
                 self.work(

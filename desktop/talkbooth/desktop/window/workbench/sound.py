@@ -4,18 +4,18 @@ import time
 from pathlib import Path
 
 from talkbooth.desktop.sound.devices import SoundDevices
-from talkbooth.desktop.window.workbench.page import Page
-from talkbooth.inference.sound import SPEECH_RATE, Sound
-from talkbooth.inference.sound_files import SoundFileError, read_sound
+from talkbooth.desktop.window.workbench.page import WorkbenchPage
+from talkbooth.inference.base.sound import SPEECH_RATE, Sound
+from talkbooth.inference.base.sound_files import SoundFileError, read_sound
+from talkbooth.study.base.errors import SoundDeviceError
 from talkbooth.study.design.settings import Machine
 from talkbooth.study.design.study_file import settings_in
-from talkbooth.study.errors import SoundDeviceError
 
 
-class SoundDesk:
+class PageSound:
     """Devices are opened on first use, and their faults go to the window's banner."""
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: WorkbenchPage) -> None:
         self._folder, self._bench = page.folder, page.bench
         self._devices: SoundDevices | None = None
         self.recording = False
@@ -39,7 +39,7 @@ class SoundDesk:
             self.close()
             microphone = self._open().microphone
             microphone.open()
-            microphone.start(time.monotonic())
+            microphone.start(time.perf_counter())
             self.recording = True
         except SoundDeviceError as error:
             self._bench.complain(error)

@@ -20,10 +20,10 @@ from talkbooth.desktop.window.widgets.plain import (
     row,
     show_text,
 )
-from talkbooth.desktop.window.widgets.table import Table
+from talkbooth.desktop.window.widgets.table import TableView
 from talkbooth.desktop.window.workbench import recent
-from talkbooth.study.errors import StudyError
-from talkbooth.study.opening import create_study, folder_for_title, template_descriptions
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.lifecycle.study_folder import create_study, folder_for_title, template_descriptions
 
 ICON_SIZE = 60
 
@@ -59,7 +59,7 @@ class Welcome(QFrame):
         )
         for place in range(cards.count()):
             cards.setStretch(place, 1)
-        self.recent: Table[tuple[str, Path]] = Table(
+        self.recent: TableView[tuple[str, Path]] = TableView(
             "Recent studies",
             ("Study", "Folder"),
             lambda each: each,

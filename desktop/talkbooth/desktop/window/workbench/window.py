@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
 
 from talkbooth.desktop.errors import in_words
 from talkbooth.desktop.window import dialogs
-from talkbooth.desktop.window.desk import DeskWindow
+from talkbooth.desktop.window.base_window import BaseWindow
 from talkbooth.desktop.window.preferences import preferences, recall, remember
 from talkbooth.desktop.window.session.host import Equipment
 from talkbooth.desktop.window.session.window import Launch
@@ -22,29 +22,29 @@ from talkbooth.desktop.window.workbench.design.page import DesignPage
 from talkbooth.desktop.window.workbench.field import FieldPage
 from talkbooth.desktop.window.workbench.menus import Menus
 from talkbooth.desktop.window.workbench.models import ModelsPage
-from talkbooth.desktop.window.workbench.page import Page
+from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.desktop.window.workbench.results.page import ResultsPage
 from talkbooth.desktop.window.workbench.sessions import SessionsPage
 from talkbooth.desktop.window.workbench.welcome import Welcome, ask_for_new_study
 from talkbooth.desktop.window.workbench.wording import with_remedies, without_flags
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Store
-from talkbooth.installer.site import diagnostics
+from talkbooth.installer.station import diagnostics
 from talkbooth.resources.errors import UserError
-from talkbooth.study.opening import open_demo, open_folder
-from talkbooth.study.station import FILE_NAME as STATION_FILE
-from talkbooth.study.systems import fetch_missing, models_of
-from talkbooth.study.watching import Watch
+from talkbooth.study.base.progress import Watch
+from talkbooth.study.lifecycle.station import FILE_NAME as STATION_FILE
+from talkbooth.study.lifecycle.study_folder import open_demo, open_folder
+from talkbooth.study.responses.loading import fetch_missing, models_of
 
-PAGES: tuple[type[Page], ...] = (DesignPage, ModelsPage, SessionsPage, ResultsPage, FieldPage)
+PAGES: tuple[type[WorkbenchPage], ...] = (DesignPage, ModelsPage, SessionsPage, ResultsPage, FieldPage)
 SIDE_WIDTH = 176
 
 
-class Workbench(DeskWindow):
+class Workbench(BaseWindow):
     def __init__(self, equipment: Equipment) -> None:
         super().__init__(equipment)
         self.folder: Path | None = None
-        self.pages: dict[str, Page] = {}
+        self.pages: dict[str, WorkbenchPage] = {}
         self.station: StationWindow | None = None
         self.banner, self.welcome = Banner(), Welcome()
         self._stack, self._title = QStackedWidget(), label(role="heading")
@@ -82,8 +82,8 @@ class Workbench(DeskWindow):
         self._show_welcome()
 
     @property
-    def page(self) -> Page | None:
-        return page if isinstance(page := self._stack.currentWidget(), Page) else None
+    def page(self) -> WorkbenchPage | None:
+        return page if isinstance(page := self._stack.currentWidget(), WorkbenchPage) else None
 
     def tell(self, text: str, tone: Tone = "good", offer: Offer | None = None) -> None:
         self.banner.tell(without_flags(text), tone, offer)

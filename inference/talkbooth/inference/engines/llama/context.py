@@ -9,7 +9,7 @@ import llama_cpp as llama
 from talkbooth.inference.engines.chat import TOP_K, Sampling
 from talkbooth.inference.engines.llama.checkpoints import Checkpoints
 from talkbooth.inference.engines.llama.model import Model
-from talkbooth.inference.engines.llama.prompt import Clip, positions, shared_start
+from talkbooth.inference.engines.llama.prompt import PromptClip, positions, shared_start
 
 BATCH = 512
 # A GPU has other kernels for each of these numbers of tokens that are read at once.
@@ -33,7 +33,7 @@ class Context:
         self._handle = handle
         self._model = model
         self.size = size
-        self._read: list[int | Clip] = []
+        self._read: list[int | PromptClip] = []
         self._sampler: Any = None
         self._drawn: int | None = None
         self._checkpoints = Checkpoints(handle, model.handle)
@@ -43,7 +43,7 @@ class Context:
     def free(self) -> int:
         return self.size - positions(self._read) - (self._drawn is not None)
 
-    def read(self, units: list[int | Clip], most: int | None = None) -> bool:
+    def read(self, units: list[int | PromptClip], most: int | None = None) -> bool:
         """Read a prompt, or `most` more of its units, keeping the start that was read before. True at its end."""
         self._drawn = None
         if units == self._read or not units:
@@ -119,11 +119,11 @@ class Context:
                 self._checkpoints.drop_after(length := 0)
         del self._read[length:]
 
-    def _extend(self, units: list[int | Clip]) -> None:
+    def _extend(self, units: list[int | PromptClip]) -> None:
         for _, run in itertools.groupby(units, key=type):
             tokens = []
             for unit in run:
-                if isinstance(unit, Clip):
+                if isinstance(unit, PromptClip):
                     unit.read(self._handle, positions(self._read))
                     self._read.append(unit)
                 else:

@@ -11,11 +11,11 @@ from typing import Any
 
 import llama_cpp as llama
 
+from talkbooth.inference.base.sound import Sound
 from talkbooth.inference.engines.chat import Message, TemplateOptions
 from talkbooth.inference.engines.llama.projector import MARKER, Projector
-from talkbooth.inference.engines.llama.prompt import Clip, Prompt
+from talkbooth.inference.engines.llama.prompt import PromptClip, TokenPrompt
 from talkbooth.inference.engines.llama.template import Template
-from talkbooth.inference.sound import Sound
 
 _log: list[str] = []
 
@@ -71,13 +71,13 @@ class Model:
         )
 
     @contextlib.contextmanager
-    def prompt(self, messages: Sequence[Message], options: TemplateOptions) -> Iterator[Prompt]:
+    def prompt(self, messages: Sequence[Message], options: TemplateOptions) -> Iterator[TokenPrompt]:
         sounds = [message.content for message in messages if isinstance(message.content, Sound)]
         chat = [{"role": each.role, "content": self._as_text(each.content)} for each in messages]
         system_role = self.projector.takes_system_prompt if sounds and self.projector else True
         text = self.template.render(chat, options, system_role=system_role)
         with contextlib.ExitStack() as stack:
-            units: list[int | Clip]
+            units: list[int | PromptClip]
             if not sounds:
                 units = list(self.tokenize(text, special=True))
             elif self.projector:
@@ -87,7 +87,7 @@ class Model:
             bos = llama.llama_vocab_bos(self.vocab)
             if llama.llama_vocab_get_add_bos(self.vocab) and units[0] != bos:
                 units.insert(0, bos)
-            yield Prompt(units, text)
+            yield TokenPrompt(units, text)
 
     def piece(self, token: int) -> bytes:
         buffer = ctypes.create_string_buffer(1024)

@@ -13,8 +13,8 @@ import llama_cpp as llama
 import numpy as np
 from llama_cpp import mtmd_cpp as mtmd
 
-from talkbooth.inference.engines.llama.prompt import Clip
-from talkbooth.inference.sound import Sound, resample
+from talkbooth.inference.base.sound import Sound, resample
+from talkbooth.inference.engines.llama.prompt import PromptClip
 from talkbooth.inference.store.headers import gguf_metadata
 
 MARKER: str = mtmd.mtmd_default_marker().decode()
@@ -40,7 +40,7 @@ class Projector:
         self.takes_system_prompt = "voxtral" not in kinds
 
     @contextlib.contextmanager
-    def tokenize(self, text: str, sounds: Sequence[Sound]) -> Iterator[list[int | Clip]]:
+    def tokenize(self, text: str, sounds: Sequence[Sound]) -> Iterator[list[int | PromptClip]]:
         """The tokens of `text`, with clips of the next sound wherever it has the marker."""
         with contextlib.ExitStack() as stack:
             bitmaps = []
@@ -61,13 +61,15 @@ class Projector:
             count = mtmd.mtmd_input_chunks_size(chunks)
             yield [unit for i in range(count) for unit in self._units(mtmd.mtmd_input_chunks_get(chunks, i))]
 
-    def _units(self, chunk: Any) -> Sequence[int | Clip]:
+    def _units(self, chunk: Any) -> Sequence[int | PromptClip]:
         if mtmd.mtmd_input_chunk_get_type(chunk) == mtmd.MTMD_INPUT_CHUNK_TYPE_TEXT:
             count = ctypes.c_size_t()
             tokens: Any = mtmd.mtmd_input_chunk_get_tokens_text(chunk, ctypes.pointer(count))
             return [int(tokens[i]) for i in range(count.value)]
         digest = (mtmd.mtmd_input_chunk_get_id(chunk) or os.urandom(16)).hex()
-        return [Clip(digest, mtmd.mtmd_input_chunk_get_n_pos(chunk), functools.partial(self._read, chunk))]
+        return [
+            PromptClip(digest, mtmd.mtmd_input_chunk_get_n_pos(chunk), functools.partial(self._read, chunk))
+        ]
 
     def _read(self, chunk: Any, context: Any, position: int) -> None:
         start: Any = position

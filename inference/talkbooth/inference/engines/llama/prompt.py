@@ -6,7 +6,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Clip:
+class PromptClip:
     """A stretch of sound within a prompt. Equal clips are the same sound, so a context can keep them."""
 
     digest: str
@@ -16,17 +16,17 @@ class Clip:
 
 
 @dataclass(frozen=True)
-class Prompt:
-    units: list[int | Clip]
+class TokenPrompt:
+    units: list[int | PromptClip]
     text: str
     """As the template wrote it, with a mark for each sound."""
 
 
-def positions(units: list[int | Clip]) -> int:
-    return sum(unit.positions if isinstance(unit, Clip) else 1 for unit in units)
+def positions(units: list[int | PromptClip]) -> int:
+    return sum(unit.positions if isinstance(unit, PromptClip) else 1 for unit in units)
 
 
-def shared_start(one: list[int | Clip], other: list[int | Clip]) -> int:
+def shared_start(one: list[int | PromptClip], other: list[int | PromptClip]) -> int:
     """How many units two prompts have in common before they part."""
     pairs = enumerate(zip(one, other, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))

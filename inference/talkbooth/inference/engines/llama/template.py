@@ -8,7 +8,12 @@ from jinja2 import TemplateError
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 from talkbooth.inference.engines.chat import TemplateOptions
-from talkbooth.inference.engines.llama.marks import Marks, marks_in, open_thought, variables_for
+from talkbooth.inference.engines.llama.thinking_markers import (
+    ThinkingMarkers,
+    marks_in,
+    open_thought,
+    variables_for,
+)
 
 Chat = list[dict[str, str]]
 
@@ -44,7 +49,7 @@ class Template:
             text + self._answer_header if text.endswith(self._cue) and self._answer_header.strip() else text
         )
 
-    def open_thought(self, text: str) -> Marks | None:
+    def open_thought(self, text: str) -> ThinkingMarkers | None:
         """The marks of the thought that this text ends by opening, if it does."""
         return open_thought(text, self.marks)
 

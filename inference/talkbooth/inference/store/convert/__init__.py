@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.convert.checkpoint import Checkpoint, Writer
 from talkbooth.inference.store.disk import CONVERSION_SPACE
 from talkbooth.inference.store.manifest import Kind

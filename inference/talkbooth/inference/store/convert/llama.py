@@ -10,11 +10,11 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.convert.checkpoint import DTYPES, Checkpoint, Tensor, Writer
 from talkbooth.inference.store.convert.quantizer import quantize
 from talkbooth.inference.store.convert.vocabulary import Vocabulary, read_vocabulary
-from talkbooth.inference.store.progress import Report, Tally
+from talkbooth.inference.store.progress import Report, StepCounter
 
 MODEL_FILE = "model.gguf"
 
@@ -101,7 +101,7 @@ def _write(
         dtype = _stored_type(tensor)
         size = math.prod(tensor.shape) * DTYPES[dtype].itemsize
         writer.add_tensor_info(name, tensor.shape, DTYPES[dtype], size, gguf.GGMLQuantizationType[dtype])
-    tally = Tally(report, "converting", len(tensors))
+    tally = StepCounter(report, "converting", len(tensors))
     try:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()

@@ -6,7 +6,7 @@ import sys
 from collections import deque
 from pathlib import Path
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.progress import Report
 
 TENSOR_LINE = re.compile(r"\[\s*(\d+)/\s*(\d+)\]")

@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 
-from talkbooth.inference.hardware.cuda import preload_libraries
+from talkbooth.inference.base.cuda import preload_libraries
 
 BUFFER_BYTES = 256 * 2**20
 """llama.cpp's default lets a large embedding matrix take gigabytes."""

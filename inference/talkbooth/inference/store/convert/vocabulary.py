@@ -6,7 +6,7 @@ from typing import Any
 
 import gguf
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.convert.checkpoint import Checkpoint, tokens_by_id
 
 LLAMA_3_SPLIT = (

@@ -10,9 +10,9 @@ import numpy as np
 from ctranslate2.specs import WhisperSpec
 from numpy.typing import NDArray
 
-from talkbooth.inference.errors import ModelError
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.convert.checkpoint import Checkpoint, Writer, tokens_by_id
-from talkbooth.inference.store.progress import Report, Tally
+from talkbooth.inference.store.progress import Report, StepCounter
 
 
 def prepare(checkpoint: Checkpoint) -> Writer:
@@ -32,7 +32,7 @@ def _write(checkpoint: Checkpoint, tokens: list[str], folder: Path, report: Repo
     config = checkpoint.config
     layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
     spec = WhisperSpec(config["encoder_layers"], config["encoder_attention_heads"], layers, heads)
-    weights = _Weights(checkpoint, Tally(report, "converting", len(checkpoint.tensors)))
+    weights = _Weights(checkpoint, StepCounter(report, "converting", len(checkpoint.tensors)))
     weights.fill_encoder(spec.encoder)
     weights.fill_decoder(spec.decoder)
 
@@ -61,7 +61,7 @@ def _write(checkpoint: Checkpoint, tokens: list[str], folder: Path, report: Repo
 class _Weights:
     """Copies tensors into CTranslate2's layer specifications, checking each shape."""
 
-    def __init__(self, checkpoint: Checkpoint, tally: Tally) -> None:
+    def __init__(self, checkpoint: Checkpoint, tally: StepCounter) -> None:
         self._checkpoint, self._tally = checkpoint, tally
         self._config = checkpoint.config
         self._width: int = self._config["d_model"]

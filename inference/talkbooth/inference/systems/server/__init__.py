@@ -14,15 +14,21 @@ from urllib.parse import urlencode, urlsplit
 
 import httpx2
 
+from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample, silence
+from talkbooth.inference.base.sound_files import SoundFileError, wav_bytes
+from talkbooth.inference.base.system import Capabilities, Forgot, Piece, Prompted, Request, Sent
 from talkbooth.inference.engines.chat import HISTORY_SHARE, Message
-from talkbooth.inference.errors import ModelError
-from talkbooth.inference.sound import SPEECH_RATE, Sound, resample, silence
-from talkbooth.inference.sound_files import SoundFileError, wav_bytes
-from talkbooth.inference.system import Capabilities, Forgot, Piece, Prompted, Request, Sent
 from talkbooth.inference.systems.local import Hear, as_messages
 from talkbooth.inference.systems.polling import whenever
 from talkbooth.inference.systems.server import dialects
-from talkbooth.inference.systems.server.connection import BUSY, Answer, Connection, RefusedError, ServerError
+from talkbooth.inference.systems.server.connection import (
+    BUSY,
+    Connection,
+    RefusedError,
+    ResponseBody,
+    ServerError,
+)
 from talkbooth.inference.systems.server.grammar import after_the_thought
 from talkbooth.inference.systems.server.stream import read_reply
 from talkbooth.inference.systems.specs import ServerSpec
@@ -74,8 +80,8 @@ class ServerSystem:
         self._dialect = dialects.BY_HOST.get(urlsplit(spec.url).hostname or "")
         self._context: int | None = None
         self._template, self._date = "", date
-        self._form: dialects.Form | None = None
-        self._used_at = time.monotonic()
+        self._form: dialects.RequestForm | None = None
+        self._used_at = time.perf_counter()
         self._closed = threading.Event()
         self._keeper: threading.Thread | None = None
         self.warmed_up = False
@@ -95,13 +101,13 @@ class ServerSystem:
     def warm_up(self) -> list[Piece]:
         """Have it load its model, and return what it said. A fault is left for the next reply to report."""
         said: list[Piece] = []
-        deadline, stop = time.monotonic() + LOADING_WAITS * self._limits.word_s, threading.Event()
+        deadline, stop = time.perf_counter() + LOADING_WAITS * self._limits.word_s, threading.Event()
         with (
-            whenever(lambda: self._closed.is_set() or time.monotonic() > deadline, stop.set),
+            whenever(lambda: self._closed.is_set() or time.perf_counter() > deadline, stop.set),
             contextlib.suppress(*_FAULTS),
         ):
             said = self._greet([self._form] if self._form else self._forms(stop), stop)
-        self.warmed_up, self._used_at = True, time.monotonic()
+        self.warmed_up, self._used_at = True, time.perf_counter()
         return said
 
     def respond(self, request: Request, cancel: threading.Event) -> Generator[Piece, None, None]:
@@ -114,7 +120,7 @@ class ServerSystem:
         except _FAULTS as error:
             fault = self._connection.in_words(error)
         finally:
-            self._used_at = time.monotonic()
+            self._used_at = time.perf_counter()
         # Out here the first error, which can hold the key, is not chained to this one.
         if not cancel.is_set():
             raise fault
@@ -162,7 +168,7 @@ class ServerSystem:
                 else:
                     raise first_refusal from None
 
-    def _forms(self, cancel: threading.Event) -> list[dialects.Form]:
+    def _forms(self, cancel: threading.Event) -> list[dialects.RequestForm]:
         spec = self._spec
         if self._dialect is None:
             listing = None
@@ -185,20 +191,20 @@ class ServerSystem:
             self._keeper.start()
         return dialects.forms(spec, self._dialect, self._wished, self._template, self._date)
 
-    def _greet(self, forms: Sequence[dialects.Form], cancel: threading.Event) -> list[Piece]:
+    def _greet(self, forms: Sequence[dialects.RequestForm], cancel: threading.Event) -> list[Piece]:
         """Settle on the first form that the server takes, by a request that holds nobody's words."""
         # OpenAI's audio models refuse a request that has no sound in it and asks for none.
         greeting = Message("user", silence(1.0, SPEECH_RATE) if self._spec.audio_in else "Say only: OK.")
         messages = [*([Message("system", self._prompt)] if self._prompt else []), greeting]
         said: list[Piece] = []
         stop, deadline = threading.Event(), math.inf
-        with whenever(lambda: cancel.is_set() or time.monotonic() > deadline, stop.set):
+        with whenever(lambda: cancel.is_set() or time.perf_counter() > deadline, stop.set):
             for form in forms:
                 body = self._fields(form, 0) | {"messages": _chat(messages, [None] * len(messages), form)}
                 try:
                     with self._post(body, stop, LOADING_WAITS * self._limits.word_s) as answer:
                         self._form = form
-                        deadline = time.monotonic() + min(GREETING_S, self._limits.word_s / 2)
+                        deadline = time.perf_counter() + min(GREETING_S, self._limits.word_s / 2)
                         with contextlib.suppress(*_FAULTS):
                             said.extend(self._read(answer))
                         break
@@ -209,10 +215,10 @@ class ServerSystem:
 
     def _keep_warm(self) -> None:
         while not self._closed.wait(KEEP_WARM_S / 4):
-            if time.monotonic() - self._used_at > KEEP_WARM_S:
+            if time.perf_counter() - self._used_at > KEEP_WARM_S:
                 self.warm_up()
 
-    def _fields(self, form: dialects.Form, seed: int) -> dict[str, Any]:
+    def _fields(self, form: dialects.RequestForm, seed: int) -> dict[str, Any]:
         fields = {**form.fields, "model": self._spec.model, "stream": True}
         if form.seed:
             fields[form.seed] = seed
@@ -223,10 +229,10 @@ class ServerSystem:
 
     def _post(
         self, body: dict[str, Any], cancel: threading.Event, wait_s: float
-    ) -> contextlib.AbstractContextManager[Answer]:
+    ) -> contextlib.AbstractContextManager[ResponseBody]:
         return self._connection.request(f"{self._spec.url}/chat/completions", body, cancel, wait_s)
 
-    def _read(self, answer: Answer) -> Iterator[Piece]:
+    def _read(self, answer: ResponseBody) -> Iterator[Piece]:
         return read_reply(answer, max(LEAST_SOUND_S, self._limits.reply_s) if self._speaks else None)
 
     def _look_up(self, path: str, body: object, key: str, cancel: threading.Event) -> Any:
@@ -254,7 +260,7 @@ class ServerSystem:
         return after_the_thought(grammar, self._template, prompt or "", thinking=self._spec.thinking)
 
 
-def _chat(messages: Sequence[Message], audio_ids: Sequence[str | None], form: dialects.Form) -> Chat:
+def _chat(messages: Sequence[Message], audio_ids: Sequence[str | None], form: dialects.RequestForm) -> Chat:
     chat: Chat = [
         # A model that speaks goes on doing so only if it is given its own earlier sound.
         {"role": message.role, "content": _content(message)} | ({"audio": {"id": id_}} if id_ else {})

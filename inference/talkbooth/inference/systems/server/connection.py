@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from talkbooth.inference.errors import ResponseError
+from talkbooth.inference.base.errors import ResponseError
 from talkbooth.inference.systems.polling import whenever
 from talkbooth.resources.errors import Cause
 
@@ -65,7 +65,7 @@ class RefusedError(ServerError):
 
 
 @dataclass
-class Answer:
+class ResponseBody:
     """An accepted request's body, as it arrives."""
 
     chunks: Iterator[bytes]
@@ -96,7 +96,9 @@ class Connection:
             return json.loads(b"".join(answer.chunks))
 
     @contextlib.contextmanager
-    def request(self, url: str, body: object, cancel: threading.Event, wait_s: float) -> Iterator[Answer]:
+    def request(
+        self, url: str, body: object, cancel: threading.Event, wait_s: float
+    ) -> Iterator[ResponseBody]:
         """A POST, or with no body a GET. `cancel` ends any wait for the server with an error."""
         for attempt in range(1, TRIES + 1):
             if cancel.is_set():
@@ -117,7 +119,7 @@ class Connection:
                     continue
                 with contextlib.closing(response):
                     kind = response.headers.get("content-type", "")
-                    answer = Answer(_limited(response, cancel), "event-stream" in kind)
+                    answer = ResponseBody(_limited(response, cancel), "event-stream" in kind)
                     if response.is_success:
                         yield answer
                         client.reusable = answer.complete and client.drain(answer.chunks)
@@ -195,10 +197,10 @@ class _Client:
 
     def drain(self, chunks: Iterator[bytes]) -> bool:
         """Whether the body came to its end at once."""
-        deadline = time.monotonic() + DRAIN_S
-        with whenever(lambda: time.monotonic() > deadline, self.hang_up):
+        deadline = time.perf_counter() + DRAIN_S
+        with whenever(lambda: time.perf_counter() > deadline, self.hang_up):
             try:
-                return all(time.monotonic() < deadline for _ in chunks)
+                return all(time.perf_counter() < deadline for _ in chunks)
             except (httpx2.HTTPError, ServerError):
                 return False
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from talkbooth.inference.engines.chat import TOP_K, TemplateOptions
-from talkbooth.inference.engines.llama.marks import variables_for
+from talkbooth.inference.engines.llama.thinking_markers import variables_for
 from talkbooth.inference.systems.specs import TEMPERATURE, TOP_P, ServerSpec
 
 Fields = Mapping[str, Any]
@@ -85,7 +85,7 @@ def recognise(listing: Any, model: str, port: int | None) -> tuple[Dialect, int 
 
 
 @dataclass(frozen=True)
-class Form:
+class RequestForm:
     """One way to word a system's requests."""
 
     fields: Fields
@@ -96,7 +96,7 @@ class Form:
 
 def forms(
     spec: ServerSpec, dialect: Dialect, wished: Fields, template: str, date: datetime.date
-) -> list[Form]:
+) -> list[RequestForm]:
     """In the order in which they are tried. What the study sets is in each, and `wished` in the first few."""
     switches = [*(dialect.on if spec.thinking else dialect.off), {}]
     if dialect.shows_template:
@@ -106,9 +106,11 @@ def forms(
         ]
     if spec.send_defaults:
         switches = switches if spec.thinking else [{}]
-        return [Form(_merged(switch, spec.sampling, spec.extra), "seed") for switch in switches]
+        return [RequestForm(_merged(switch, spec.sampling, spec.extra), "seed") for switch in switches]
     found = [
-        Form(_merged(dialect.sampling, wish, switch, spec.sampling, spec.extra), dialect.seed, system_role)
+        RequestForm(
+            _merged(dialect.sampling, wish, switch, spec.sampling, spec.extra), dialect.seed, system_role
+        )
         for system_role in ([True] if dialect is PLAIN else [True, False])
         for switch in switches
         for wish in (wished, {})

@@ -3,7 +3,7 @@
 import json
 import re
 
-from talkbooth.inference.engines.llama.marks import TAG, marks_in, open_thought
+from talkbooth.inference.engines.llama.thinking_markers import TAG, marks_in, open_thought
 
 
 def after_the_thought(grammar: str, template: str, prompt: str, *, thinking: bool) -> str:

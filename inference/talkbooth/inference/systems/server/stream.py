@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from talkbooth.inference.sound import Sound, join
-from talkbooth.inference.sound_files import decode
-from talkbooth.inference.system import Cut, Kept, Phrase, Piece, Text, Thought
-from talkbooth.inference.systems.server.connection import Answer, ServerError
+from talkbooth.inference.base.sound import Sound, join
+from talkbooth.inference.base.sound_files import decode
+from talkbooth.inference.base.system import Cut, Kept, Phrase, Piece, Text, Thought
+from talkbooth.inference.systems.server.connection import ResponseBody, ServerError
 
 # What OpenAI's "pcm16" means: mono, little-endian, at this rate.
 PCM_RATE = 24_000
@@ -22,7 +22,7 @@ CHARACTERS_PER_SECOND = 18
 LIMITS = ("length", "model_length", "content_filter")
 
 
-def read_reply(answer: Answer, most_sound_s: float | None) -> Iterator[Piece]:
+def read_reply(answer: ResponseBody, most_sound_s: float | None) -> Iterator[Piece]:
     """With `most_sound_s`, the reply must come with sound, and no more than that."""
     speech = _Speech(most_sound_s) if most_sound_s else None
     ending = audio_id = None
@@ -59,7 +59,7 @@ def read_reply(answer: Answer, most_sound_s: float | None) -> Iterator[Piece]:
         yield Cut()
 
 
-def _documents(answer: Answer) -> Iterator[dict[str, Any]]:
+def _documents(answer: ResponseBody) -> Iterator[dict[str, Any]]:
     if not answer.is_stream:
         yield json.loads(b"".join(answer.chunks))
         return

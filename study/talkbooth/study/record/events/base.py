@@ -13,15 +13,15 @@ Level = Literal["scale", "general", "dimension", "item"]
 SIDES: tuple[Side, Side] = ("a", "b")
 
 
-class Part(BaseModel):
+class EventPart(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class Fact(Part):
+class Fact(EventPart):
     TYPE: ClassVar[str]
 
 
-class Setup(Part):
+class Setup(EventPart):
     """What a session ran with: the study's settings, each system in full, checksums and the software."""
 
     fingerprint: str

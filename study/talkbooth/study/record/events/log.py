@@ -3,13 +3,13 @@
 from typing import Literal
 
 from talkbooth.study.record.events.base import (
+    EventPart,
     Fact,
-    Part,
     Setup,
 )
 
 
-class Coding(Part):
+class Coding(EventPart):
     trial: int
     attempt: int
     codes: tuple[str, ...]
@@ -144,7 +144,7 @@ class Merged(Fact):
     author: str
 
 
-class Finding(Part):
+class Finding(EventPart):
     topic: str
     level: Literal["ok", "warning", "failure"]
     text: str

@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 from talkbooth.study.record.events.base import (
     ConsentChoice,
+    EventPart,
     Fact,
     Level,
     Outcome,
-    Part,
     SessionKind,
     Setup,
     Side,
@@ -15,7 +15,7 @@ from talkbooth.study.record.events.base import (
 )
 
 
-class Assignment(Part):
+class Assignment(EventPart):
     """One trial of a schedule. One system on both sides makes it an attention check, and no B a rating."""
 
     trial: int
@@ -127,7 +127,7 @@ class NoSpeech(AttemptFact):
     TYPE = "no_speech"
 
 
-class Failure(Part):
+class Failure(EventPart):
     system: str
     error: str
 
@@ -139,13 +139,13 @@ class Voided(AttemptFact):
     reason: str | None = None
 
 
-class PhraseTiming(Part):
+class PhraseTiming(EventPart):
     text: str
     seconds: float
     ready_s: float
 
 
-class Response(Part):
+class Response(EventPart):
     """One side's reply. Times are true ones, in seconds from the end of the question."""
 
     side: Side
@@ -181,7 +181,7 @@ class Responded(AttemptFact):
     flag: str | None
 
 
-class Shown(Part):
+class Shown(EventPart):
     """When the participant got one side, in seconds from the end of the question."""
 
     side: Side

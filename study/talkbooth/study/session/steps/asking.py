@@ -3,42 +3,42 @@
 import dataclasses
 import math
 
-from talkbooth.inference.system import Turn
+from talkbooth.inference.base.system import Turn
 from talkbooth.study.record import events
 from talkbooth.study.session.commands import Command, Press, Release, Replay
-from talkbooth.study.session.stage import Stage
-from talkbooth.study.session.steps.listening import Live
+from talkbooth.study.session.context import SessionContext
+from talkbooth.study.session.steps.listening import LiveStep
 from talkbooth.study.session.steps.trial import TrialStep
-from talkbooth.study.session.trial.dialogue import Dialogue
+from talkbooth.study.session.trial.dialogue import TrialDialogue
 from talkbooth.study.session.trial.take import Take, talk_view
 from talkbooth.study.session.views import Panel, View
 
 
-class Ask(TrialStep):
+class AskStep(TrialStep):
     needs_microphone = True
 
-    def __init__(self, stage: Stage, dialogue: Dialogue) -> None:
-        super().__init__(stage, dialogue, asks=True)
+    def __init__(self, context: SessionContext, dialogue: TrialDialogue) -> None:
+        super().__init__(context, dialogue, asks=True)
         task = self.assignment.task
         self._task = self.block.tasks[task - 1] if task else None
-        opening = self._task or stage.texts.prompt("ask_dialogue" if dialogue.has_several_turns else "ask")
-        self._prompt = opening if self.turn == 1 else stage.texts.prompt("ask_next")
-        self._notice = stage.take_notice()
-        self._recording = stage.recording_of(self._prompt)
+        opening = self._task or context.texts.prompt("ask_dialogue" if dialogue.has_several_turns else "ask")
+        self._prompt = opening if self.turn == 1 else context.texts.prompt("ask_next")
+        self._notice = context.take_notice()
+        self._recording = context.recording_of(self._prompt)
         self._take: Take | None = None
-        self._opened = stage.booth.clock()
+        self._opened = context.devices.clock()
         self._waited_s = 0.0
         # One system on both sides answers once, so its history is the first side's.
         systems = list(dict.fromkeys(self.assignment.systems))
         self._histories = {name: dialogue.history(side, self.turn - 1) for side, name in enumerate(systems)}
-        stage.say(stage.recording_for(self._notice), self._recording)
+        context.say(context.recording_for(self._notice), self._recording)
 
     def view(self) -> View:
-        texts = self.stage.texts
+        texts = self.context.texts
         view = dataclasses.replace(
             self.frame("ask"),
             notice=texts(self._notice) if self._notice and not self._take else "",
-            talk=talk_view(self.stage, self._take),
+            talk=talk_view(self.context, self._take),
             has_recording=self._recording is not None,
         )
         if (left := self._left_s()) is not None:
@@ -59,11 +59,13 @@ class Ask(TrialStep):
         match command:
             case Press() if not self._take:
                 self._waited_s = self._open_s()
-                self._take = Take(self.stage, "question", self.stage.booth.lineup.listen(self._histories))
+                self._take = Take(
+                    self.context, "question", self.context.devices.runtime.listen(self._histories)
+                )
             case Release():
                 self._finish(answer=True)
             case Replay() if not self._take:
-                self.stage.say(self._recording)
+                self.context.say(self._recording)
 
     def tick(self) -> None:
         left = self._left_s()
@@ -72,9 +74,9 @@ class Ask(TrialStep):
             if self._take.full:
                 self._finish(answer=True)
         elif left is not None and left <= 0:
-            self.stage.record.write(self.dialogue.time_up())
+            self.context.record.write(self.dialogue.time_up())
             self.over = True
-        elif not self.stage.booth.lineup.is_ready(self.assignment.systems):
+        elif not self.context.devices.runtime.is_ready(self.assignment.systems):
             # A worker died while idle. Restarting it now spares the participant a wasted question.
             self.over = True
 
@@ -83,7 +85,7 @@ class Ask(TrialStep):
 
     def _open_s(self) -> float:
         """The clock of a conversation starts with its first question."""
-        return round(self.stage.booth.clock() - self._opened, 3) if self.turn > 1 else 0.0
+        return round(self.context.devices.clock() - self._opened, 3) if self.turn > 1 else 0.0
 
     def _left_s(self) -> float | None:
         limit = self.dialogue.limit_s
@@ -92,14 +94,16 @@ class Ask(TrialStep):
     def _finish(self, *, answer: bool) -> None:
         if self._take is None:
             return
-        take, self._take, released = self._take, None, self.stage.booth.clock()
+        take, self._take, released = self._take, None, self.context.devices.clock()
         sound, trial = take.finish(), self.assignment.trial
         if answer:
             # The engines start before the take is synced, so that nobody waits for the disk.
             question = Turn("user", sound=sound)
-            self.successor = Live(self.stage, self.dialogue, self._histories, question, released, take.full)
-        self.stage.takes = {key: each for key, each in self.stage.takes.items() if key[0] == trial}
-        self.stage.takes[trial, self.attempt] = sound
+            self.successor = LiveStep(
+                self.context, self.dialogue, self._histories, question, released, take.full
+            )
+        self.context.takes = {key: each for key, each in self.context.takes.items() if key[0] == trial}
+        self.context.takes[trial, self.attempt] = sound
         asked = events.Asked(
             trial=trial,
             attempt=self.attempt,
@@ -109,5 +113,5 @@ class Ask(TrialStep):
             hit_limit=take.full,
             waited_s=self._waited_s,
         )
-        self.stage.record.write(asked, take.files(sound))
+        self.context.record.write(asked, take.files(sound))
         self.over = True

@@ -3,39 +3,39 @@
 import dataclasses
 from collections.abc import Mapping
 
-from talkbooth.inference.system import Request, Turn
+from talkbooth.inference.base.system import Request, Turn
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.record import events
-from talkbooth.study.session.stage import Stage
+from talkbooth.study.responses.answering import Answering, Pacing, Reply
+from talkbooth.study.responses.storing import as_response
+from talkbooth.study.session.context import SessionContext
 from talkbooth.study.session.steps.trial import TrialStep
-from talkbooth.study.session.trial.answering import Answering, Pacing, Reply
-from talkbooth.study.session.trial.dialogue import Dialogue
+from talkbooth.study.session.trial.dialogue import TrialDialogue
 from talkbooth.study.session.trial.presenter import Presenter, SpeechPresenter, TextPresenter
-from talkbooth.study.session.trial.responses import as_response
 from talkbooth.study.session.views import Panel, View
 
 
-class Listen(TrialStep):
+class ListenStep(TrialStep):
     """Responses that are stored already: an item's, or any that the session was broken off in."""
 
     def __init__(
         self,
-        stage: Stage,
-        dialogue: Dialogue,
+        context: SessionContext,
+        dialogue: TrialDialogue,
         replies: tuple[Reply, ...],
         *,
         whole: bool = False,
         asks: bool = False,
     ) -> None:
-        super().__init__(stage, dialogue, asks=asks)
+        super().__init__(context, dialogue, asks=asks)
         self.replies = replies
         self.whole = whole
-        self.origin = stage.booth.clock()
+        self.origin = context.devices.clock()
         self.notice = ""
         self.presenter: Presenter | None = None
-        self._again = not asks and stage.fresh != (self.assignment.trial, self.attempt)
-        self._underruns = stage.booth.speaker.underruns
-        stage.fresh = None
+        self._again = not asks and context.fresh != (self.assignment.trial, self.attempt)
+        self._underruns = context.devices.speaker.underruns
+        context.fresh = None
 
     @property
     def stored(self) -> bool:
@@ -50,31 +50,31 @@ class Listen(TrialStep):
             # Only with the responses: shown any earlier, it would time the systems for the participant.
             question=self.question_line(self.replies) if self.presenter else "",
             panels=self.written(self.presenter.panels() if self.presenter else [Panel()] * len(self.replies)),
-            prompt=self.stage.texts(prompts[len(self.replies) - 1]),
+            prompt=self.context.texts(prompts[len(self.replies) - 1]),
             notice=self.notice,
             choices=self.vote_choices() if voting else (),
             enabled=False,
         )
 
     def tick(self) -> None:
-        booth, blinding = self.stage.booth, self.settings.blinding
+        devices, blinding = self.context.devices, self.settings.blinding
         natural = blinding.timing == "natural"
         if self.presenter is None and self.settings.responses.mode == "text":
             self.presenter = TextPresenter(
-                self.replies, booth.clock, blinding.characters_per_second, natural=natural
+                self.replies, devices.clock, blinding.characters_per_second, natural=natural
             )
         elif self.presenter is None:
-            self.presenter = SpeechPresenter(self.replies, booth.speaker, booth.clock, natural=natural)
+            self.presenter = SpeechPresenter(self.replies, devices.speaker, devices.clock, natural=natural)
         self.presenter.tick()
         if self.presenter.over and self.stored:
             presented = events.Presented(
                 trial=self.assignment.trial,
                 attempt=self.attempt,
                 shown=self.presenter.shown(self.origin),
-                underruns=booth.speaker.underruns - self._underruns,
+                underruns=devices.speaker.underruns - self._underruns,
                 again=self._again,
             )
-            self.stage.record.write(presented)
+            self.context.record.write(presented)
             self.over = True
 
     def on_show(self) -> tuple[events.Failure, ...]:
@@ -86,35 +86,35 @@ class Listen(TrialStep):
         )
 
 
-class Live(Listen):
+class LiveStep(ListenStep):
     """Responses that are shown while they are being made."""
 
     def __init__(
         self,
-        stage: Stage,
-        dialogue: Dialogue,
+        context: SessionContext,
+        dialogue: TrialDialogue,
         histories: Mapping[str, tuple[Turn, ...]],
         question: Turn,
         asked_at: float,
         hit_limit: bool,
     ) -> None:
-        lineup, settings, assignment = stage.booth.lineup, stage.study.settings, dialogue.assignment
+        runtime, settings, assignment = context.devices.runtime, context.study.settings, dialogue.assignment
         names, attempt = list(histories), dialogue.state.attempt + 1
         self._histories = histories
         self._seeds = {name: derive_seed(assignment.seed, attempt, side) for side, name in enumerate(names)}
-        work = [(lineup.system(n), Request((*histories[n], question), seed=self._seeds[n])) for n in names]
+        work = [(runtime.system(n), Request((*histories[n], question), seed=self._seeds[n])) for n in names]
         self.answering = Answering(
             work,
-            lambda: lineup.transcribe(question.sound, names) if question.sound else None,
-            Pacing.of(settings, one_processor=all(map(lineup.computes_on_cpu, names))),
-            stage.booth.clock,
+            lambda: runtime.transcribe(question.sound, names) if question.sound else None,
+            Pacing.of(settings, one_processor=all(map(runtime.computes_on_cpu, names))),
+            context.devices.clock,
             asked_at,
-            stage.booth.wake,
+            context.devices.wake,
         )
-        super().__init__(stage, dialogue, self.answering.replies[: len(assignment.systems)], asks=True)
+        super().__init__(context, dialogue, self.answering.replies[: len(assignment.systems)], asks=True)
         self.origin = asked_at
         if hit_limit:
-            self.notice = stage.texts("take_stopped", seconds=round(settings.questions.max_seconds))
+            self.notice = context.texts("take_stopped", seconds=round(settings.questions.max_seconds))
 
     def tick(self) -> None:
         answering = self.answering
@@ -130,7 +130,7 @@ class Live(Listen):
             super().tick()
 
     def interrupt(self, *, closing: bool) -> None:
-        if self.answering.finished and not self.stored and not self.stage.record.trouble:
+        if self.answering.finished and not self.stored and not self.context.record.trouble:
             self._store()
         self.answering.cancel()
         if closing:
@@ -139,29 +139,29 @@ class Live(Listen):
     def _give_up(self) -> None:
         answering, trial = self.answering, self.assignment.trial
         answering.cancel()
-        self.stage.say()
+        self.context.say()
         self.over = True
         if not answering.failed:
-            self.stage.notice = "no_speech"
-            self.stage.record.write(events.NoSpeech(trial=trial, attempt=self.attempt))
+            self.context.notice = "no_speech"
+            self.context.record.write(events.NoSpeech(trial=trial, attempt=self.attempt))
             return
         errors = {
             name: reply.error for name, reply in zip(self.assignment.systems, self.replies, strict=True)
         }
         failures = tuple(events.Failure(system=name, error=error) for name, error in errors.items() if error)
-        self.stage.notice = "failed"
-        self.stage.record.write(
+        self.context.notice = "failed"
+        self.context.record.write(
             events.Voided(
                 trial=trial, attempt=self.attempt, cause="failure", failures=failures, reason=answering.error
             )
         )
 
     def _store(self) -> None:
-        record, lineup = self.stage.record, self.stage.booth.lineup
+        record, runtime = self.context.record, self.context.devices.runtime
         stored = [
             as_response(
                 reply,
-                lineup,
+                runtime,
                 system,
                 self._histories[system],
                 side=side,

@@ -2,23 +2,23 @@
 
 import dataclasses
 
-from talkbooth.inference.sound_files import read_sound
+from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.study.record import events, flags
 from talkbooth.study.session.commands import CONTINUE, Choose, Command, Replay
-from talkbooth.study.session.stage import Stage
+from talkbooth.study.session.context import SessionContext
 from talkbooth.study.session.steps.trial import TrialStep
-from talkbooth.study.session.trial.dialogue import Dialogue
+from talkbooth.study.session.trial.dialogue import TrialDialogue
 from talkbooth.study.session.views import Choice, View
 
 
-class PlayItem(TrialStep):
+class PlayItemStep(TrialStep):
     """The next turn, or all that are left of a dialogue that is judged whole."""
 
-    def __init__(self, stage: Stage, dialogue: Dialogue) -> None:
-        super().__init__(stage, dialogue, asks=True)
+    def __init__(self, context: SessionContext, dialogue: TrialDialogue) -> None:
+        super().__init__(context, dialogue, asks=True)
         self.whole = dialogue.is_whole
         self._turns = range(self.turn, dialogue.length + 1 if self.whole else self.turn + 1)
-        self._notice = stage.take_notice()
+        self._notice = context.take_notice()
         if self.whole and self.settings.responses.mode != "text":
             # Its questions are heard within each dialogue.
             self._heading = "item_dialogues" if self.assignment.system_b else "item_dialogue"
@@ -31,7 +31,7 @@ class PlayItem(TrialStep):
         self._play(self._notice, self._heading)
 
     def view(self) -> View:
-        texts, synthetic = self.stage.texts, any(map(self._is_synthetic, self._turns))
+        texts, synthetic = self.context.texts, any(map(self._is_synthetic, self._turns))
         return dataclasses.replace(
             self.frame("ask"),
             heading=texts(self._heading),
@@ -43,7 +43,7 @@ class PlayItem(TrialStep):
         )
 
     def tick(self) -> None:
-        if self.stage.booth.speaker.played_s >= self._length_s - 0.005:
+        if self.context.devices.speaker.played_s >= self._length_s - 0.005:
             self._heard = True
 
     def handle(self, command: Command) -> None:
@@ -51,17 +51,17 @@ class PlayItem(TrialStep):
             case Replay():
                 self._play()
             case Choose() if self._heard:
-                self.stage.say()
+                self.context.say()
                 self._enter()
                 self.over = True
 
     def _play(self, *keys: str) -> None:
-        sounds = [*filter(None, map(self.stage.recording_for, keys)), *self._sounds]
+        sounds = [*filter(None, map(self.context.recording_for, keys)), *self._sounds]
         self._length_s = sum(sound.seconds for sound in sounds)
-        self.stage.say(*sounds)
+        self.context.say(*sounds)
 
     def _audio(self, turn: int) -> str | None:
-        voiced = self.stage.library.question(self.assignment.block, self.assignment.item or "", turn)
+        voiced = self.context.cache.question(self.assignment.block, self.assignment.item or "", turn)
         return voiced.audio if voiced else None
 
     def _is_synthetic(self, turn: int) -> bool:
@@ -70,14 +70,16 @@ class PlayItem(TrialStep):
 
     def _as_entered(self, response: events.Response, side: events.Side, system: str) -> events.Response:
         """It may have been made before an amendment gave the system another name, or other `self_names`."""
-        named = flags.names_itself(system, self.stage.study.roster.spec(system).self_names, response.text)
+        named = flags.names_itself(
+            system, self.context.study.systems_config.spec(system).self_names, response.text
+        )
         return response.model_copy(update={"side": side, "system": system, "named_itself": named})
 
     def _enter(self) -> None:
-        stage, item, trial = self.stage, self.dialogue.item, self.assignment.trial
+        context, item, trial = self.context, self.dialogue.item, self.assignment.trial
         assert item
         stored = [
-            stage.library.dialogue(self.assignment.block, item.id, name) for name in self.assignment.systems
+            context.cache.dialogue(self.assignment.block, item.id, name) for name in self.assignment.systems
         ]
         # If a file was deleted just now, the path has the response made again.
         turns = self._turns if all(len(each) == len(item.turns) for each in stored) else ()
@@ -88,7 +90,7 @@ class PlayItem(TrialStep):
                 attempt=attempt,
                 turn=turn,
                 audio=audio,
-                seconds=read_sound(stage.study.folder / audio).seconds if audio else None,
+                seconds=read_sound(context.study.folder / audio).seconds if audio else None,
                 item=item.id,
                 synthetic=self._is_synthetic(turn),
                 cues=item.turns[turn - 1].cues,
@@ -96,18 +98,18 @@ class PlayItem(TrialStep):
                 scenario=item.scenario,
                 capability=item.capability,
             )
-            stage.record.write(asked)
+            context.record.write(asked)
             responses = tuple(
                 self._as_entered(each.response, side, system)
                 for each, side, system in zip(made, events.SIDES, self.assignment.systems, strict=False)
             )
             transcript = made[0].transcript
             flag = self.dialogue.flag(transcript, responses)
-            stage.record.write(
+            context.record.write(
                 events.Responded(
                     trial=trial, attempt=attempt, transcript=transcript, responses=responses, flag=flag
                 )
             )
-            if stage.record.trouble:
+            if context.record.trouble:
                 return
-        stage.fresh = trial, self.attempt + len(turns) - 1
+        context.fresh = trial, self.attempt + len(turns) - 1

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from talkbooth.study.session.commands import Command
-from talkbooth.study.session.stage import Stage
+from talkbooth.study.session.context import SessionContext
 from talkbooth.study.session.views import View
 
 
@@ -15,8 +15,8 @@ class Step(ABC):
     """The next step, where this one hands on something that no event holds."""
     needs_microphone = False
 
-    def __init__(self, stage: Stage) -> None:
-        self.stage = stage
+    def __init__(self, context: SessionContext) -> None:
+        self.context = context
 
     @abstractmethod
     def view(self) -> View: ...

@@ -5,21 +5,21 @@ from collections.abc import Sequence
 
 from talkbooth.study.design.settings import PairBlock
 from talkbooth.study.record import events
-from talkbooth.study.session.stage import Stage
+from talkbooth.study.responses.answering import Reply
+from talkbooth.study.session.context import SessionContext
 from talkbooth.study.session.steps.step import Step
-from talkbooth.study.session.trial.answering import Reply
-from talkbooth.study.session.trial.dialogue import Dialogue
+from talkbooth.study.session.trial.dialogue import TrialDialogue
 from talkbooth.study.session.views import Choice, Panel, StepName, View
 
 
 class TrialStep(Step):
     """It belongs to the last attempt, or with `asks` to the one that it is about to begin."""
 
-    def __init__(self, stage: Stage, dialogue: Dialogue, *, asks: bool = False) -> None:
-        super().__init__(stage)
+    def __init__(self, context: SessionContext, dialogue: TrialDialogue, *, asks: bool = False) -> None:
+        super().__init__(context)
         self.dialogue = dialogue
         self.assignment, self.block, state = dialogue.assignment, dialogue.block, dialogue.state
-        self.settings = stage.study.settings
+        self.settings = context.study.settings
         self.turn = len(state.turns) + asks
         self.attempt = state.attempt + 1 if asks else state.turns[-1].asked.attempt
         self.whole = False
@@ -27,8 +27,10 @@ class TrialStep(Step):
         self.earlier = dialogue.earlier(self.turn - 1)
 
     def frame(self, step: StepName) -> View:
-        assignment, texts = self.assignment, self.stage.texts
-        alike = [each.trial for each in self.stage.progress.schedule if each.practice == assignment.practice]
+        assignment, texts = self.assignment, self.context.texts
+        alike = [
+            each.trial for each in self.context.progress.schedule if each.practice == assignment.practice
+        ]
         number = alike.index(assignment.trial) + 1
         key = "progress_dialogue" if self.dialogue.has_several_turns else "progress"
         progress = texts("progress_practice" if assignment.practice else key, number=number, total=len(alike))
@@ -42,11 +44,11 @@ class TrialStep(Step):
             None if self.whole else self.dialogue.question(self.turn, tuple(each.heard for each in replies))
         )
         key = "question_was" if self.dialogue.item else "you_asked"
-        return self.stage.texts(key, question=question) if question else ""
+        return self.context.texts(key, question=question) if question else ""
 
     def written(self, panels: Sequence[Panel]) -> tuple[Panel, ...]:
         """With titles and the turns before this one. A study of speech alone shows no words."""
-        texts, shown = self.stage.texts, self.settings.responses.mode != "speech"
+        texts, shown = self.context.texts, self.settings.responses.mode != "speech"
         titles = (
             ("dialogue_one", "dialogue") if self.dialogue.has_several_turns else ("response_one", "response")
         )
@@ -64,7 +66,7 @@ class TrialStep(Step):
         if not isinstance(self.block, PairBlock):
             return ()
         keys = {"model_a": "vote_a", "tie": "vote_tie", "model_b": "vote_b", "both_bad": "vote_both_bad"}
-        return tuple(Choice(winner, self.stage.texts(key)) for winner, key in keys.items())[
+        return tuple(Choice(winner, self.context.texts(key)) for winner, key in keys.items())[
             : 3 + self.block.both_bad
         ]
 

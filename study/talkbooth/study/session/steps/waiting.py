@@ -3,52 +3,54 @@
 from collections.abc import Callable
 
 from talkbooth.study.record import events
-from talkbooth.study.scripted.library import GenerationError
-from talkbooth.study.session.stage import Stage
+from talkbooth.study.responses.cache import GenerationError
+from talkbooth.study.session.context import SessionContext
 from talkbooth.study.session.steps.step import Step
 from talkbooth.study.session.views import View
 
 
-class Wait(Step):
-    def __init__(self, stage: Stage, until: Callable[[], bool]) -> None:
-        super().__init__(stage)
+class WaitStep(Step):
+    def __init__(self, context: SessionContext, until: Callable[[], bool]) -> None:
+        super().__init__(context)
         self._until = until
-        stage.say()
+        context.say()
 
     def view(self) -> View:
-        return View("wait", "wait", heading=self.stage.texts("wait"))
+        return View("wait", "wait", heading=self.context.texts("wait"))
 
     def tick(self) -> None:
         self.over = self._until()
 
 
-def loading(stage: Stage, assignment: events.Assignment | None) -> Step:
+def loading(context: SessionContext, assignment: events.Assignment | None) -> Step:
     """For a trial, or with none for the study's Whisper. Its tick raises `ModelError` if a model cannot load."""
-    future = stage.load(assignment)
+    future = context.load(assignment)
 
     def loaded() -> bool:
         if not future.done():
             return False
-        stage.loading = None
+        context.loading = None
         try:
             future.result()
         except* GenerationError as failed:
             assert assignment
             _record_failure(
-                stage, assignment, [x for x in failed.exceptions if isinstance(x, GenerationError)]
+                context, assignment, [x for x in failed.exceptions if isinstance(x, GenerationError)]
             )
         return True
 
-    return Wait(stage, loaded)
+    return WaitStep(context, loaded)
 
 
-def _record_failure(stage: Stage, assignment: events.Assignment, errors: list[GenerationError]) -> None:
+def _record_failure(
+    context: SessionContext, assignment: events.Assignment, errors: list[GenerationError]
+) -> None:
     """It costs an attempt, as it would with a live question."""
-    state = stage.progress.trial(assignment.trial)
+    state = context.progress.trial(assignment.trial)
     trial, attempt, turn = assignment.trial, state.attempt + 1, len(state.turns) + 1
     failures = tuple(events.Failure(system=each.system, error=str(each)) for each in errors if each.system)
     reason = None if failures else str(errors[0])
-    write = stage.record.write
+    write = context.record.write
     write(
         events.Asked(trial=trial, attempt=attempt, turn=turn, audio=None, seconds=None, item=assignment.item)
     )

@@ -4,29 +4,29 @@ import contextlib
 import dataclasses
 import functools
 
-from talkbooth.inference.sound import Sound, join, silence
-from talkbooth.inference.sound_files import SoundFileError, read_sound
+from talkbooth.inference.base.sound import Sound, join, silence
+from talkbooth.inference.base.sound_files import SoundFileError, read_sound
+from talkbooth.inference.base.system import Turn
 from talkbooth.inference.speech.levelling import match_loudness
-from talkbooth.inference.system import Turn
 from talkbooth.study.design import rubric
 from talkbooth.study.design.settings import PairBlock, RatingBlock
 from talkbooth.study.record import events, flags
-from talkbooth.study.record.progress import TurnProgress
-from talkbooth.study.session.stage import Stage
-from talkbooth.study.session.trial.answering import Reply, TimedPhrase
-from talkbooth.study.session.trial.responses import Exchange, as_reply, history_of
+from talkbooth.study.record.session_progress import TurnProgress
+from talkbooth.study.responses.answering import Reply, TimedPhrase
+from talkbooth.study.responses.storing import Exchange, as_reply, history_of
+from talkbooth.study.session.context import SessionContext
 
 # The silence between the parts of a dialogue that is played whole.
 TURN_GAP_S = 0.4
 
 
-class Dialogue:
-    def __init__(self, stage: Stage, assignment: events.Assignment) -> None:
-        self._stage = stage
+class TrialDialogue:
+    def __init__(self, context: SessionContext, assignment: events.Assignment) -> None:
+        self._context = context
         self.assignment = assignment
-        self.block = stage.study.settings.trial_blocks[assignment.block]
-        self.item = stage.study.items[assignment.block][assignment.item] if assignment.item else None
-        self.state = stage.progress.trial(assignment.trial)
+        self.block = context.study.settings.trial_blocks[assignment.block]
+        self.item = context.study.items[assignment.block][assignment.item] if assignment.item else None
+        self.state = context.progress.trial(assignment.trial)
         self.limit_s = self.block.seconds if isinstance(self.block, RatingBlock) else None
         self.votes_each_turn = isinstance(self.block, PairBlock) and self.block.vote == "each_turn"
         self.length = len(self.item.turns) if self.item else self.block.turns
@@ -62,7 +62,7 @@ class Dialogue:
     @functools.cached_property
     def questions(self) -> list[rubric.RatingQuestion]:
         rated = isinstance(self.block, RatingBlock) and self.block
-        return rubric.questions(self._stage.study.settings, rated, self.item) if rated else []
+        return rubric.questions(self._context.study.settings, rated, self.item) if rated else []
 
     @property
     def unrated(self) -> list[rubric.RatingQuestion]:
@@ -86,12 +86,12 @@ class Dialogue:
             for each in self.state.turns[:turns]
             if (responded := each.responded)
         ]
-        return history_of(self._stage.booth.lineup, self.assignment.systems[side], exchanges)
+        return history_of(self._context.devices.runtime, self.assignment.systems[side], exchanges)
 
     def flag(self, transcript: str | None, responses: tuple[events.Response, ...]) -> str | None:
         return flags.flag_of(
             any(each.named_itself for each in responses),
-            self._stage.study.settings.blinding.identity_questions,
+            self._context.study.settings.blinding.identity_questions,
             (transcript, *(each.heard for each in responses)),
             next((x.responded.flag for x in self.state.turns if x.responded and x.responded.flag), None),
         )
@@ -102,7 +102,7 @@ class Dialogue:
             said = self.item.turns[turn - 1]
             cues = f"[{said.cues}]" if said.cues and self.block.show_cues else None
             return " ".join(filter(None, (said.text, cues))) or None
-        shared = self._stage.study.settings.blinding.show_transcript and len(set(heard)) == 1
+        shared = self._context.study.settings.blinding.show_transcript and len(set(heard)) == 1
         return heard[0] if shared else None
 
     def earlier(self, turns: int) -> tuple[str, ...]:
@@ -124,7 +124,7 @@ class Dialogue:
             return None
         try:
             stored = [
-                [as_reply(response, self._stage.study.folder) for response in each.responded.responses]
+                [as_reply(response, self._context.study.folder) for response in each.responded.responses]
                 for each in turns
                 if each.responded
             ]
@@ -133,13 +133,13 @@ class Dialogue:
         if not whole:
             return tuple(stored[0])
         # A participant needs no reminder of their own voice, and may not have let it be kept.
-        spoken = self.item is not None and self._stage.study.settings.responses.mode != "text"
+        spoken = self.item is not None and self._context.study.settings.responses.mode != "text"
         questions = [self.audible(each.asked.audio) if spoken else None for each in turns]
         return tuple(self._joined(questions, side) for side in zip(*stored, strict=True))
 
     def audible(self, audio: str | None) -> Sound | None:
         """An item's turn, as loud as a response."""
-        return match_loudness(read_sound(self._stage.study.folder / audio)) if audio else None
+        return match_loudness(read_sound(self._context.study.folder / audio)) if audio else None
 
     def _joined(self, questions: list[Sound | None], replies: tuple[Reply, ...]) -> Reply:
         whole, at = Reply(raw_text="\n".join(reply.raw_text for reply in replies), done_s=0.0), 0.0
@@ -165,16 +165,16 @@ class Dialogue:
             return "\n"
         if self.item and len(self.item.speakers) > 1:
             return f"\n\n{question}"
-        return f"\n\n{self._stage.texts('turn_speaker' if self.item else 'turn_you')} {question}"
+        return f"\n\n{self._context.texts('turn_speaker' if self.item else 'turn_you')} {question}"
 
     def _label(self) -> str:
-        return f"\n{self._stage.texts('turn_assistant')} "
+        return f"\n{self._context.texts('turn_assistant')} "
 
     def _question_sound(self, turn: TurnProgress) -> Sound | None:
         """None after a restart, if the participant's voice was not to be kept."""
-        sound = self._stage.takes.get((turn.asked.trial, turn.asked.attempt))
+        sound = self._context.takes.get((turn.asked.trial, turn.asked.attempt))
         with contextlib.suppress(SoundFileError):
             sound = sound or (
-                read_sound(self._stage.study.folder / turn.asked.audio) if turn.asked.audio else None
+                read_sound(self._context.study.folder / turn.asked.audio) if turn.asked.audio else None
             )
         return sound

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Protocol
 
+from talkbooth.study.base.clock import Clock
 from talkbooth.study.record.events import SIDES, Shown, Side
-from talkbooth.study.session.booth import Clock, Speaker
-from talkbooth.study.session.trial.answering import Reply
+from talkbooth.study.responses.answering import Reply
+from talkbooth.study.session.devices import Speaker
 from talkbooth.study.session.views import Panel
 
 GAP_S = 0.6

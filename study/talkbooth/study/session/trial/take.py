@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from talkbooth.inference.sound import SPEECH_RATE, Samples, Sound
-from talkbooth.inference.sound_files import wav_bytes
-from talkbooth.inference.speech.listener import Listener
-from talkbooth.study.session.stage import Stage
+from talkbooth.inference.base.sound import SPEECH_RATE, Samples, Sound
+from talkbooth.inference.base.sound_files import wav_bytes
+from talkbooth.inference.speech.streaming_transcriber import StreamingTranscriber
+from talkbooth.study.session.context import SessionContext
 from talkbooth.study.session.views import Talk
 
 # How long a room goes on ringing after its loudspeakers have stopped.
@@ -20,20 +20,22 @@ ECHO_S = 0.3
 class Take:
     """With a `label` and consent, it reaches the disk as it arrives. Otherwise it stays in memory."""
 
-    def __init__(self, stage: Stage, label: str | None, listeners: Sequence[Listener] = ()) -> None:
-        booth, settings = stage.booth, stage.study.settings
-        self._microphone = booth.microphone
+    def __init__(
+        self, context: SessionContext, label: str | None, listeners: Sequence[StreamingTranscriber] = ()
+    ) -> None:
+        devices, settings = context.devices, context.study.settings
+        self._microphone = devices.microphone
         self._listeners = listeners
         self._limit = round(settings.questions.max_seconds * SPEECH_RATE)
         self._parts: list[Samples] = [np.zeros(0, np.float32)]
         self._length = 0
         self._files = contextlib.ExitStack()
         self._wav: wave.Wave_write | None = None
-        self.name = stage.record.audio_name(label) if label and stage.keeps_audio else None
-        self._path = stage.study.folder / self.name if self.name else None
-        booth.speaker.stop()
+        self.name = context.record.audio_name(label) if label and context.keeps_audio else None
+        self._path = context.study.folder / self.name if self.name else None
+        devices.speaker.stop()
         self._microphone.start(
-            booth.speaker.quiet_at + ECHO_S if settings.machine.loudspeakers else -math.inf
+            devices.speaker.quiet_at + ECHO_S if settings.machine.loudspeakers else -math.inf
         )
         if self._path:
             # A disk that fails now fails again when the whole take is stored, and that pauses the session.
@@ -83,6 +85,6 @@ class Take:
                 self._wav.writeframes((np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes())
 
 
-def talk_view(stage: Stage, take: Take | None) -> Talk:
-    limit = round(stage.study.settings.questions.max_seconds)
+def talk_view(context: SessionContext, take: Take | None) -> Talk:
+    limit = round(context.study.settings.questions.max_seconds)
     return Talk(take is not None, limit, take.left_s if take else limit)

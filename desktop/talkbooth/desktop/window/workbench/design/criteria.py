@@ -3,25 +3,27 @@
 from PySide6.QtWidgets import QFrame
 
 from talkbooth.desktop.window.widgets.plain import button, column, label, row
-from talkbooth.desktop.window.widgets.table import Table
-from talkbooth.desktop.window.workbench.page import Page
+from talkbooth.desktop.window.widgets.table import TableView
+from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.inference.store import Store
+from talkbooth.study.base.progress import counting
 from talkbooth.study.design.study import Study
-from talkbooth.study.judging import drafting
-from talkbooth.study.judging.drafting import Criterion
-from talkbooth.study.judging.passes import draft_criteria
-from talkbooth.study.opening import open_study
-from talkbooth.study.watching import counting
+from talkbooth.study.evaluation.judging import drafting
+from talkbooth.study.evaluation.judging.drafting import Criterion
+from talkbooth.study.evaluation.judging.pipeline import draft_criteria
+from talkbooth.study.lifecycle.study_folder import open_study
 
 PER_ITEM = 3
 
 
 class CriteriaTab(QFrame):
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: WorkbenchPage) -> None:
         super().__init__()
         self._page = page
         self._study: Study | None = None
-        self.table: Table[Criterion] = Table("Drafted criteria", ("Item", "State", "Criterion"), _cells)
+        self.table: TableView[Criterion] = TableView(
+            "Drafted criteria", ("Item", "State", "Criterion"), _cells
+        )
         self.table.picked.connect(self._follow)
         self._asked = label(role="soft")
         self._draft = button("Draft criteria", self._draft_all)

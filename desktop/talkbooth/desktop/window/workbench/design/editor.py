@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QSyntaxHighlighte
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
 from talkbooth.desktop.window.theme import colour
-from talkbooth.study.authoring.drafts import Problem
+from talkbooth.study.authoring.drafts import DraftProblem
 
 GUTTER = 40
 _COLOURS = ((r"^\s*\[[\[\]\w.]+", "accent"), (r"^\s*[\w.-]+(?=\s*=)", "a"), (r"^\s*#.*", "soft"))
@@ -36,7 +36,7 @@ class Editor(QPlainTextEdit):
         cursor.select(QTextCursor.SelectionType.Document)
         cursor.insertText(text)
 
-    def mark(self, problems: Sequence[Problem]) -> None:
+    def mark(self, problems: Sequence[DraftProblem]) -> None:
         self._faulty = {each.line for each in problems if each.line}
         marks = []
         for line in self._faulty:

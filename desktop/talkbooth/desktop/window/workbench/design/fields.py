@@ -29,7 +29,7 @@ from talkbooth.desktop.window.widgets.plain import (
     show_text,
     spin_box,
 )
-from talkbooth.study.authoring.editing import value_at
+from talkbooth.study.design.toml_edits import value_at
 from talkbooth.study.design.toml_text import Key
 
 LINE_HEIGHT = 18

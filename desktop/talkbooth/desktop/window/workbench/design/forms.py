@@ -25,13 +25,13 @@ from talkbooth.desktop.window.widgets.plain import (
 from talkbooth.desktop.window.workbench.design.fields import Field, Spec
 from talkbooth.inference.store import Kind
 from talkbooth.inference.systems import specs
-from talkbooth.study.authoring.drafts import Problem
-from talkbooth.study.authoring.editing import add_table, set_value, value_at
+from talkbooth.study.authoring.drafts import DraftProblem
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design import settings
 from talkbooth.study.design.consent import PLACEHOLDER
 from talkbooth.study.design.study_file import FILE_NAME
+from talkbooth.study.design.toml_edits import add_table, set_value, value_at
 from talkbooth.study.design.toml_text import Key, parse_toml
-from talkbooth.study.errors import StudyError
 
 Names = Mapping[Kind, Sequence[str]]
 """Of the models that can be chosen."""
@@ -58,7 +58,7 @@ class Group:
     specs: Sequence[Spec]
 
 
-class Form(QFrame):
+class DesignForm(QFrame):
     changed = Signal(str)
     """The file's new text."""
     stepped = Signal(bool)
@@ -117,7 +117,7 @@ class Form(QFrame):
         for field in self.fields:
             field.show_value(self.document)
 
-    def show_problems(self, problems: Sequence[Problem]) -> None:
+    def show_problems(self, problems: Sequence[DraftProblem]) -> None:
         for field in self.fields:
             field.show_problem(" ".join(x.text for x in problems if x.key[: len(field.key)] == field.key))
         for key, note in self._notes.items():
@@ -160,7 +160,7 @@ class Form(QFrame):
         self.show_text(text)
 
 
-class StudyForm(Form):
+class StudyForm(DesignForm):
     def cards(self) -> Iterator[QWidget]:
         modes = {"both": "Heard and read", "speech": "Heard", "text": "Read"}
         designs = {"rotating": "Every pair in turn", "one_pair": "One pair throughout"}
@@ -209,7 +209,7 @@ class StudyForm(Form):
         yield self.card("This computer", Group(("machine",), settings.Machine, machine))
 
 
-class SystemsForm(Form):
+class SystemsForm(DesignForm):
     def head(self) -> Sequence[QWidget]:
         about = label("A new one starts as a copy of the last. Two can share a model.", "soft", wrap=False)
         return [boxed(row(about, None, button("Add a system", self._add)))]
@@ -256,7 +256,7 @@ class SystemsForm(Form):
         self.apply(text)
 
 
-class BlocksForm(Form):
+class BlocksForm(DesignForm):
     def shape(self) -> object:
         return [each.get("kind") for each in self.tables("blocks")]
 
@@ -293,7 +293,7 @@ class BlocksForm(Form):
         )
 
 
-class ConsentForm(Form):
+class ConsentForm(DesignForm):
     sheet_wanted = Signal()
 
     def __init__(self, names: Names) -> None:

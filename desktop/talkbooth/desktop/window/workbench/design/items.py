@@ -19,13 +19,13 @@ from talkbooth.desktop.window.widgets.plain import (
     row,
     spin_box,
 )
-from talkbooth.desktop.window.widgets.table import Table
-from talkbooth.desktop.window.workbench.page import Page
-from talkbooth.desktop.window.workbench.sound import SoundDesk
-from talkbooth.inference.sound import Sound
+from talkbooth.desktop.window.widgets.table import TableView
+from talkbooth.desktop.window.workbench.page import WorkbenchPage
+from talkbooth.desktop.window.workbench.sound import PageSound
+from talkbooth.inference.base.sound import Sound
 from talkbooth.study.authoring.recording import ItemRow, add_recording, can_name_a_set, recorded_sets, rows_of
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.items import find_file
-from talkbooth.study.errors import StudyError
 
 LONGEST_MS = 600_000
 
@@ -33,11 +33,11 @@ LONGEST_MS = 600_000
 class ItemsTab(QFrame):
     added = Signal()
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: WorkbenchPage) -> None:
         super().__init__()
         self._page = page
         self._take: Sound | None = None
-        self._sound = SoundDesk(page)
+        self._sound = PageSound(page)
         self._limit = QTimer(self, singleShot=True, interval=LONGEST_MS)
         self._limit.timeout.connect(self._toggle)
         self.sets = combo_box({})
@@ -48,7 +48,7 @@ class ItemsTab(QFrame):
             "Items are questions that every participant hears, in place of asking their own. Press “New set” "
             "to record some."
         )
-        self.table: Table[ItemRow] = Table(
+        self.table: TableView[ItemRow] = TableView(
             "Items",
             ("Item", "Turn", "Sound", "Text"),
             lambda x: (x.item, x.turn, "Recorded" * bool(x.audio), x.text),

@@ -16,36 +16,36 @@ from talkbooth.desktop.window.workbench.design.editor import Editor
 from talkbooth.desktop.window.workbench.design.forms import (
     BlocksForm,
     ConsentForm,
-    Form,
+    DesignForm,
     StudyForm,
     SystemsForm,
 )
 from talkbooth.desktop.window.workbench.design.items import ItemsTab
 from talkbooth.desktop.window.workbench.design.summary import Summary, cost_of
-from talkbooth.desktop.window.workbench.page import Bench, Page
-from talkbooth.inference.errors import ModelError
-from talkbooth.inference.hardware.shelf import names_by_kind
+from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
+from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.hardware.inventory import names_by_kind
 from talkbooth.inference.store import Store
-from talkbooth.installer import papers
-from talkbooth.study import protocol
+from talkbooth.installer import site_documents
 from talkbooth.study.authoring import drafts, preview
-from talkbooth.study.authoring.drafts import Assessment, Problem
-from talkbooth.study.authoring.editing import set_value
+from talkbooth.study.authoring.drafts import Assessment, DraftProblem
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.progress import Watch
 from talkbooth.study.design.study import load_study
 from talkbooth.study.design.study_file import read_text
-from talkbooth.study.errors import StudyError
-from talkbooth.study.opening import open_study
-from talkbooth.study.systems import fetch_missing
-from talkbooth.study.watching import Watch
+from talkbooth.study.design.toml_edits import set_value
+from talkbooth.study.lifecycle import protocol
+from talkbooth.study.lifecycle.study_folder import open_study
+from talkbooth.study.responses.loading import fetch_missing
 
 PAUSE_MS = 350
 ROOMY = 980
 
 
-class DesignPage(Page):
+class DesignPage(WorkbenchPage):
     TITLE = "Design"
 
-    def __init__(self, bench: Bench, folder: Path) -> None:
+    def __init__(self, bench: PageHost, folder: Path) -> None:
         super().__init__(bench, folder)
         self._stored = self._seen = ""
         self._found = Assessment(None, ())
@@ -178,7 +178,7 @@ class DesignPage(Page):
         self._state.setText("Not saved" * self._is_edited)
 
     def _show_form(self) -> None:
-        if isinstance(form := self.tabs.currentWidget(), Form):
+        if isinstance(form := self.tabs.currentWidget(), DesignForm):
             form.show_text(self.editor.source)
             form.show_problems(self._found.problems)
 
@@ -191,13 +191,13 @@ class DesignPage(Page):
         self._found = found
         self.summary.show_assessment(found)
         self.editor.mark(found.problems)
-        if isinstance(form := self.tabs.currentWidget(), Form):
+        if isinstance(form := self.tabs.currentWidget(), DesignForm):
             form.show_problems(found.problems)
         self.criteria.show_study(found.study)
         if found.study:
             self.items.show_sets([x.items for x in found.study.settings.trial_blocks.values() if x.items])
 
-    def _go_to(self, problem: Problem) -> None:
+    def _go_to(self, problem: DraftProblem) -> None:
         self.tabs.setCurrentWidget(self.editor)
         self.editor.go_to(problem.line or 1)
 
@@ -223,7 +223,7 @@ class DesignPage(Page):
         text = self.editor.source
         self.work(
             "Writing the data sheet",
-            lambda _: papers.write_data_sheet(load_study(self.folder, text)),
+            lambda _: site_documents.write_data_sheet(load_study(self.folder, text)),
             lambda path: self.bench.tell(
                 f"Wrote {path}.", offer=("Open it", lambda: dialogs.open_outside(path))
             ),
@@ -236,7 +236,7 @@ class DesignPage(Page):
             study = load_study(self.folder, text)
             if small:
                 study = preview.with_small_models(study)
-                fetch_missing(Store(), (name for _, name in study.roster.wanted()), watch)
+                fetch_missing(Store(), (name for _, name in study.systems_config.wanted()), watch)
             launch = self.bench.equipment.launch(study)
             scratch = tempfile.TemporaryDirectory(prefix="talkbooth-preview-")
             return dataclasses.replace(

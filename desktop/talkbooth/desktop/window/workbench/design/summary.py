@@ -17,14 +17,14 @@ from talkbooth.desktop.window.widgets.plain import (
     show_text,
     spin_box,
 )
-from talkbooth.desktop.window.workbench.page import Page
-from talkbooth.study.authoring.drafts import Assessment, Problem
+from talkbooth.desktop.window.workbench.page import WorkbenchPage
+from talkbooth.study.analysis.power import Assumptions, Needed, SchedulePlan, needed
+from talkbooth.study.authoring.drafts import Assessment, DraftProblem
 from talkbooth.study.authoring.length import session_minutes
-from talkbooth.study.check import blinding_risks
+from talkbooth.study.base.progress import Watch
+from talkbooth.study.checks.check import blinding_risks
 from talkbooth.study.design.consent import consent_problem
 from talkbooth.study.design.study import Study
-from talkbooth.study.power import Assumptions, Needed, Plan, needed
-from talkbooth.study.watching import Watch
 
 WIDTH = 296
 
@@ -34,7 +34,7 @@ class Summary(QFrame):
     amendment_wanted = Signal()
     planned = Signal(int)
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: WorkbenchPage) -> None:
         super().__init__()
         self._page = page
         self._study: Study | None = None
@@ -95,7 +95,7 @@ class Summary(QFrame):
             f"Trials: {study.trials}. Systems: {len(study.settings.systems)}. {about}" if study else ""
         )
 
-    def _line(self, problem: Problem) -> QFrame:
+    def _line(self, problem: DraftProblem) -> QFrame:
         text = label(problem.text, "problem")
         if not problem.line:
             return text
@@ -114,7 +114,7 @@ class Summary(QFrame):
             def progress(people: int) -> None:
                 watch(f"Simulating studies with {people:,} participants", 0, 0)
 
-            return needed(Plan.of(study), study.settings.session.design, assumed, progress=progress)
+            return needed(SchedulePlan.of(study), study.settings.session.design, assumed, progress=progress)
 
         def show(found: Needed) -> None:
             if self._study is None or _sized(self._study) != _sized(study):

@@ -4,19 +4,19 @@ from pathlib import Path
 
 from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.widgets.plain import checkbox, combo_box, label
-from talkbooth.desktop.window.workbench.page import Page
+from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.inference.store import Store
-from talkbooth.study.benchmark.running.passes import benchmark_study, problems_of, usual_tasks
-from talkbooth.study.judging.judge import candidates
-from talkbooth.study.judging.passes import Brief, Pass, judge_study
-from talkbooth.study.opening import open_study
-from talkbooth.study.review.results import Results
-from talkbooth.study.watching import Watch, counting
+from talkbooth.study.analysis.review.results import Results
+from talkbooth.study.base.progress import Watch, counting
+from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study, problems_of, usual_tasks
+from talkbooth.study.evaluation.judging.judge import candidates
+from talkbooth.study.evaluation.judging.pipeline import Brief, Pass, judge_study
+from talkbooth.study.lifecycle.study_folder import open_study
 
 VOUCH = "Participants agreed another way, so include their words and answers"
 
 
-def judge(page: Page, results: Results) -> None:
+def judge(page: WorkbenchPage, results: Results) -> None:
     names = candidates(results.folder, Store())
     who = combo_box({"": "The study's judges, or else its largest model"} | {name: name for name in names})
     how = combo_box({"": "As the participants did", "pairs": "By comparing pairs", "rubric": "By the rubric"})
@@ -41,7 +41,7 @@ def judge(page: Page, results: Results) -> None:
     )
 
 
-def benchmark(page: Page) -> None:
+def benchmark(page: WorkbenchPage) -> None:
     def job(watch: Watch) -> list[str]:
         study = open_study(page.folder)
         return problems_of(benchmark_study(study, Store(), usual_tasks(study, Store()), counting(watch)))
@@ -53,7 +53,7 @@ def benchmark(page: Page) -> None:
     )
 
 
-def publish(page: Page, results: Results, *, report: bool) -> None:
+def publish(page: WorkbenchPage, results: Results, *, report: bool) -> None:
     what, folder, simulated = "report" if report else "export", page.folder, results.simulated
     holds = (
         "One web page, with its figures as SVG and PDF and its tables as LaTeX."
@@ -70,8 +70,8 @@ def publish(page: Page, results: Results, *, report: bool) -> None:
 
     def job(watch: Watch) -> tuple[Path, list[str], tuple[str, ...]]:
         # These load matplotlib and the like, which would slow the window's start.
-        from talkbooth.study.publishing.export import export_study
-        from talkbooth.study.publishing.report import report_study
+        from talkbooth.study.reporting.export import export_study
+        from talkbooth.study.reporting.report import report_study
 
         if report:
             made = report_study(folder, rehearsal=simulated, include_unasked=vouched, watch=watch)

@@ -19,14 +19,14 @@ from talkbooth.desktop.window.widgets.plain import (
     row,
     scrolling,
 )
-from talkbooth.desktop.window.workbench.page import Page
-from talkbooth.desktop.window.workbench.sound import SoundDesk
-from talkbooth.study import participants
+from talkbooth.desktop.window.workbench.page import WorkbenchPage
+from talkbooth.desktop.window.workbench.sound import PageSound
 from talkbooth.study.analysis.labels import Place
+from talkbooth.study.analysis.review.results import Results, Trial
+from talkbooth.study.analysis.review.trials import Said, code_reason, correct, read_trial
 from talkbooth.study.analysis.votes import LEFT_OUT
-from talkbooth.study.review.results import Results, Trial
-from talkbooth.study.review.trials import Said, code_reason, correct, read_trial
-from talkbooth.study.themes.codebook import Codebook, read_codebook
+from talkbooth.study.design.codebook import Codebook, read_codebook
+from talkbooth.study.lifecycle import participants
 
 CODE_COLUMNS = 3
 CODED_BY = {None: "Codes", "model": "Codes, model-labelled", "investigator": "Codes, confirmed"}
@@ -44,10 +44,10 @@ def outcome_of(trial: Trial) -> str:
 
 
 class TrialDetail(QFrame):
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: WorkbenchPage) -> None:
         super().__init__()
         self.setObjectName("card")
-        self._page, self._sound = page, SoundDesk(page)
+        self._page, self._sound = page, PageSound(page)
         self._content = column(spacing=8)
         self._ticked: dict[tuple[Place, int], list[str]] = {}
         """The codes that were given since the results were read."""

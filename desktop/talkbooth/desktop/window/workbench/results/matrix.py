@@ -13,7 +13,7 @@ from talkbooth.ranking import Ranking
 CELL = (56, 46)
 
 
-class Matrix(QFrame):
+class MatrixView(QFrame):
     pair_chosen = Signal(str, str)
 
     def __init__(self, ranking: Ranking) -> None:

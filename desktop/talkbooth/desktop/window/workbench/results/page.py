@@ -8,15 +8,15 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.standings import ranking_parts, rating_parts
 from talkbooth.desktop.window.widgets.plain import button, combo_box, label, offer, row, show_text
-from talkbooth.desktop.window.workbench.page import Bench, Page
+from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
 from talkbooth.desktop.window.workbench.results import actions
-from talkbooth.desktop.window.workbench.results.matrix import Matrix
+from talkbooth.desktop.window.workbench.results.matrix import MatrixView
 from talkbooth.desktop.window.workbench.results.sheets import SheetsTab
 from talkbooth.desktop.window.workbench.results.trials import TrialsTab
 from talkbooth.study.analysis.findings import Standings
-from talkbooth.study.review import evidence
-from talkbooth.study.review.evidence import Evidence
-from talkbooth.study.review.results import Results, Trial, read_results, unblind
+from talkbooth.study.analysis.review.results import Results, Trial, read_results, unblind
+from talkbooth.study.reporting.result_tables import evidence
+from talkbooth.study.reporting.result_tables.evidence import Evidence
 
 NO_VOTES = (
     "No vote between two systems counts yet. Run sessions, or rehearse to see what this will look like."
@@ -26,10 +26,10 @@ MATRIX = (
 )
 
 
-class ResultsPage(Page):
+class ResultsPage(WorkbenchPage):
     TITLE = "Results"
 
-    def __init__(self, bench: Bench, folder: Path) -> None:
+    def __init__(self, bench: PageHost, folder: Path) -> None:
         super().__init__(bench, folder)
         self.results: Results | None = None
         self.standings: Standings | None = None
@@ -93,7 +93,7 @@ class ResultsPage(Page):
         simulated = self._simulated
         self.load(read, self._show)
 
-    def _with_results(self, action: Callable[[Page, Results], object]) -> Callable[[], object]:
+    def _with_results(self, action: Callable[[WorkbenchPage, Results], object]) -> Callable[[], object]:
         return lambda: self.results and self.bench.is_free() and action(self, self.results)
 
     def _show(self, found: tuple[Results, dict[str, list[str]]]) -> None:
@@ -143,7 +143,7 @@ class ResultsPage(Page):
         if standings.ranking.failures or standings.ranking.warnings:
             yield from ranking_parts(standings)
         if standings.ranking.models:
-            matrix = Matrix(standings.ranking)
+            matrix = MatrixView(standings.ranking)
             matrix.pair_chosen.connect(self._show_pair)
             yield from (label("Who beat whom", "heading"), matrix, label(MATRIX, "soft"))
 
@@ -164,14 +164,14 @@ class ResultsPage(Page):
             topics = self._topics[1] if self._topics[0] == _state_of(results) else []
             self.topics.show_parts([*topics, *evidence.codes(results)])
 
-    def _find_topics(self, _: Page, results: Results) -> None:
+    def _find_topics(self, _: WorkbenchPage, results: Results) -> None:
         def done(found: Evidence) -> None:
             self._topics = _state_of(results), found
             self._show_evidence()
 
         self.work("Finding topics", lambda watch: evidence.topics(results, watch), done)
 
-    def _suggest_codes(self, _: Page, results: Results) -> None:
+    def _suggest_codes(self, _: WorkbenchPage, results: Results) -> None:
         self.work(
             "Suggesting codes",
             lambda watch: evidence.suggest_codes(results, watch),

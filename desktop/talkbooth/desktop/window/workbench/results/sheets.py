@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QWidget
 
 from talkbooth.desktop.window.widgets.plain import boxed, clear, column, label, row, scrolling
-from talkbooth.study.agreement import Sheet
+from talkbooth.study.reporting.result_tables.agreement import Sheet
 
 
 class SheetsTab(QFrame):

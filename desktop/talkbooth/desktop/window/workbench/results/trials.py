@@ -6,14 +6,14 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QSplitter
 
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, label, line_edit, row
-from talkbooth.desktop.window.widgets.table import Table
-from talkbooth.desktop.window.workbench.page import Page
+from talkbooth.desktop.window.widgets.table import TableView
+from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.desktop.window.workbench.results.detail import TrialDetail, outcome_of
-from talkbooth.study.review.results import Results, Trial
+from talkbooth.study.analysis.review.results import Results, Trial
 
 
 class TrialsTab(QFrame):
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: WorkbenchPage) -> None:
         super().__init__()
         self._results: Results | None = None
         self._trials: Sequence[Trial] = ()
@@ -23,7 +23,7 @@ class TrialsTab(QFrame):
         self.search.textChanged.connect(self._narrow)
         self._about, self._all = label(role="soft"), button("All pairs", self.show_pair, "small")
         headings = ("Participant", "Trial", "Vote", "Question")
-        self.table = Table(
+        self.table = TableView(
             "Trials", headings, _cells, empty="No trial is like that. Change the search or the filter."
         )
         self.detail = TrialDetail(page)

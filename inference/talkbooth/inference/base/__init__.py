@@ -1,0 +1,1 @@
+"""What every floor above uses: the `System` interface, sound, errors, and finding CUDA."""

@@ -1,0 +1,1 @@
+"""A study's systems as they run on this machine: planned, loaded and shared."""

@@ -1,0 +1,270 @@
+"""A study's systems, ready to answer on this machine."""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Self
+
+from talkbooth.inference.base.errors import ModelError, ResponseError
+from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample, silence
+from talkbooth.inference.base.system import System, Turn
+from talkbooth.inference.engines.chat import ChatEngine
+from talkbooth.inference.engines.voice import VoiceEngine
+from talkbooth.inference.engines.whisper import WhisperEngine
+from talkbooth.inference.hardware.placement import Hardware, default_threads
+from talkbooth.inference.runtime.memory_plan import contexts_of, hears, plan
+from talkbooth.inference.speech.levelling import loudness
+from talkbooth.inference.speech.normalised_system import OUTPUT_RATE, NormalisedSystem
+from talkbooth.inference.speech.streaming_transcriber import StreamingTranscriber
+from talkbooth.inference.speech.transcriber import Transcriber
+from talkbooth.inference.store import Store, StoredModel
+from talkbooth.inference.systems.config import SystemsConfig
+from talkbooth.inference.systems.local import LocalSystem
+from talkbooth.inference.systems.recorded import RecordedSystem
+from talkbooth.inference.systems.server import ServerSystem
+from talkbooth.inference.systems.specs import (
+    RecordedSpec,
+    ServerSpec,
+    SystemSpec,
+)
+from talkbooth.inference.systems.time_limits import TimeLimits
+from talkbooth.inference.systems.validating import ValidatingSystem
+from talkbooth.inference.workers.pool import WorkerPool, WorkerSpec
+from talkbooth.inference.workers.worker import Worker
+
+PLACES = {"cpu": "the CPU", "cuda": "the GPU", "metal": "Metal"}
+
+
+@dataclass(frozen=True)
+class MachineLimits:
+    device: str = "auto"
+    memory_gb: float | None = None
+    threads: int | None = None
+    timeout_s: float = 120.0
+
+
+class SystemRuntime:
+    """Making one loads nothing, and raises `ModelError` for whatever can be seen to stand in the way.
+
+    Systems that name the same model share its worker. Methods can be called from any thread.
+    """
+
+    def __init__(
+        self,
+        systems_config: SystemsConfig,
+        store: Store,
+        limits: MachineLimits,
+        hardware: Hardware | None = None,
+    ) -> None:
+        hardware = hardware or Hardware.here()
+        self.systems_config = systems_config
+        self.models = systems_config.resolve(store)
+        self.descriptions = {
+            spec.name: systems_config.describe(spec, self.models) for spec in systems_config.specs
+        }
+        self._gpu = hardware.gpu
+        self._threads = limits.threads or default_threads()
+        self._plan = plan(systems_config, self.models, hardware, limits.device, limits.memory_gb)
+        self.memory_plan = self._plan.sentences
+        seats = {name: self._seat(model) for name, model in self.models.items()}
+        self._pool = WorkerPool(
+            seats, self._plan.budgets, strict=limits.device == "cuda", timeout_s=limits.timeout_s
+        )
+        self._transcribers = {
+            name: Transcriber(functools.partial(self._pool.worker, name), quick=systems_config.quick_decoding)
+            for name, model in self.models.items()
+            if model.kind == "whisper"
+        }
+        self._local: dict[str, LocalSystem] = {}
+        self._servers: dict[str, ServerSystem] = {}
+        self._verbatim: dict[str, System] = {}
+        self._systems = {spec.name: self._build(spec, limits.timeout_s) for spec in systems_config.specs}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._pool.close()
+        for server in self._servers.values():
+            server.close()
+
+    @property
+    def running(self) -> dict[str, int]:
+        return self._pool.running
+
+    def system(self, name: str) -> System:
+        return self._systems[name]
+
+    def verbatim(self, name: str) -> System:
+        """The same system with no word limit, normaliser or voice."""
+        return self._verbatim[name]
+
+    def warm_up(self) -> None:
+        """Prove every system by a real inference. As many as fit stay loaded."""
+        for name in self._systems:
+            self._load([name])
+        # Where every response is stored, a session may have no use for a server, and no network.
+        self._warm_servers(self._systems if self.systems_config.live else ())
+        # The loudness meter loads on first use, which must not fall within the first reply.
+        loudness(silence(1.0, OUTPUT_RATE))
+
+    def is_ready(self, names: Sequence[str]) -> bool:
+        return self._models_of(names) <= self._pool.running.keys() and not self._cold_servers(names)
+
+    def prepare(self, names: Sequence[str]) -> None:
+        """Load what these systems need, and the study's Whisper, unloading others if memory is short."""
+        self._load(names)
+        self._warm_servers(names)
+
+    def _cold_servers(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if name in self._servers and not self._servers[name].warmed_up]
+
+    def _warm_servers(self, names: Iterable[str]) -> None:
+        def warm_up(name: str) -> None:
+            self._systems[name].learn_from(self._servers[name].warm_up())
+
+        pool = ThreadPoolExecutor()
+        try:
+            list(pool.map(warm_up, self._cold_servers(names)))
+        finally:
+            # After Ctrl-C, it is `close` that ends the wait.
+            pool.shutdown(wait=False)
+
+    def _load(self, names: Sequence[str]) -> None:
+        self._pool.load(self._models_of(names))
+        for name in names:
+            try:
+                if name in self._local:
+                    self._local[name].read_ahead("", False)
+            except ResponseError as error:
+                raise ModelError.of([error], f"The system {name!r} cannot start.") from error
+
+    def listen(self, histories: Mapping[str, Sequence[Turn]]) -> list[StreamingTranscriber]:
+        """Listeners for a take, given each system's conversation so far. None, unless the study transcribes early."""
+        if not self.systems_config.transcribe_early:
+            return []
+        ears = {name: self._roles(name).get("whisper") for name in histories}
+        listeners = []
+        for whisper in dict.fromkeys(ear for ear in ears.values() if ear) or [self.systems_config.whisper]:
+            readers = [
+                functools.partial(self._local[name].read_ahead, history=histories[name])
+                for name, ear in ears.items()
+                if ear == whisper and name in self._local
+            ]
+            listeners.append(StreamingTranscriber(self._transcribers[whisper], [*readers]))
+        return listeners
+
+    def transcribe(self, sound: Sound, names: Sequence[str] = ()) -> str:
+        """By a Whisper that these systems use anyway, or else the study's. Raises `NoSpeechError`."""
+        ears = (self._roles(name).get("whisper") for name in names)
+        return self._transcribers[next(filter(None, ears), self.systems_config.whisper)].hear(sound).text
+
+    def voice_item(self, voice: str, text: str) -> Sound:
+        self._pool.load({self.systems_config.whisper, voice})
+        return self._speak(voice, text)
+
+    def has_speech(self, sound: Sound) -> bool:
+        worker: Worker[WhisperEngine] = self._pool.worker(self.systems_config.whisper)
+        return worker.call(WhisperEngine.has_speech, resample(sound, SPEECH_RATE).samples)
+
+    def devices(self, name: str) -> dict[str, str]:
+        """Where each of a system's engines ran when it was proven."""
+        return {role: self._pool.devices[model] for role, model in self._roles(name).items()}
+
+    def computes_on_cpu(self, name: str) -> bool:
+        return self.devices(name).get("chat") == "cpu"
+
+    def engines(self) -> list[tuple[str, str]]:
+        """The kind and the device of each model that has been proven."""
+        return [(self.models[name].kind, device) for name, device in self._pool.devices.items()]
+
+    def device_summary(self) -> str:
+        used = sorted(set(self._pool.devices.values()))
+        return "+".join(used)
+
+    def device_report(self) -> list[str]:
+        """Sentences on where the models that were loaded so far really ran, and why."""
+        lines = []
+        for device in sorted(set(self._pool.devices.values())):
+            names = ", ".join(name for name, used in self._pool.devices.items() if used == device)
+            card = f" ({self._gpu.name})" if device == "cuda" and self._gpu else ""
+            lines.append(f"On {PLACES[device]}{card}: {names}.")
+        return lines
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self._plan.placement.notes, *self._pool.notes]
+
+    def _roles(self, name: str) -> dict[Any, str]:
+        return self.systems_config.roles(self.systems_config.spec(name))
+
+    def _models_of(self, names: Iterable[str]) -> set[str]:
+        return {
+            self.systems_config.whisper,
+            *(model for name in names for model in self._roles(name).values()),
+        }
+
+    def _seat(self, model: StoredModel) -> WorkerSpec:
+        contexts = contexts_of(self.systems_config, model.name)
+        projector = model.projector if hears(self.systems_config, model.name) else None
+
+        def start(worker: Worker[Any], device: str) -> str:
+            engine: type[Any]
+            if model.kind == "whisper":
+                engine = WhisperEngine
+                worker.load(WhisperEngine, model.path, self.systems_config.language, device, self._threads)
+            elif model.kind == "voice":
+                engine = VoiceEngine
+                worker.load(VoiceEngine, model.path, device, self._threads)
+            else:
+                engine = ChatEngine
+                worker.load(ChatEngine, model.path, projector, contexts, device, self._threads)
+            used: str = worker.call(engine.prove)
+            if used != "cpu":
+                # A GPU loads or compiles each kernel when it is first used, which must not fall within a reply.
+                worker.call(engine.warm_up)
+            return used
+
+        return WorkerSpec(self._plan.placement.devices[model.kind], self._plan.needs[model.name], start)
+
+    def _build(self, spec: SystemSpec, engine_s: float) -> NormalisedSystem:
+        systems_config, roles = self.systems_config, self.systems_config.roles(spec)
+        hear = self._transcribers[roles["whisper"]].hear if "whisper" in roles else None
+        limits = TimeLimits.of(spec, engine_s, systems_config.blinding_options.max_words)
+        system: System
+        if isinstance(spec, RecordedSpec):
+            system = RecordedSystem(
+                systems_config.replies[spec.name], own_voice=systems_config.speaks_for_itself(spec)
+            )
+        elif isinstance(spec, ServerSpec):
+            system = self._servers[spec.name] = ServerSystem(
+                spec,
+                systems_config.prompt_of(spec),
+                hear,
+                limits,
+                speech=systems_config.blinding_options.speech,
+                wished=systems_config.wished_fields,
+                date=systems_config.date,
+            )
+        else:
+            worker = functools.partial(self._pool.worker, spec.model)
+            system = self._local[spec.name] = LocalSystem(
+                spec, systems_config.prompt_of(spec), systems_config.template_options(spec), worker, hear
+            )
+        voice = functools.partial(self._speak, roles["voice"]) if "voice" in roles else None
+        self._verbatim[spec.name] = ValidatingSystem(system, self.has_speech, limits)
+        return NormalisedSystem(
+            self._verbatim[spec.name],
+            voice,
+            systems_config.blinding_options,
+            language=systems_config.language,
+            marks_thoughts="chat" in roles,
+        )
+
+    def _speak(self, voice: str, text: str) -> Sound:
+        worker: Worker[VoiceEngine] = self._pool.worker(voice)
+        return worker.call(VoiceEngine.speak, text)

@@ -1,0 +1,1 @@
+"""How well benchmark scores predict votes."""

@@ -1,0 +1,1 @@
+"""Scores from votes on pairs, with their intervals."""

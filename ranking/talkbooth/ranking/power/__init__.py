@@ -1,0 +1,1 @@
+"""The simulated population from which a study is sized."""

@@ -1,0 +1,1 @@
+"""Means of ratings, their intervals, and how far raters agree."""

@@ -1,0 +1,107 @@
+"""Intervals for means of values from 0 to 1, and for their differences. docs/ratings.md gives the method."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Jackknife:
+    """One system's answers in each cluster, and how far its mean moves without that cluster."""
+
+    sizes: Floats
+    factors: Floats
+    moves: Floats
+
+    @classmethod
+    def of(cls, residuals: Floats, cluster: Ints, clusters: int) -> Self:
+        sizes = np.bincount(cluster, minlength=clusters).astype(np.float64)
+        met = np.count_nonzero(sizes)
+        factors = math.sqrt((met - 1) / met) * (sizes > 0) / np.maximum(len(cluster) - sizes, 1)
+        return cls(sizes, factors, factors * np.bincount(cluster, residuals, clusters))
+
+    @property
+    def clusters(self) -> int:
+        return int(np.count_nonzero(self.sizes))
+
+
+@dataclass(frozen=True)
+class SystemMean:
+    """One system's mean. `ways` has a jackknife for each kind of cluster, and with two, `both` has their cells.
+
+    `least` is how far one dissenter would move the mean. No error is taken to be smaller, since a small panel
+    often agrees by chance.
+    """
+
+    mean: float
+    least: float
+    ways: Sequence[Jackknife]
+    both: Jackknife | None
+
+    @property
+    def has_error(self) -> bool:
+        return bool(self.ways) and all(way.clusters > 1 for way in self.ways)
+
+
+def mean_interval(sample: SystemMean) -> tuple[float, float, float]:
+    """The error, and Wilson's interval at the sample size that this error implies, so that it stays in range."""
+    se, quantile = _error([sample], 0.05)
+    mean = sample.mean
+    pull = (quantile * se) ** 2 / max(mean * (1 - mean), sample.least)
+    centre, half = mean + pull / 2, math.sqrt(pull * mean * (1 - mean) + pull**2 / 4)
+    low, high = (centre - half) / (1 + pull), (centre + half) / (1 + pull)
+    return se, min(max(low, 0), mean), max(min(high, 1), mean)
+
+
+def gap_interval(first: SystemMean, second: SystemMean, comparisons: int) -> tuple[float, float, float]:
+    """A cluster that holds both systems moves both means, so what it adds to both cancels."""
+    se, quantile = _error([first, second], 0.05 / comparisons)
+    gap = first.mean - second.mean
+    return se, max(gap - quantile * se, -1), min(gap + quantile * se, 1)
+
+
+def _error(samples: Sequence[SystemMean], risk: float) -> tuple[float, float]:
+    """The standard error of one mean or of the difference of two, and the quantile that goes with it."""
+    ways = zip(*(sample.ways for sample in samples), strict=True)
+    (df, own), *others = sorted((_freedom(way), _variance(way)) for way in ways)
+    own = max(own, sum(sample.least**2 for sample in samples))
+    total, reach = own, own * stdtrit(df, 1 - risk / 2) ** 2
+    for other_df, other in others:
+        # Cameron, Gelbach and Miller: answers that share both clusters are in both sums.
+        shared = _variance([sample.both for sample in samples if sample.both])
+        more = max(other - shared, other - own, 0)
+        # Each part keeps its own quantile, so that few raters do not inflate what is due to many items.
+        total, reach = total + more, reach + more * stdtrit(other_df, 1 - risk / 2) ** 2
+    return math.sqrt(total), math.sqrt(reach / total)
+
+
+def _variance(sides: Sequence[Jackknife]) -> float:
+    moves = sides[0].moves - sum(side.moves for side in sides[1:])
+    return float(moves @ moves)
+
+
+def _freedom(sides: Sequence[Jackknife]) -> float:
+    """Satterthwaite's, if a cluster's answers are independent or if they move as one, whichever is fewer."""
+    found = []
+    for power in (1, 2):
+        # The covariance of the clusters' moves is diag(own) + left' right.
+        own, lefts, rights = np.zeros(len(sides[0].sizes)), [], []
+        for side in sides:
+            spread = side.sizes**power
+            share, weight = side.factors * side.sizes / side.sizes.sum(), side.factors * spread
+            own += side.factors * weight
+            lefts += [share, weight]
+            rights += [spread.sum() * share - weight, -share]
+        left, right = np.array(lefts), np.array(rights)
+        diagonal, small = (left * right).sum(axis=0), right @ left.T
+        squares = own @ own + 2 * own @ diagonal + (small * small.T).sum()
+        found.append(float((own.sum() + diagonal.sum()) ** 2 / squares))
+    return max(min(found), 1)

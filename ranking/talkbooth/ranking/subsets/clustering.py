@@ -1,0 +1,52 @@
+"""Selection by k-means: the item nearest each centre stands for its cluster, and has its weight."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.cluster import KMeans
+
+from talkbooth.ranking.scores import Floats
+from talkbooth.ranking.subsets.training import ItemSelection, Training
+
+
+def by_anchors(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
+    return _clustered([training.values.T], training, sizes, random)
+
+
+def by_text(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
+    return _clustered([training.embeddings.text], training, sizes, random)
+
+
+def by_sound(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
+    return _clustered([training.embeddings.acoustic], training, sizes, random)
+
+
+def by_everything(
+    training: Training, sizes: Sequence[int], random: np.random.Generator
+) -> list[ItemSelection]:
+    blocks = [training.values.T, training.embeddings.text, training.embeddings.acoustic]
+    return _clustered(blocks, training, sizes, random)
+
+
+def _clustered(
+    blocks: Sequence[Floats | None], training: Training, sizes: Sequence[int], random: np.random.Generator
+) -> list[ItemSelection]:
+    """Each block counts equally, however many columns it has."""
+    points = np.hstack([x / (np.sqrt(x.var(axis=0).sum()) or 1) for x in blocks if x is not None])
+    distinct, which = np.unique(points.round(6), axis=0, return_inverse=True)
+    mass, seed = np.bincount(which, training.share), int(random.integers(2**31))
+    choices = []
+    for size in sizes:
+        if size < len(distinct):
+            means = KMeans(size, n_init=1, max_iter=30, random_state=seed).fit(distinct, sample_weight=mass)
+            cluster = means.labels_[which]
+            distance = ((points - means.cluster_centers_[cluster]) ** 2).sum(axis=1)
+        else:
+            cluster, distance = which, np.zeros(len(which))
+        nearest_first = np.lexsort((random.random(len(which)), distance))
+        _, firsts = np.unique(cluster[nearest_first], return_index=True)
+        # With fewer clusters than items wanted, further items share their cluster's weight.
+        items = np.concatenate([nearest_first[firsts], np.delete(nearest_first, firsts)])[:size]
+        weights = np.bincount(cluster, training.share) / np.bincount(cluster[items]).clip(1)
+        choices.append(ItemSelection(items, weights[cluster[items]]))
+    return choices

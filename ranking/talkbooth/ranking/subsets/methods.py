@@ -1,0 +1,72 @@
+"""The ways to choose items, and the simple ones among them."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from talkbooth.ranking.scores import Ints
+from talkbooth.ranking.subsets import clustering
+from talkbooth.ranking.subsets.factor import by_factors
+from talkbooth.ranking.subsets.response_theory import by_information
+from talkbooth.ranking.subsets.training import Embeddings, ItemSelection, Training
+
+# Gives a choice for each size.
+Method = Callable[[Training, Sequence[int], np.random.Generator], list[ItemSelection]]
+
+
+def _random(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
+    order = random.permutation(len(training.task))
+    return [ItemSelection(order[:size], np.full(size, 1 / size)) for size in sizes]
+
+
+def _balanced(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
+    return _by_task(training, sizes, random.permutation(len(training.task)), lambda items, n: items[:n])
+
+
+def _variance(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
+    order = np.lexsort((random.random(len(training.task)), -training.values.var(axis=0).round(12)))
+    return _by_task(training, sizes, order, lambda items, n: items[:n])
+
+
+def _difficulty(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
+    def spread(items: Ints, count: int) -> Ints:
+        return items[((np.arange(count) + 0.5) * len(items) / count).astype(np.intp)]
+
+    return _by_task(training, sizes, np.lexsort((random.random(len(training.task)), training.means)), spread)
+
+
+def _by_task(
+    training: Training, sizes: Sequence[int], order: Ints, pick: Callable[[Ints, int], Ints]
+) -> list[ItemSelection]:
+    """Deal each size out to the tasks in turn, and let `pick` take that many of a task's items in `order`."""
+    tasks = [order[training.task[order] == task] for task in dict.fromkeys(training.task[order].tolist())]
+    owners = np.repeat(np.arange(len(tasks)), [len(items) for items in tasks])
+    turns = owners[np.argsort(np.concatenate([np.arange(len(items)) for items in tasks]), kind="stable")]
+    choices = []
+    for size in sizes:
+        parts = [pick(tasks[task], int(count)) for task, count in enumerate(np.bincount(turns[:size]))]
+        weights = [np.full(len(part), 1 / (len(part) * len(parts))) for part in parts]
+        choices.append(ItemSelection(np.concatenate(parts), np.concatenate(weights)))
+    return choices
+
+
+METHODS: dict[str, Method] = {
+    "factor": by_factors,
+    "random": _random,
+    "balanced": _balanced,
+    "variance": _variance,
+    "difficulty": _difficulty,
+    "irt": by_information,
+    "anchors": clustering.by_anchors,
+    "text": clustering.by_text,
+    "acoustic": clustering.by_sound,
+    "combined": clustering.by_everything,
+}
+# These never look at a score, and differ most from one draw to the next.
+BY_LOT = ("random", "balanced")
+
+
+def possible(embeddings: Embeddings) -> list[str]:
+    text, acoustic = embeddings.text is not None, embeddings.acoustic is not None
+    able = {"text": text, "acoustic": acoustic, "combined": text or acoustic}
+    return [name for name in METHODS if able.get(name, True)]

@@ -1,0 +1,1 @@
+"""Reading other tools' files: votes, scores and judges' labels."""

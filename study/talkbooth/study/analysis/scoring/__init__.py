@@ -1,1 +1,0 @@
-"""The statistics of ratings, on plain arrays. The rest of Talkbooth uses `analysis.ratings`."""

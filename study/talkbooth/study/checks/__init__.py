@@ -1,0 +1,1 @@
+"""Finding out whether a study can run on this machine, before anyone sits down."""

@@ -1,0 +1,1 @@
+"""Work that models do on their own: judging stored trials, and answering benchmarks."""

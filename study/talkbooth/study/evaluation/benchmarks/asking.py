@@ -1,0 +1,141 @@
+"""Putting one case to one system."""
+
+import contextlib
+import dataclasses
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from talkbooth.inference.base.errors import NoSpeechError, ResponseError
+from talkbooth.inference.base.sound import Sound
+from talkbooth.inference.base.system import Forgot, Request, Retracted, Text, Turn
+from talkbooth.inference.runtime.system_runtime import SystemRuntime
+from talkbooth.inference.speech.normalised_system import delivered_text
+from talkbooth.inference.systems.specs import RecordedSpec
+from talkbooth.inference.text.answers import AnswerStream, Habit
+from talkbooth.inference.text.normaliser import Normaliser
+from talkbooth.study.base.marking.marks import label_in
+from talkbooth.study.design.schedule import derive_seed
+from talkbooth.study.evaluation.benchmarks.labels import LEAD_IN, grammar_for
+from talkbooth.study.evaluation.benchmarks.tasks import BenchmarkCase, Task
+from talkbooth.study.evaluation.judging.judge import MOST_CHARACTERS
+from talkbooth.study.evaluation.judging.prompts import quoted
+
+# The sound of a case's turn, counted from 0, or None if it is only text.
+Sounds = Callable[[Task, BenchmarkCase, int], Sound | None]
+
+_LABEL_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class BenchmarkReply:
+    text: str
+    heard: str | None = None
+
+
+class Asker:
+    """A system gets an item's sound and never its text, unless it has no sound. Each Whisper hears it once."""
+
+    def __init__(self, runtime: SystemRuntime, sounds: Sounds, seed: int) -> None:
+        self._runtime, self._sounds, self._seed = runtime, sounds, seed
+        self._heard: dict[tuple[str, str, str, int], str] = {}
+
+    def can_answer(self, system: str, task: Task, case: BenchmarkCase) -> bool:
+        """A recorded system can only where it has a written reply."""
+        if not isinstance(self._runtime.systems_config.spec(system), RecordedSpec):
+            return True
+        reply = self._runtime.systems_config.replies[system].get((_name(task, case), len(case.item.turns)))
+        return bool(reply and reply.text)
+
+    def ask(self, system: str, task: Task, case: BenchmarkCase) -> BenchmarkReply:
+        """Earlier turns get the system's own replies. Raises `ResponseError` or `NoSpeechError`."""
+        systems_config, last = self._runtime.systems_config, len(case.item.turns) - 1
+        if isinstance(systems_config.spec(system), RecordedSpec):
+            return BenchmarkReply(systems_config.replies[system][_name(task, case), last + 1].text or "")
+        if not self._runtime.is_ready([system]):
+            self._runtime.prepare([system])
+        turns: list[Turn] = []
+        for turn in range(last):
+            turns += self._question(system, task, case, turn, "")[0]
+            turns.append(Turn("assistant", text=self._spoken(system, self._request(task, case, turns))))
+        if task.spec.task == "transcription" and (heard := self._hear(system, task, case, last)) is not None:
+            return BenchmarkReply(heard, heard)
+        question, heard = self._question(system, task, case, last, case.instruction)
+        if task.spec.task in ("question_answering", "open"):
+            return BenchmarkReply(self._spoken(system, self._request(task, case, turns + question)), heard)
+        request = self._request(task, case, turns + question)
+        if task.spec.task == "classification":
+            return BenchmarkReply(self._label(system, request, task.spec.labels), heard)
+        return BenchmarkReply(self._written(system, request, MOST_CHARACTERS), heard)
+
+    def _label(self, system: str, request: Request, labels: Sequence[str]) -> str:
+        """A grammar is the second resort, as it forces a model off its own wording and so costs it accuracy."""
+        text = self._written(system, request, _LABEL_CHARACTERS)
+        if (
+            label_in(text, labels, self._runtime.systems_config.language)
+            or not self._runtime.verbatim(system).capabilities.grammar
+        ):
+            return text
+        held = dataclasses.replace(request, grammar=grammar_for(labels))
+        return self._written(system, held, MOST_CHARACTERS).removeprefix(LEAD_IN)
+
+    def _hear(self, system: str, task: Task, case: BenchmarkCase, turn: int) -> str | None:
+        """None for a system that has no Whisper, or a turn that has no sound."""
+        whisper = self._runtime.systems_config.roles(self._runtime.systems_config.spec(system)).get("whisper")
+        if whisper is None:
+            return None
+        key = (whisper, task.name, case.item.id, turn)
+        if key not in self._heard and (sound := self._sounds(task, case, turn)):
+            try:
+                self._heard[key] = self._runtime.transcribe(sound, [system])
+            except NoSpeechError:
+                self._heard[key] = ""
+        return self._heard.get(key)
+
+    def _question(
+        self, system: str, task: Task, case: BenchmarkCase, turn: int, instruction: str
+    ) -> tuple[list[Turn], str | None]:
+        heard = self._hear(system, task, case, turn)
+        if heard == "":
+            raise NoSpeechError("Its Whisper heard no words.")
+        if heard is None and (sound := self._sounds(task, case, turn)):
+            # A message holds either text or sound, and templates want the roles to alternate.
+            then = [Turn("assistant", text="OK."), Turn("user", text=instruction)] if instruction else []
+            return [Turn("user", sound=sound), *then], None
+        text = heard or case.item.turns[turn].text or ""
+        return [Turn("user", text=f"{quoted(text)}\n\n{instruction}" if instruction else text)], heard
+
+    def _request(self, task: Task, case: BenchmarkCase, turns: list[Turn]) -> Request:
+        seed = derive_seed(self._seed, case.key, len(turns))
+        return Request(tuple(turns), item=_name(task, case), seed=seed)
+
+    def _spoken(self, system: str, request: Request) -> str:
+        """The reply as a participant would get it: cleaned, and ended at the study's word limit."""
+        pieces = self._runtime.system(system).respond(request, threading.Event())
+        return delivered_text(pieces).strip()
+
+    def _written(self, system: str, request: Request, most: int) -> str:
+        """The reply as the model wrote it, up to `most` characters after any thinking."""
+        text, read, cancel = "", 0, threading.Event()
+        habit = Habit(
+            marks_thoughts="chat"
+            in self._runtime.systems_config.roles(self._runtime.systems_config.spec(system))
+        )
+        with contextlib.closing(self._runtime.verbatim(system).respond(request, cancel)) as pieces:
+            answer = AnswerStream(pieces, Normaliser(clean=False), habit)
+            for piece in answer:
+                if isinstance(piece, Forgot):
+                    raise ResponseError("The item is too long for the system's `context`.")
+                read += len(piece.text) if isinstance(piece, Text) else 0
+                if isinstance(piece, str | Retracted):
+                    text = text + piece if isinstance(piece, str) else ""
+                if len(text) > most and answer.up_to_a_late_closing(cancel) is not None:
+                    text = ""
+                elif len(text) > most or (read > MOST_CHARACTERS and not text):
+                    break
+        return text
+
+
+def _name(task: Task, case: BenchmarkCase) -> str:
+    """Ids repeat between sets, so a recorded reply is found under both names."""
+    return f"{task.name}/{case.item.id}"

@@ -1,0 +1,62 @@
+"""A whole pass over benchmarks: choosing the tasks, and loading the systems and any judge."""
+
+import contextlib
+from collections.abc import Callable, Collection, Sequence
+
+from talkbooth.inference.runtime.system_runtime import SystemRuntime
+from talkbooth.inference.store import Store
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.progress import Counting
+from talkbooth.study.design.study import Study
+from talkbooth.study.evaluation.benchmarks import tasks
+from talkbooth.study.evaluation.benchmarks.record import BenchmarkCounts
+from talkbooth.study.evaluation.benchmarks.run import run_benchmarks, systems_config_of
+from talkbooth.study.evaluation.judging import judge as judges
+from talkbooth.study.responses.loading import line_up
+from talkbooth.study.session.rehearsal.clips import any_voice
+
+MOST_ERRORS = 5
+
+
+def usual_tasks(study: Study, store: Store) -> list[tasks.Task]:
+    """The study's own, or else the synthetic sample."""
+    if study.settings.benchmarks:
+        return tasks.read_tasks(study.folder, study.settings.benchmarks)
+    if study.settings.language != "en":
+        raise StudyError("The sample set is in English. Name a folder of items, or add [[benchmarks]].")
+    return tasks.samples(any_voice(study, store, "Name a folder of recorded items"))
+
+
+def benchmark_study(
+    study: Study,
+    store: Store,
+    wanted: Sequence[tasks.Task],
+    counting: Counting,
+    *,
+    systems: Sequence[str] = (),
+    judge_name: str | None = None,
+    only: Collection[tuple[str, str]] | None = None,
+    ran: Callable[[SystemRuntime], object] = lambda _: None,
+) -> BenchmarkCounts:
+    with contextlib.ExitStack() as stack:
+        runtime, judge = (
+            stack.enter_context(line_up(study, store, systems_config_of(study, wanted, systems))),
+            None,
+        )
+        if any(each.spec.task == "open" for each in wanted):
+            spec = judges.choose(study.settings, store, judge_name)[0]
+            judge = judges.Judge(
+                stack.enter_context(judges.line_up(study.settings, spec, store)), transcripts=True
+            )
+        tally = run_benchmarks(study, wanted, runtime, judge, only, counting)
+        ran(runtime)
+    if not tally.given and not tally.earlier:
+        raise StudyError("\n".join(["No item got an answer.", *problems_of(tally)]))
+    return tally
+
+
+def problems_of(tally: BenchmarkCounts) -> list[str]:
+    lines = [
+        f"{who}: {count:,} failed. {error}" for (who, error), count in tally.errors.most_common(MOST_ERRORS)
+    ]
+    return [*lines, *["The next run tries the failed ones again."] * bool(lines), *tally.notes]

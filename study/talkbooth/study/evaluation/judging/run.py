@@ -1,0 +1,190 @@
+"""One judge's pass over a study. Each verdict is durable once given, so the work can stop anywhere."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import filelock
+
+from talkbooth.inference.base.errors import NoSpeechError, ResponseError
+from talkbooth.inference.base.sound import SPEECH_RATE, resample
+from talkbooth.inference.base.sound_files import SoundFileError, read_sound
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.design.schedule import derive_seed
+from talkbooth.study.design.study import Study
+from talkbooth.study.evaluation.judging import prompts
+from talkbooth.study.evaluation.judging.cases import JudgeCase, JudgedDialogue
+from talkbooth.study.evaluation.judging.judge import Judge
+from talkbooth.study.evaluation.judging.prompts import Utterance
+from talkbooth.study.record import database, events, layout, study_log
+from talkbooth.study.record.journal import Journal
+
+# A server that fails this often in a row is taken to be down.
+MOST_FAILURES = 10
+_KEPT_CHARACTERS = 2000
+
+
+@dataclass
+class JudgeCounts:
+    """Counts of cases, which say nothing of who won.
+
+    `withheld` lack consent to go to a server, and in `unasked` of them the study asked for none.
+    """
+
+    earlier: int = 0
+    given: int = 0
+    withheld: int = 0
+    unasked: int = 0
+    not_tried: int = 0
+    errors: Counter[str] = field(default_factory=Counter)
+
+
+@contextlib.contextmanager
+def one_at_a_time(folder: Path) -> Iterator[None]:
+    try:
+        with filelock.FileLock(folder / ".judge.lock", timeout=0):
+            yield
+    except filelock.Timeout:
+        raise StudyError(f"A judge is at work on {folder} already. Wait for it, or stop it.") from None
+
+
+def judge_cases(
+    study: Study,
+    judge: Judge,
+    cases: Sequence[JudgeCase],
+    *,
+    simulated: bool,
+    include_unasked: bool = False,
+    progress: Callable[[int], Callable[[], None]] = lambda total: lambda: None,
+) -> JudgeCounts:
+    """Give the verdicts that are missing. `progress` gets their number, and returns what to call after each."""
+    with one_at_a_time(study.folder), contextlib.closing(_Writer(study.folder, judge)) as writer:
+        with database.reading(study.folder) as db:
+            query = "SELECT (dialogue_a, dialogue_b, question), error IS NULL FROM verdicts WHERE judge = ?"
+            done = dict(
+                db.execute(f"{query} AND fingerprint = ?", [judge.name, judge.fingerprint]).fetchall()
+            )
+        tally, wanted = JudgeCounts(), []
+        # Those that failed before go last, so that they never hold up the rest.
+        for case in sorted(cases, key=lambda case: case.key in done):
+            about = case.dialogues[0]
+            allowed = include_unasked if about.may_send is None else about.may_send
+            if done.get(case.key):
+                tally.earlier += 1
+            elif judge.url and about.session and not (simulated or allowed):
+                tally.withheld += 1
+                tally.unasked += about.may_send is None
+            else:
+                wanted.append(case)
+        step, failures = progress(len(wanted)), 0
+        for place, case in enumerate(wanted):
+            if judge.url and failures == MOST_FAILURES:
+                tally.not_tried = len(wanted) - place
+                break
+            session = case.dialogues[0].session
+            judge.load()
+            if writer.append(session, None):
+                verdict = _verdict(study, judge, case, simulated)
+                if writer.append(session, verdict):
+                    tally.given += not verdict.error
+                    tally.errors.update([verdict.error] if verdict.error else [])
+                failures = failures + 1 if verdict.error else 0
+            step()
+    database.update(study.folder)
+    return tally
+
+
+def _verdict(study: Study, judge: Judge, case: JudgeCase, simulated: bool) -> events.Judged:
+    criterion = case.criterion
+    fact = events.Judged(
+        judge=judge.name,
+        fingerprint=judge.fingerprint,
+        simulated=simulated,
+        dialogues=tuple(each.id for each in case.dialogues),
+        question=criterion.id if criterion else None,
+        level=criterion.level if criterion else None,
+        text=criterion.prompt.text if criterion else None,
+    )
+    try:
+        said = [list(_utterances(study.folder, judge, each)) for each in case.dialogues]
+        if criterion:
+            turns, grammar = (
+                prompts.about_criterion(said[0], criterion.prompt.text),
+                prompts.CRITERION_GRAMMAR,
+            )
+        else:
+            turns = prompts.about_pair(said[0], said[1], last_turn_only=case.dialogues[0].last_turn_only)
+            grammar = prompts.PAIR_GRAMMAR
+        answer = judge.ask(turns, grammar, derive_seed(study.settings.seed, *map(str, case.key)))
+    except (ResponseError, NoSpeechError, SoundFileError) as error:
+        return fact.model_copy(update={"error": str(error)})
+    label = prompts.read_value(answer) if criterion else prompts.read_winner(answer)
+    forms = {"sound" if each.sound else "text" for dialogue in said for each in dialogue}
+    return fact.model_copy(
+        update={
+            "value" if criterion else "winner": label,
+            "error": "The judge's answer is not one of the words that it was asked for."
+            if label is None
+            else None,
+            "raw_text": answer[-_KEPT_CHARACTERS:],
+            "given": forms.pop() if len(forms) == 1 else "mixed",
+        }
+    )
+
+
+def _utterances(folder: Path, judge: Judge, dialogue: JudgedDialogue) -> Iterator[Utterance]:
+    def utterance(speaker: str, text: str | None, audio: str | None, cues: str | None = None) -> Utterance:
+        if audio is None or (text and not judge.hears):
+            return Utterance(speaker, text, cues=cues)
+        sound = resample(read_sound(folder / audio), SPEECH_RATE)
+        if judge.hears:
+            return Utterance(speaker, text, sound, cues)
+        try:
+            return Utterance(speaker, judge.runtime.transcribe(sound), cues=cues)
+        except NoSpeechError:
+            return Utterance(speaker, None, cues=cues)
+
+    for each in dialogue.exchanges:
+        # A synthetic voice does not act its cues, so there the notes are all that tells of them.
+        audible = judge.hears and each.question_audio and not each.synthetic
+        yield utterance("User", each.question, each.question_audio, None if audible else each.cues)
+        yield utterance("Assistant", each.reply, each.reply_audio)
+
+
+class _Writer:
+    """Verdicts on a participant's own words go in a run of their own, which their withdrawal deletes whole."""
+
+    def __init__(self, folder: Path, judge: Judge) -> None:
+        self._folder = folder
+        self._opening = events.JudgeStarted(judge=judge.name, url=judge.url, description=judge.description)
+        self._runs: dict[str | None, str] = {}
+        self._shared: Journal | None = None
+
+    def append(self, session: str | None, verdict: events.Judged | None) -> bool:
+        """False if that participant has withdrawn. With no verdict, it only makes sure of the opening."""
+        if session is None:
+            self._shared = self._shared or self._open(None)
+            self._write(self._shared, verdict)
+            return True
+        with layout.deciding(self._folder):
+            if session in study_log.withdrawn_sessions(self._folder):
+                return False
+            with contextlib.closing(self._open(session)) as journal:
+                self._write(journal, verdict)
+        return True
+
+    def close(self) -> None:
+        if self._shared:
+            self._shared.close()
+
+    def _open(self, session: str | None) -> Journal:
+        run = self._runs.setdefault(session, layout.run_about(session) if session else layout.new_writer())
+        return Journal(layout.run_journal(self._folder, run), run)
+
+    def _write(self, journal: Journal, verdict: events.Judged | None) -> None:
+        if not journal.seq:
+            journal.append(self._opening)
+        if verdict:
+            journal.append(verdict)

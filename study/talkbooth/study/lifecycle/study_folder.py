@@ -1,0 +1,85 @@
+"""Making a study folder, and opening one."""
+
+import datetime
+import itertools
+import re
+import secrets
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+
+from talkbooth.inference.store import home_folder
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.design.study import Study, load_study
+from talkbooth.study.design.study_file import FILE_NAME, study_folder
+from talkbooth.study.design.toml_edits import set_value
+from talkbooth.study.lifecycle.withdrawal import finish_erasures
+from talkbooth.study.record import durable
+from talkbooth.study.record.merge_transaction import finish_merge
+
+LONGEST_NAME = 50
+_TEMPLATES = files("talkbooth.resources").joinpath("templates")
+
+
+def template_names() -> list[str]:
+    return sorted(
+        each.name.removesuffix(".toml") for each in _TEMPLATES.iterdir() if each.name.endswith(".toml")
+    )
+
+
+def template_descriptions() -> dict[str, list[str]]:
+    """Each one's title and what it is for."""
+    return tomllib.loads(files("talkbooth.resources").joinpath("templates.toml").read_text(encoding="utf-8"))
+
+
+def open_demo(folder: Path | None = None) -> Study:
+    """By default it lies beside the models."""
+    folder = folder or home_folder() / "demo"
+    if not (folder / FILE_NAME).exists():
+        create_study(folder, "demo")
+    return open_study(folder)
+
+
+def folder_for_title(place: Path, title: str) -> Path:
+    """A new folder in `place`, with a name that any drive can hold."""
+    stem = "-".join(re.findall(r"\w+", title.casefold()))[:LONGEST_NAME] or "study"
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(place / name for name in names if not (place / name).exists())
+
+
+def create_study(folder: Path, template: str, title: str | None = None) -> None:
+    """Each new study gets a seed of its own, so that no two share a schedule."""
+    if template not in template_names():
+        raise StudyError(f"There is no template {template!r}. Choose from: {', '.join(template_names())}.")
+    if (folder / FILE_NAME).exists():
+        raise StudyError(f"{folder} is a study already. Choose another folder.")
+    if folder.exists() and not folder.is_dir():
+        raise StudyError(f"{folder} is a file. Name a folder for the study.")
+    text = _TEMPLATES.joinpath(f"{template}.toml").read_text(encoding="utf-8")
+    text = set_value(text, ("title",), title) if title else text
+    text = set_value(text, ("responses", "date"), datetime.date.today())
+    starter = 'items = "items"' in text
+    if starter and (folder / "items").exists():
+        raise StudyError(
+            f"This template brings its own {folder / 'items'}. Move yours aside, or choose another folder."
+        )
+    durable.make_folder(folder.absolute())
+    if starter:
+        durable.make_folder(folder.absolute() / "items")
+        for each in files("talkbooth.resources").joinpath("starter").iterdir():
+            durable.write_file(folder / "items" / each.name, each.read_bytes())
+    durable.write_file(
+        folder / FILE_NAME, text.replace("seed = 0", f"seed = {secrets.randbelow(10**6)}").encode()
+    )
+
+
+def open_folder(path: Path) -> Path:
+    """Every command starts here, so that a merge or a withdrawal which a crash cut short is finished first."""
+    folder = study_folder(path)
+    finish_merge(folder)
+    finish_erasures(folder)
+    return folder
+
+
+def open_study(path: Path) -> Study:
+    return load_study(open_folder(path))

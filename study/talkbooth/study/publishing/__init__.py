@@ -1,1 +1,0 @@
-"""What leaves the lab: exports of the data, and reports."""

@@ -1,5 +1,0 @@
-"""A study's report: one page that stands alone, with its figures and tables for a paper."""
-
-from talkbooth.study.publishing.report.bundle import Report, report_study
-
-__all__ = ["Report", "report_study"]

@@ -1,0 +1,1 @@
+"""Laying results out for people: tables and notes, the report and the export."""

@@ -1,0 +1,165 @@
+"""An export: the tables in each format, a codebook, and a note on what was held back."""
+
+import importlib.metadata
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from talkbooth.study.analysis.consent_scope import Scope
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.progress import Watch, unwatched
+from talkbooth.study.base.wording import listed, some
+from talkbooth.study.lifecycle.study_folder import open_folder
+from talkbooth.study.record import database
+from talkbooth.study.record.ingest import damage
+from talkbooth.study.reporting.export import formats
+from talkbooth.study.reporting.export.scores import score_tables
+from talkbooth.study.reporting.export.tables import codebook, for_evalica, shared_tables
+from talkbooth.study.reporting.output import SIMULATED, Destination, Written
+
+FORMAT = 1
+FORMATS = ("csv", "parquet", "xlsx")
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """Participants, and those of their votes and ratings that count."""
+
+    participants: int
+    votes: int
+    ratings: int
+
+    def __str__(self) -> str:
+        given = [some(self.votes, "counted vote")] * bool(self.votes or not self.ratings)
+        given += [some(self.ratings, "counted rating")] * bool(self.ratings)
+        return f"{some(self.participants, 'participant')} with {listed(given)}"
+
+
+@dataclass(frozen=True)
+class Held:
+    """`not_quoted` and `vouched` are among those `exported`. `refused` and `unasked` were held back."""
+
+    exported: Contribution
+    not_quoted: Contribution
+    vouched: Contribution
+    refused: Contribution
+    unasked: Contribution
+
+    def sentences(self) -> list[str]:
+        parts = (
+            ("Of these, without their words, as they did not agree to be quoted", self.not_quoted),
+            ("Of these, not asked by Talkbooth, and included on the investigator's word", self.vouched),
+            ("Held back, as they did not agree to sharing", self.refused),
+            ("Held back, as the study did not ask for their consent", self.unasked),
+        )
+        lines = [f"Exported: {self.exported}.", *(f"{why}: {who}." for why, who in parts if who.participants)]
+        if self.exported.participants and any(x.votes or x.ratings for x in (self.refused, self.unasked)):
+            lines.append("Results from this export therefore differ from the study's own.")
+        return lines
+
+
+@dataclass(frozen=True)
+class Export:
+    written: Written
+    simulated: bool
+    held: Held
+    warnings: tuple[str, ...]
+
+
+def export_study(
+    folder: Path,
+    out: Path | None = None,
+    *,
+    wanted: Collection[str] = FORMATS,
+    rehearsal: bool = False,
+    include_unasked: bool = False,
+    watch: Watch = unwatched,
+) -> Export:
+    """Write the real sessions' data, which is logged as unblinding, or else the simulated sessions'."""
+    if unknown := sorted(set(wanted) - set(FORMATS)):
+        raise StudyError(f"There is no format {unknown[0]!r}. Choose from: {', '.join(FORMATS)}.")
+    if out and (suffix := out.suffix.lower()[1:]) in FORMATS and not out.is_dir():
+        raise StudyError(
+            f"An export is a folder of tables with their codebook. Use --out {out.with_suffix('')} --format {suffix}."
+        )
+    folder = open_folder(folder)
+    destination = Destination(folder, "export", out, simulated=rehearsal)
+    watch("Reading the study", 0, 0)
+    with database.reading(folder) as db:
+        scope = Scope(db, rehearsal, include_unasked)
+        tables, held, warnings = shared_tables(scope), _held(scope), damage(db)
+        sessions = [
+            session for (session,) in scope.rows("SELECT session FROM people WHERE shares ORDER BY 1")
+        ]
+        tables += score_tables(scope, folder, sessions)
+        titles = scope.rows("SELECT settings ->> 'title' FROM people ORDER BY session DESC LIMIT 1")
+        others = db.execute("SELECT count(*) FROM sessions WHERE simulated != ?", [rehearsal]).fetchall()[0][
+            0
+        ]
+
+    about = _about(titles[0][0] if titles else None, held, rehearsal, damaged=bool(warnings))
+    extra = [for_evalica(tables[0])] if "csv" in wanted else []
+    book = codebook([*tables, *extra])
+    files = {"README.txt": "\n\n".join(about).encode() + b"\n", "codebook.csv": formats.as_csv(book)}
+    if "csv" in wanted:
+        watch("Making the CSV files", 0, 0)
+        files |= {f"{table.name}.csv": formats.as_csv(table) for table in (*tables, *extra)}
+    if "parquet" in wanted:
+        watch("Making the Parquet files", 0, 0)
+        files |= {f"{table.name}.parquet": formats.as_parquet(table) for table in tables}
+    if "xlsx" in wanted:
+        files["data.xlsx"] = formats.as_workbook(
+            [*tables, codebook(tables)], about, simulated=rehearsal, watch=watch
+        )
+        cells = (value for table in tables for row in table.rows for value in row if isinstance(value, str))
+        if long := sum(len(cell) > formats.LONGEST_CELL for cell in cells):
+            warnings.append(
+                f"Texts cut in data.xlsx, whose cells hold {formats.LONGEST_CELL:,} characters: {long}. "
+                "CSV and Parquet keep them whole."
+            )
+    if held.unasked.participants:
+        warnings.append(
+            "Some participants were never asked for consent. If they agreed another way both to sharing and "
+            "to being quoted, add --include-unasked."
+        )
+    if not held.exported.votes and not held.exported.ratings:
+        hint = f" Export the {'real votes without' if rehearsal else 'simulated votes with'} --rehearsal."
+        warnings.append(f"The export holds no votes or ratings that count.{hint * bool(others)}")
+    judgements = sum(len(table.rows) for table in tables if table.name in ("votes", "left_out", "ratings"))
+    watch("Saving the export", 0, 0)
+    written = destination.write(files, votes=judgements, sessions=sessions)
+    return Export(written, rehearsal, held, tuple(warnings))
+
+
+def _held(scope: Scope) -> Held:
+    def share(condition: str) -> Contribution:
+        counted = "(SELECT count(*) FROM {} JOIN people USING (session) WHERE left_out IS NULL AND {})"
+        parts = ", ".join(counted.format(view, condition) for view in ("votes", "ratings"))
+        return Contribution(*scope.rows(f"SELECT count(*), {parts} FROM people WHERE {condition}")[0])
+
+    return Held(
+        exported=share("shares"),
+        not_quoted=share("shares AND NOT quotes"),
+        vouched=share("shares AND NOT asked AND NOT people.simulated"),
+        refused=share("NOT shares AND asked"),
+        unasked=share("NOT shares AND NOT asked"),
+    )
+
+
+def _about(title: str | None, held: Held, simulated: bool, *, damaged: bool) -> list[str]:
+    version = importlib.metadata.version("talkbooth")
+    return [
+        *[SIMULATED] * simulated,
+        f"Study: {title or 'no sessions yet'}",
+        f"Exported on {datetime.now(UTC):%Y-%m-%d} by Talkbooth {version}, in export format {FORMAT}.",
+        " ".join(held.sentences()),
+        *["Part of the study's record was damaged, so some events are missing."] * damaged,
+        "The votes table holds the votes that count, and the codebook describes every column. One person's "
+        "votes are not independent, so cluster any interval by participant. A trial that failed has no vote, "
+        "so a ranking of the votes alone can favour a system that often fails: see the failures table.",
+        "Never included: recordings, dates and times of day, moderators' notes, pilot sessions, and people "
+        "who declined, were screened out or have withdrawn.",
+        "CSV files are UTF-8. Text that a spreadsheet would turn into a formula, a number or a date begins "
+        "with a tab, which a program should strip. Parquet and xlsx hold the text unchanged.",
+    ]

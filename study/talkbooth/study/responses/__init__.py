@@ -1,0 +1,1 @@
+"""Getting replies from the systems, during a session or ahead of time."""

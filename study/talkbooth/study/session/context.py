@@ -1,0 +1,148 @@
+"""What every step of a session shares."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from talkbooth.inference.base.errors import ModelError, NoSpeechError, ResponseError
+from talkbooth.inference.base.sound import Sound
+from talkbooth.inference.base.sound_files import SoundFileError, read_sound
+from talkbooth.study.design.settings import Prompt
+from talkbooth.study.design.study import Study
+from talkbooth.study.record import events
+from talkbooth.study.record.session_progress import SessionProgress
+from talkbooth.study.record.session_record import SessionRecord
+from talkbooth.study.responses.cache import GenerationError, ResponseCache
+from talkbooth.study.session.devices import SessionDevices
+
+T = TypeVar("T")
+
+
+class SessionContext:
+    def __init__(self, study: Study, record: SessionRecord, devices: SessionDevices) -> None:
+        self.study = study
+        self.record = record
+        self.devices = devices
+        self.texts = study.texts
+        self.notice = ""
+        """The key of a text for the next screen, such as why the participant is asked again."""
+        self.drafts: dict[str, str] = {}
+        """Typed text by screen, which outlives a pause."""
+        self.takes: dict[tuple[int, int], Sound] = {}
+        """The questions of the trial in hand, by trial and attempt, for a system that remembers their sound."""
+        self.fresh: tuple[int, int] | None = None
+        """The attempt whose stored responses have entered the record and are yet to be shown."""
+        self.cache = ResponseCache(study, devices.runtime)
+        self.loading: tuple[events.Assignment | None, Future[None]] | None = None
+        self._loader = ThreadPoolExecutor(1, "session loading")
+        self._jobs = ThreadPoolExecutor(4, "session job")
+        # A queue of their own, so that a backlog of reasons cannot hold up a job that a participant waits for.
+        self._scribe = ThreadPoolExecutor(1, "reason transcript")
+        self._transcripts: dict[tuple[int, int], Future[str | None]] = {}
+        for reason in list(record.progress.untranscribed.values()):
+            self.transcribe_reason(reason, None)
+
+    @property
+    def progress(self) -> SessionProgress:
+        return self.record.progress
+
+    @property
+    def keeps_audio(self) -> bool:
+        return self.study.settings.consent is None or self.progress.consent.get("keep_audio", False)
+
+    @property
+    def transcribing(self) -> bool:
+        return bool(self._transcripts)
+
+    def start(self, job: Callable[[], T], queue: ThreadPoolExecutor | None = None) -> Future[T]:
+        future = (queue or self._jobs).submit(job)
+        future.add_done_callback(lambda _: self.devices.wake.set())
+        return future
+
+    @property
+    def busy(self) -> bool:
+        return self.loading is not None and not self.loading[1].done()
+
+    def is_ready(self, trial: events.Assignment) -> bool:
+        if trial.item is None:
+            return self.devices.runtime.is_ready(trial.systems)
+        return not any(self.cache.missing(trial.block, trial.item, system) for system in trial.systems)
+
+    def load(self, trial: events.Assignment | None) -> Future[None]:
+        """Make a trial ready in the background. Asking again joins that job, or gets the error that it ended in."""
+
+        def job() -> None:
+            if trial is None or trial.item is None:
+                self.devices.runtime.prepare(trial.systems if trial else ())
+                return
+            # Each is tried, or else an item that defeats both would count against A alone.
+            failures = []
+            for system in dict.fromkeys(trial.systems):
+                try:
+                    self.cache.generate(trial.block, trial.item, system)
+                except GenerationError as error:
+                    failures.append(error)
+            if failures:
+                raise ExceptionGroup("A trial's responses could not be made.", failures)
+
+        if self.loading is None or self.loading[0] != trial or not (self.busy or self.loading[1].exception()):
+            self.loading = trial, self.start(job, self._loader)
+        return self.loading[1]
+
+    def recording_of(self, prompt: Prompt) -> Sound | None:
+        try:
+            return self.study.recording_of(prompt)
+        # It was there when the study was read. Its words are on the screen, so the session can go on.
+        except SoundFileError:
+            return None
+
+    def recording_for(self, key: str) -> Sound | None:
+        """That of one of the session's own texts, or of none if the key is empty."""
+        return self.recording_of(self.texts.prompt(key)) if key else None
+
+    def say(self, *sounds: Sound | None) -> None:
+        """Stop whatever is playing, and play these in turn."""
+        self.devices.speaker.stop()
+        for sound in filter(None, sounds):
+            self.devices.speaker.play(sound)
+
+    def take_notice(self) -> str:
+        key, self.notice = self.notice, ""
+        return key
+
+    def transcribe_reason(self, reason: events.Reasoned, sound: Sound | None) -> None:
+        def transcribe() -> str | None:
+            runtime = self.devices.runtime
+            if sound is None and reason.audio is None:
+                return None
+            speech = sound or read_sound(self.study.folder / (reason.audio or ""))
+            try:
+                try:
+                    return runtime.transcribe(speech)
+                except ResponseError:
+                    runtime.prepare([])
+                    return runtime.transcribe(speech)
+            except NoSpeechError:
+                return None
+
+        self._transcripts[reason.trial, reason.attempt] = self.start(transcribe, self._scribe)
+
+    def collect_transcripts(self, *, wait: bool = False) -> None:
+        for (trial, attempt), future in list(self._transcripts.items()):
+            if wait or future.done():
+                del self._transcripts[trial, attempt]
+                try:
+                    self.record.write(
+                        events.ReasonTranscribed(trial=trial, attempt=attempt, text=future.result())
+                    )
+                except (ResponseError, ModelError, SoundFileError) as error:
+                    self.record.write(
+                        events.Noted(text=f"A reason was not transcribed: {error}", trial=trial)
+                    )
+
+    def close(self) -> None:
+        self.cache.cancel.set()
+        self.collect_transcripts(wait=True)
+        self._scribe.shutdown()
+        for jobs in (self._loader, self._jobs):
+            jobs.shutdown(wait=False, cancel_futures=True)

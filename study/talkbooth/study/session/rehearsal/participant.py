@@ -1,0 +1,113 @@
+"""A simulated participant, who sees only what a real one would."""
+
+import random
+from collections.abc import Callable, Sequence
+
+from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.runtime.system_runtime import SystemRuntime
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.design.study import Study
+from talkbooth.study.record.session_record import SessionRecord
+from talkbooth.study.session.commands import CONTINUE, Choose, Moderate, Press, Release, Type
+from talkbooth.study.session.devices import SessionDevices
+from talkbooth.study.session.rehearsal.clips import Clip
+from talkbooth.study.session.rehearsal.devices import ClipMicrophone, SilentSpeaker, SkippingClock
+from talkbooth.study.session.session import Session
+from talkbooth.study.session.steps.listening import LiveStep
+from talkbooth.study.session.views import View
+
+TICK_S = 0.03
+TIES = 0.2
+SIMULATED = "Simulated."
+
+
+class SimulatedParticipant:
+    """Asks the clips in turn, agrees to everything, rates by chance, and leans towards the longer reply."""
+
+    def __init__(self, study: Study, runtime: SystemRuntime, clips: Sequence[Clip], *, paced: bool) -> None:
+        self._study = study
+        self._clips = clips
+        self._clock = SkippingClock()
+        self._microphone = ClipMicrophone(self._clock, paced=paced)
+        self._devices = SessionDevices(runtime, self._microphone, SilentSpeaker(self._clock), self._clock)
+        self._random = random.Random(study.settings.seed)
+        self._unheard = 0
+        self._asked = ""
+        self.takes: list[str] = []
+        """The name of the clip in each question so far."""
+
+    @property
+    def mute(self) -> bool:
+        """Every clip in a row went unheard, so trying them again would be no use."""
+        return bool(self._clips) and self._unheard >= len(self._clips)
+
+    def perform(self, record: SessionRecord, on_trial: Callable[[], None] = lambda: None) -> None:
+        """Go through one session, and close it."""
+        session, done = Session(self._study, record, self._devices), 0
+        try:
+            session.tick()
+            while not session.finished:
+                if session.pause:
+                    raise ModelError(session.pause.detail or "The rehearsal was paused.")
+                if record.trouble:
+                    raise StudyError(f"{self._study.folder} cannot be written: {record.trouble}.")
+                self._act(session, session.view)
+                for _ in range(done, done := session.console.trials_done):
+                    on_trial()
+        finally:
+            session.handle(Moderate("end", "The rehearsal stopped early."))
+            session.close()
+
+    def _act(self, session: Session, view: View) -> None:
+        if view.talk and view.step != "reason":
+            self._speak(session, view)
+        elif view.choices and view.enabled:
+            if view.field is not None:
+                session.handle(Type(view.screen, SIMULATED))
+            session.handle(Choose(view.screen, self._choice(view)))
+        else:
+            working = isinstance(session.step, LiveStep) and not session.step.answering.finished
+            if working or view.step == "wait":
+                self._wait(TICK_S)
+            else:
+                self._clock.skip(1.0 if view.step == "page" else TICK_S)
+            session.tick()
+
+    def _speak(self, session: Session, view: View) -> None:
+        if view.talk and view.talk.recording:
+            if self._microphone.left_s <= 0:
+                session.handle(Release())
+            else:
+                self._wait(min(TICK_S, self._microphone.left_s))
+                session.tick()
+        elif view.screen == self._asked and view.step == "sound_check" and not view.notice:
+            self._wait(TICK_S)
+            session.tick()
+        else:
+            self._unheard = self._unheard + 1 if view.notice == self._study.texts("no_speech") else 0
+            if self.mute:
+                session.handle(Moderate("end", "No clip holds speech."))
+                return
+            # The sound check borrows clips without using them up.
+            clip = self._clips[(len(self.takes) if view.step == "ask" else self._unheard) % len(self._clips)]
+            self.takes += [clip.name] * (view.step == "ask")
+            self._asked = view.screen
+            self._microphone.load(clip.sound)
+            session.handle(Press())
+
+    def _choice(self, view: View) -> str:
+        if view.step == "vote":
+            a, b = (len(panel.text) + 1 for panel in view.panels)
+            if self._random.random() < TIES:
+                return "tie"
+            return "model_a" if self._random.random() < a / (a + b) else "model_b"
+        if view.step == "rate":
+            return self._random.choice(view.choices).value
+        for question in self._study.settings.screening:
+            if view.screen == f"question {question.id}" and question.accept:
+                return next(choice.value for choice in view.choices if choice.label in question.accept)
+        return CONTINUE if view.field is not None else view.choices[0].value
+
+    def _wait(self, seconds: float) -> None:
+        self._devices.wake.wait(max(0.0, seconds))
+        self._devices.wake.clear()

@@ -1,0 +1,73 @@
+"""The whole study with real models and simulated participants."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from talkbooth.inference.runtime.system_runtime import SystemRuntime
+from talkbooth.study.design.study import Study
+from talkbooth.study.lifecycle import participants, protocol
+from talkbooth.study.record import events, layout
+from talkbooth.study.record.journal import read_events
+from talkbooth.study.session.rehearsal.clips import Clip
+from talkbooth.study.session.rehearsal.participant import SimulatedParticipant
+
+
+@dataclass
+class Attempt:
+    participant: str
+    trial: int
+    turn: int
+    clip: str
+    status: str = "void"
+    transcript: str | None = None
+    responses: tuple[events.Response, ...] = ()
+    shown: events.Presented | None = None
+    errors: tuple[str, ...] = ()
+
+
+def rehearse(
+    study: Study,
+    runtime: SystemRuntime,
+    clips: Sequence[Clip],
+    people: int,
+    *,
+    paced: bool = False,
+    on_trial: Callable[[], None] = lambda: None,
+) -> list[Attempt]:
+    """Every attempt, read back from the journals. It ends early if no clip holds speech."""
+    setup = protocol.setup_of(study, runtime.descriptions)
+    performer = SimulatedParticipant(study, runtime, clips, paced=paced)
+    sessions: list[tuple[str, str]] = []
+    while len(sessions) < people and not performer.mute:
+        record = participants.admit(
+            study, setup, participants.next_id(study.folder, simulated=True), "rehearsal"
+        )
+        sessions.append((record.progress.started.participant, record.progress.session))
+        performer.perform(record, on_trial)
+    takes = iter(performer.takes)
+    journals = ((person, layout.session_journal(study.folder, session)) for person, session in sessions)
+    return [attempt for person, journal in journals for attempt in _attempts(journal, person, takes)]
+
+
+def _attempts(journal: Path, participant: str, takes: Iterator[str]) -> list[Attempt]:
+    attempts: list[Attempt] = []
+    for event in read_events(journal):
+        match fact := event.fact:
+            case events.Asked():
+                attempts.append(Attempt(participant, fact.trial, fact.turn, fact.item or next(takes)))
+            case events.NoSpeech():
+                attempts[-1].status = "no_speech"
+            case events.Voided():
+                attempts[-1].errors = tuple(f"{each.system}: {each.error}" for each in fact.failures) or (
+                    fact.reason or fact.cause,
+                )
+            case events.Responded():
+                attempts[-1].transcript, attempts[-1].responses = fact.transcript, fact.responses
+            case events.Presented():
+                attempts[-1].shown = fact
+            case events.Voted() | events.Rated():
+                for each in attempts:
+                    if each.trial == fact.trial and each.responses and not each.errors:
+                        each.status = "voted"
+    return attempts

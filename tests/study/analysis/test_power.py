@@ -1,0 +1,127 @@
+import itertools
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from talkbooth.ranking import RankingError
+from talkbooth.ranking.power.assumptions import Population
+from talkbooth.study.analysis.power import Assumptions, SchedulePlan, needed, power_with, simulation
+from talkbooth.study.base.errors import StudyError
+from talkbooth.study.design.schedule import schedule, schedules
+from tests.study.fakes import write_items, write_study
+
+
+def z_test_power(votes, win_rate):
+    """For independent wins and losses, tested on the log-odds."""
+    return stats.norm.cdf(special.logit(win_rate) * np.sqrt(votes * win_rate * (1 - win_rate)) - 1.96)
+
+
+@pytest.mark.parametrize("item", [False, True])
+def test_drawn_votes_have_the_win_rate_and_the_ties_that_were_asked_for(item):
+    population = Population(Assumptions(win_rate=0.7, taste=1.2, ties=0.3, item_spread=1), items=item)
+    size, random = 100_000, np.random.default_rng(0)
+
+    def draw(a, b):
+        columns = np.array([[a] * size, [b] * size, range(size), range(size) if item else [-1] * size])
+        return population.votes(random, np.array([1, -1, 0, 0]), columns)
+
+    votes = draw(1, 0)
+    assert np.mean(votes == "model_b") + np.mean(votes == "tie") / 2 == pytest.approx(0.7, abs=0.005)
+    assert np.mean(draw(2, 3) == "tie") == pytest.approx(0.3, abs=0.005)
+
+
+def test_equal_systems_are_told_apart_one_time_in_twenty_and_less_once_corrected():
+    found = power_with(
+        SchedulePlan.plain(3, 9), "rotating", Assumptions(win_rate=0.5, taste=1), 20, simulations=700
+    )
+    assert found.planned.low < 0.05 < found.planned.high
+    assert found.corrected.low < 0.05 / 3 < found.corrected.high
+    assert found.corrected.value < found.planned.value
+
+
+def test_without_tastes_or_ties_the_number_needed_is_the_textbooks():
+    found = needed(
+        SchedulePlan.plain(2, 2), "rotating", Assumptions(taste=0, ties=0), simulations=400
+    ).corrected
+    textbook = next(people for people in itertools.count(1) if z_test_power(2 * people, 0.6) >= 0.8)
+    assert found.low <= textbook <= found.high
+    assert found.high < 1.4 * found.low
+
+
+def test_with_strong_tastes_rotating_pairs_beat_one_pair_each():
+    rotating, one_pair = (
+        power_with(
+            SchedulePlan.plain(4, 12), design, Assumptions(win_rate=0.68, taste=1), 36, simulations=60
+        ).corrected
+        for design in ("rotating", "one_pair")
+    )
+    assert rotating.low > one_pair.high
+
+
+def test_the_votes_ranked_are_those_that_the_studys_schedule_counts(tmp_path, monkeypatch):
+    write_items(tmp_path / "set", {f"q{number}": "Why?" for number in range(7)})
+    blocks = [
+        {"trials": 1, "practice": True},
+        {"trials": 2},
+        {"trials": 3, "items": "set", "attention_checks": 1},
+    ]
+    study = write_study(tmp_path, systems=3, blocks=blocks, mode="text")
+    calls, rank = [], simulation.rank
+    monkeypatch.setattr(simulation, "rank", lambda *a, **k: calls.append((a, k)) or rank(*a, **k))
+    simulator = simulation.Simulator(SchedulePlan.of(study), "rotating", Assumptions(), 0)
+    for people in (5, 8, 6):
+        simulator.study(people)
+
+    slots = [schedule(study.settings, study.item_ids(), slot) for slot in range(6)]
+    assert slots == list(itertools.islice(schedules(study.settings, study.item_ids()), 6))
+    counted = [
+        (n, t) for n, slot in enumerate(slots) for t in slot if not t.practice and len(set(t.systems)) > 1
+    ]
+    (a, b, _), options = calls[-1]
+    names = np.array([system.name for system in study.settings.systems])
+    assert list(zip(options["participant"], names[a], names[b], strict=True)) == [
+        (n, *t.systems) for n, t in counted
+    ]
+    matched = set(zip(options["item"], (trial.item for _, trial in counted), strict=True))
+    assert (len(matched), (None, None) in matched) == (8, True)
+
+
+def test_a_seed_decides_the_result():
+    def run(seed):
+        return power_with(SchedulePlan.plain(2, 10), "rotating", Assumptions(), 20, simulations=50, seed=seed)
+
+    assert run(1) == run(1) != run(2)
+
+
+def test_a_huge_difference_needs_the_fewest_people_and_a_tiny_one_more_than_are_tried():
+    plan = SchedulePlan.plain(2, 40)
+    assert needed(plan, "rotating", Assumptions(win_rate=0.95, taste=0), simulations=50).corrected.value == 5
+    hopeless = needed(SchedulePlan.plain(2, 1), "rotating", Assumptions(win_rate=0.501))
+    assert (hopeless.corrected, hopeless.most_people) == (None, 2000)
+
+
+@pytest.mark.parametrize(
+    ("attempt", "words"),
+    [
+        (lambda: Assumptions(win_rate=60), "such as 0.6 or 60%"),
+        (lambda: Assumptions(win_rate=0.4), "better system"),
+        (lambda: Assumptions(win_rate=float("nan")), "win rate"),
+        (lambda: Assumptions(taste=-1), "taste"),
+        (lambda: Assumptions(ties=1), "ties"),
+        (lambda: SchedulePlan.plain(1, 10), "2 to 40 systems"),
+        (lambda: SchedulePlan.plain(2, 0), "trials"),
+        (lambda: needed(SchedulePlan.plain(2, 5), "rotating", Assumptions(win_rate=0.5)), "no difference"),
+        (
+            lambda: needed(SchedulePlan.plain(2, 5), "rotating", Assumptions(taste=2, ties=0.8)),
+            "cannot tie more than",
+        ),
+        (lambda: needed(SchedulePlan.plain(2, 5), "rotating", Assumptions(), 1), "power"),
+        (lambda: needed(SchedulePlan.plain(2, 5), "rotating", Assumptions(), simulations=3), "simulations"),
+        (lambda: needed(SchedulePlan.plain(2, 5), "rotating", Assumptions(), seed=-1), "seed"),
+        (lambda: power_with(SchedulePlan.plain(2, 5), "rotating", Assumptions(), 4), "from 5 to"),
+    ],
+)
+def test_impossible_input_is_refused(attempt, words):
+    with pytest.raises((StudyError, RankingError), match=words):
+        attempt()

@@ -1,0 +1,77 @@
+import typing
+
+from pydantic import BaseModel
+
+from talkbooth.study.analysis import analyse_study
+from talkbooth.study.analysis.consent_scope import Scope
+from talkbooth.study.design.settings import Settings
+from talkbooth.study.lifecycle import protocol
+from talkbooth.study.record import database, events, layout
+from talkbooth.study.reporting.report.data import ReportData
+from talkbooth.study.reporting.report.sections.settings import WITHHELD, settings_tables
+from tests.study.fakes import write_items
+from tests.study.record.samples import append
+from tests.study.reporting.panel import Panel, panel_study
+
+
+def tables_of(folder):
+    analysis = analyse_study(folder)
+    with database.reading(folder) as db:
+        return [table.rows for table in settings_tables(ReportData(analysis, Scope(db, False, False), ()))]
+
+
+def models_in(annotation):
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [model for part in typing.get_args(annotation) for model in models_in(part)]
+
+
+def test_every_key_of_the_study_file_is_in_the_methods_or_is_withheld_on_purpose(tmp_path):
+    write_items(tmp_path / "secret-items", {"tea": "Tea?"})
+    (tmp_path / "secret-replies").mkdir()
+    (tmp_path / "secret-replies" / "replies.csv").write_text("item,text\ntea,Yes.\n", encoding="utf-8")
+    server = {"url": "http://127.0.0.1:9/secret", "key_variable": "SECRET_KEY", "model": "/secret/three.gguf"}
+    study = panel_study(
+        tmp_path,
+        systems=[
+            {"name": "w", "model": "one"},
+            {"name": "x", "model": "two", "kind": "audio"},
+            {"name": "y", "kind": "server", **server},
+            {"name": "z", "kind": "recorded", "folder": "secret-replies"},
+        ],
+        scales=[{"id": "ease", "prompt": "How easy?", "points": ["Hard", "Easy"]}],
+        blocks=[
+            {"trials": 1, "items": "secret-items"},
+            {"kind": "break"},
+            {"kind": "rating", "trials": 1, "scales": ["ease"], "items": "secret-items"},
+        ],
+        machine={"microphone": "Secret's headset"},
+    )
+    started = {"participant": "P1", "kind": "real", "amendment": 0, "withdrawal_code": "C"}
+    facts = [
+        events.SessionStarted(**started, setup=Panel(study).setup),
+        events.Scheduled(slot=0, schedule=()),
+    ]
+    append(layout.session_journal(tmp_path, layout.new_writer()), facts)
+    own, systems = tables_of(tmp_path)
+    stated = {f"blocks.{key.partition('.')[2]}" if key.startswith("blocks[") else key for key, _ in own}
+    stated |= {f"systems.{row[0]}" for row in systems if row[0]}
+
+    keys = set()
+    for name, field in Settings.model_fields.items():
+        inner = [] if name in WITHHELD else models_in(field.annotation)
+        keys |= {f"{name}.{key}" for model in inner for key in model.model_fields} or {name}
+    assert (keys - WITHHELD, WITHHELD - keys) == (stated, set())
+    assert {"questions.quick_decoding", "questions.transcribe_early", "systems.repeat_penalty"} <= stated
+    assert "secret" not in str([own, systems]).lower()
+
+
+def test_a_value_that_an_amendment_changed_is_given_for_each_amendment(tmp_path):
+    systems = [{"name": "x", "model": "one", "repeat_penalty": 1.25}, {"name": "y", "model": "two"}]
+    Panel(panel_study(tmp_path, systems=systems)).add("P1")
+    later = Panel(panel_study(tmp_path, systems=systems, questions={"quick_decoding": True}))
+    protocol.amend(later.study, later.setup, "Too slow.")
+    later.add("P2")
+    own, systems = tables_of(tmp_path)
+    assert ("questions.quick_decoding", "false (as frozen); true (amendment 1)") in own
+    assert {("repeat_penalty", "x", "1.25"), ("", "y", "1.0"), ("top_p", "All", "0.9")} <= set(systems)
