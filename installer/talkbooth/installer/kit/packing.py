@@ -15,6 +15,7 @@ from talkbooth.installer.kit import bundle, contents, launcher
 from talkbooth.installer.kit.manifest import Kit, verify_kit
 from talkbooth.installer.kit.plan import UNFINISHED, KitPlan, KitRequest, Source, plan_kit, source_of
 from talkbooth.installer.streams import PartWriter, blocks
+from talkbooth.resources.renaming import delete
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.progress import Advance, Watch, counting, tally, unwatched
 from talkbooth.study.design.study import Study
@@ -70,25 +71,25 @@ def _write_or_clear(plan: KitPlan, watch: Watch) -> None:
     except BaseException:
         with contextlib.suppress(OSError):
             _clear(target)
-            (target / UNFINISHED).unlink()
+            delete(target / UNFINISHED)
             if not existed:
                 target.rmdir()
         raise
-    (target / UNFINISHED).unlink()
+    delete(target / UNFINISHED)
     durable.sync_folder(target)
 
 
 def _clear(target: Path) -> None:
     """Of an unfinished kit's files. Anything else that was put there stays."""
     for name in (KIT_NAME, site_documents.GUIDE, site_documents.DATA_SHEET, *launcher.NAMES.values()):
-        (target / name).unlink(missing_ok=True)
+        delete(target / name)
     for path in sorted(
         (x for name in _FOLDERS for x in (target / name, *(target / name).rglob("*"))), reverse=True
     ):
         if path.is_dir() and not any(path.iterdir()):
             path.rmdir()
         elif path.is_file() and _CARRIED.fullmatch(path.relative_to(target).as_posix()):
-            path.unlink()
+            delete(path)
 
 
 def _write(plan: KitPlan, watch: Watch) -> None:

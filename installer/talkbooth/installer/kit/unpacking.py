@@ -13,6 +13,7 @@ from talkbooth.inference.store import Store
 from talkbooth.inference.store.manifest import Manifest, StoredFile, read_manifest
 from talkbooth.installer.kit.manifest import COPY_AGAIN, Kit, read_kit, verify_kit
 from talkbooth.installer.streams import blocks, checksum, require_room
+from talkbooth.resources.renaming import delete
 from talkbooth.study.base.errors import StudyError, TooNewError
 from talkbooth.study.base.progress import Advance, Watch, tally, unwatched
 from talkbooth.study.lifecycle import station, withdrawal
@@ -75,7 +76,7 @@ def unpack(source: Path, folder: Path, watch: Watch = unwatched) -> Unpacked:
         and not (name in earlier and _has(folder, name, earlier[name]))
     ]
     for name in outdated:
-        (folder / name).unlink(missing_ok=True)
+        delete(folder / name)
     for name, file in files.items():
         _copy(source, offered, file, folder / name, advance)
     durable.write_file(folder / station.KIT_NAME, kit.to_bytes())

@@ -15,6 +15,7 @@ from talkbooth.installer.returns.archive import ReturnHeader
 from talkbooth.installer.returns.collecting import Listing, holdings, keyring_of, open_anyway, seal, size_of
 from talkbooth.installer.returns.importing import settle, summary, taking
 from talkbooth.installer.streams import checksum, require_room
+from talkbooth.resources.renaming import delete, rename
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.progress import Advance, Watch, tally, unwatched
 from talkbooth.study.lifecycle import withdrawal
@@ -48,7 +49,7 @@ def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
     withdrawn = study_log.withdrawn_sessions(folder)
     for path in place.glob("*"):
         if (ours := _OURS.fullmatch(path.name)) and ours["session"] in {*withdrawn, None}:
-            path.unlink()
+            delete(path)
     # The log of a computer that this one replaced can tell of them too. This one's takes over the rest of it.
     others = (x for x in place.glob(f"[!.]*-log{archive.SUFFIX}") if not x.name.startswith(install))
     outdated = {
@@ -74,12 +75,12 @@ def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
         if stored is None or stored.files != header.files:
             require_room(place, size_of(listing), "The backup")
             if stored and not _only_grew(stored, listing):
-                path.rename(path.with_stem(f"{path.stem}-{stored.id[:8]}"))
+                rename(path, path.with_stem(f"{path.stem}-{stored.id[:8]}"))
             seal(path, header, listing, held.kit, lambda amount: advance(amount // 2), backup=True)
     header = held.header(held.rest, held.next_sequence())
     seal(place / f"{install}-log{archive.SUFFIX}", header, held.rest, held.kit, lambda _: None, backup=True)
     for path in outdated:
-        path.unlink()
+        delete(path)
     if drive.stat().st_dev == folder.stat().st_dev:
         warnings.append(
             "This backup is on the same drive as the station, and would be lost with it. Use a second drive."

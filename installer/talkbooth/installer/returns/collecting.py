@@ -14,6 +14,7 @@ from talkbooth.installer.kit.manifest import Kit, read_kit
 from talkbooth.installer.returns import archive
 from talkbooth.installer.returns.archive import Keyring, ReturnHeader
 from talkbooth.installer.streams import checksum, require_room
+from talkbooth.resources.renaming import delete, rename
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.progress import Advance, Watch, tally, unwatched
 from talkbooth.study.design.study_file import study_folder
@@ -169,14 +170,14 @@ def seal(
     finally:
         for part in archive.parts_of(draft):
             with contextlib.suppress(OSError):
-                part.unlink()
+                delete(part)
 
 
 def _replace(parts: list[Path], target: Path) -> None:
     for stale in archive.parts_of(target)[len(parts) :]:
-        stale.unlink()
+        delete(stale)
     for number, part in reversed(list(enumerate(parts, start=1))):
-        part.replace(archive.part_of(target, number))
+        rename(part, archive.part_of(target, number))
     durable.sync_folder(target.absolute().parent)
 
 

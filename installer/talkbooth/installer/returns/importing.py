@@ -11,6 +11,7 @@ from talkbooth.installer.returns import archive, versions
 from talkbooth.installer.returns.archive import Keyring, ReturnHeader
 from talkbooth.installer.returns.collecting import STATION_ENTRIES
 from talkbooth.installer.streams import require_room
+from talkbooth.resources.renaming import delete, rename
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.progress import Watch, tally
 from talkbooth.study.lifecycle.erasure import Erasure
@@ -111,7 +112,7 @@ class _Taker:
         """Runs about these sessions are erased afterwards, as after any withdrawal."""
         for path in layout.log_journals(self._transaction.folder):
             if study_log.is_about(path.read_bytes(), self._withdrawn):
-                path.unlink()
+                delete(path)
 
     def _has_withdrawn(self, session: str, first: events.Fact) -> bool:
         if session in self._withdrawn:
@@ -134,7 +135,7 @@ class _Taker:
             for session in fact.sessions if isinstance(fact, events.Withdrawn) else ():
                 self._require_own(header, session)
         (self._transaction.folder / layout.LOG).mkdir(exist_ok=True)
-        place.replace(self._transaction.folder / name)
+        rename(place, self._transaction.folder / name)
 
     def _require_own(self, header: ReturnHeader, session: str) -> None:
         if self._places.get(session, header.station) != header.station:

@@ -9,6 +9,7 @@ import hashlib
 import json
 from pathlib import Path
 
+from talkbooth.resources.renaming import rename
 from talkbooth.study.record import layout
 from talkbooth.study.record.journal import split_lines
 from talkbooth.study.record.merge_transaction import MergeTransaction
@@ -35,9 +36,9 @@ def join(transaction: MergeTransaction, unit: str, incoming: Path) -> bool:
     own = transaction.editable(unit)
     (own / place).mkdir(exist_ok=True)
     for sound in sounds:
-        sound.replace(own / place / sound.name)
+        rename(sound, own / place / sound.name)
     if not before:
-        (incoming / layout.JOURNAL).replace(own / place / layout.JOURNAL)
+        rename(incoming / layout.JOURNAL, own / place / layout.JOURNAL)
     elif not lines.keys() <= before.keys():
         united = before | lines
         (own / place / layout.JOURNAL).write_bytes(b"".join(united[n] + b"\n" for n in sorted(united)))
@@ -72,7 +73,7 @@ def _elect(folder: Path) -> None:
     versions = {}
     for version in set_aside(folder):
         lines = _lines(version)
-        versions[version.rename(folder / _aside_name(lines))] = _reach(lines)
+        versions[rename(version, folder / _aside_name(lines))] = _reach(lines)
     winner = max(versions, key=versions.__getitem__)
     _move(winner, folder)
     winner.rmdir()
@@ -81,4 +82,4 @@ def _elect(folder: Path) -> None:
 def _move(source: Path, target: Path) -> None:
     target.mkdir(exist_ok=True)
     for path in [source / layout.JOURNAL, *source.glob("*.wav")]:
-        path.replace(target / path.name)
+        rename(path, target / path.name)

@@ -13,6 +13,7 @@ from pathlib import Path
 import duckdb
 
 from talkbooth.resources import drives
+from talkbooth.resources.renaming import delete
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design import codebook
 from talkbooth.study.design.study_file import FILE_NAME
@@ -65,10 +66,10 @@ def erase(folder: Path) -> Erasure:
         with database.exclusive(folder):
             due = _due(folder, withdrawn)
             for path in (x for home in due for x in _recorded(home, withdrawn) if x.name != layout.JOURNAL):
-                path.unlink(missing_ok=True)
+                delete(path)
             for path in layout.log_journals(folder):
                 if study_log.is_about(path.read_bytes(), withdrawn):
-                    path.unlink()
+                    delete(path)
             durable.sync_folder(folder / layout.LOG)
             erased, changed = _erase_outputs(folder, withdrawn, people)
             in_database = database.erase(folder)
@@ -181,7 +182,7 @@ def _erase_outputs(
         is_our_folder = len(output.files) > 1 and place.parent.name in (layout.REPORTS, layout.EXPORTS)
         parts = {(place / name).parent for name in output.files} - {place}
         _delete(paths, *parts, *([place] if is_our_folder else []))
-        source.unlink()
+        delete(source)
         erased += paths
     names = (Path(output.place, name) for output, _ in doomed for name in output.files)
     changed = {name.as_posix() for name in names if (folder / name).is_file()}
@@ -239,7 +240,7 @@ def _unchanged(folder: Path, output: Output) -> list[Path]:
 def _delete(paths: list[Path], *folders: Path) -> None:
     """And then these folders, if nothing else is in them."""
     for path in paths:
-        path.unlink(missing_ok=True)
+        delete(path)
     places = {*folders, *(path.parent for path in paths if path.parent.name.startswith(layout.CONFLICT))}
     for place in sorted(places, reverse=True):
         with contextlib.suppress(OSError):

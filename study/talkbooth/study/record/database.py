@@ -15,6 +15,7 @@ from pathlib import Path
 import duckdb
 import filelock
 
+from talkbooth.resources.renaming import delete
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record import connection, durable, layout
 from talkbooth.study.record.ingest import HoldsWithdrawnError, catch_up
@@ -123,7 +124,7 @@ def _bench(folder: Path) -> Iterator[Path]:
             _delete(path)
         elif (after := copy.read_bytes()) != before:
             durable.write_file(path, after)
-            path.with_name(f"{path.name}.wal").unlink(missing_ok=True)
+            delete(path.with_name(f"{path.name}.wal"))
 
 
 def _needs_bench(folder: Path) -> bool:
@@ -200,20 +201,20 @@ def _replace(path: Path, new: Path | None) -> None:
         _delete(path)
         return
     # The old WAL must never meet the new file.
-    Path(f"{path}.wal").unlink(missing_ok=True)
+    delete(Path(f"{path}.wal"))
     durable.copy_file(new, path)
 
 
 def _delete(path: Path) -> None:
     for suffix in (".wal", ""):
-        Path(f"{path}{suffix}").unlink(missing_ok=True)
+        delete(Path(f"{path}{suffix}"))
 
 
 def _remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path)
     else:
-        path.unlink(missing_ok=True)
+        delete(path)
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from talkbooth.resources.drives import writing_to
+from talkbooth.resources.renaming import delete, rename
 
 
 def sync_file(descriptor: int) -> None:
@@ -69,7 +70,7 @@ def write_file(path: Path, data: bytes | Iterable[bytes]) -> None:
             file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             sync_file(file.fileno())
-        temporary.replace(path)
+        rename(temporary, path)
     finally:
-        temporary.unlink(missing_ok=True)
+        delete(temporary)
     sync_folder(path.parent)

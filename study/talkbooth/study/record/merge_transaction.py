@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from talkbooth.resources.drives import writing_to
+from talkbooth.resources.renaming import delete, rename
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record import durable, layout
 
@@ -79,7 +80,7 @@ def _settle(study: Path) -> None:
             # The log first, so that a tombstone is never behind the data.
             for part in (layout.LOG, layout.RUNS, layout.SESSIONS):
                 _move_in(folder / part, study / part, folder / f"replaced-{part}")
-            (folder / _DECIDED).unlink()
+            delete(folder / _DECIDED)
         if folder.exists():
             shutil.rmtree(folder)
     except OSError as error:
@@ -96,6 +97,6 @@ def _move_in(source: Path, target: Path, replaced: Path) -> None:
     replaced.mkdir(exist_ok=True)
     for unit in sorted(source.iterdir()):
         if (target / unit.name).is_dir():
-            (target / unit.name).rename(replaced / unit.name)
-        unit.replace(target / unit.name)
+            rename(target / unit.name, replaced / unit.name)
+        rename(unit, target / unit.name)
     durable.sync_folder(target)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from talkbooth.resources import drives
+from talkbooth.resources.renaming import rename
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record import database, durable, layout, outputs, study_log
 from talkbooth.study.record.events import Unblinded
@@ -68,13 +69,13 @@ class Destination:
                     durable.make_folder((stage / name).parent)
                     durable.write_file(stage / name, data)
                 if self._one_file:
-                    (stage / next(iter(files))).rename(place)
+                    rename(stage / next(iter(files)), place)
                 elif inside:
                     # The user's own empty folder may be a drive, or the one that their shell is in.
                     for entry in list(stage.iterdir()):
-                        entry.rename(place / entry.name)
+                        rename(entry, place / entry.name)
                 else:
-                    stage.rename(place)
+                    rename(stage, place)
                 durable.sync_folder(stage.parent)
             except OSError as error:
                 text = f"{path} cannot be written: {drives.reason_of(error, path)}."

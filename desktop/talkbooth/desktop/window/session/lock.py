@@ -15,6 +15,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from talkbooth.inference.store import home_folder
+from talkbooth.resources.renaming import delete
 from talkbooth.study.record import durable
 
 FREE_TRIES = 5
@@ -58,7 +59,7 @@ class Lock:
             self.write()
 
     def release(self) -> None:
-        self._path.unlink(missing_ok=True)
+        delete(self._path)
 
     def write(self) -> None:
         durable.make_folder(self._path.parent)

@@ -10,6 +10,7 @@ import numpy as np
 from talkbooth.inference.base.sound import SPEECH_RATE, Samples, Sound
 from talkbooth.inference.base.sound_files import wav_bytes
 from talkbooth.inference.speech.streaming_transcriber import StreamingTranscriber
+from talkbooth.resources.renaming import delete
 from talkbooth.study.session.context import SessionContext
 from talkbooth.study.session.views import Talk
 
@@ -69,7 +70,7 @@ class Take:
 
     def discard(self) -> None:
         if self._path:
-            self._path.unlink(missing_ok=True)
+            delete(self._path)
 
     def _add(self, samples: Samples) -> None:
         samples = samples[: self._limit - self._length]
