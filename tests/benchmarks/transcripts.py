@@ -54,7 +54,7 @@ def main():
         study = for_timing(study, len(clips))
         with line_up(study, Store()) as runtime:
             runtime.warm_up()
-            timings = measure(study, runtime, clips, lambda: None).timings
+            timings = measure(study, runtime, clips).timings
             whisper = stock.load_whisper(runtime.models[study.systems_config.whisper].path, options.device)
     transcripts = {
         "Talkbooth": dict.fromkeys((clip.name for clip in clips), "")

@@ -12,7 +12,6 @@ from typing import Any
 from talkbooth.inference.store import size_in_words
 from talkbooth.resources.drives import drive_of, writing_to
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import Advance
 from talkbooth.study.record import durable
 
 BLOCK = 2**20
@@ -20,7 +19,9 @@ BLOCK = 2**20
 LARGEST_PART = 2**32 - BLOCK
 
 
-def blocks(path: Path, advance: Advance | None = None, limit: int = sys.maxsize) -> Iterator[bytes]:
+def blocks(
+    path: Path, advance: Callable[[int], None] | None = None, limit: int = sys.maxsize
+) -> Iterator[bytes]:
     with path.open("rb") as file:
         while limit and (block := file.read(min(BLOCK, limit))):
             limit -= len(block)
@@ -29,7 +30,7 @@ def blocks(path: Path, advance: Advance | None = None, limit: int = sys.maxsize)
             yield block
 
 
-def checksum(path: Path, advance: Advance | None = None, limit: int = sys.maxsize) -> str:
+def checksum(path: Path, advance: Callable[[int], None] | None = None, limit: int = sys.maxsize) -> str:
     digest = hashlib.sha256()
     for block in blocks(path, advance, limit):
         digest.update(block)

@@ -6,7 +6,6 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractButton, QLabel, QPushButton, QScrollArea, QTabWidget
 
 from talkbooth.desktop.window import theme
-from talkbooth.desktop.window.workbench import models
 from talkbooth.desktop.window.workbench.window import PAGES
 from talkbooth.inference.store import Store
 from talkbooth.study.lifecycle.study_folder import create_study
@@ -86,9 +85,9 @@ def test_the_window_remembers_its_studies_page_size_and_colours(bench, tmp_path,
 def test_long_work_shows_progress_can_be_cancelled_and_keeps_other_work_out(bench, tmp_path):
     hands, started = bench(fakes.write_study(tmp_path / "study").folder, "Sessions"), threading.Event()
 
-    def endless(watch):
+    def endless(progress):
         while not started.wait(0.01):
-            watch("Counting", 1, 4)
+            progress("Counting", 1, 4)
 
     hands.window.page.work("Starting", endless, lambda _: started.set())
     hands.until(lambda: hands.window.tasks.step.text() == "Counting")
@@ -162,18 +161,18 @@ def test_a_download_is_cancelled_and_carries_on(bench, tmp_path, monkeypatch):
     hands = bench(fakes.write_study(tmp_path / "study").folder, "Models")
     with loopback.serving(monkeypatch) as hub:
         hub.publish(tmp_path / "repo")
-        real = models.for_store
+        real = Store.add
 
-        def cancelling(watch):
-            def listen(progress):
-                if progress.step == "downloading" and progress.done:
+        def cancelling(store, source, *, progress, **options):
+            def listen(step, done, total):
+                if "downloading" in step and done:
                     hands.window.tasks._stop.set()
-                real(watch)(progress)
+                progress(step, done, total)
 
-            return listen
+            return real(store, source, progress=listen, **options)
 
         with monkeypatch.context() as patch:
-            patch.setattr(models, "for_store", cancelling)
+            patch.setattr(Store, "add", cancelling)
             hands.press("Add from disk or the hub", hands.filling("Add", Source=loopback.REPO))
         assert "Cancelled" in words(hands.window) and not Store().has("tiny")
         hands.press("Add from disk or the hub", hands.filling("Add", Source=loopback.REPO))

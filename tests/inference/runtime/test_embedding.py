@@ -18,7 +18,7 @@ def test_texts_of_one_meaning_lie_close_whatever_they_are_batched_with(embedder)
         "word " * 900,
     ]
     seen = []
-    vectors = embed_texts([*texts, texts[0]], model=embedder, progress=lambda *counts: seen.append(counts))
+    vectors = embed_texts([*texts, texts[0]], model=embedder, progress=lambda _, *counts: seen.append(counts))
     assert (vectors.shape, seen) == ((6, 384), [(5, 5)])
     assert np.linalg.norm(vectors, axis=1) == approx(np.ones(6), abs=1e-5)
     assert vectors[0] @ vectors[1] > 0.9 and vectors[0] @ vectors[2] < 0.35

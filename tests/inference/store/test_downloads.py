@@ -43,10 +43,10 @@ def starts(hub):
 
 def test_a_download_is_pinned_and_a_second_add_is_offline(store, hub, published):
     steps = []
-    model = store.add(f"https://huggingface.co/{REPO}", progress=steps.append)
+    model = store.add(f"https://huggingface.co/{REPO}", progress=lambda *report: steps.append(report))
     assert (model.name, model.source, model.revision, model.licence) == ("tiny", REPO, hub.head, "mit")
     assert model.path.read_bytes() == published.read_bytes()
-    downloading = [(step.done, step.total) for step in steps if step.step == "downloading"]
+    downloading = [(done, total) for step, done, total in steps if step.startswith("tiny: downloading")]
     assert (downloading[0], downloading[-1]) == ((0, model.size), (model.size, model.size))
     assert not list((store.folder / ".partial").iterdir())
     hub.requests.clear()
@@ -83,21 +83,21 @@ def test_a_killed_process_frees_its_lock_and_its_download_continues(store, hub, 
     hub.faults = [("stall", 300_000)]
     script = (
         "import pathlib, sys; from talkbooth.inference.store import Store;"
-        "Store(pathlib.Path(sys.argv[1])).add(sys.argv[2], progress=lambda p: print(p.done, flush=True))"
+        "Store(pathlib.Path(sys.argv[1])).add(sys.argv[2], progress=lambda _, n, __: print(n, flush=True))"
     )
     with subprocess.Popen([sys.executable, "-c", script, store.home, REPO], stdout=subprocess.PIPE) as first:
         try:
             next(line for line in first.stdout if int(line) == 300_000)
             steps = []
 
-            def kill_the_first(progress):
-                steps.append(progress.step)
+            def kill_the_first(step, *_):
+                steps.append(step)
                 first.kill()
 
             model = store.add(REPO, progress=kill_the_first)
         finally:
             first.kill()
-    assert steps[0] == "waiting"
+    assert steps[0].startswith("tiny: waiting")
     assert model.path.read_bytes() == published.read_bytes()
     assert 150_000 < starts(hub)[1] <= 300_000
 
@@ -105,8 +105,11 @@ def test_a_killed_process_frees_its_lock_and_its_download_continues(store, hub, 
 def test_a_server_without_ranges_starts_over_cleanly(store, hub, published):
     hub.ranges, hub.faults = False, [("cut", 100_000)]
     steps = []
-    assert store.add(REPO, progress=steps.append).path.read_bytes() == published.read_bytes()
-    assert all(step.done <= step.total for step in steps)
+    assert (
+        store.add(REPO, progress=lambda *report: steps.append(report)).path.read_bytes()
+        == published.read_bytes()
+    )
+    assert all(done <= total for _, done, total in steps)
 
 
 def test_a_wrong_checksum_stores_nothing_and_is_not_resumed(store, hub, published):
@@ -154,8 +157,8 @@ def test_remove_frees_an_unfinished_download(store, hub, published):
 
 
 def test_ctrl_c_after_the_download_does_not_lose_it(store, hub, published):
-    def interrupt(progress):
-        if progress.step == "checking":
+    def interrupt(step, done, total):
+        if "checking" in step:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

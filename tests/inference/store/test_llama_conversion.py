@@ -190,8 +190,8 @@ def test_only_the_offered_quantizations_are_made(store, tmp_path):
 
 
 def test_ctrl_c_while_quantizing_ends_the_quantizer_and_stores_nothing(store, tmp_path):
-    def interrupt(progress):
-        if progress.step == "quantizing":
+    def interrupt(step, done, total):
+        if "quantizing" in step:
             raise KeyboardInterrupt
 
     samples.llama_checkpoint(tmp_path / "tuned")

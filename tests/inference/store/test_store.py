@@ -159,7 +159,7 @@ def test_adding_again_reads_nothing(store, source):
     for file in model.path.parent.glob("*.gguf"):
         os.utime(file, (1e9, 1e9))  # A coarse clock could give it the manifest's own time.
     steps = []
-    assert store.add(source, progress=steps.append) == model
+    assert store.add(source, progress=lambda *report: steps.append(report)) == model
     assert steps == []
 
 
@@ -182,8 +182,8 @@ def test_files_put_into_the_store_by_hand_are_not_replaced(store):
     assert placed.exists()
 
 
-def interrupt(progress):
-    if progress.step == "copying" and progress.done:
+def interrupt(step, done, total):
+    if "copying" in step and done:
         raise KeyboardInterrupt
 
 
@@ -204,8 +204,8 @@ def test_a_repair_stopped_between_its_renames_keeps_the_pin(store, source, tmp_p
 
 
 def test_a_source_that_changes_during_the_copy_is_refused(store, source):
-    def rewrite(progress):
-        if (progress.step, progress.done) == ("copying", 0):
+    def rewrite(step, done, total):
+        if "copying" in step and not done:
             samples.flip_last_byte(source)
 
     with pytest.raises(ModelError, match="changed while"):
@@ -215,21 +215,21 @@ def test_a_source_that_changes_during_the_copy_is_refused(store, source):
 def test_a_second_add_waits_for_the_first_and_reuses_it(store, source):
     steps, waiting = [], threading.Event()
 
-    def note(progress):
-        steps.append(progress.step)
+    def note(step, done, total):
+        steps.append(step)
         waiting.set()
 
     second = threading.Thread(target=Store(store.home).add, args=[source], kwargs={"progress": note})
 
-    def start_second(progress):
-        if (progress.step, progress.done) == ("copying", 0):
+    def start_second(step, done, total):
+        if "copying" in step and not done:
             second.start()
             waiting.wait()
 
     store.add(source, progress=start_second)
     second.join()
-    assert steps[0] == "waiting"
-    assert "copying" not in steps
+    assert steps[0].startswith("tiny-chat: waiting")
+    assert not any("copying" in step for step in steps)
 
 
 def test_a_full_disk_is_found_before_copying(store, source, monkeypatch):

@@ -77,7 +77,7 @@ def test_large_files_are_split_and_awkward_names_and_links_never_reach_the_drive
     fakes.write_items(lab.root / "elsewhere", {"a": "One?", "A'é": "Two?"}, seconds=0.2)
     (lab.home / "my items").symlink_to(lab.root / "elsewhere")
     study = lab.edit(blocks=[{"trials": 2, "items": "my items"}])
-    pregenerate.generate_all(study, ResponseCache(study, runtime_of(study)), lambda: None)
+    pregenerate.generate_all(study, ResponseCache(study, runtime_of(study)))
     kit = lab.pack()
     paths = list(kit.rglob("*"))
     assert not any(path.is_symlink() for path in paths)
@@ -236,7 +236,7 @@ def test_a_cancelled_pack_leaves_nothing_and_a_killed_one_can_be_packed_over(lab
     target = lab.root / "kit"
     with pytest.raises(KeyboardInterrupt):
         packing.pack(
-            open_study(lab.home), Store(), target, KitRequest("North", study_only=True), watch=cancel
+            open_study(lab.home), Store(), target, KitRequest("North", study_only=True), progress=cancel
         )
     assert not target.exists() and known_stations.kits_of(lab.home) == []
     assert protocol.in_force(open_study(lab.home)) is None

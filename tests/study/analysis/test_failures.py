@@ -181,7 +181,7 @@ def test_an_item_that_defeats_both_systems_counts_against_both_in_its_own_part(s
 def test_a_failure_made_ahead_of_time_counts_unless_the_system_was_out_of_reach(scripted, failures, failed):
     runtime = FakeRuntime(scripted)
     runtime.scripts[ALDER] = dataclasses.replace(runtime.scripts[ALDER], failures=failures)
-    generate_all(scripted, ResponseCache(scripted, runtime), lambda: None)
+    generate_all(scripted, ResponseCache(scripted, runtime))
     with Driver(scripted) as driver:
         driver.finish()
     ranking = rank_study(scripted.folder)

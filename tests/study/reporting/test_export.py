@@ -225,11 +225,11 @@ def test_a_cancelled_export_leaves_no_file_and_is_no_unblinding(tmp_path, last):
     panel = Panel(panel_study(tmp_path / "study"))
     panel.add("P001")
 
-    def watch(step, done, total):
+    def progress(step, done, total):
         if step == last and bool(done) == bool(total):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        export_study(panel.study.folder, watch=watch)
+        export_study(panel.study.folder, progress=progress)
     assert not list(panel.study.folder.glob("exports/*"))
     assert study_log.entries(panel.study.folder, events.Unblinded) == []

@@ -27,7 +27,7 @@ def stored(folder, monkeypatch):
         with monkeypatch.context() as earlier:
             earlier.setattr(recleaning, "RULES", 1)
             earlier.setattr(cache, "as_response", as_then)
-            pregenerate.generate_all(study, ResponseCache(study, FakeRuntime(study)), lambda: None)
+            pregenerate.generate_all(study, ResponseCache(study, FakeRuntime(study)))
         return study
 
     return store
@@ -35,7 +35,7 @@ def stored(folder, monkeypatch):
 
 def completed(study):
     runtime = FakeRuntime(study)
-    assert pregenerate.generate_all(study, ResponseCache(study, runtime), lambda: None) == []
+    assert pregenerate.generate_all(study, ResponseCache(study, runtime)) == []
     made = ResponseCache(study, runtime)
     assert pregenerate.missing(study, made) == 0
     return made.dialogue(1, "dogs", SYSTEMS[0])[0].response, len(runtime.scripts[SYSTEMS[0]].requests)

@@ -80,18 +80,17 @@ def test_everyone_judges_the_same_stored_responses(folder):
 
 def test_generating_ahead_resumes_at_the_turn_where_it_stopped(folder):
     study = write_study(folder, blocks=PAIR)
-    runtime, made = FakeRuntime(study), []
+    runtime = FakeRuntime(study)
 
-    def stop_at_the_third():
-        made.append(None)
-        if len(made) == 3:
+    def stop_at_the_third(step, done, total):
+        if done == 3:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         pregenerate.generate_all(study, ResponseCache(study, runtime), stop_at_the_third)
     cache = ResponseCache(study, runtime)
     assert pregenerate.missing(study, cache) == 1
-    assert pregenerate.generate_all(study, cache, lambda: None) == []
+    assert pregenerate.generate_all(study, cache) == []
     assert (len(requests(runtime)), pregenerate.missing(study, cache)) == (4, 0)
 
 
@@ -108,7 +107,7 @@ def test_generating_ahead_resumes_at_the_turn_where_it_stopped(folder):
 )
 def test_only_what_a_change_touches_is_made_again(folder, items, change, missing):
     study = write_study(folder, blocks=PAIR)
-    pregenerate.generate_all(study, ResponseCache(study, FakeRuntime(study)), lambda: None)
+    pregenerate.generate_all(study, ResponseCache(study, FakeRuntime(study)))
     if change == "cues":
         items([(*TEA[0][:4], "shouts"), TEA[1]])
     elif "question" in change:
@@ -125,7 +124,7 @@ def test_a_system_that_fails_is_retried_and_reported_and_stops_no_other(folder):
     study = write_study(folder, blocks=PAIR)
     runtime = FakeRuntime(study)
     runtime.scripts[SYSTEMS[0]].failures = 99
-    (shortfall,) = pregenerate.generate_all(study, ResponseCache(study, runtime), lambda: None)
+    (shortfall,) = pregenerate.generate_all(study, ResponseCache(study, runtime))
     assert (shortfall.system, shortfall.item) == (SYSTEMS[0], "tea")
     assert len({request.seed for request in runtime.scripts[SYSTEMS[0]].requests}) == 3
     assert rows(folder, "SELECT system, count(error), count(text) FROM generated GROUP BY 1 ORDER BY 1") == [
@@ -151,7 +150,7 @@ def test_a_stopped_stored_response_is_never_played_to_that_person_again(start):
 
 def test_a_stored_response_that_cannot_be_read_ends_in_a_skip(folder):
     study = write_study(folder, blocks=PAIR)
-    pregenerate.generate_all(study, ResponseCache(study, FakeRuntime(study)), lambda: None)
+    pregenerate.generate_all(study, ResponseCache(study, FakeRuntime(study)))
     min(folder.glob("runs/*/*response.wav")).write_text("not sound")
     with Driver(study) as driver:
         driver.finish()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
-from talkbooth.desktop.cli.terminal import err, out, print_json, printable, watching
+from talkbooth.desktop.cli.terminal import err, out, print_json, printable, showing_progress
 
 if TYPE_CHECKING:
     from talkbooth.installer.kit.plan import KitPlan
@@ -43,8 +43,8 @@ def pack(
     from talkbooth.study.lifecycle.study_folder import open_study
 
     order = KitRequest(station, bundle, study_only, update, key, new_key)
-    with watching() as watch:
-        plan = packing.pack(open_study(folder), Store(), target, order, announce=_announce, watch=watch)
+    with showing_progress() as progress:
+        plan = packing.pack(open_study(folder), Store(), target, order, announce=_announce, progress=progress)
     out.print(printable(f"Wrote and verified {target}. The site starts with its {site_documents.GUIDE}."))
     if plan.key_is_new:
         out.print(f"\nThe study's private key is {plan.key.path}", style="bold")
@@ -66,8 +66,8 @@ def unpack(source: KitFolder, folder: StudyFolder) -> None:
     """Verify a kit, and install it as a station or update one. No session is touched."""
     from talkbooth.installer.kit import unpacking
 
-    with watching() as watch:
-        done = unpacking.unpack(source, folder, watch)
+    with showing_progress() as progress:
+        done = unpacking.unpack(source, folder, progress)
     out.print(printable(f"{folder} is the station {done.kit.station}, with kit {done.kit.kit}."))
     for note in done.notes:
         out.print(note)
@@ -100,8 +100,8 @@ def collect(
     from talkbooth.inference.store import size_in_words
     from talkbooth.installer.returns import collecting
 
-    with watching() as watch:
-        done = collecting.collect(folder, Path(target), watch, within=target.endswith(("/", os.sep)))
+    with showing_progress() as progress:
+        done = collecting.collect(folder, Path(target), progress, within=target.endswith(("/", os.sep)))
     out.print(
         printable(f"Wrote and verified {done.path} ({size_in_words(done.size)}). Sessions: {done.sessions}.")
     )
@@ -122,8 +122,8 @@ def merge(
     from talkbooth.installer.returns import merging
     from talkbooth.study.lifecycle.study_folder import open_folder
 
-    with watching() as watch:
-        found = merging.merge(open_folder(folder), returns, key, watch)
+    with showing_progress() as progress:
+        found = merging.merge(open_folder(folder), returns, key, progress)
     if as_json:
         print_json({"stations": [dataclasses.asdict(each) for each in found]})
         return

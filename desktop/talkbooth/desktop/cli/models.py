@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from talkbooth.desktop.cli.terminal import confirm, err, out, print_json, print_table, watching
+from talkbooth.desktop.cli.terminal import confirm, err, out, print_json, print_table, showing_progress
 
 if TYPE_CHECKING:
     from talkbooth.inference.store import Store, StoredModel
@@ -19,8 +19,8 @@ def fetch(store: "Store", names: Iterable[str]) -> None:
     """Add those of the named models that are missing or damaged, showing progress on standard error."""
     from talkbooth.study.responses.loading import fetch_missing
 
-    with watching() as watch:
-        models = fetch_missing(store, names, watch)
+    with showing_progress() as progress:
+        models = fetch_missing(store, names, progress)
     for model in models:
         err.print(_summary(model))
 
@@ -109,7 +109,6 @@ def add(
     """Download, copy or convert models. Run it again to continue a download or to repair a model."""
     from talkbooth.inference.base.errors import ModelError
     from talkbooth.inference.store import Store
-    from talkbooth.study.base.progress import for_store
 
     if len(sources) > 1 and any((name, file, revision, projector)):
         raise ModelError("--name, --file, --revision and --projector describe one model. Add one at a time.")
@@ -121,7 +120,7 @@ def add(
         if source in studies:
             _add_study(store, Path(source), dry_run=dry_run, anyway=anyway)
             continue
-        with watching() as watch:
+        with showing_progress() as progress:
             model = store.add(
                 source,
                 name=name,
@@ -130,7 +129,7 @@ def add(
                 quantization=quantization,
                 projector=projector,
                 licence=licence,
-                progress=for_store(watch),
+                progress=progress,
             )
         out.print(_summary(model))
 
@@ -164,7 +163,6 @@ def verify(
     """Check every byte of the stored models against their checksums."""
     from talkbooth.inference.base.errors import ModelError
     from talkbooth.inference.store import Store
-    from talkbooth.study.base.progress import for_store
 
     store = Store()
     chosen = names or store.names()
@@ -173,8 +171,8 @@ def verify(
     problems = []
     for name in chosen:
         try:
-            with watching(when_logged=False) as watch:
-                model = store.verify(name, progress=for_store(watch))
+            with showing_progress(quiet=True) as progress:
+                model = store.verify(name, progress=progress)
         except ModelError as error:
             problems.append(str(error))
         else:

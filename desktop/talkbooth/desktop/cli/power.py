@@ -1,23 +1,19 @@
 """`talkbooth power`: how many participants a study needs."""
 
 import dataclasses
-import itertools
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson
-from talkbooth.desktop.cli.terminal import err, out, print_json, print_table
+from talkbooth.desktop.cli.terminal import out, print_json, print_table, showing_progress
 from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
     from talkbooth.study.analysis.power import Assumptions, Needed, Power, SchedulePlan
 
 _NAMES = {"rotating": "Rotating pairs", "one_pair": "One pair each"}
-_PROGRESS_S = 2.0
 
 
 def _share(text: str) -> float:
@@ -69,14 +65,15 @@ def power(
         plan = SchedulePlan.of(open_study(folder), trials)
 
     results: dict[str, Needed | Power] = {}
-    for design in DESIGNS:
-        options: dict[str, Any] = {"simulations": simulations, "seed": seed, "progress": _progress(design)}
-        if results and plan.pairs == 1:
-            results[design] = results[DESIGNS[0]]
-        elif participants is None:
-            results[design] = needed(plan, design, assumptions, target, **options)
-        else:
-            results[design] = power_with(plan, design, assumptions, participants, **options)
+    with showing_progress(quiet=True) as progress:
+        options: dict[str, Any] = {"simulations": simulations, "seed": seed, "progress": progress}
+        for design in DESIGNS:
+            if results and plan.pairs == 1:
+                results[design] = results[DESIGNS[0]]
+            elif participants is None:
+                results[design] = needed(plan, design, assumptions, target, **options)
+            else:
+                results[design] = power_with(plan, design, assumptions, participants, **options)
 
     own = plan.settings.session.design if folder else None
     if as_json:
@@ -158,16 +155,3 @@ def _cells(result: "Needed | Power") -> tuple[str, ...]:
     return tuple(
         f"{each.value:.1%} ({each.low:.1%} to {each.high:.1%})" for each in (result.corrected, result.planned)
     )
-
-
-def _progress(design: str) -> Callable[[int], None]:
-    studies, due = itertools.count(1), time.perf_counter() + _PROGRESS_S / 4
-
-    def report(people: int) -> None:
-        nonlocal due
-        done = next(studies)
-        if time.perf_counter() >= due:
-            due = time.perf_counter() + _PROGRESS_S
-            err.print(f"{_NAMES[design]}: {done:,} studies simulated, now with {people:,} participants")
-
-    return report

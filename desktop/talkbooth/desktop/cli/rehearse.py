@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
-from talkbooth.desktop.cli.terminal import counter, counting, err, out, print_json, print_table, printable
+from talkbooth.desktop.cli.terminal import (
+    err,
+    out,
+    print_json,
+    print_table,
+    printable,
+    showing_progress,
+)
 from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
@@ -47,12 +54,10 @@ def rehearse(
 
     study = open_study(folder)
     study = study.with_trials(trials) if trials else study
-    with line_up(study, store_for(study)) as runtime:
+    with line_up(study, store_for(study)) as runtime, showing_progress() as progress:
         clips = _clips(study, audio) if study.listens else []
         _warm_up(runtime)
-        attempts = rehearsal.rehearse(
-            study, runtime, clips, participants, on_trial=counter("Trial", study.trials * participants)
-        )
+        attempts = rehearsal.rehearse(study, runtime, clips, participants, progress=progress)
     _warn_of_failures(attempts)
     if as_json:
         synthetic = (audio is None and study.listens) or bool(study.systems_config.item_voices)
@@ -82,7 +87,8 @@ def generate(folder: StudyFolder) -> None:
         raise StudyError(
             f"{folder} has no block with `items`. Live questions are answered as they are asked."
         )
-    pregenerate.complete(study, store_for(study), counting)
+    with showing_progress() as progress:
+        pregenerate.complete(study, store_for(study), progress)
     out.print("Every item has its responses.")
 
 
@@ -103,9 +109,9 @@ def speed(
     clips = _clips(study, audio)
     trials = trials or len(clips)
     study = for_timing(study, trials)
-    with line_up(study, store_for(study)) as runtime:
+    with line_up(study, store_for(study)) as runtime, showing_progress() as progress:
         _warm_up(runtime)
-        result = measure(study, runtime, clips, counter("Question", trials))
+        result = measure(study, runtime, clips, progress)
         devices = {spec.name: runtime.devices(spec.name) for spec in study.settings.systems}
         device, models = runtime.device_summary(), _model_paths(runtime)
     _warn_of_failures(list(result.unanswered))

@@ -1,19 +1,20 @@
 """Writing to the terminal: results on standard output, all else on standard error."""
 
 import contextlib
-import itertools
 import json
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import typer
 from rich.console import Console
 
+from talkbooth.resources.progress import Progress
+
 # Markup is off because names and paths are users' text.
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
-SLOW_S = 2.0
+LINE_EVERY_S = 5.0
 
 
 def print_json(document: object) -> None:
@@ -34,24 +35,11 @@ def printable(text: str) -> str:
     return "".join(repr(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" else c for c in text)
 
 
-def counter(what: str, total: int) -> Callable[[], None]:
-    """Reports each of `total` steps on a line of standard error."""
-    done = itertools.count(1)
-    return lambda: err.print(f"{what} {next(done)} of {total}")
-
-
-def counting(what: str, total: int) -> Callable[[], None]:
-    """For work that can stop anywhere."""
-    if total:
-        err.print(f"To do: {total:,}. Ctrl-C is safe: the next run carries on.")
-    return counter(printable(what), total)
-
-
 @contextlib.contextmanager
-def watching(*, when_logged: bool = True) -> Iterator[Callable[[str, int, int], None]]:
-    """A bar on a terminal. Elsewhere a line for each step, and for each further quarter of a slow one."""
+def showing_progress(*, quiet: bool = False) -> Iterator[Progress]:
+    """A bar on a terminal. Elsewhere a line for each step and every few seconds, or if `quiet` only the latter."""
     if not err.is_terminal:
-        yield _plain_lines() if when_logged else lambda *_: None
+        yield _plain_lines(quiet)
         return
     from rich import progress as bars
 
@@ -65,21 +53,20 @@ def watching(*, when_logged: bool = True) -> Iterator[Callable[[str, int, int], 
             if step != current:
                 current = step
                 display.remove_task(task)
-                task = display.add_task(step, total=total or None, completed=done)
+                task = display.add_task(printable(step), total=total or None, completed=done)
             display.update(task, completed=done)
 
         yield show
 
 
-def _plain_lines() -> Callable[[str, int, int], None]:
-    last, shown = ("", 0), 0.0
+def _plain_lines(quiet: bool) -> Progress:
+    current, due = "", time.perf_counter() + LINE_EVERY_S
 
     def show(step: str, done: int, total: int) -> None:
-        nonlocal last, shown
-        percent = 100 * done // max(total, 1)
-        if step != last[0] or (percent // 25 > last[1] and time.perf_counter() > shown + SLOW_S):
-            err.print(step + f", {percent}%" * (step == last[0]))
-            last, shown = (step, percent // 25), time.perf_counter()
+        nonlocal current, due
+        if time.perf_counter() >= due or (step != current and not quiet):
+            current, due = step, time.perf_counter() + LINE_EVERY_S
+            err.print(printable(f"{step}, {100 * done // total}%" if done and total else step))
 
     return show
 

@@ -8,7 +8,7 @@ from talkbooth.desktop.window.background import Background
 from talkbooth.desktop.window.report_page import ReportPage
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, label, row, show_text
 from talkbooth.desktop.window.widgets.shapes import Shape
-from talkbooth.study.base.progress import Watch
+from talkbooth.resources.progress import Progress
 from talkbooth.study.checks.bug_report import bug_report
 from talkbooth.study.checks.check import Diagnosis, Instruction
 from talkbooth.study.design.texts import Texts
@@ -28,11 +28,13 @@ class CheckPage(ReportPage):
         self.reset(self._texts("wait"))
         self.back.setEnabled(False)
 
-    def follow(self, steps: Iterable[Diagnosis | Instruction], background: Background, watch: Watch) -> bool:
+    def follow(
+        self, steps: Iterable[Diagnosis | Instruction], background: Background, progress: Progress
+    ) -> bool:
         """From any thread. Returns whether the machine is ready."""
         findings = []
         for each in steps:
-            watch(self._texts("start_check"), 0, 0)
+            progress(self._texts("start_check"), 0, 0)
             if isinstance(each, Instruction):
                 background.post(lambda text: show_text(self.status, text), each.text)
             else:

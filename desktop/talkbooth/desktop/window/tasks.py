@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar
 
 from talkbooth.desktop.window.background import Background
 from talkbooth.desktop.window.widgets.plain import button, label, row
-from talkbooth.study.base.progress import Watch
+from talkbooth.resources.progress import Progress
 
 T = TypeVar("T")
 STEPS = 1000
@@ -46,7 +46,7 @@ class TaskBar(QFrame):
     def run(
         self,
         step: str,
-        work: Callable[[Watch], T],
+        work: Callable[[Progress], T],
         done: Callable[[T], object],
         failed: Callable[[Exception], object] | None = None,
     ) -> None:
@@ -57,7 +57,7 @@ class TaskBar(QFrame):
         self._show((step, 0, 0))
         last = (step, 0.0)
 
-        def watch(step: str, done: int, total: int) -> None:
+        def progress(step: str, done: int, total: int) -> None:
             nonlocal last
             if self._stop.is_set():
                 raise CancelledError
@@ -67,7 +67,7 @@ class TaskBar(QFrame):
 
         def job() -> list[T]:
             try:
-                return [work(watch)]
+                return [work(progress)]
             except CancelledError:
                 return []
 
@@ -99,8 +99,8 @@ class TaskBar(QFrame):
         self.setVisible(busy)
         self.busy_changed.emit(busy)
 
-    def _show(self, progress: tuple[str, int, int]) -> None:
-        step, done, total = progress
+    def _show(self, report: tuple[str, int, int]) -> None:
+        step, done, total = report
         self.step.setText(step)
         self._bar.setRange(0, STEPS if total else 0)
         self._bar.setValue(STEPS * done // total if total else 0)

@@ -1,7 +1,7 @@
 """Texts as vectors that lie close together when their meanings do."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from talkbooth.inference.engines.embedder import EmbedderEngine
 from talkbooth.inference.store import Store
 from talkbooth.inference.workers.worker import Worker
 from talkbooth.resources.errors import Cause
+from talkbooth.resources.progress import Progress, no_progress
 
 DEFAULT_EMBEDDER = "minilm"
 _BATCH = 32
@@ -22,9 +23,9 @@ def embed_texts(
     *,
     model: str = DEFAULT_EMBEDDER,
     store: Store | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = no_progress,
 ) -> NDArray[np.float64]:
-    """A row of length 1 for each text. `progress` is told how many distinct texts are done, of how many.
+    """A row of length 1 for each text.
 
     Nothing is downloaded: a model that is not in the store is a ModelError that says how to add it.
     """
@@ -41,8 +42,7 @@ def embed_texts(
             worker.load(EmbedderEngine, stored.path)
             for start in range(0, len(distinct), _BATCH):
                 vectors.extend(worker.call(EmbedderEngine.embed, distinct[start : start + _BATCH]))
-                if progress:
-                    progress(len(vectors), len(distinct))
+                progress("Reading the texts", len(vectors), len(distinct))
     except ResponseError as error:
         raise ModelError(
             str(error), Cause.MODEL_DAMAGED, f"Check the model with: talkbooth models verify {model}"

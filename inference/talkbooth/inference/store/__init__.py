@@ -2,13 +2,12 @@
 
 from talkbooth.inference.store.catalogue import CatalogueEntry, catalogue
 from talkbooth.inference.store.manifest import Kind, StoredModel
-from talkbooth.inference.store.progress import Progress, size_in_words
+from talkbooth.inference.store.sizes import size_in_words
 from talkbooth.inference.store.store import Store, home_folder
 
 __all__ = [
     "CatalogueEntry",
     "Kind",
-    "Progress",
     "Store",
     "StoredModel",
     "catalogue",

@@ -7,13 +7,14 @@ from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import headers
 from talkbooth.inference.store.disk import copy, read_json, require_space, sha256_of, sync
 from talkbooth.inference.store.manifest import Kind, Manifest, Recipe, StoredFile, write_manifest
-from talkbooth.inference.store.progress import Report, StepCounter
 from talkbooth.inference.store.selection import SPLIT
+from talkbooth.inference.store.sizes import size_in_words
 from talkbooth.inference.store.sources import SourceFiles
+from talkbooth.resources.progress import Progress, StepCounter
 
 
 def assemble(
-    source_files: SourceFiles, recipe: Recipe, licence: str | None, folder: Path, report: Report
+    source_files: SourceFiles, recipe: Recipe, licence: str | None, folder: Path, progress: Progress
 ) -> None:
     """Fill the empty `folder`. Everything in it is on the disk when this returns."""
     extra = [source_files.projector] if source_files.projector else []
@@ -31,16 +32,18 @@ def assemble(
             folder, int(conversion.space_factor * sum(f.stat().st_size for f in source_files.files))
         )
         kind, quantization, stated_licence = conversion.kind, conversion.quantization, None
-        main = conversion.write(folder, report)
-        _bring(extra, folder, recipe, report)
+        main = conversion.write(folder, progress)
+        _bring(extra, folder, recipe, progress)
     else:
         kind, quantization, stated_licence = _identify(source_files, recipe)
         main = None if kind == "whisper" else source_files.files[0].name
-        _bring([*source_files.files, *extra], folder, recipe, report)
+        _bring([*source_files.files, *extra], folder, recipe, progress)
 
     sizes = {path: path.stat().st_size for path in sorted(folder.iterdir())}
-    tally = StepCounter(report, "checking", sum(sizes.values()))
-    files = {path.name: StoredFile(size=size, sha256=sha256_of(path, tally)) for path, size in sizes.items()}
+    advance = StepCounter(progress, "checking", sum(sizes.values()))
+    files = {
+        path.name: StoredFile(size=size, sha256=sha256_of(path, advance)) for path, size in sizes.items()
+    }
     if source_files.layout != "checkpoint" and {f.sha256 for f in files.values()} != {
         *source_files.checksums.values()
     }:
@@ -102,7 +105,7 @@ def _check_quantization(file: Path, found: str | None, recipe: Recipe) -> None:
         )
 
 
-def _bring(files: list[Path], folder: Path, recipe: Recipe, report: Report) -> None:
+def _bring(files: list[Path], folder: Path, recipe: Recipe, progress: Progress) -> None:
     names = [file.name for file in (*files, *folder.iterdir())]
     if len(set(names)) < len(names):
         raise ModelError("The model and its projector have the same file name. Rename the projector.")
@@ -114,6 +117,6 @@ def _bring(files: list[Path], folder: Path, recipe: Recipe, report: Report) -> N
     if files := [file for file in files if not (folder / file.name).exists()]:
         total = sum(file.stat().st_size for file in files)
         require_space(folder, total)
-        tally = StepCounter(report, "copying", total)
+        advance = StepCounter(progress, f"copying {size_in_words(total)}", total)
         for file in files:
-            copy(file, folder / file.name, tally)
+            copy(file, folder / file.name, advance)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from talkbooth.inference.store.disk import sha256_of
 from talkbooth.inference.store.manifest import MANIFEST, Manifest
-from talkbooth.inference.store.progress import Report, StepCounter
+from talkbooth.resources.progress import Progress, StepCounter
 
 NOTE = "damaged.txt"
 """Left by a failed checksum, so that the quick check knows of damage that no size shows."""
@@ -20,13 +20,13 @@ def visible_damage(folder: Path, manifest: Manifest) -> str | None:
     return None
 
 
-def any_damage(folder: Path, manifest: Manifest, report: Report) -> str | None:
+def any_damage(folder: Path, manifest: Manifest, progress: Progress) -> str | None:
     """What is wrong, after reading every byte. The verdict is remembered unless the store is read-only."""
     if wrong_size := _wrong_size(folder, manifest):
         return wrong_size
-    tally = StepCounter(report, "checking", sum(file.size for file in manifest.files.values()))
+    advance = StepCounter(progress, "checking", sum(file.size for file in manifest.files.values()))
     for name, file in manifest.files.items():
-        if sha256_of(folder / name, tally) != file.sha256:
+        if sha256_of(folder / name, advance) != file.sha256:
             damage = f"{name} does not match its checksum"
             with suppress(OSError):
                 (folder / NOTE).write_text(damage + "\n", encoding="utf-8")
@@ -37,14 +37,14 @@ def any_damage(folder: Path, manifest: Manifest, report: Report) -> str | None:
     return None
 
 
-def is_whole(folder: Path, manifest: Manifest, report: Report) -> bool:
+def is_whole(folder: Path, manifest: Manifest, progress: Progress) -> bool:
     """Reads the weights only if they were written to since their last check."""
     if visible_damage(folder, manifest):
         return False
     checked = (folder / MANIFEST).stat().st_mtime_ns
     if all((folder / name).stat().st_mtime_ns < checked for name in manifest.files):
         return True
-    return any_damage(folder, manifest, report) is None
+    return any_damage(folder, manifest, progress) is None
 
 
 def _wrong_size(folder: Path, manifest: Manifest) -> str | None:

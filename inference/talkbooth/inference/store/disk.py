@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from talkbooth.inference.base.errors import ModelError
-from talkbooth.inference.store.progress import size_in_words
+from talkbooth.inference.store.sizes import size_in_words
 from talkbooth.resources.drives import drive_of
 
 BLOCK = 4 * 2**20

@@ -17,7 +17,7 @@ from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.disk import blocks
 from talkbooth.inference.store.hub import OFFLINE, TIMEOUT_S, RemoteFile, refusal
-from talkbooth.inference.store.progress import size_in_words
+from talkbooth.inference.store.sizes import size_in_words
 
 PAUSES_S: tuple[float, ...] = (0.5, 2, 5, 10)
 """The waits between attempts that gain nothing. An attempt that gets further starts the count again."""

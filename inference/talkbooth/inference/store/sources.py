@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.disk import require_space, sha256_of
 from talkbooth.inference.store.manifest import Recipe
-from talkbooth.inference.store.progress import Report, StepCounter
 from talkbooth.inference.store.selection import Layout, Selection, select, select_projector
+from talkbooth.inference.store.sizes import size_in_words
+from talkbooth.resources.progress import Progress, StepCounter
 
 if TYPE_CHECKING:
     from talkbooth.inference.store.hub import Snapshot
@@ -50,7 +51,7 @@ def stamp(recipe: Recipe, names: Iterable[str]) -> str | None:
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def from_disk(recipe: Recipe, report: Report) -> SourceFiles:
+def from_disk(recipe: Recipe, progress: Progress) -> SourceFiles:
     source = Path(recipe.source)
     if not source.exists():
         raise ModelError(f"{source} no longer exists. Add the same files from where they are now.")
@@ -68,12 +69,12 @@ def from_disk(recipe: Recipe, report: Report) -> SourceFiles:
             raise ModelError(f"The projector {projector} is not a file.")
         paths[projector.name] = projector
     before_reading = stamp(recipe, paths)
-    tally = StepCounter(report, "checking", sum(path.stat().st_size for path in paths.values()))
-    checksums = {name: sha256_of(path, tally) for name, path in paths.items()}
+    advance = StepCounter(progress, "checking", sum(path.stat().st_size for path in paths.values()))
+    checksums = {name: sha256_of(path, advance) for name, path in paths.items()}
     return SourceFiles(selection.layout, files, projector, checksums, stamp=before_reading)
 
 
-def from_hub(recipe: Recipe, pin: Pin | None, folder: Path, report: Report) -> SourceFiles:
+def from_hub(recipe: Recipe, pin: Pin | None, folder: Path, progress: Progress) -> SourceFiles:
     """Download into `folder`, continuing whatever lies there."""
     from talkbooth.inference.store.download import download, place, received
 
@@ -91,9 +92,9 @@ def from_hub(recipe: Recipe, pin: Pin | None, folder: Path, report: Report) -> S
     total = sum(file.size for file in wanted)
     done = sum(received(file, folder) for file in wanted)
     require_space(folder, total - done)
-    tally = StepCounter(report, "downloading", total, done)
+    advance = StepCounter(progress, f"downloading {size_in_words(total)}", total, done)
     weights = [file for file in wanted if file.path.endswith(".safetensors")]
-    checksums = {file.path: download(file, folder, tally) for file in wanted if file not in weights}
+    checksums = {file.path: download(file, folder, advance) for file in wanted if file not in weights}
     paths = {file.path: place(file, folder) for file in wanted}
     files = tuple(paths[path] for path in selection.files)
     if weights:
@@ -102,7 +103,7 @@ def from_hub(recipe: Recipe, pin: Pin | None, folder: Path, report: Report) -> S
         # A checkpoint that cannot be converted is refused before its gigabytes are fetched.
         working_space = plan(files, recipe.quantization).space_factor * total
         require_space(folder, int(sum(file.size - received(file, folder) for file in wanted) + working_space))
-        checksums |= {file.path: download(file, folder, tally) for file in weights}
+        checksums |= {file.path: download(file, folder, advance) for file in weights}
     if pin:
         for path, sha256 in checksums.items():
             _check_pin(pin, path, sha256)

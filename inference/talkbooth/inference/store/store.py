@@ -2,7 +2,7 @@
 
 import builtins
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,13 +21,11 @@ from talkbooth.inference.store.manifest import (
     read_manifest,
     write_manifest,
 )
-from talkbooth.inference.store.progress import Progress, Report
 from talkbooth.inference.store.sources import Pin, SourceFiles, from_disk, from_hub, stamp
 from talkbooth.inference.store.workspace import Workspace
 from talkbooth.resources import drives
 from talkbooth.resources.errors import Cause
-
-Listener = Callable[[Progress], None]
+from talkbooth.resources.progress import Progress, no_progress
 
 
 def home_folder() -> Path:
@@ -78,13 +76,13 @@ class Store:
         with _explained("The model store cannot be read."):
             return [name for name in _folders_in(self.folder / ".partial") if not self.has(name)]
 
-    def verify(self, name: str, *, progress: Listener | None = None) -> StoredModel:
+    def verify(self, name: str, *, progress: Progress = no_progress) -> StoredModel:
         """Check every byte. After a failure `get` refuses the model too, until `add` repairs it."""
         if self._first and name in self._first.names():
             return self._first.verify(name, progress=progress)
         with _explained(f"The model {name} cannot be read."):
             manifest = self._manifest(name)
-            if damage := any_damage(self.folder / name, manifest, _reporter(name, progress)):
+            if damage := any_damage(self.folder / name, manifest, _about(name, progress)):
                 raise self._damaged(name, manifest, damage)
         return manifest.model_in(self.folder / name)
 
@@ -92,14 +90,14 @@ class Store:
         """Delete a model, whole or not, and any unfinished download of it. Its source is left alone."""
         self.require_present(name)
         workspace = Workspace(self.folder, name)
-        with _explained(f"The model {name} cannot be removed."), workspace.held(_reporter(name, None)):
+        with _explained(f"The model {name} cannot be removed."), workspace.held(no_progress):
             workspace.discard_model()
 
     @contextmanager
     def receiving(self, name: str, manifest: Manifest) -> Iterator[Path]:
         """A folder to fill with a model from another machine. Unless the block raises, it takes this name."""
         workspace = Workspace(self.folder, name)
-        with _explained("A model cannot be stored."), workspace.held(_reporter(name, None)):
+        with _explained("A model cannot be stored."), workspace.held(no_progress):
             yield workspace.draft
             write_manifest(workspace.draft, manifest)
             workspace.publish()
@@ -119,7 +117,7 @@ class Store:
         quantization: str | None = None,
         projector: str | Path | None = None,
         licence: str | None = None,
-        progress: Listener | None = None,
+        progress: Progress = no_progress,
     ) -> StoredModel:
         """Store a catalogue model, a hub repository, a file or a folder, converting it if need be.
 
@@ -144,14 +142,14 @@ class Store:
                     f"'{name}' cannot be a model's name. Choose one with --name, "
                     "from letters and digits with '-', '_' or '.' between them."
                 )
-            report = _reporter(name, progress)
-            if not self._holds(name, recipe, report):
+            progress = _about(name, progress)
+            if not self._holds(name, recipe, progress):
                 workspace = Workspace(self.folder, name)
-                with workspace.held(report):
+                with workspace.held(progress):
                     # Another process may have added it while this one waited.
-                    if not self._holds(name, recipe, report):
+                    if not self._holds(name, recipe, progress):
                         with _introduced(f"{source} cannot be added."):
-                            self._build(name, recipe, entry, licence, workspace, report)
+                            self._build(name, recipe, entry, licence, workspace, progress)
         return self.get(name)
 
     def _interpret(self, asked: Recipe) -> tuple[str, Recipe, CatalogueEntry | None]:
@@ -165,7 +163,7 @@ class Store:
             return asked.source, stored.model_copy(update=options), None
         return *recipes.located(asked, [*entries, *names]), None
 
-    def _holds(self, name: str, recipe: Recipe, report: Report) -> bool:
+    def _holds(self, name: str, recipe: Recipe, progress: Progress) -> bool:
         """Whether that very model is there whole, as far as can be told without reading its source."""
         folder = self.folder / name
         manifest = read_manifest(folder)
@@ -174,7 +172,7 @@ class Store:
         # A source that is gone is no reason to doubt the stored copy.
         if not recipe.on_hub and stamp(manifest.recipe, manifest.inputs) not in (None, manifest.stamp):
             return False
-        return is_whole(folder, manifest, report)
+        return is_whole(folder, manifest, progress)
 
     def _build(
         self,
@@ -183,7 +181,7 @@ class Store:
         entry: CatalogueEntry | None,
         licence: str | None,
         workspace: Workspace,
-        report: Report,
+        progress: Progress,
     ) -> None:
         folder = self.folder / name
         stored = read_manifest(folder)
@@ -193,20 +191,20 @@ class Store:
             raise _taken(name, stored)
 
         if recipe.on_hub:
-            source_files = from_hub(recipe, _pin(recipe, entry, stored), workspace.downloads, report)
+            source_files = from_hub(recipe, _pin(recipe, entry, stored), workspace.downloads, progress)
         elif not stored and Path(recipe.source).is_relative_to(folder.resolve()):
             raise ModelError(f"It lies in the store's own folder for {name}. Move it elsewhere first.")
         else:
-            source_files = from_disk(recipe, report)
+            source_files = from_disk(recipe, progress)
         if stored:
             if not _same_model(recipe, source_files, stored):
                 raise _taken(name, stored)
-            if is_whole(folder, stored, report):
+            if is_whole(folder, stored, progress):
                 return
             if stored.quantization and source_files.layout == "checkpoint":
                 recipe = recipe.model_copy(update={"quantization": stored.quantization})
         licence = licence or (stored.licence if stored else entry.licence if entry else None)
-        assemble(source_files, recipe, licence, workspace.draft, report)
+        assemble(source_files, recipe, licence, workspace.draft, progress)
         workspace.publish()
 
     def _manifest(self, name: str) -> Manifest:
@@ -281,8 +279,8 @@ def _folders_in(folder: Path) -> list[str]:
     return sorted(path.name for path in folder.iterdir() if path.is_dir() and recipes.is_name(path.name))
 
 
-def _reporter(name: str, listener: Listener | None) -> Report:
-    return lambda step, done, total: listener(Progress(name, step, done, total)) if listener else None
+def _about(name: str, progress: Progress) -> Progress:
+    return lambda step, done, total: progress(f"{name}: {step}", done, total)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from talkbooth.inference.store.progress import Report
+from talkbooth.resources.progress import Progress
 from talkbooth.resources.renaming import rename
 
 
@@ -19,7 +19,7 @@ class Workspace:
         self._lock = models / ".locks" / f"{name}.lock"
 
     @contextmanager
-    def held(self, report: Report) -> Iterator[None]:
+    def held(self, progress: Progress) -> Iterator[None]:
         """Wait for any other process. However the block ends, only unfinished downloads stay behind."""
         from filelock import FileLock, Timeout  # Slow to import, and only writers need it.
 
@@ -28,7 +28,7 @@ class Workspace:
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            report("waiting", 0, 0)
+            progress("waiting for another Talkbooth that is working on it", 0, 0)
             lock.acquire()
         try:
             self._tidy()

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import psutil
 
+from talkbooth.resources.progress import Progress
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import Watch
 
 BOOTSTRAP = Path(__file__).resolve().parents[3] / "bootstrap.py"
 POLL_S = 0.2
 
 
-def build_bundle(watch: Watch, *, cuda: bool) -> None:
+def build_bundle(progress: Progress, *, cuda: bool) -> None:
     if not BOOTSTRAP.is_file():
         raise StudyError(
             "Only a checkout of Talkbooth can build the app. Choose one that was built elsewhere."
@@ -39,7 +39,7 @@ def build_bundle(watch: Watch, *, cuda: bool) -> None:
             while reader.is_alive() or not lines.empty():
                 with contextlib.suppress(queue.Empty):
                     said.append(lines.get(timeout=POLL_S).rstrip())
-                watch(re.sub(r" \[\d+:\d+\]", ":", said[-1].strip()).removesuffix(":"), 0, 0)
+                progress(re.sub(r" \[\d+:\d+\]", ":", said[-1].strip()).removesuffix(":"), 0, 0)
         except BaseException:
             with contextlib.suppress(psutil.Error):
                 for each in [

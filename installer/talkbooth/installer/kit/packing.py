@@ -15,9 +15,9 @@ from talkbooth.installer.kit import bundle, contents, launcher
 from talkbooth.installer.kit.manifest import Kit, verify_kit
 from talkbooth.installer.kit.plan import UNFINISHED, KitPlan, KitRequest, Source, plan_kit, source_of
 from talkbooth.installer.streams import PartWriter, blocks
+from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.resources.renaming import delete
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import Advance, Watch, counting, tally, unwatched
 from talkbooth.study.design.study import Study
 from talkbooth.study.design.study_file import FILE_NAME
 from talkbooth.study.lifecycle import protocol
@@ -42,17 +42,17 @@ def pack(
     order: KitRequest,
     *,
     announce: Callable[[KitPlan], object] = lambda plan: None,
-    watch: Watch = unwatched,
+    progress: Progress = no_progress,
 ) -> KitPlan:
     """`announce` gets the plan before anything is written. If this fails, no kit and no station are left."""
     try:
         with filelock.FileLock(study.folder / ".pack.lock", timeout=0):
             plan = plan_kit(study, store, target, order)
             # Otherwise each station would make responses of its own, and people would not judge the same ones.
-            if pregenerate.complete(study, store, counting(watch)):
+            if pregenerate.complete(study, store, progress):
                 plan = plan_kit(study, store, target, order)
             announce(plan)
-            _write_or_clear(plan, watch)
+            _write_or_clear(plan, progress)
     except filelock.Timeout:
         raise StudyError(
             f"Another Talkbooth is packing {study.folder}. Try again when it has finished."
@@ -61,13 +61,13 @@ def pack(
     return plan
 
 
-def _write_or_clear(plan: KitPlan, watch: Watch) -> None:
+def _write_or_clear(plan: KitPlan, progress: Progress) -> None:
     target, existed = plan.target, plan.target.exists()
     try:
         durable.make_folder(target.absolute())
         durable.write_file(target / UNFINISHED, b"This kit is not whole. Pack it again.\n")
         _clear(target)
-        _write(plan, watch)
+        _write(plan, progress)
     except BaseException:
         with contextlib.suppress(OSError):
             _clear(target)
@@ -92,9 +92,9 @@ def _clear(target: Path) -> None:
             delete(path)
 
 
-def _write(plan: KitPlan, watch: Watch) -> None:
+def _write(plan: KitPlan, progress: Progress) -> None:
     study, packed = plan.study, plan.packed
-    writer = _Writer(plan, tally(watch, "Writing the kit", plan.size))
+    writer = _Writer(plan, StepCounter(progress, "Writing the kit", plan.size))
     start = writer.add_app(*plan.app) if plan.app else None
     writer.add(
         site_documents.GUIDE, source_of(site_documents.guide(study, packed, plan.needs, start).encode())
@@ -119,7 +119,7 @@ def _write(plan: KitPlan, watch: Watch) -> None:
         carried={},
         files=writer.files,
     )
-    verify_kit(plan.target, kit, watch)
+    verify_kit(plan.target, kit, progress)
 
     # The study changes only now, when little can still go wrong.
     with layout.deciding(study.folder):
@@ -146,7 +146,7 @@ def _write(plan: KitPlan, watch: Watch) -> None:
 
 
 class _Writer:
-    def __init__(self, plan: KitPlan, advance: Advance) -> None:
+    def __init__(self, plan: KitPlan, advance: Callable[[int], None]) -> None:
         self._target, self._sent, self._advance = plan.target, plan.sent, advance
         self.files: dict[str, StoredFile] = {}
         self.carried: dict[str, tuple[str, ...]] = {}

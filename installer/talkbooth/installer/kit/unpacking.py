@@ -13,9 +13,9 @@ from talkbooth.inference.store import Store
 from talkbooth.inference.store.manifest import Manifest, StoredFile, read_manifest
 from talkbooth.installer.kit.manifest import COPY_AGAIN, Kit, read_kit, verify_kit
 from talkbooth.installer.streams import blocks, checksum, require_room
+from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.resources.renaming import delete
 from talkbooth.study.base.errors import StudyError, TooNewError
-from talkbooth.study.base.progress import Advance, Watch, tally, unwatched
 from talkbooth.study.lifecycle import station, withdrawal
 from talkbooth.study.lifecycle.erasure import Erasure
 from talkbooth.study.record import database, durable, layout
@@ -34,14 +34,14 @@ class Unpacked:
     notes: tuple[str, ...]
 
 
-def unpack(source: Path, folder: Path, watch: Watch = unwatched) -> Unpacked:
+def unpack(source: Path, folder: Path, progress: Progress = no_progress) -> Unpacked:
     """If it is cut short, doing it again finishes it."""
     offered = read_kit(source)
     before, installed = _occupant(folder, offered)
     kit = installed if installed and installed.kit > offered.kit else offered
-    verify_kit(source, offered, watch)
+    verify_kit(source, offered, progress)
     files = {name: file for name, file in kit.study_files.items() if not _has(folder, name, file)}
-    models = {name: store for name in kit.models if (store := _store_that_lacks(kit, name, watch))}
+    models = {name: store for name in kit.models if (store := _store_that_lacks(kit, name, progress))}
     wanted = [*files.values(), *(file for name in models for file in kit.models[name].files.values())]
     if lacking := sum(file.sha256 not in offered.carried for file in wanted):
         other = (
@@ -53,7 +53,7 @@ def unpack(source: Path, folder: Path, watch: Watch = unwatched) -> Unpacked:
     total = sum(file.size for file in wanted)
     require_room(Store().folder if models else folder, total, "The study")
 
-    advance = tally(watch, "Installing", total)
+    advance = StepCounter(progress, "Installing", total)
     for name, store in models.items():
         with store.receiving(name, kit.models[name]) as draft:
             for part, file in kit.models[name].files.items():
@@ -121,14 +121,14 @@ def _has(folder: Path, name: str, file: StoredFile) -> bool:
     )
 
 
-def _store_that_lacks(kit: Kit, name: str, watch: Watch) -> Store | None:
+def _store_that_lacks(kit: Kit, name: str, progress: Progress) -> Store | None:
     """A model goes into the computer's store, unless its name is another model's there."""
     shared, own = Store(), own_store(kit.study)
     taken = name in shared.names() and not _same(read_manifest(shared.folder / name), kit.models[name])
     store = own if taken or name in own.names() else shared
     with contextlib.suppress(ModelError):
         if _same(read_manifest(store.folder / name), kit.models[name]):
-            store.verify(name, progress=lambda each: watch("Checking the models", each.done, each.total))
+            store.verify(name, progress=progress)
             return None
     return store
 
@@ -137,7 +137,7 @@ def _same(stored: Manifest | None, wanted: Manifest) -> bool:
     return stored is not None and stored.model_in(Path()).sha256 == wanted.model_in(Path()).sha256
 
 
-def _copy(source: Path, kit: Kit, file: StoredFile, target: Path, advance: Advance) -> None:
+def _copy(source: Path, kit: Kit, file: StoredFile, target: Path, advance: Callable[[int], None]) -> None:
     def data() -> Iterator[bytes]:
         digest = hashlib.sha256()
         for part in kit.carried[file.sha256]:

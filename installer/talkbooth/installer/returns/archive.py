@@ -22,7 +22,6 @@ from talkbooth.inference.store.manifest import ManifestPart, StoredFile
 from talkbooth.installer.streams import BLOCK, BlockReader, PartWriter, blocks
 from talkbooth.resources.drives import writing_to
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import Advance
 from talkbooth.study.record.documents import parse_document
 
 FORMAT = 1
@@ -95,7 +94,7 @@ def write_archive(
     origins: Mapping[str, Path],
     secret: str,
     to: Sequence[str],
-    advance: Advance,
+    advance: Callable[[int], None],
 ) -> None:
     """`to` are age recipients. A journal that has grown is cut at the size in the header."""
 
@@ -141,7 +140,7 @@ def read_header(path: Path, keyring: Keyring) -> ReturnHeader:
 def read_archive(
     path: Path,
     keyring: Keyring,
-    advance: Advance | None = None,
+    advance: Callable[[int], None] | None = None,
     scratch: Path | None = None,
     take: Callable[[ReturnHeader, str, Path], object] = lambda header, name, place: None,
 ) -> None:
@@ -168,7 +167,7 @@ def _unit_of(name: str) -> str:
     return name if name.startswith("log/") else name.rpartition("/")[0]
 
 
-def _feed(path: Path, keyring: Keyring, parser: Parser, advance: Advance | None) -> None:
+def _feed(path: Path, keyring: Keyring, parser: Parser, advance: Callable[[int], None] | None) -> None:
     start = next(blocks(path, limit=LARGEST_AGE_HEADER), b"") if path.is_file() else b""
     if not (start.startswith(AGE) and re.search(rb"\n--- \S+\n", start)):
         raise _no_return(path)

@@ -6,6 +6,7 @@ folder if the laptop is lost. Each is sealed to the investigator and to a key th
 
 import contextlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,9 +16,9 @@ from talkbooth.installer.returns.archive import ReturnHeader
 from talkbooth.installer.returns.collecting import Listing, holdings, keyring_of, open_anyway, seal, size_of
 from talkbooth.installer.returns.importing import settle, summary, taking
 from talkbooth.installer.streams import checksum, require_room
+from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.resources.renaming import delete, rename
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import Advance, Watch, tally, unwatched
 from talkbooth.study.lifecycle import withdrawal
 from talkbooth.study.record import study_log
 from talkbooth.study.record.session_progress import all_sessions
@@ -37,7 +38,7 @@ class Backup:
     warnings: tuple[str, ...]
 
 
-def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
+def back_up(folder: Path, drive: Path, progress: Progress = no_progress) -> Backup:
     """Afterwards every session has been read back from the drive, and no withdrawn one is left there."""
     folder = open_anyway(folder)
     held, warnings = holdings(folder), []
@@ -57,7 +58,7 @@ def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
     }
     if outdated:
         try:
-            with taking(folder, outdated, keyring_of(held.kit), watch):
+            with taking(folder, outdated, keyring_of(held.kit), progress):
                 pass
             settle(folder)
         except (StudyError, OSError):
@@ -68,7 +69,7 @@ def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
             )
         held = holdings(folder)
     total = sum(map(size_of, [held.rest, *held.sessions.values()]))
-    advance = tally(watch, "Backing up and checking", total)
+    advance = StepCounter(progress, "Backing up and checking", total)
     for session, listing in held.sessions.items():
         path, header = place / f"{install}-{session}{archive.SUFFIX}", held.header(listing, None)
         stored = _stored(path, held.kit, advance)
@@ -88,7 +89,7 @@ def back_up(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
     return Backup(place, install, len(held.sessions), (*warnings, *held.warnings))
 
 
-def restore(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
+def restore(folder: Path, drive: Path, progress: Progress = no_progress) -> Backup:
     """Adds to what the station has. A damaged file is named, and does not hold up the others."""
     held = holdings(folder)
     kit = held.kit
@@ -96,7 +97,7 @@ def restore(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
     paths = sorted(place.glob(f"[!.]*{archive.SUFFIX}"))
     if not paths:
         raise StudyError(f"{drive} has no backup of this station. It would be in the folder “{place.name}”.")
-    advance = tally(watch, "Checking the backup", sum(path.stat().st_size for path in paths))
+    advance = StepCounter(progress, "Checking the backup", sum(path.stat().st_size for path in paths))
     headers, warnings = {}, []
     for path in paths:
         try:
@@ -104,7 +105,7 @@ def restore(folder: Path, drive: Path, watch: Watch = unwatched) -> Backup:
             headers[path] = summary(archive.read_header(path, keyring))
         except (StudyError, OSError):
             warnings.append(f"{path.name} is damaged or sealed to an earlier key, and was left out.")
-    with taking(folder, headers, keyring, watch) as (_, arrivals):
+    with taking(folder, headers, keyring, progress) as (_, arrivals):
         restored = sum(len(each.seen) for each in arrivals.values())
     warnings += withdrawal.notes_on(settle(folder))
     present = {each.session for each in all_sessions(folder)} | study_log.withdrawn_sessions(folder)
@@ -123,7 +124,7 @@ def _place(drive: Path, kit: Kit) -> Path:
     return drive if drive.name == name else drive / name
 
 
-def _stored(path: Path, kit: Kit, advance: Advance | None) -> ReturnHeader | None:
+def _stored(path: Path, kit: Kit, advance: Callable[[int], None] | None) -> ReturnHeader | None:
     """None unless the whole file reads back."""
     with contextlib.suppress(StudyError, OSError):
         archive.read_archive(path, keyring_of(kit), advance)

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,9 +14,9 @@ from talkbooth.installer.kit.manifest import Kit, read_kit
 from talkbooth.installer.returns import archive
 from talkbooth.installer.returns.archive import Keyring, ReturnHeader
 from talkbooth.installer.streams import checksum, require_room
+from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.resources.renaming import delete, rename
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import Advance, Watch, tally, unwatched
 from talkbooth.study.design.study_file import study_folder
 from talkbooth.study.lifecycle.station import Station, require_station, save_station
 from talkbooth.study.lifecycle.study_folder import open_folder
@@ -80,7 +80,9 @@ class Collected:
     warnings: tuple[str, ...]
 
 
-def collect(folder: Path, target: Path, watch: Watch = unwatched, *, within: bool = False) -> Collected:
+def collect(
+    folder: Path, target: Path, progress: Progress = no_progress, *, within: bool = False
+) -> Collected:
     """`target` is a file, or a folder to make one in, as it is with `within`. Nothing is overwritten."""
     held = holdings(open_anyway(folder))
     if within or target.is_dir():
@@ -92,7 +94,9 @@ def collect(folder: Path, target: Path, watch: Watch = unwatched, *, within: boo
     size = size_of(listing)
     require_room(target, size, "The return")
     header = held.header(listing, held.next_sequence())
-    seal(target, header, listing, held.kit, tally(watch, "Writing and checking the return", 2 * size))
+    seal(
+        target, header, listing, held.kit, StepCounter(progress, "Writing and checking the return", 2 * size)
+    )
     parts = archive.parts_of(target)
     size = sum(part.stat().st_size for part in parts)
     return Collected(target, held.kit.station, len(held.sessions), size, len(parts), held.warnings)
@@ -146,7 +150,13 @@ def keyring_of(kit: Kit) -> Keyring:
 
 
 def seal(
-    target: Path, header: ReturnHeader, listing: Listing, kit: Kit, advance: Advance, *, backup: bool = False
+    target: Path,
+    header: ReturnHeader,
+    listing: Listing,
+    kit: Kit,
+    advance: Callable[[int], None],
+    *,
+    backup: bool = False,
 ) -> None:
     """It appears under its name only once it has been read back from the drive.
 

@@ -11,9 +11,9 @@ from talkbooth.installer.returns import archive, versions
 from talkbooth.installer.returns.archive import Keyring, ReturnHeader
 from talkbooth.installer.returns.collecting import STATION_ENTRIES
 from talkbooth.installer.streams import require_room
+from talkbooth.resources.progress import Progress, StepCounter
 from talkbooth.resources.renaming import delete, rename
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import Watch, tally
 from talkbooth.study.lifecycle.erasure import Erasure
 from talkbooth.study.lifecycle.withdrawal import carry_out
 from talkbooth.study.record import database, events, layout, study_log
@@ -43,11 +43,11 @@ def summary(header: ReturnHeader) -> ReturnHeader:
 
 @contextlib.contextmanager
 def taking(
-    folder: Path, headers: Mapping[Path, ReturnHeader], keyring: Keyring, watch: Watch
+    folder: Path, headers: Mapping[Path, ReturnHeader], keyring: Keyring, progress: Progress
 ) -> Iterator[tuple[MergeTransaction, dict[str, IncomingReturns]]]:
     """Gathers the returns. They enter the study when the block ends, with whatever it adds. Then `settle`."""
     total = sum(part.stat().st_size for path in headers for part in archive.parts_of(path))
-    advance = tally(watch, "Reading and checking", total)
+    advance = StepCounter(progress, "Reading and checking", total)
     with taking_in(folder) as transaction:
         taker = _Taker(transaction, headers)
         for path in sorted(

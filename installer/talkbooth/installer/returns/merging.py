@@ -9,14 +9,14 @@ from talkbooth.installer.returns import archive
 from talkbooth.installer.returns.archive import Keyring, ReturnHeader
 from talkbooth.installer.returns.findings import StationFindings, findings
 from talkbooth.installer.returns.importing import UNCHANGED, settle, summary, taking
+from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import Watch, unwatched
 from talkbooth.study.lifecycle.station import require_home
 from talkbooth.study.record import events, study_log
 
 
 def merge(
-    folder: Path, given: Sequence[Path], key: Path | None = None, watch: Watch = unwatched
+    folder: Path, given: Sequence[Path], key: Path | None = None, progress: Progress = no_progress
 ) -> list[StationFindings]:
     """`given` are return files, or folders with returns or a backup in them. All are merged, or none."""
     require_home(folder, "take returns")
@@ -42,7 +42,7 @@ def merge(
     if problems:
         raise StudyError("\n".join([*problems, UNCHANGED]))
 
-    with taking(folder, headers, keyring, watch) as (transaction, arrivals):
+    with taking(folder, headers, keyring, progress) as (transaction, arrivals):
         logged = {entry.id for entry in study_log.entries(folder, events.Merged)}
         for header in {each.id: each for each in headers.values() if each.sequence is not None}.values():
             if header.id not in logged:

@@ -17,6 +17,7 @@ _DRAWS = 20
 
 # Told what is being done, and how many steps of how many are done.
 Progress = Callable[[str, int, int], None]
+"""Takes what is being done, how much of it is done, and the total."""
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""What every floor above uses, and which knows nothing of a study: errors, progress, tables and marking."""
+"""What every floor above uses, and which knows nothing of a study: errors, tables and marking."""

@@ -7,7 +7,7 @@ from talkbooth.inference.runtime.system_runtime import MachineLimits, SystemRunt
 from talkbooth.inference.store import Store, StoredModel, catalogue, home_folder
 from talkbooth.inference.systems.config import SystemsConfig
 from talkbooth.resources.errors import Cause
-from talkbooth.study.base.progress import Watch, for_store
+from talkbooth.resources.progress import Progress
 from talkbooth.study.design.study import Study
 from talkbooth.study.lifecycle.station import station_of
 
@@ -19,14 +19,14 @@ def models_of(study: Study) -> list[str]:
     return list(dict.fromkeys([*(model for _, model in study.systems_config.wanted()), *judges, *voices]))
 
 
-def fetch_missing(store: Store, names: Iterable[str], watch: Watch) -> list[StoredModel]:
+def fetch_missing(store: Store, names: Iterable[str], progress: Progress) -> list[StoredModel]:
     """Add those that are missing or damaged, and return them."""
     missing = [name for name in dict.fromkeys(names) if not store.has(name)]
     known = {*catalogue(), *store.names()}
     for name in missing:
         if name not in known:
             store.get(name)  # Raises, with near names, before anything is downloaded.
-    return [store.add(name, progress=for_store(watch)) for name in missing]
+    return [store.add(name, progress=progress) for name in missing]
 
 
 def store_for(study: Study) -> Store:

@@ -1,12 +1,11 @@
 """Making every response to every item before anyone sits down."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from talkbooth.inference.runtime.system_runtime import MachineLimits, SystemRuntime
 from talkbooth.inference.store import Store
+from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import Counting
 from talkbooth.study.design.study import Study
 from talkbooth.study.record import database
 from talkbooth.study.responses.cache import GenerationError, ResponseCache
@@ -27,9 +26,9 @@ def missing(study: Study, cache: ResponseCache) -> int:
     return sum(cache.missing(*each) for each in _dialogues(study))
 
 
-def generate_all(study: Study, cache: ResponseCache, on_turn: Callable[[], None]) -> list[Shortfall]:
+def generate_all(study: Study, cache: ResponseCache, progress: Progress = no_progress) -> list[Shortfall]:
     """A system at a time, so that each is loaded once. A failure does not stop the others."""
-    shortfalls = []
+    shortfalls, on_turn = [], StepCounter(progress, "Responses", missing(study, cache))
     for block, item, system in _dialogues(study):
         for tries_left in reversed(range(study.settings.blinding.max_attempts)):
             try:
@@ -41,7 +40,7 @@ def generate_all(study: Study, cache: ResponseCache, on_turn: Callable[[], None]
     return shortfalls
 
 
-def complete(study: Study, store: Store, counting: Counting) -> int:
+def complete(study: Study, store: Store, progress: Progress) -> int:
     """Make whatever is missing, and return how much that was. Models are loaded only if some is."""
     if not study.items:
         return 0
@@ -51,7 +50,7 @@ def complete(study: Study, store: Store, counting: Counting) -> int:
     if not wanted:
         return 0
     with line_up(study, store) as runtime:
-        shortfalls = generate_all(study, ResponseCache(study, runtime), counting("Response", wanted))
+        shortfalls = generate_all(study, ResponseCache(study, runtime), progress)
     if shortfalls:
         lines = [f"{each.system}, item {each.item}: {each.error}" for each in shortfalls]
         advice = (

@@ -91,12 +91,12 @@ def test_a_run_resumes_where_it_stopped_and_retries_only_what_failed(folder):
     judge = scripted(study, "B")
     judge.script.failures = 1
 
-    def stop_at_the_third():
+    def stop_at_the_third(*_):
         if len(judge.script.requests) == 3:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        judge_all(study, judge, progress=lambda total: stop_at_the_third)
+        judge_all(study, judge, progress=stop_at_the_third)
     found = query(folder, "SELECT winner, error FROM verdicts ORDER BY judged_at")
     assert found == [(None, "Referee crashed."), ("model_b", None), ("model_b", None)]
     tally = judge_all(study, judge)

@@ -1,14 +1,12 @@
 """What the benchmark commands print alike."""
 
 import textwrap
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from talkbooth.desktop.cli.terminal import err, out, print_table, printable
 
 SCALES = {"score": "Bradley-Terry score", "win_rate": "win rate", "rating": "rating"}
 SIMULATED = "SIMULATED votes from a rehearsal. They say nothing about what people prefer."
-_QUIET_S = 2.0
 
 
 def figure(value: float | None, style: str = "z.3f") -> str:
@@ -29,16 +27,3 @@ def paragraph(text: str, style: str | None = None) -> None:
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         err.print(f"Warning: {printable(warning)}")
-
-
-def progress() -> Callable[[str, int, int], None]:
-    """Writes a line every few seconds, so quick work stays silent."""
-    last = time.perf_counter()
-
-    def report(what: str, done: int, total: int) -> None:
-        nonlocal last
-        if time.perf_counter() - last >= _QUIET_S:
-            last = time.perf_counter()
-            err.print(f"{what}: {done:,} of {total:,}")
-
-    return report

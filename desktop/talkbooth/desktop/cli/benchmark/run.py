@@ -13,7 +13,7 @@ from talkbooth.desktop.cli.benchmark.estimate import estimate_cautions, print_es
 from talkbooth.desktop.cli.benchmark.printing import paragraph, section, warn
 from talkbooth.desktop.cli.judging.judge import JudgeName
 from talkbooth.desktop.cli.rehearse import report_devices
-from talkbooth.desktop.cli.terminal import counting, err, out, print_json, printable
+from talkbooth.desktop.cli.terminal import err, out, print_json, printable, showing_progress
 from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
@@ -72,16 +72,17 @@ def run(
     if chosen:
         only = items_among(chosen, {each.name: {case.item.id for case in each.cases} for each in tasks})
         tasks = [each for each in tasks if any(name == each.name for name, _ in only)]
-    tally = benchmark_study(
-        study,
-        store,
-        tasks,
-        counting,
-        systems=systems or (),
-        judge_name=judge_name,
-        only=only,
-        ran=report_devices,
-    )
+    with showing_progress() as progress:
+        tally = benchmark_study(
+            study,
+            store,
+            tasks,
+            progress,
+            systems=systems or (),
+            judge_name=judge_name,
+            only=only,
+            ran=report_devices,
+        )
     with database.reading(study.folder) as db:
         results = summary.results_of(db, {each.name for each in tasks})
         scores = scores_of([study_grid(db, study.folder, results)]) if chosen else None

@@ -13,11 +13,10 @@ from talkbooth.desktop.cli.benchmark.printing import (
     SIMULATED,
     figure,
     paragraph,
-    progress,
     section,
     warn,
 )
-from talkbooth.desktop.cli.terminal import confirm, err, out, print_json, printable
+from talkbooth.desktop.cli.terminal import confirm, err, out, print_json, printable, showing_progress
 from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
@@ -119,7 +118,8 @@ def subset(
         item_sets=item_set or (),
         embedder=embedder,
     )
-    outcome = choose_subset(table, request, people, progress())
+    with showing_progress(quiet=True) as progress:
+        outcome = choose_subset(table, request, people, progress)
     if file:
         write_subset(file, outcome.subset)
     if as_json:

@@ -9,7 +9,7 @@ import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, Author, StudyFolder
 from talkbooth.desktop.cli.judging.judge import JudgeName
-from talkbooth.desktop.cli.terminal import counting, err, out, print_json, printable
+from talkbooth.desktop.cli.terminal import err, out, print_json, printable, showing_progress
 from talkbooth.study.base.errors import StudyError
 
 app = typer.Typer(
@@ -34,7 +34,8 @@ def draft(
     from talkbooth.study.evaluation.judging.pipeline import draft_criteria
     from talkbooth.study.lifecycle.study_folder import open_study
 
-    draft_criteria(open_study(folder), Store(), name, count, counting)
+    with showing_progress() as progress:
+        draft_criteria(open_study(folder), Store(), name, count, progress)
     out.print(f'Every item has model-written drafts. Read them with: talkbooth criteria list "{folder}"')
 
 

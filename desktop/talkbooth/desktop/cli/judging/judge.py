@@ -8,7 +8,7 @@ import typer
 from talkbooth.desktop.cli.arguments import AsJson, Simulated, StudyFolder
 from talkbooth.desktop.cli.rehearse import report_devices
 from talkbooth.desktop.cli.results.publish import Unasked
-from talkbooth.desktop.cli.terminal import counting, err, out, print_json, printable
+from talkbooth.desktop.cli.terminal import err, out, print_json, printable, showing_progress
 
 JudgeName = Annotated[
     str | None,
@@ -48,7 +48,8 @@ def judge(
         chosen = choose(study.settings, store, None)[0].name
         err.print(printable(f"The study has no [[judges]], so {chosen} judges. --judge names another."))
     brief = Brief(name, pairwise, by_rubric, transcripts, rehearsal, include_unasked)
-    done = judge_study(study, store, brief, counting, report_devices)
+    with showing_progress() as progress:
+        done = judge_study(study, store, brief, progress, report_devices)
     simulated, tallies = done.simulated, done.tallies
     for problem in done.problems:
         err.print(printable(f"Warning: {problem}"))

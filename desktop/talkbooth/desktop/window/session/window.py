@@ -24,8 +24,8 @@ from talkbooth.desktop.window.widgets.plain import ask
 from talkbooth.desktop.window.workbench.wording import with_remedies
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.resources.errors import UserError
+from talkbooth.resources.progress import no_progress
 from talkbooth.study.analysis.standings import standings
-from talkbooth.study.base.progress import unwatched
 from talkbooth.study.checks import check
 from talkbooth.study.design.study import Study
 from talkbooth.study.lifecycle import participants, protocol
@@ -323,5 +323,5 @@ class SessionWindow(QMainWindow):
         self.check.begin()
         self._show(self.check)
         background.run(
-            lambda: self.check.follow(wanted, background, unwatched), self.check.end, self._complain
+            lambda: self.check.follow(wanted, background, no_progress), self.check.end, self._complain
         )

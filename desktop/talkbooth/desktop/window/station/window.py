@@ -22,7 +22,7 @@ from talkbooth.installer.kit.manifest import read_kit
 from talkbooth.installer.returns import backups, collecting
 from talkbooth.installer.station import diagnostics, installs, wording
 from talkbooth.installer.station.state import SiteState, mark_of, read_state, study_in
-from talkbooth.study.base.progress import Watch
+from talkbooth.resources.progress import Progress
 from talkbooth.study.checks import check
 from talkbooth.study.design.redaction import without_names
 from talkbooth.study.design.study_file import settings_in
@@ -94,11 +94,11 @@ class StationWindow(BaseWindow):
     def _allow(self) -> None:
         self.home.allow(anything=not self.tasks.busy, station=self.folder is not None)
 
-    def _work(self, work: Callable[[Path, Watch], T], done: Callable[[T], object]) -> None:
+    def _work(self, work: Callable[[Path, Progress], T], done: Callable[[T], object]) -> None:
         folder = self.folder
         assert folder
         self.home.banner.hide()
-        self.tasks.run(self.texts("wait"), lambda watch: work(folder, watch), done)
+        self.tasks.run(self.texts("wait"), lambda progress: work(folder, progress), done)
 
     def _refresh(self) -> None:
         if folder := self.folder:
@@ -150,7 +150,7 @@ class StationWindow(BaseWindow):
         self.check.begin()
         self._pages.setCurrentWidget(self.check)
         self._work(
-            lambda folder, watch: self.check.follow(steps(folder), self.tasks.background, watch),
+            lambda folder, progress: self.check.follow(steps(folder), self.tasks.background, progress),
             self.check.end,
         )
 
@@ -202,14 +202,14 @@ class StationWindow(BaseWindow):
 
         if drive:
             self._work(
-                lambda folder, watch: (mark_of(folder), backups.back_up(folder, drive, watch)),
+                lambda folder, progress: (mark_of(folder), backups.back_up(folder, drive, progress)),
                 done,
             )
 
     def _restore(self) -> None:
         if drive := dialogs.choose_folder(self, self.texts("station_choose_drive"), recall("backup/drive")):
             self._work(
-                lambda folder, watch: backups.restore(open_folder(folder), drive, watch),
+                lambda folder, progress: backups.restore(open_folder(folder), drive, progress),
                 lambda done: self._report(
                     self.texts("station_restored", sessions=done.sessions), done.warnings
                 ),
@@ -218,7 +218,7 @@ class StationWindow(BaseWindow):
     def _collect(self) -> None:
         if place := dialogs.choose_folder(self, self.texts("station_choose_return")):
             self._work(
-                lambda folder, watch: collecting.collect(folder, place, watch),
+                lambda folder, progress: collecting.collect(folder, place, progress),
                 lambda done: self._report(
                     self.texts("station_collected", sessions=done.sessions, place=done.path), done.warnings
                 ),
@@ -231,10 +231,10 @@ class StationWindow(BaseWindow):
     def _install_from(self, source: Path, given: Path | None) -> None:
         current, folder = self.folder, given
 
-        def work(watch: Watch) -> tuple[Path, tuple[str, ...]]:
+        def work(progress: Progress) -> tuple[Path, tuple[str, ...]]:
             nonlocal folder
             folder = given or installs.folder_for(read_kit(source), current)
-            done = unpacking.unpack(source, folder, watch)
+            done = unpacking.unpack(source, folder, progress)
             try:
                 installs.add_to_menu((folder, done.kit))
             except OSError:

@@ -105,7 +105,7 @@ class FieldPage(WorkbenchPage):
             if dialogs.Dialog(self, title, label("The site needs:", "soft"), needs, *notes, yes="Pack").ask():
                 self.work(
                     "Packing",
-                    lambda watch: packing.pack(plan.study, Store(), plan.target, order, watch=watch),
+                    lambda progress: packing.pack(plan.study, Store(), plan.target, order, progress=progress),
                     done,
                 )
 
@@ -148,7 +148,7 @@ class FieldPage(WorkbenchPage):
         if returns:
             self.work(
                 "Merging",
-                lambda watch: merging.merge(open_folder(self.folder), returns, key, watch),
+                lambda progress: merging.merge(open_folder(self.folder), returns, key, progress),
                 done,
                 lambda error: self._without_key(
                     error, lambda copy: self._merge(returns, copy), may_replace=False
@@ -192,7 +192,7 @@ class FieldPage(WorkbenchPage):
         if station and (place := dialogs.choose_folder(self, "Choose where to write the return")):
             self.work(
                 "Collecting",
-                lambda watch: collecting.collect(station, place, watch),
+                lambda progress: collecting.collect(station, place, progress),
                 lambda done: self.bench.tell(
                     "\n".join(
                         [f"Wrote and verified {done.path}. Sessions: {done.sessions}.", *done.warnings]
@@ -213,7 +213,7 @@ class FieldPage(WorkbenchPage):
             cuda = kind.currentData() == "cuda"
             self.work(
                 "Building the app",
-                lambda watch: building.build_bundle(watch, cuda=cuda),
+                lambda progress: building.build_bundle(progress, cuda=cuda),
                 lambda _: self.bench.tell("The app is built, and kits can now carry it."),
             )
 

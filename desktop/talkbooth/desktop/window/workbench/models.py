@@ -14,7 +14,6 @@ from talkbooth.inference.hardware.inventory import InventoryEntry, shelf
 from talkbooth.inference.hardware.placement import Hardware
 from talkbooth.inference.store import Store, size_in_words
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import for_store
 from talkbooth.study.checks.needs import Needs, needs_of
 from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.responses.loading import fetch_missing, models_of
@@ -128,14 +127,14 @@ class ModelsPage(WorkbenchPage):
             return
         self.work(
             "Getting the models",
-            lambda watch: fetch_missing(Store(), wanted, watch),
+            lambda progress: fetch_missing(Store(), wanted, progress),
             lambda _: self.bench.tell("The study's models are ready."),
         )
 
     def _add(self, source: str, name: str | None = None, projector: str | None = None) -> None:
         self.work(
             f"Adding {source}",
-            lambda watch: Store().add(source, name=name, projector=projector, progress=for_store(watch)),
+            lambda progress: Store().add(source, name=name, projector=projector, progress=progress),
             lambda model: self.bench.tell(
                 f"{model.name} is ready. Its licence is {model.licence or 'unknown'}."
             ),
@@ -145,7 +144,7 @@ class ModelsPage(WorkbenchPage):
         name = self._chosen
         self.work(
             f"Verifying {name}",
-            lambda watch: Store().verify(name, progress=for_store(watch)),
+            lambda progress: Store().verify(name, progress=progress),
             lambda _: self.bench.tell(f"Every byte of {name} matches its checksum."),
         )
 

@@ -10,7 +10,7 @@ from talkbooth.desktop.window.session.host import Equipment, SessionHost
 from talkbooth.desktop.window.tasks import TaskBar
 from talkbooth.desktop.window.widgets.banner import Offer, Tone
 from talkbooth.desktop.window.widgets.plain import column, label, row
-from talkbooth.study.base.progress import Watch
+from talkbooth.resources.progress import Progress
 
 T = TypeVar("T")
 
@@ -74,7 +74,7 @@ class WorkbenchPage(QFrame):
     def work(
         self,
         step: str,
-        job: Callable[[Watch], T],
+        job: Callable[[Progress], T],
         done: Callable[[T], object],
         failed: Callable[[Exception], object] | None = None,
     ) -> None:

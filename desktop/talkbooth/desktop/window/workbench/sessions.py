@@ -12,8 +12,8 @@ from talkbooth.desktop.window.widgets.table import TableView
 from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
 from talkbooth.desktop.window.workbench.wording import with_remedies
 from talkbooth.inference.store import Store
+from talkbooth.resources.progress import Progress
 from talkbooth.study.analysis.review.attendance import Attendance, SessionRow, attendance
-from talkbooth.study.base.progress import Watch, counting
 from talkbooth.study.checks import check
 from talkbooth.study.design.texts import Texts
 from talkbooth.study.lifecycle import participants, withdrawal
@@ -129,7 +129,7 @@ class SessionsPage(WorkbenchPage):
             background = self.bench.tasks.background
             self.work(
                 "Checking",
-                lambda watch: self.check.follow(steps(), background, watch),
+                lambda progress: self.check.follow(steps(), background, progress),
                 self.check.end,
                 failed,
             )
@@ -141,7 +141,7 @@ class SessionsPage(WorkbenchPage):
     def _make_responses(self) -> None:
         self.work(
             "Making the responses to items",
-            lambda watch: pregenerate.complete(open_study(self.folder), Store(), counting(watch)),
+            lambda progress: pregenerate.complete(open_study(self.folder), Store(), progress),
             lambda _: self.bench.tell("Every item has its responses."),
         )
 
@@ -156,19 +156,13 @@ class SessionsPage(WorkbenchPage):
             return
         count, length = people.value(), trials.value()
 
-        def job(watch: Watch) -> list[Attempt]:
+        def job(progress: Progress) -> list[Attempt]:
             study = open_study(self.folder)
             study = study.with_trials(length) if length else study
             with self.bench.equipment.runtime(study) as runtime:
                 clips = synthesise_clips(study, Store()) if study.listens else []
                 runtime.warm_up()
-                return rehearse(
-                    study,
-                    runtime,
-                    clips,
-                    count,
-                    on_trial=counting(watch)("Simulated trial", study.trials * count),
-                )
+                return rehearse(study, runtime, clips, count, progress=progress)
 
         def done(attempts: list[Attempt]) -> None:
             errors = list(dict.fromkeys(error for each in attempts for error in each.errors))

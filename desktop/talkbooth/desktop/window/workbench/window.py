@@ -31,7 +31,7 @@ from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Store
 from talkbooth.installer.station import diagnostics
 from talkbooth.resources.errors import UserError
-from talkbooth.study.base.progress import Watch
+from talkbooth.resources.progress import Progress
 from talkbooth.study.lifecycle.station import FILE_NAME as STATION_FILE
 from talkbooth.study.lifecycle.study_folder import open_demo, open_folder
 from talkbooth.study.responses.loading import fetch_missing, models_of
@@ -158,10 +158,10 @@ class Workbench(BaseWindow):
             self._hand_over(None, kit)
 
     def try_demo(self) -> None:
-        def prepare(watch: Watch) -> Launch:
+        def prepare(progress: Progress) -> Launch:
             study = open_demo()
             recent.note(study.folder)
-            fetch_missing(Store(), models_of(study), watch)
+            fetch_missing(Store(), models_of(study), progress)
             return dataclasses.replace(self.equipment.launch(study), demo=True)
 
         if self.close_study():

@@ -9,7 +9,7 @@ from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.convert.checkpoint import Checkpoint, Writer
 from talkbooth.inference.store.disk import CONVERSION_SPACE
 from talkbooth.inference.store.manifest import Kind
-from talkbooth.inference.store.progress import Report
+from talkbooth.resources.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,10 @@ class Conversion:
     def space_factor(self) -> float:
         return CONVERSION_SPACE[self.kind]
 
-    def write(self, folder: Path, report: Report) -> str | None:
+    def write(self, folder: Path, progress: Progress) -> str | None:
         """Return the name of the file that an engine opens, or None if it opens the folder."""
         with _settings_explained():
-            return self.writer(folder, report)
+            return self.writer(folder, progress)
 
 
 def plan(files: Sequence[Path], quantization: str | None) -> Conversion:

@@ -13,9 +13,9 @@ from safetensors import SafetensorError, safe_open
 
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.disk import read_json
-from talkbooth.inference.store.progress import Report
+from talkbooth.resources.progress import Progress
 
-Writer = Callable[[Path, Report], str | None]
+Writer = Callable[[Path, Progress], str | None]
 
 DTYPES: dict[str, np.dtype[Any]] = {
     "F32": np.dtype(np.float32),

@@ -14,7 +14,7 @@ from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.convert.checkpoint import DTYPES, Checkpoint, Tensor, Writer
 from talkbooth.inference.store.convert.quantizer import quantize
 from talkbooth.inference.store.convert.vocabulary import Vocabulary, read_vocabulary
-from talkbooth.inference.store.progress import Report, StepCounter
+from talkbooth.resources.progress import Progress, StepCounter
 
 MODEL_FILE = "model.gguf"
 
@@ -88,7 +88,7 @@ def _write(
     vocabulary: Vocabulary,
     quantization: str,
     folder: Path,
-    report: Report,
+    progress: Progress,
 ) -> str:
     tensors = _gather(checkpoint, shape)
     unquantized = folder / "unquantized.gguf"
@@ -101,7 +101,7 @@ def _write(
         dtype = _stored_type(tensor)
         size = math.prod(tensor.shape) * DTYPES[dtype].itemsize
         writer.add_tensor_info(name, tensor.shape, DTYPES[dtype], size, gguf.GGMLQuantizationType[dtype])
-    tally = StepCounter(report, "converting", len(tensors))
+    advance = StepCounter(progress, "converting", len(tensors))
     try:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
@@ -113,10 +113,10 @@ def _write(
             if ".attn_q." in name or ".attn_k." in name:
                 values = _interleaved(values, shape.head_width)
             writer.write_tensor_data(values)
-            tally(1)
+            advance(1)
     finally:
         writer.close()
-    quantize(unquantized, folder / MODEL_FILE, quantization, report)
+    quantize(unquantized, folder / MODEL_FILE, quantization, progress)
     unquantized.unlink()
     return MODEL_FILE
 

@@ -7,13 +7,13 @@ from collections import deque
 from pathlib import Path
 
 from talkbooth.inference.base.errors import ModelError
-from talkbooth.inference.store.progress import Report
+from talkbooth.resources.progress import Progress
 
 TENSOR_LINE = re.compile(r"\[\s*(\d+)/\s*(\d+)\]")
 SCRIPT = Path(__file__).with_name("quantizer_script.py")
 
 
-def quantize(source: Path, target: Path, quantization: str, report: Report) -> None:
+def quantize(source: Path, target: Path, quantization: str, progress: Progress) -> None:
     if getattr(sys, "frozen", False):
         raise ModelError("The bundled app cannot quantize. Convert it with an installed Talkbooth.")
     last_lines: deque[str] = deque(maxlen=3)
@@ -28,7 +28,7 @@ def quantize(source: Path, target: Path, quantization: str, report: Report) -> N
         try:
             for line in process.stdout or ():
                 if match := TENSOR_LINE.match(line):
-                    report("quantizing", int(match[1]), int(match[2]))
+                    progress("quantizing", int(match[1]), int(match[2]))
                 elif line.strip():
                     last_lines.append(line.strip())
         except BaseException:

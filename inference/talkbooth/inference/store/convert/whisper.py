@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.convert.checkpoint import Checkpoint, Writer, tokens_by_id
-from talkbooth.inference.store.progress import Report, StepCounter
+from talkbooth.resources.progress import Progress, StepCounter
 
 
 def prepare(checkpoint: Checkpoint) -> Writer:
@@ -28,11 +28,11 @@ def prepare(checkpoint: Checkpoint) -> Writer:
     return partial(_write, checkpoint, tokens)
 
 
-def _write(checkpoint: Checkpoint, tokens: list[str], folder: Path, report: Report) -> None:
+def _write(checkpoint: Checkpoint, tokens: list[str], folder: Path, progress: Progress) -> None:
     config = checkpoint.config
     layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
     spec = WhisperSpec(config["encoder_layers"], config["encoder_attention_heads"], layers, heads)
-    weights = _Weights(checkpoint, StepCounter(report, "converting", len(checkpoint.tensors)))
+    weights = _Weights(checkpoint, StepCounter(progress, "converting", len(checkpoint.tensors)))
     weights.fill_encoder(spec.encoder)
     weights.fill_decoder(spec.decoder)
 
@@ -61,8 +61,8 @@ def _write(checkpoint: Checkpoint, tokens: list[str], folder: Path, report: Repo
 class _Weights:
     """Copies tensors into CTranslate2's layer specifications, checking each shape."""
 
-    def __init__(self, checkpoint: Checkpoint, tally: StepCounter) -> None:
-        self._checkpoint, self._tally = checkpoint, tally
+    def __init__(self, checkpoint: Checkpoint, advance: StepCounter) -> None:
+        self._checkpoint, self._tally = checkpoint, advance
         self._config = checkpoint.config
         self._width: int = self._config["d_model"]
 

@@ -1,13 +1,13 @@
 """From simulated studies to a power, or to the number of participants that gives one."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from talkbooth.ranking.power.assumptions import Assumptions
+from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.analysis.power.simulation import Design, SchedulePlan, Simulator
 from talkbooth.study.base.errors import StudyError
 
@@ -24,7 +24,6 @@ _PILOT = 8
 _LADDER = (0.8, 0.9, 1.0, 1.1, 1.2)
 
 # Called after each simulated study, with its number of participants. It may raise to stop the work.
-Progress = Callable[[int], None]
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def power_with(
     *,
     simulations: int = SIMULATIONS,
     seed: int = 0,
-    progress: Progress = lambda _: None,
+    progress: Progress = no_progress,
 ) -> Power:
     """At a win rate of 0.5, this is the rate of false findings."""
     _check(simulations)
@@ -83,7 +82,7 @@ def needed(
     *,
     simulations: int = SIMULATIONS,
     seed: int = 0,
-    progress: Progress = lambda _: None,
+    progress: Progress = no_progress,
 ) -> Needed:
     """The fewest participants with whom this share of studies finds the difference."""
     _check(simulations)
@@ -115,6 +114,7 @@ class _Runs:
 
     def __init__(self, simulator: Simulator, progress: Progress) -> None:
         self.simulator, self._progress = simulator, progress
+        self._simulated = 0
         self.tried: dict[int, int] = {}
         self.found: dict[int, list[int]] = {}
 
@@ -124,7 +124,7 @@ class _Runs:
         for _ in range(studies):
             for test, success in enumerate(self.simulator.study(people).found):
                 found[test] += success
-            self._progress(people)
+            self._count(people)
 
     def shortfall(self, people: int, test: int, power: float) -> float:
         """Roughly how many times as many participants are needed, if errors shrink with their root."""
@@ -132,8 +132,12 @@ class _Runs:
         for _ in range(_PILOT):
             outcome = self.simulator.study(people)
             smallest.append(outcome.reach[test] + special.ndtri(power) * outcome.se)
-            self._progress(people)
+            self._count(people)
         return float(np.median(smallest) / self.simulator.assumptions.gap) ** 2
+
+    def _count(self, people: int) -> None:
+        self._simulated += 1
+        self._progress(f"Simulating studies with {people:,} participants", self._simulated, 0)
 
 
 def _search(runs: _Runs, test: int, power: float, simulations: int) -> SimulatedEstimate | None:

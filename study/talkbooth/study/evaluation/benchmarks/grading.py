@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from talkbooth.inference.base.errors import NoSpeechError, ResponseError
 from talkbooth.inference.base.sound_files import SoundFileError, read_sound
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
-from talkbooth.study.base.progress import Counting
+from talkbooth.resources.progress import Progress, StepCounter
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.design.study import Study
 from talkbooth.study.evaluation.benchmarks.record import BenchmarkCounts, BenchmarkRecord
@@ -23,7 +23,7 @@ def grade(
     runtime: SystemRuntime,
     judge: Judge,
     tally: BenchmarkCounts,
-    progress: Counting,
+    progress: Progress,
 ) -> None:
     answers = record.answers()
     own = (x for x in record.all(events.Graded) if x.judge_fingerprint == judge.fingerprint)
@@ -35,7 +35,7 @@ def grade(
         if task.spec.task == "open" and (key := (case.key, name, description["fingerprint"])) in answers
         if key not in done
     ]
-    step, failures = progress(f"{judge.name}: grade", len(wanted)), 0
+    step, failures = StepCounter(progress, f"{judge.name}: grades", len(wanted)), 0
     for case, answer in wanted:
         if failures == MOST_FAILURES and judge.url:
             tally.notes.append(f"{judge.name} kept failing, so some open answers have no grade.")

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.inference.store import Store
+from talkbooth.resources.progress import Progress
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import Counting
 from talkbooth.study.design.study import Study
 from talkbooth.study.evaluation.benchmarks import tasks
 from talkbooth.study.evaluation.benchmarks.record import BenchmarkCounts
@@ -31,7 +31,7 @@ def benchmark_study(
     study: Study,
     store: Store,
     wanted: Sequence[tasks.Task],
-    counting: Counting,
+    progress: Progress,
     *,
     systems: Sequence[str] = (),
     judge_name: str | None = None,
@@ -48,7 +48,7 @@ def benchmark_study(
             judge = judges.Judge(
                 stack.enter_context(judges.line_up(study.settings, spec, store)), transcripts=True
             )
-        tally = run_benchmarks(study, wanted, runtime, judge, only, counting)
+        tally = run_benchmarks(study, wanted, runtime, judge, only, progress)
         ran(runtime)
     if not tally.given and not tally.earlier:
         raise StudyError("\n".join(["No item got an answer.", *problems_of(tally)]))

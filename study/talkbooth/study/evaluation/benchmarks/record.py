@@ -17,7 +17,6 @@ from talkbooth.study.record import durable, events, layout
 from talkbooth.study.record.journal import Journal, read_events
 
 F = TypeVar("F", bound=events.Fact)
-# Gets what is counted and how many, and returns what to call after each.
 
 _KINDS: set[type[events.Fact]] = {events.BenchmarkPlanned, events.Tested, events.Graded, events.Voiced}
 

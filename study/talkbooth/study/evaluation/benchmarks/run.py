@@ -10,11 +10,11 @@ from talkbooth.inference.base.sound_files import SoundFileError
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.inference.systems.config import SystemsConfig, digest
 from talkbooth.inference.systems.specs import ServerSpec
+from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.marking import RULES
 from talkbooth.study.base.marking.marks import mark
 from talkbooth.study.base.names import listed, pair_up
-from talkbooth.study.base.progress import Counting
 from talkbooth.study.design.study import Study
 from talkbooth.study.evaluation.benchmarks.asking import Asker
 from talkbooth.study.evaluation.benchmarks.grading import grade
@@ -48,7 +48,7 @@ def run_benchmarks(
     runtime: SystemRuntime,
     judge: Judge | None,
     only: Collection[tuple[str, str]] | None = None,
-    progress: Counting = lambda what, total: lambda: None,
+    progress: Progress = no_progress,
 ) -> BenchmarkCounts:
     """Do what is missing, a system at a time. `only` holds tasks' names and items' ids.
 
@@ -102,7 +102,7 @@ def _test(
     study: Study,
     cases: Sequence[tuple[Task, BenchmarkCase]],
     runtime: SystemRuntime,
-    progress: Counting,
+    progress: Progress,
 ) -> BenchmarkCounts:
     def sound_of(task: Task, case: BenchmarkCase, turn: int) -> Sound | None:
         said, parts = case.item.turns[turn], item_sound.cast(case.item, task.spec.voices, None)
@@ -136,7 +136,7 @@ def _test(
             (x for x in able if (x[1].key, *who) not in done), key=lambda x: (x[1].key, *who) in tried
         )
         tally.earlier += len(able) - len(wanted)
-        step, failures = progress(f"{spec.name}: case", len(wanted)), 0
+        step, failures = StepCounter(progress, f"{spec.name}: cases", len(wanted)), 0
         for place, (task, case) in enumerate(wanted):
             if failures == MOST_FAILURES and isinstance(spec, ServerSpec):
                 tally.notes.append(

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from talkbooth.inference.base.errors import NoSpeechError, ResponseError
@@ -10,6 +10,7 @@ from talkbooth.inference.base.sound_files import SoundFileError, read_sound
 from talkbooth.inference.base.system import Turn
 from talkbooth.inference.systems.config import digest, language_name
 from talkbooth.inference.text.thoughts import without_thoughts
+from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.dialogues import Item
 from talkbooth.study.design.schedule import derive_seed
@@ -53,7 +54,7 @@ def draft(
     study: Study,
     judge: Judge,
     count: int,
-    progress: Callable[[int], Callable[[], None]] = lambda total: lambda: None,
+    progress: Progress = no_progress,
 ) -> dict[str, str]:
     """Draft for each item that this model has not drafted for as it is now. Returns the errors, by item."""
     errors, run = {}, layout.new_writer()
@@ -65,7 +66,7 @@ def draft(
             for item in items.values()
             if (name, item.id, _key(item), judge.name) not in made
         ]
-        step = progress(len(wanted))
+        step = StepCounter(progress, f"{judge.name}: items", len(wanted))
         for name, item in wanted:
             try:
                 criteria = _ask(study, judge, item, count)

@@ -1,14 +1,13 @@
 """A whole pass of judging or drafting: choosing the judge, loading it, and saying what went wrong."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.inference.store import Store
 from talkbooth.resources.errors import Cause
+from talkbooth.resources.progress import Progress
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import Counting
 from talkbooth.study.design.study import Study
 from talkbooth.study.evaluation.judging import cases, drafting, run
 from talkbooth.study.evaluation.judging.judge import Judge, choose, line_up
@@ -47,7 +46,7 @@ def judge_study(
     study: Study,
     store: Store,
     brief: Brief,
-    counting: Counting,
+    progress: Progress,
     ran: Callable[[SystemRuntime], object] = lambda _: None,
 ) -> Pass:
     specs = choose(study.settings, store, brief.name)
@@ -73,7 +72,7 @@ def judge_study(
                 found,
                 simulated=simulated,
                 include_unasked=brief.include_unasked,
-                progress=functools.partial(counting, f"{spec.name}: verdict"),
+                progress=progress,
             )
             ran(runtime)
     problems = [f"{who}: {line}" for who, tally in tallies.items() for line in _problems(tally)]
@@ -82,13 +81,11 @@ def judge_study(
     return Pass(simulated, len(found), tallies, problems)
 
 
-def draft_criteria(study: Study, store: Store, name: str | None, count: int, counting: Counting) -> None:
+def draft_criteria(study: Study, store: Store, name: str | None, count: int, progress: Progress) -> None:
     drafting.item_sets(study)
     spec = choose(study.settings, store, name)[0]
     with line_up(study.settings, spec, store) as runtime:
-        errors = drafting.draft(
-            study, Judge(runtime), count, functools.partial(counting, f"{spec.name}: item")
-        )
+        errors = drafting.draft(study, Judge(runtime), count, progress)
     if errors:
         lines = [f"Item {item}: {error}" for item, error in errors.items()]
         raise StudyError("\n".join([*lines, "The other drafts are stored. Run this again to retry."]))

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import filelock
 from talkbooth.inference.base.errors import NoSpeechError, ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, resample
 from talkbooth.inference.base.sound_files import SoundFileError, read_sound
+from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.design.study import Study
@@ -57,9 +58,9 @@ def judge_cases(
     *,
     simulated: bool,
     include_unasked: bool = False,
-    progress: Callable[[int], Callable[[], None]] = lambda total: lambda: None,
+    progress: Progress = no_progress,
 ) -> JudgeCounts:
-    """Give the verdicts that are missing. `progress` gets their number, and returns what to call after each."""
+    """Give the verdicts that are missing."""
     with one_at_a_time(study.folder), contextlib.closing(_Writer(study.folder, judge)) as writer:
         with database.reading(study.folder) as db:
             query = "SELECT (dialogue_a, dialogue_b, question), error IS NULL FROM verdicts WHERE judge = ?"
@@ -78,7 +79,7 @@ def judge_cases(
                 tally.unasked += about.may_send is None
             else:
                 wanted.append(case)
-        step, failures = progress(len(wanted)), 0
+        step, failures = StepCounter(progress, f"{judge.name}: verdicts", len(wanted)), 0
         for place, case in enumerate(wanted):
             if judge.url and failures == MOST_FAILURES:
                 tally.not_tried = len(wanted) - place

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.analysis.consent_scope import Scope
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import Watch, unwatched
 from talkbooth.study.base.wording import listed, some
 from talkbooth.study.lifecycle.study_folder import open_folder
 from talkbooth.study.record import database
@@ -74,7 +74,7 @@ def export_study(
     wanted: Collection[str] = FORMATS,
     rehearsal: bool = False,
     include_unasked: bool = False,
-    watch: Watch = unwatched,
+    progress: Progress = no_progress,
 ) -> Export:
     """Write the real sessions' data, which is logged as unblinding, or else the simulated sessions'."""
     if unknown := sorted(set(wanted) - set(FORMATS)):
@@ -85,7 +85,7 @@ def export_study(
         )
     folder = open_folder(folder)
     destination = Destination(folder, "export", out, simulated=rehearsal)
-    watch("Reading the study", 0, 0)
+    progress("Reading the study", 0, 0)
     with database.reading(folder) as db:
         scope = Scope(db, rehearsal, include_unasked)
         tables, held, warnings = shared_tables(scope), _held(scope), damage(db)
@@ -103,14 +103,14 @@ def export_study(
     book = codebook([*tables, *extra])
     files = {"README.txt": "\n\n".join(about).encode() + b"\n", "codebook.csv": formats.as_csv(book)}
     if "csv" in wanted:
-        watch("Making the CSV files", 0, 0)
+        progress("Making the CSV files", 0, 0)
         files |= {f"{table.name}.csv": formats.as_csv(table) for table in (*tables, *extra)}
     if "parquet" in wanted:
-        watch("Making the Parquet files", 0, 0)
+        progress("Making the Parquet files", 0, 0)
         files |= {f"{table.name}.parquet": formats.as_parquet(table) for table in tables}
     if "xlsx" in wanted:
         files["data.xlsx"] = formats.as_workbook(
-            [*tables, codebook(tables)], about, simulated=rehearsal, watch=watch
+            [*tables, codebook(tables)], about, simulated=rehearsal, progress=progress
         )
         cells = (value for table in tables for row in table.rows for value in row if isinstance(value, str))
         if long := sum(len(cell) > formats.LONGEST_CELL for cell in cells):
@@ -127,7 +127,7 @@ def export_study(
         hint = f" Export the {'real votes without' if rehearsal else 'simulated votes with'} --rehearsal."
         warnings.append(f"The export holds no votes or ratings that count.{hint * bool(others)}")
     judgements = sum(len(table.rows) for table in tables if table.name in ("votes", "left_out", "ratings"))
-    watch("Saving the export", 0, 0)
+    progress("Saving the export", 0, 0)
     written = destination.write(files, votes=judgements, sessions=sessions)
     return Export(written, rehearsal, held, tuple(warnings))
 

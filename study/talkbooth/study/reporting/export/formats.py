@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 import xlsxwriter
 
-from talkbooth.study.base.progress import Watch, tally, unwatched
+from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.study.base.tables.writing import csv_bytes
 from talkbooth.study.reporting.export.tables import ExportTable
 
@@ -38,11 +38,11 @@ def as_parquet(table: ExportTable) -> bytes:
 
 
 def as_workbook(
-    tables: Sequence[ExportTable], about: Sequence[str], *, simulated: bool, watch: Watch = unwatched
+    tables: Sequence[ExportTable], about: Sequence[str], *, simulated: bool, progress: Progress = no_progress
 ) -> bytes:
     """A sheet for each table, and a last one with the lines of `about`."""
     data = io.BytesIO()
-    advance = tally(watch, "Making the workbook", sum(len(x.rows) * len(x.columns) for x in tables))
+    advance = StepCounter(progress, "Making the workbook", sum(len(x.rows) * len(x.columns) for x in tables))
     with xlsxwriter.Workbook(data, {"in_memory": True}) as book:
         heading = book.add_format(
             {"bold": True, "bottom": 1, "bg_color": "#fdf0d2" if simulated else "#e9e7e1"}

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.runtime.embedding import embed_texts
+from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.analysis import analyse_study
 from talkbooth.study.analysis.consent_scope import Scope
 from talkbooth.study.analysis.themes.topics import FEWEST_QUESTIONS, Topics, find_topics, questions_in
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import Watch, unwatched
 from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text
 from talkbooth.study.lifecycle.study_folder import open_folder
 from talkbooth.study.record import database
@@ -45,7 +45,7 @@ def report_study(
     *,
     rehearsal: bool = False,
     include_unasked: bool = False,
-    watch: Watch = unwatched,
+    progress: Progress = no_progress,
 ) -> Report:
     """Report on the real votes, which is logged as unblinding, or else the simulated ones.
 
@@ -58,17 +58,17 @@ def report_study(
             f"A report is a web page, which a browser can print. Use --out {out.with_suffix('.html')}."
         )
     destination = Destination(folder, "report", out, simulated=rehearsal, one_file=alone)
-    watch("Analysing", 0, _STEPS)
+    progress("Analysing", 0, _STEPS)
     analysis = analyse_study(folder, rehearsal=rehearsal)
     with database.reading(folder) as db:
         scope = Scope(db, rehearsal, include_unasked)
-        watch("Finding topics", 1, _STEPS)
+        progress("Finding topics", 1, _STEPS)
         topics, lacking = _topics(scope)
         data = ReportData(analysis, scope, tuple(damage(db)), topics)
         counted = data.count("votes JOIN people USING (session) WHERE left_out IS NULL")
         if counted != analysis.ranking.votes:
             raise StudyError("The votes changed while the report was being made. Make it again.")
-        watch("Writing the sections", 2, _STEPS)
+        progress("Writing the sections", 2, _STEPS)
         sections, cover = sections_of(data), _cover(folder, data)
         sessions = [session for (session,) in data.scope.rows("SELECT session FROM offered ORDER BY 1")]
         participants, rated = data.participants, data.rated
@@ -83,9 +83,9 @@ def report_study(
             f"No font on this computer can draw some names, so the PDF figures say {key}. "
             "Install a font that has them, such as Noto Sans, and make the report again."
         )
-    watch("Drawing the figures", 3, _STEPS)
+    progress("Drawing the figures", 3, _STEPS)
     files = render(cover, sections, painter)
-    watch("Saving the report", _STEPS, _STEPS)
+    progress("Saving the report", _STEPS, _STEPS)
     written = destination.write(
         {PAGE: files[PAGE]} if alone else files, votes=counted + rated, sessions=sessions, logged=True
     )

@@ -3,13 +3,13 @@
 import functools
 
 from talkbooth.inference.runtime.embedding import DEFAULT_EMBEDDER, embed_texts
+from talkbooth.resources.progress import Progress
 from talkbooth.study.analysis.agreement.study import in_record
 from talkbooth.study.analysis.benchmarks import results as benchmark_results
 from talkbooth.study.analysis.consent_scope import Scope
 from talkbooth.study.analysis.review.results import Results
 from talkbooth.study.analysis.themes import coding
 from talkbooth.study.analysis.themes.topics import Embed, find_topics, questions_in
-from talkbooth.study.base.progress import Watch
 from talkbooth.study.design.codebook import open_codebook
 from talkbooth.study.record import database
 from talkbooth.study.reporting.result_tables.agreement import Sheet, sheets_of, summary_of
@@ -33,14 +33,14 @@ def benchmarks(results: Results) -> Evidence:
     return [*benchmark_results.cautions(found), *map(sheet_of, found), NOTE] if found else []
 
 
-def topics(results: Results, watch: Watch) -> Evidence:
+def topics(results: Results, progress: Progress) -> Evidence:
     with database.reading(results.folder) as db:
         questions = questions_in(Scope(db, results.simulated, unasked=True))
     name = results.name_of
     coded = [
         x._replace(model_a=name(x.model_a), model_b=name(x.model_b)) if x.winner else x for x in questions
     ]
-    found = find_topics(coded, _embedder(watch))
+    found = find_topics(coded, _embedder(progress))
     sheets = (
         Sheet(
             f"topic-{topic.number}",
@@ -74,13 +74,13 @@ def codes(results: Results) -> Evidence:
     ] * bool(rows)
 
 
-def suggest_codes(results: Results, watch: Watch) -> int:
+def suggest_codes(results: Results, progress: Progress) -> int:
     with database.reading(results.folder) as db:
         reasons = coding.reasons_in(db, simulated=results.simulated)
     return coding.suggest(
-        results.folder, reasons, open_codebook(results.folder), _embedder(watch), DEFAULT_EMBEDDER
+        results.folder, reasons, open_codebook(results.folder), _embedder(progress), DEFAULT_EMBEDDER
     )
 
 
-def _embedder(watch: Watch) -> Embed:
-    return functools.partial(embed_texts, progress=functools.partial(watch, "Reading the texts"))
+def _embedder(progress: Progress) -> Embed:
+    return functools.partial(embed_texts, progress=progress)

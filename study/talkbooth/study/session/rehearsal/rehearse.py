@@ -1,10 +1,11 @@
 """The whole study with real models and simulated participants."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
+from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.study.design.study import Study
 from talkbooth.study.lifecycle import participants, protocol
 from talkbooth.study.record import events, layout
@@ -33,12 +34,13 @@ def rehearse(
     people: int,
     *,
     paced: bool = False,
-    on_trial: Callable[[], None] = lambda: None,
+    progress: Progress = no_progress,
 ) -> list[Attempt]:
     """Every attempt, read back from the journals. It ends early if no clip holds speech."""
     setup = protocol.setup_of(study, runtime.descriptions)
     performer = SimulatedParticipant(study, runtime, clips, paced=paced)
     sessions: list[tuple[str, str]] = []
+    on_trial = StepCounter(progress, "Simulated trials", study.trials * people)
     while len(sessions) < people and not performer.mute:
         record = participants.admit(
             study, setup, participants.next_id(study.folder, simulated=True), "rehearsal"

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.inference.systems.specs import RecordedSpec
+from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.settings import Flow, PairBlock
 from talkbooth.study.design.study import Study
@@ -66,12 +67,12 @@ def for_timing(study: Study, trials: int) -> Study:
 
 
 def measure(
-    study: Study, runtime: SystemRuntime, clips: Sequence[Clip], on_trial: Callable[[], None]
+    study: Study, runtime: SystemRuntime, clips: Sequence[Clip], progress: Progress = no_progress
 ) -> Speed:
     """Each clip is spoken at its own pace. The session is recorded as usual, in a folder that is then deleted."""
     with tempfile.TemporaryDirectory(prefix="talkbooth-speed-") as scratch:
         elsewhere = dataclasses.replace(study, folder=Path(scratch))
-        attempts = rehearse(elsewhere, runtime, clips, 1, paced=True, on_trial=on_trial)
+        attempts = rehearse(elsewhere, runtime, clips, 1, paced=True, progress=progress)
     timings = tuple(_timing(each) for each in attempts if each.shown)
     unanswered = tuple(each for each in attempts if not each.shown)
     if not timings:

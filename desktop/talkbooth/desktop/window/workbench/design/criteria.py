@@ -6,7 +6,6 @@ from talkbooth.desktop.window.widgets.plain import button, column, label, row
 from talkbooth.desktop.window.widgets.table import TableView
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.inference.store import Store
-from talkbooth.study.base.progress import counting
 from talkbooth.study.design.study import Study
 from talkbooth.study.evaluation.judging import drafting
 from talkbooth.study.evaluation.judging.drafting import Criterion
@@ -71,7 +70,7 @@ class CriteriaTab(QFrame):
         if self._page.may_leave():
             self._page.work(
                 "Loading the model",
-                lambda watch: draft_criteria(open_study(folder), Store(), None, PER_ITEM, counting(watch)),
+                lambda progress: draft_criteria(open_study(folder), Store(), None, PER_ITEM, progress),
                 lambda _: bench.tell("Every item has model-written drafts."),
             )
 

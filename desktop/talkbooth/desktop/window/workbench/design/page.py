@@ -27,10 +27,10 @@ from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.hardware.inventory import names_by_kind
 from talkbooth.inference.store import Store
 from talkbooth.installer import site_documents
+from talkbooth.resources.progress import Progress
 from talkbooth.study.authoring import drafts, preview
 from talkbooth.study.authoring.drafts import Assessment, DraftProblem
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.progress import Watch
 from talkbooth.study.design.study import load_study
 from talkbooth.study.design.study_file import read_text
 from talkbooth.study.design.toml_edits import set_value
@@ -206,7 +206,7 @@ class DesignPage(WorkbenchPage):
         self._show_form()
 
     def _amend(self) -> None:
-        def job(_: Watch) -> tuple[int, list[str]]:
+        def job(_: Progress) -> tuple[int, list[str]]:
             study = open_study(self.folder)
             return protocol.amend(study, protocol.setup_from(study, Store()), reason or "")
 
@@ -232,11 +232,11 @@ class DesignPage(WorkbenchPage):
     def _preview(self, *, small: bool = False) -> None:
         text = self.editor.source
 
-        def job(watch: Watch) -> Launch:
+        def job(progress: Progress) -> Launch:
             study = load_study(self.folder, text)
             if small:
                 study = preview.with_small_models(study)
-                fetch_missing(Store(), (name for _, name in study.systems_config.wanted()), watch)
+                fetch_missing(Store(), (name for _, name in study.systems_config.wanted()), progress)
             launch = self.bench.equipment.launch(study)
             scratch = tempfile.TemporaryDirectory(prefix="talkbooth-preview-")
             return dataclasses.replace(

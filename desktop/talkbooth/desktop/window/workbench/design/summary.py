@@ -18,10 +18,10 @@ from talkbooth.desktop.window.widgets.plain import (
     spin_box,
 )
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
+from talkbooth.resources.progress import Progress
 from talkbooth.study.analysis.power import Assumptions, Needed, SchedulePlan, needed
 from talkbooth.study.authoring.drafts import Assessment, DraftProblem
 from talkbooth.study.authoring.length import session_minutes
-from talkbooth.study.base.progress import Watch
 from talkbooth.study.checks.check import blinding_risks
 from talkbooth.study.design.consent import consent_problem
 from talkbooth.study.design.study import Study
@@ -110,10 +110,7 @@ class Summary(QFrame):
         study, assumed = self._study, Assumptions(win_rate=self.win_rate.value() / 100)
         assert study
 
-        def job(watch: Watch) -> Needed:
-            def progress(people: int) -> None:
-                watch(f"Simulating studies with {people:,} participants", 0, 0)
-
+        def job(progress: Progress) -> Needed:
             return needed(SchedulePlan.of(study), study.settings.session.design, assumed, progress=progress)
 
         def show(found: Needed) -> None:

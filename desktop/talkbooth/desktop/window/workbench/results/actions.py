@@ -6,8 +6,8 @@ from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.widgets.plain import checkbox, combo_box, label
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.inference.store import Store
+from talkbooth.resources.progress import Progress
 from talkbooth.study.analysis.review.results import Results
-from talkbooth.study.base.progress import Watch, counting
 from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study, problems_of, usual_tasks
 from talkbooth.study.evaluation.judging.judge import candidates
 from talkbooth.study.evaluation.judging.pipeline import Brief, Pass, judge_study
@@ -36,15 +36,15 @@ def judge(page: WorkbenchPage, results: Results) -> None:
 
     page.work(
         "Loading the judge",
-        lambda watch: judge_study(open_study(page.folder), Store(), brief, counting(watch)),
+        lambda progress: judge_study(open_study(page.folder), Store(), brief, progress),
         done,
     )
 
 
 def benchmark(page: WorkbenchPage) -> None:
-    def job(watch: Watch) -> list[str]:
+    def job(progress: Progress) -> list[str]:
         study = open_study(page.folder)
-        return problems_of(benchmark_study(study, Store(), usual_tasks(study, Store()), counting(watch)))
+        return problems_of(benchmark_study(study, Store(), usual_tasks(study, Store()), progress))
 
     page.work(
         "Loading the models",
@@ -68,15 +68,15 @@ def publish(page: WorkbenchPage, results: Results, *, report: bool) -> None:
         return
     vouched = vouch.isChecked()
 
-    def job(watch: Watch) -> tuple[Path, list[str], tuple[str, ...]]:
+    def job(progress: Progress) -> tuple[Path, list[str], tuple[str, ...]]:
         # These load matplotlib and the like, which would slow the window's start.
         from talkbooth.study.reporting.export import export_study
         from talkbooth.study.reporting.report import report_study
 
         if report:
-            made = report_study(folder, rehearsal=simulated, include_unasked=vouched, watch=watch)
+            made = report_study(folder, rehearsal=simulated, include_unasked=vouched, progress=progress)
             return made.page, [], made.warnings
-        export = export_study(folder, rehearsal=simulated, include_unasked=vouched, watch=watch)
+        export = export_study(folder, rehearsal=simulated, include_unasked=vouched, progress=progress)
         return export.written.path, export.held.sentences(), export.warnings
 
     def done(made: tuple[Path, list[str], tuple[str, ...]]) -> None:

@@ -169,12 +169,12 @@ class ResultsPage(WorkbenchPage):
             self._topics = _state_of(results), found
             self._show_evidence()
 
-        self.work("Finding topics", lambda watch: evidence.topics(results, watch), done)
+        self.work("Finding topics", lambda progress: evidence.topics(results, progress), done)
 
     def _suggest_codes(self, _: WorkbenchPage, results: Results) -> None:
         self.work(
             "Suggesting codes",
-            lambda watch: evidence.suggest_codes(results, watch),
+            lambda progress: evidence.suggest_codes(results, progress),
             lambda count: self.bench.tell(f"Model-labelled suggestions that are new or changed: {count:,}."),
         )
 

@@ -16,10 +16,10 @@ from talkbooth.ranking.subsets.validation import (
     ENOUGH_TO_SPLIT,
     FEWEST_SYSTEMS,
     MethodScore,
-    Progress,
     SubsetProblem,
     compare,
 )
+from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.analysis.benchmarks.subset.features import embed_items
 from talkbooth.study.analysis.benchmarks.subset.file import ChosenItem, Predictor, Subset
 from talkbooth.study.analysis.importers.scores import Preference
@@ -77,7 +77,7 @@ def choose_subset(
     scores: ItemScores,
     request: SubsetRequest,
     people: Preference | None = None,
-    progress: Progress = lambda *_: None,
+    progress: Progress = no_progress,
 ) -> SubsetOutcome:
     scores = _with_every_task(scores)
     _check(scores, request)

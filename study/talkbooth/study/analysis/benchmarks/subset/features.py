@@ -12,7 +12,7 @@ from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.inference.runtime.embedding import embed_texts
 from talkbooth.ranking.scores import Floats, ItemScores
 from talkbooth.ranking.subsets.training import Embeddings
-from talkbooth.ranking.subsets.validation import Progress
+from talkbooth.resources.progress import Progress
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.names import listed, pair_up
 from talkbooth.study.design.dialogues import Line, read_items
@@ -52,7 +52,7 @@ def embed_items(
     if usable("text", "text", [all(line.text for line in item) for item in lines]):
         texts = [" ".join(line.text or "" for line in item) for item in lines]
         try:
-            text = embed_texts(texts, model=embedder, progress=lambda *x: progress("Texts embedded", *x))
+            text = embed_texts(texts, model=embedder, progress=progress)
         except ModelError as error:
             if method in ("text", "combined"):
                 raise
