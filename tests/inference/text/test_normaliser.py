@@ -45,6 +45,13 @@ CLEANED = [
     ),
     ("⭐ It has 4.5⭐ online.", "It has 4.5 stars online."),
     ("3 ✖ 4 ➕ 1, and 5🍎3", "3 × 4 + 1, and 5 3"),
+    ("Carrots: 👍\nGrapes: 👎", "Carrots: (yes). Grapes: (no)"),
+    ("Carrots 👍\nGrapes 👎", "Carrots. Grapes (no)"),
+    ("Type 🅰️ or 🅱️? Try: 🎉 fun 🤷‍♀️", "Type A or B? Try: fun"),
+    (r"$0.\overline{3}$, 10<sub>2</sub> and $1\,000$", "0.333…, 10_2 and 1000"),
+    ("<|im_start|>assistant\nParis.<|eot_id|><|start_header_id|>assistant<|end_header_id|>", "Paris."),
+    ("<|thinking|>Hm.<|/thinking|><inner_monologue>So.</inner_monologue><Output>Paris.</Output>", "Paris."),
+    ("Lists:\n<ul>\n<li>Tea</li>\n</ul> and <eos>", "Lists: Tea and"),
     # Footnotes, and what is struck out.
     ("It opened in 1850.[3] It still stands.", "It opened in 1850. It still stands."),
     ("It opened in 1850.[3](https://a.org)[4] Go[^1].", "It opened in 1850. Go."),
@@ -74,6 +81,9 @@ CLEANED = [
 ]
 UNHARMED = [
     "So 2*-3 is -6.",
+    "Use <b> for bold, and the <div> element or <br>.",
+    "🟢 Carrots, 🔴 grapes, 📉 3%. Heat: 🌶🌶🌶",
+    "I ❤ Paris. It will be ☀ today and 🌧 later.",
     "Work out (2+3)*4 first, then (1+2)*3, 2*3 and 4*5, or a*b*c.",
     "Dial *67 before the number, or *82.",
     "Read a[i+1] next, then [[1],[2]] and f[1](2).",

@@ -18,6 +18,8 @@ x = -5 | x equals minus five
 (-5) | minus five
 It is –5 or −5 or -5. | It is minus five or minus five or minus five.
 7 - 2 | seven minus two
+5--2 and -½ | five minus minus two and minus one half
+x ∈ y and 5‰ | x element of y and five per mille
 What is 7-2? | What is seven minus two?
 5-3=2 | five minus three equals two
 3 - 5 is -2 | three minus five is minus two

@@ -53,6 +53,8 @@ call nine one one => Call 911.; Call 9-1-1.
 covid nineteen and c o two => COVID-19 and C.O. 2
 c sharp and c plus plus and o negative => C# and C++ and O-.
 ten squared plus two equals x => 10² + 2 = x
+ten kilometres or two point five kilograms at sixty miles per hour => 10 km or 2.5kg at 60 mph
+professor lee of saint louis is in the cafe => Prof. Lee of St. Louis is in the café.
 """
 ONE_ERROR = """
 salt and pepper => Salt, pepper.
@@ -207,6 +209,15 @@ O'Reilly => OReilly; It is O’Reilly's.
 J. K. Rowling => J.K. Rowling
 DC => Washington, D.C.
 H2O => H₂O
+São Paulo => Sao Paulo
+Zurich => Zürich
+3 km => Three kilometres.; 3km
+1/2 => \\(\\frac{1}{2}\\); \\boxed{0.5}
+x > 5 => x>5; x greater than 5
+<5 => Fewer than five.; It is < 5.
+2 + 3 => Two plus three.; 2+3
+18+ => 18
+2 × 4 => 2x4; 2 * 4; Two by four.
 One Direction => The band One Direction.; It is the One Direction song.
 """
 WRONG = """
@@ -232,6 +243,15 @@ C => It is C++.; It is C#.; C sharp.
 O+ => Type O-.; Type O.; O negative.
 A+ => A-; A.; AB+
 B => B♭; B flat.; B12
+2 => \\frac{1}{2}; $\\sqrt{2}$; √2; 2π; ±2
+1 => $1\\,000$
+x > 5 => x < 5; x = 5
+<5 => >5; It is 5.; More than five.
+x+1 => x-1
+x-1 => x+1
+2+3 => 2*3; 2 × 3
+CO => CO2
+3 km => 3 kg; Three meters.
 """
 
 

@@ -188,12 +188,26 @@ def test_with_nothing_expected_a_title_is_still_passed_over(read):
         ("Какая сегодня погода в Москве и что мне лучше надеть?", "cp1251"),
         ("今日の東京の天気はどうですか。傘を持っていくべきでしょうか。", "cp932"),
         ("It’s “naïve” – isn’t it?", "cp1252"),
+        ("Jaká je dnes předpověď počasí v Brně?", "cp1250"),
+        ("Łukasz", "cp1250"),
+        ("Koks šiandien oras Vilniuje? Ačiū", "cp1257"),
+        ("Quel temps fait-il à Genève cet été ?", "mac_roman"),
+        ("女 今天北京的天气怎么样，我应该带伞吗", "gb18030"),
     ],
 )
 def test_a_legacy_encoding_is_guessed_and_the_guess_is_stated(read, text, encoding):
     table = read(f"item,text\n1,{text}\n".encode(encoding))
     assert table.column("text") == [text]
     assert "not UTF-8" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Modèle", "cp1252"), ("Модель", "cp1251"), ("音声モデル", "cp932")]
+)
+@pytest.mark.parametrize("rows", [1, 3, 300])
+def test_a_file_that_mixes_encodings_is_refused_since_one_name_would_be_two(read, name, encoding, rows):
+    with pytest.raises(StudyError, match=f"line {rows + 2} is not UTF-8|damaged"):
+        read(("item,text\n" + f"1,{name}\n" * rows).encode() + f"2,{name}\n".encode(encoding) * 3)
 
 
 def test_a_very_long_cell_is_whole(read):

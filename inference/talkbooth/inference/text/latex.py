@@ -50,6 +50,8 @@ def plain_formula(formula: str) -> str:
     inner = re.sub(r"[\^_](?=\s*\{)", lambda found: r"\sp" if found[0] == "^" else r"\sb", inner)
     # Without the space, 2\frac{1}{2} would be 21/2.
     inner = re.sub(r"(?<=\d)(?=\\[dt]?frac)", " ", inner)
+    # A thin space groups a number's thousands.
+    inner = re.sub(r"(?<=\d)\\,(?=\d{3}(?!\d))", "", inner)
     parsing, writing = _contexts()
     try:
         text = writing.latex_to_text(inner, latex_context=parsing, tolerant_parsing=False)
@@ -69,6 +71,13 @@ def _written(node: Any, l2tobj: Any) -> str:
     parts = [l2tobj.nodelist_to_text([each]) if each else "" for each in node.nodeargd.argnlist]
     if name.endswith("frac"):
         return f"{_term(parts[0])}/{_term(parts[1])}"
+    if name == "overline":
+        # Over digits, the line says that they repeat.
+        return (
+            f"{parts[0]}{parts[0]}{parts[0]}…"
+            if parts[0].isdigit()
+            else "".join(f"{x}\u0305" for x in parts[0])
+        )
     if name == "binom":
         return f"C({parts[0]}, {parts[1]})"
     if name == "sqrt":
@@ -83,13 +92,14 @@ def _written(node: Any, l2tobj: Any) -> str:
 @functools.cache
 def _contexts() -> tuple[Any, Any]:
     arguments = dict.fromkeys(("frac", "dfrac", "tfrac", "binom"), "{{") | {"sqrt": "[{"}
-    arguments |= dict.fromkeys((*_WRAPPERS, "sp", "sb"), "{")
+    arguments |= dict.fromkeys((*_WRAPPERS, "sp", "sb", "overline"), "{")
     parsing = latexwalker.get_default_latex_context_db()
     parsing.add_context_category(
         "replies", [macrospec.MacroSpec(name, spec) for name, spec in arguments.items()], prepend=True
     )
     silent = ("left", "right", "displaystyle", "big", "Big", "bigg", "limits")
     texts = dict.fromkeys(arguments, _written) | dict.fromkeys(silent, "") | {"ne": "≠", "neq": "≠"}
+    texts |= {"neg": "¬", "bmod": " mod "}
     texts |= {name: f" {name} " for name in ("sin", "cos", "tan", "log", "ln", "exp", "lim", "max", "min")}
     writing = latex2text.get_default_latex_context_db()
     writing.add_context_category(

@@ -11,8 +11,10 @@ from talkbooth.inference.text import latex, symbols
 from talkbooth.inference.text.phrasing import UNSPACED, ends_sentence
 
 _TOKENS = (
-    r"<[|｜][^<>\s]*>|<[^<>\s]*[|｜]>|</?s>|<(?:seed:)?(?:bos|eos|pad|unk|(?:start|end)_of_\w+)>|\[/?INST\]"
-    r"|\[END FINAL RESPONSE\]|\[e~\[|</?(?:response|answer|final|assistant)>"
+    # A token that opens a turn is followed by the speaker's role.
+    r"(?:<\|(?:im_start|start_header_id|start_of_role)\|>|<start_of_turn>)(?:assistant|model)"
+    r"|<[|｜][^<>\s]*>|<[^<>\s]*[|｜]>|</?s>|<(?:seed:)?(?:bos|eos|pad|unk|(?:start|end)_of_\w+)>|\[/?INST\]"
+    r"|\[END FINAL RESPONSE\]|\[e~\[|</?(?i:response|answer|final|final_answer|output|assistant)>"
 )
 _ADDRESS = r"(?:https?://|www\.)[^\s<>`*]*[^\s<>`*_.,;:!?]"
 _TARGET = r"\((?=[^()\s]*(?::|\.[a-z]|/[a-z])|#|url\)|link\))(?:[^()]|\([^()]*\))*\)"
@@ -23,6 +25,7 @@ _SPAN = re.compile(
     rf"|(?P<note>\[\^\w+\]|【\d[^】]*】|(?:(?<=[^.][.!?。”])|(?<=[.!?]\")|(?<=[^\W\d],))(?:\[\d[\d,–-]*\](?:{_TARGET})?)+)"
     rf"|(?P<numbered>\[\d+\]){_TARGET}|!?\[(?P<label>(?:[^\[\]]|\[[^\[\]]*\])*)\]{_TARGET}"
     rf"|<(?P<bracketed>{_ADDRESS})>|(?P<address>{_ADDRESS})"
+    r"|(?<= )(?P<lone_tag><[a-z]+\d?>)(?![^\s.,;:])"
     rf"|(?P<formula>{latex.FORMULA.pattern})"
     r"|\\(?P<escaped>[*_#$%&~`|.!<>])(?![^\s]*\\[A-Za-z])|(?P<entity>&(?:[a-z]{2,6}|#\d+);)",
     re.DOTALL,
@@ -67,6 +70,7 @@ class MarkupCleaner:
         kept: list[str] = []
         text = _SPAN.sub(lambda found: self._span(found, kept), self._held)
         text = re.sub(r"<sup>([^<]*)</sup>", _superscript, text)
+        text = re.sub(r"(?<=\d)<sub>", "_", text)
         text = _BREAK.sub(" ", _TAGS.sub("", text))
         text, self._emphasis, _ = self._without_emphasis(text)
         text = symbols.without_pictures(text, self._read, self._language)
@@ -101,7 +105,14 @@ class MarkupCleaner:
             return " " if spaced or (before.isdigit() and after.isdigit()) else ""
         if found["label"] is not None:
             return _SPAN.sub(lambda inner: self._span(inner, kept), found["label"])
-        if found["formula"]:
+        if found["lone_tag"]:
+            # Markup touches the text that it marks. In the middle of a sentence, this tag is spoken of.
+            if not re.search(r"[^\W\d_],? +\Z", self._read + found.string[: found.start()]) or re.match(
+                _TOKENS, found[0]
+            ):
+                return found[0]
+            kept.append(found[0])
+        elif found["formula"]:
             text = latex.plain_formula(found["formula"])
             # Next to a digit, its own digits would make another number.
             before, after = found.string[: found.start()][-1:], found.string[found.end() :][:1]

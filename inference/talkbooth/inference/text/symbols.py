@@ -1,4 +1,4 @@
-"""Emoji and other pictures in a reply. Those that say something become words or plain signs, and the rest go."""
+"""Emoji and other pictures in a reply. Those that say something become words or stay, and the rest go."""
 
 import re
 import unicodedata
@@ -11,9 +11,13 @@ _STARS = re.compile("🌟+|[★⭐☆✩](?:(?: [★⭐☆✩](?![★⭐☆✩])
 # A rating may go on in the next word.
 UNFINISHED = re.compile("[★⭐☆✩]\ufe0f?\\Z")
 _RATED = re.compile(r"(?:[:|(]|\b(?:(?:give|gave|rate)s? \w+|gets|rated))[\s*]*\Z")
+# Where a picture stands for a word that the sentence cannot do without. eSpeak says its name.
+_WORD_DUE = re.compile(r"\b(?:I|is|are|was|were|be|means|and|or)[ *]+\Z")
+# Traffic lights, trends and sexes tell things apart wherever they stand.
+_TELLING = re.compile("[🟢🟡🟠🔴📈📉♀♂]")
 _PLAIN_SIGNS = str.maketrans(
     {"➕": "+", "➖": "−", "➗": "÷", "🟰": "=", "➡": "→", "➔": "→", "➜": "→", "⬅": "←", "⬆": "↑", "⬇": "↓"}
-    | {"🔟": "10\u20e3", "\ufe0f": ""}
+    | {"🔟": "10\u20e3", "🅰": "A", "🅱": "B", "🆎": "AB", "🅾": "O", "\ufe0f": ""}
     | {chr(code): f"{unicodedata.numeric(chr(code)):g}\u20e3" for code in range(0x2776, 0x2794)}
 )
 _EMOJI = re.compile(
@@ -35,7 +39,7 @@ def starts_with_verdict(text: str) -> bool:
 
 def ends_with_verdict(text: str) -> bool:
     """With a tick, a cross or a star."""
-    return plain_signs(text).rstrip(" *_").endswith(tuple(f"{_YES}{_NO}★⭐☆"))
+    return plain_signs(text).rstrip(" *_").endswith(tuple(f"{_YES}{_NO}👍★⭐☆"))
 
 
 def without_pictures(text: str, line: str, language: str) -> str:
@@ -51,8 +55,8 @@ def without_pictures(text: str, line: str, language: str) -> str:
             return word.capitalize() + (" " if "|" in before else ": ")
         if starts_with_verdict(before) and not _VERDICT.fullmatch(before) and before[-1] not in ".!?":
             return f", {word}: "
-        # After a cheer it is decoration, as a raised thumb is anywhere but at the head of a line.
-        if mark == "👍" or (mark in _YES and before.endswith("!")):
+        # After a cheer it is decoration, as a raised thumb is unless it heads a line or follows a colon.
+        if (mark == "👍" and not before.endswith(":")) or (mark in _YES and before.endswith("!")):
             return found[0]
         return word if before.endswith("(") else f" ({word})"
 
@@ -72,10 +76,14 @@ def without_pictures(text: str, line: str, language: str) -> str:
         return (" " if before[-1:].isalnum() else "") + pattern.format(count=count, of=len(stars)) + after
 
     def gone(found: re.Match[str]) -> str:
-        before, after = (line + found.string[: found.start()])[-1:], found.string[found.end() :][:1]
-        if found["card"] or after in tuple(".,;:!?)"):
-            return found["card"] or ""
-        return " " if before.isascii() and before.isalnum() and after.isalnum() else found["space"]
+        before, after = line + found.string[: found.start()], found.string[found.end() :][:1]
+        pictures = found[0].strip()
+        counted = len(pictures) > 1 and pictures[0] == pictures[1] and _RATED.search(before)
+        if found["card"] or counted or _TELLING.match(pictures) or _WORD_DUE.search(before + found["space"]):
+            return found[0]
+        if after in tuple(".,;:!?)"):
+            return ""
+        return " " if before[-1:].isascii() and before[-1:].isalnum() and after.isalnum() else found["space"]
 
     text = _STARS.sub(rating, _VERDICT.sub(verdict, text))
     return _EMOJI.sub(gone, text).translate(_KEPT)

@@ -4,10 +4,10 @@ import re
 
 from talkbooth.inference.base.system import Retracted
 
-# <think>, <THINK>, <seed:think>, <ifm|think_fast>, <think:opensource>, [THINK], ◁think▷, <reasoning>.
+# <think>, <THINK>, <seed:think>, <ifm|think_fast>, <think:opensource>, [THINK], ◁think▷, <|reasoning|>.
 _TAG = re.compile(
-    r"[<\[◁](?P<closing>/)?(?:\w+[:|])?(?P<name>think|thought|reason|reflect|analysis|scratchpad)"
-    r"(?:s|ing|ion|_\w+|:\w+)?[>\]▷]",
+    r"[<\[◁]\|?(?P<closing>/)?(?:\w+[:|]|inner_|internal_)?"
+    r"(?P<name>think|thought|reason|reflect|analysis|scratchpad|monologue)(?:s|ing|ion|_\w+|:\w+)?\|?[>\]▷]",
     re.IGNORECASE,
 )
 # Each token that opens a thought or a message's header, with the one at which the answer begins.
@@ -84,7 +84,7 @@ class Thoughts:
     def _take(self, found: re.Match[str]) -> list[str | Retracted]:
         token, start, end = found[0], found.start(), found.end()
         before, after = self._text[max(0, start - 80) : start], self._text[end : end + _AHEAD]
-        tag = _TAG.fullmatch(token)
+        tag = None if token in _PAIRS else _TAG.fullmatch(token)
         family = tag["name"].lower() if tag else _PAIRS.get(token, token)
         closes = bool(tag["closing"]) if tag else token in _CLOSERS
         is_marker = tag or closes or token in _PAIRS

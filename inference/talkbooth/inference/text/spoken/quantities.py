@@ -6,15 +6,15 @@ import unicodedata
 from talkbooth.inference.text.spoken.dates import spelled
 from talkbooth.inference.text.spoken.signs import CURRENCIES, MINUS, NEGATIVE, NUMBER, TO
 
-# One, several, and the same for a hundredth.
-_MONEY = {
-    "$": ("dollar", "dollars", "cent", "cents"),
-    "£": ("pound", "pounds", "penny", "pence"),
-    "€": ("euro", "euros", "cent", "cents"),
-    "₹": ("rupee", "rupees", "paisa", "paise"),
-    "¥": ("yen", "yen", "sen", "sen"),
+# By sign: the code, the name of one and of several, and the same for a hundredth.
+MONEY = {
+    "$": ("USD", "dollar", "dollars", "cent", "cents"),
+    "£": ("GBP", "pound", "pounds", "penny", "pence"),
+    "€": ("EUR", "euro", "euros", "cent", "cents"),
+    "₹": ("INR", "rupee", "rupees", "paisa", "paise"),
+    "¥": ("JPY", "yen", "yen", "sen", "sen"),
 }
-_CODES = {"USD": "$", "GBP": "£", "EUR": "€", "INR": "₹", "JPY": "¥"}
+_CODES = {names[0]: sign for sign, names in MONEY.items()}
 _COUNTRIES = {"US": "US", "C": "Canadian", "CA": "Canadian", "A": "Australian", "AU": "Australian"}
 _SCALES = {"k": "thousand", "m": "million", "b": "billion", "bn": "billion", "t": "trillion"}
 _SCALE = r"(?: (?:thousand|[mb]illion|trillion)|[kKmMbBT]|bn)\b"
@@ -124,7 +124,7 @@ def codes(text: str) -> str:
 
 def money(text: str) -> str:
     def amount(found: re.Match[str]) -> str:
-        one, several, coin, coins = _MONEY[found["sign"]]
+        _, one, several, coin, coins = MONEY[found["sign"]]
         country = f"{_COUNTRIES[found['country']]} " if found["country"] else ""
         number, scale = found["number"], (found["scale"] or "").strip().lower()
         whole, _, cents = number.partition(".")
@@ -151,7 +151,7 @@ def money(text: str) -> str:
     pattern = (
         rf"(?:\b(?P<country>{'|'.join(_COUNTRIES)})(?=\$)|(?<![A-Z]))(?P<sign>{sign}) ?"
         rf"(?:(?P<least>\d[\d,]*(?:\.\d)?){TO}(?P=sign)?(?![\d,]*\.\d\d\b))?(?P<number>{NUMBER})(?P<scale>{_SCALE})?"
-        r"(?: (?:dollars?|euros?|pounds?)\b)?"
+        r"(?:s\b| (?:dollars?|euros?|pounds?)\b)?"
     )
     text = re.sub(rf"({sign})({NUMBER}){TO}(?=\d)", rf"\1\2{TO}\1", text)
     return re.sub(pattern, amount, text)
@@ -200,10 +200,14 @@ def units(text: str) -> str:
     return re.sub(r"(?<![\w.,])(\d+(?:\.\d+)?)k\b(?! ?[=+])", r"\1 thousand", text)
 
 
+def unit_names(symbol: str) -> tuple[str, ...]:
+    """Of several and of one. Empty for what is no unit."""
+    name = _UNITS.get(symbol)
+    return (name.replace("+", "s").replace("foot", "feet"), name.replace("+", "")) if name else ()
+
+
 def _unit(symbol: str, power: str | None, *, one: bool) -> str:
-    name = (
-        _UNITS[symbol].replace("+", "") if one else _UNITS[symbol].replace("+", "s").replace("foot", "feet")
-    )
+    name = unit_names(symbol)[one]
     if power and symbol == "s":
         return f"{name} ^{power}"
     return f"{'square' if power == '2' else 'cubic'} {name}" if power else name

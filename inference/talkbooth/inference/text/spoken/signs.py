@@ -1,6 +1,7 @@
 """Dashes, operators and powers."""
 
 import re
+import unicodedata
 
 from talkbooth.inference.text.phrasing import UNSPACED
 from talkbooth.inference.text.words import words_for_signs
@@ -13,7 +14,7 @@ TO, MINUS, NEGATIVE = "\ufdd0", "\ufdd1", "\ufdd2"
 _DIGITS = r"\d+(?:[.,]\d+)*"
 _VARIABLE = r"(?<![\w'’.])[b-zα-ω](?![\w'’])"
 _TERM_ENDS = rf"(?:\d[a-z]?|[)%°π½¼¾]|{_VARIABLE})"
-_TERM_STARTS = rf"(?:[{NEGATIVE}{CURRENCIES}(√]*(?:\.?\d|π|{_VARIABLE}))"
+_TERM_STARTS = rf"(?:[{NEGATIVE}{CURRENCIES}(√]*(?:\.?\d|[π½⅓⅔¼¾]|{_VARIABLE}))"
 _SUFFIX = r"(?:st|nd|rd|th|s|[kKM%°]|°[CF]| ?[ap]\.?m\.?| ?[AP]M| ?(?:[km]?g|[kcm]?m|ml)|[½¼¾])"
 # Numbers, single letters and the signs between them. It reads the same backwards.
 _ARITHMETIC = re.compile(
@@ -29,6 +30,8 @@ _COUNTS = re.compile(r"[\d.,$£€]*\d(?:[%°]| ?(?!(?:is|and|or|to|in|as|so|for
 _SCORE = re.compile(
     r"\b(?:won|wins?|lost|lose|beat|scores?|lead|led|drew|draw|ended|vote[ds]?|victory|final)\b", re.I
 )
+# Mathematical operators and currency signs, for most of which eSpeak says nothing. `in_words` has the dot.
+_UNSAID = re.compile("(?!⋅)[\u2200-\u22ff\u20a0-\u20bf‰¬]")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ⁿ", "0123456789-+n")
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉\u2011\u2010\u2012⁄\u00a0\u202f\u2009", "0123456789---/   ")
 
@@ -54,6 +57,8 @@ def dashes(text: str, language: str) -> str:
         sign = _dash(found[0], text[: found.start()], text[found.end() :])
         return found[0] if sign == TO and "to" not in words else sign
 
+    # In -5--2, the range or the difference ends in a negative number.
+    text = re.sub(r"(?<=\d[-–−])[-−](?=\d)", NEGATIVE, text)
     return re.sub(" ?[-–−] ?", decided, text)
 
 
@@ -65,7 +70,7 @@ def _dash(dash: str, before: str, after: str) -> str:
     leads = leads or bool(UNSPACED.match(before[-1:]) and not re.search(r"\d.{0,2}\Z", before))
     if leads and term_after and dash[-1] != " ":
         return dash[:-1] + NEGATIVE if in_a_sum or not after[0].isalpha() else dash
-    if "−" in dash:
+    if "−" in dash or (dash == "-" and after.startswith(NEGATIVE)):
         return MINUS
     # "3 × 10-12 reps" has a sign in it, and is a range all the same.
     if len(dash) == 1 and before[-1:].isdigit() and "=" not in right and _COUNTS.match(after):
@@ -144,12 +149,11 @@ def english_only(text: str) -> str:
         ("≈", "approximately"),
         ("≠", "does not equal"),
         ("√", "the square root of"),
-        ("∞", "infinity"),
         ("π", "pi"),
         ("and/or", "and or"),
     ):
         text = text.replace(sign, f" {words} ")
-    return text
+    return _UNSAID.sub(lambda found: f" {unicodedata.name(found[0]).lower().removesuffix(' sign')} ", text)
 
 
 def in_words(text: str, language: str) -> str:

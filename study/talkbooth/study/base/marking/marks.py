@@ -144,8 +144,8 @@ def _same_words(wanted: Sequence[Term], given: Sequence[Term], start: int) -> in
 
 
 def _sounds_unlike(terms: Sequence[Term]) -> bool:
-    """Whether the words lose some of the meaning: a currency, or that "20, 5" is not 25."""
-    return any(term.kind == "currency" for term in terms) or any(
+    """Whether the words lose some of the meaning: a currency, an operator, or that "20, 5" is not 25."""
+    return any(term.kind in ("currency", "operator") for term in terms) or any(
         one.is_number and other.is_number and ("digits" in (one.kind, other.kind) or not other.follows_on)
         for one, other in itertools.pairwise(terms)
     )

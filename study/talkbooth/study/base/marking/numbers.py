@@ -5,23 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from talkbooth.inference.text.spoken.quantities import MONEY
+from talkbooth.inference.text.words import months
 from talkbooth.study.base.marking import readings as say
 from talkbooth.study.base.marking.number_words import NumberPart, NumberWords
 from talkbooth.study.base.marking.readings import Readings, either, in_turn
 from talkbooth.study.base.marking.tokens import Token, Words
 
-# By symbol: the code, the name of one and of several, and the same for a hundredth.
-CURRENCIES = {
-    "$": ("USD", "dollar", "dollars", "cent", "cents"),
-    "€": ("EUR", "euro", "euros", "cent", "cents"),
-    "£": ("GBP", "pound", "pounds", "penny", "pence"),
-    "₹": ("INR", "rupee", "rupees", "paisa", "paise"),
-    "¥": ("JPY", "yen", "yen", "sen", "sen"),
-}
-_BY_NAME = {name: symbol for symbol, names in CURRENCIES.items() for name in names[1:3]}
+_BY_NAME = {name: symbol for symbol, names in MONEY.items() for name in names[1:3]}
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
 _DENOMINATORS = {"half": 2, "halves": 2, "quarter": 4, "quarters": 4}
-_MONTHS = "january february march april may june july august september october november december"
 _DETERMINERS = {"the", "this", "that", "which", "no", "any", "each", "every", "some", "another"}
 # After these, the word for minus is part of "at least", as in "au moins cinq".
 _AT_LEAST = {"au", "du", "al", "lo", "pelo", "ao"}
@@ -57,7 +50,7 @@ def number_at(
     number = _amount(tokens, place, words)
     if number is None or number.value is None:
         return number if place == start else None
-    by_symbol = first.text in CURRENCIES and tokens[start + 1].gap in ("-", "−")
+    by_symbol = first.text in MONEY and tokens[start + 1].gap in ("-", "−")
     if place == start and not by_symbol and not _has_sign(tokens, start, after_number):
         return number
     signs = dict.fromkeys([said or words.minus, *minus])
@@ -95,18 +88,14 @@ def _as_written(tokens: Sequence[Token], words: NumberWords) -> list[Words]:
 
 def _amount(tokens: Sequence[Token], start: int, words: NumberWords) -> Number | None:
     """A number with the currency that stands before or after it, and with its cents."""
-    symbol = tokens[start].text if tokens[start].text in CURRENCIES else None
+    symbol = tokens[start].text if tokens[start].text in MONEY else None
     if symbol and tokens[start + 1].kind != "digits":
         return None
     number = _unsigned(tokens, start + bool(symbol), words, money=bool(symbol))
     if number is None or number.value is None:
         return None if symbol else number
     after = _next_word(tokens, number.end)
-    if (
-        not symbol
-        and after in CURRENCIES
-        and _next_word(tokens, number.end + 1)[:1] not in list("0123456789")
-    ):
+    if not symbol and after in MONEY and _next_word(tokens, number.end + 1)[:1] not in list("0123456789"):
         symbol, number = after, replace(number, end=number.end + 1)
     if words.language != "en":
         return replace(number, currency=symbol)
@@ -116,7 +105,7 @@ def _amount(tokens: Sequence[Token], start: int, words: NumberWords) -> Number |
         place = number.end + 1 + (_next_word(tokens, number.end + 1) == "and")
         cents = words.part_at(tokens, place) if _next_word(tokens, place) else None
         if cents and cents.value < 100 and not cents.ordinal:
-            named = _next_word(tokens, cents.end) in CURRENCIES[_BY_NAME[after]][3:]
+            named = _next_word(tokens, cents.end) in MONEY[_BY_NAME[after]][3:]
             # "Five dollars fifty", but not "five dollars two days ago" or "five dollars and ten".
             if named or (place == number.end + 1 and not _next_word(tokens, cents.end)):
                 end, value = cents.end + named, (number.value or 0) + cents.value / 100
@@ -125,7 +114,7 @@ def _amount(tokens: Sequence[Token], start: int, words: NumberWords) -> Number |
 
 
 def _price(number: Number, symbol: str, words: NumberWords) -> list[Words]:
-    _, one, several, cent, cents = CURRENCIES[symbol]
+    _, one, several, cent, cents = MONEY[symbol]
     whole, part = divmod(100 * (number.value or Fraction()), 100)
     plain = in_turn([*number.readings, *(either("a") if whole == 1 else [])], either(several, one))
     if not part or part.denominator > 1:
@@ -180,7 +169,7 @@ def _unsigned(tokens: Sequence[Token], start: int, words: NumberWords, *, money:
 
 def _may_be_day(tokens: Sequence[Token], place: int, english: bool) -> bool:
     """As in "May 5", or the German "5. Mai"."""
-    dated = tokens[place - 1].text in _MONTHS.split() if english else tokens[place + 1].gap == ". "
+    dated = tokens[place - 1].text in months("en") if english else tokens[place + 1].gap == ". "
     return dated and tokens[place].text.isdigit()
 
 
@@ -195,7 +184,7 @@ def _is_no_count(tokens: Sequence[Token], place: int, words: NumberWords) -> boo
 
 
 def _ordinal(value: int, written: Readings, end: int, words: NumberWords, before: str) -> Number:
-    keys = (f"{value}th", *([str(value)] if before in _MONTHS.split() else []))
+    keys = (f"{value}th", *([str(value)] if before in months("en") else []))
     return Number(None, [*written, *words.spellings(value, ordinal=True)], end, keys)
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -11,14 +12,17 @@ from babel import UnknownLocaleError
 from babel.numbers import get_currency_name
 from babel.units import format_unit
 
+from talkbooth.inference.text.latex import without_latex
+from talkbooth.inference.text.spoken.quantities import MONEY, unit_names
 from talkbooth.study.base.marking.digits import with_lists_apart
 from talkbooth.study.base.marking.number_words import number_words
-from talkbooth.study.base.marking.numbers import CURRENCIES, Number, number_at
+from talkbooth.study.base.marking.numbers import Number, number_at
 from talkbooth.study.base.marking.readings import Readings, either, in_turn
 from talkbooth.study.base.marking.tokens import Token, Words, tokens_of, words_in
 
 _ENGLISH = {
     **{"mr": ["mister"], "mrs": ["missus"], "dr": ["doctor", "drive"], "ok": ["okay"], "cannot": ["can not"]},
+    **{"st": ["saint", "street"], "prof": ["professor"], "vs": ["versus"]},
     **{
         "won't": ["will not", "wont"],
         "can't": ["can not", "cant"],
@@ -37,14 +41,22 @@ _ENDINGS = {
     "'s": ["is", "has"],
 }
 _PRONOUNS = {"it", "he", "she", "that", "there", "here", "what", "who", "where", "when", "why", "how"}
-# A transcript may leave these unsaid, and an answer is right without them.
+# A transcript may leave these unsaid.
 _SYMBOLS = {
     "°": ["degrees", "degree"],
     "+": ["plus"],
     "=": ["equals", "is"],
-    "×": ["times", "by"],
+    "×": ["times", "by", "x"],
     "@": ["at"],
+    "÷": ["divided by", "divided", "over"],
+    "√": ["square root of", "root"],
+    "<": ["less than", "less", "fewer", "under", "below"],
+    ">": ["more than", "more", "greater", "over", "above"],
+    "≤": ["at most", "most"],
+    "≥": ["at least", "least"],
 }
+# An answer is right without any other symbol, and without a plus that adds to nothing.
+_OPERATORS = "+×÷√±≠<>≤≥"
 _TEMPERATURES = {"c": "celsius", "f": "fahrenheit"}
 # What makes another name of a letter: a note, a grade, a blood group or a language.
 _SIGNS = {
@@ -76,7 +88,7 @@ class Term:
 
     keys: tuple[str, ...]
     readings: Readings
-    kind: Literal["word", "number", "digits", "currency"] = "word"
+    kind: Literal["word", "number", "digits", "currency", "operator"] = "word"
     optional: bool = False
     bound: bool = False
     follows_on: bool = True
@@ -88,7 +100,11 @@ class Term:
 
 @functools.lru_cache(maxsize=1024)
 def terms_of(text: str, language: str) -> tuple[Term, ...]:
-    tokens, words = tokens_of(with_lists_apart(text, language)), number_words(language)
+    text = with_lists_apart(without_latex(text), language)
+    if language == "en":
+        # English writes a foreign name with its accents or without.
+        text = re.sub("(?<=[a-zA-Z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", text))
+    tokens, words = tokens_of(text), number_words(language)
     terms: list[Term] = []
     place = 0
     while tokens[place].kind != "end":
@@ -96,7 +112,11 @@ def terms_of(text: str, language: str) -> tuple[Term, ...]:
         if number := number_at(tokens, place, words, after_number=after_number):
             found, end = _of_number(tokens, place, number, language, after_number), number.end
         else:
-            found, end = _signed_letter(tokens, place, language) or _of_word(tokens, place, language)
+            found, end = (
+                (after_number and language == "en" and _unit(tokens, place))
+                or _signed_letter(tokens, place, language)
+                or _of_word(tokens, place, language)
+            )
         terms += [replace(found[0], follows_on=tokens[place].follows_on), *found[1:]]
         place = end
     return tuple(terms)
@@ -110,6 +130,7 @@ def _of_number(
     if after_number and language == "en" and first.gap.strip() in ("-", "–", "−"):
         readings = in_turn(either("", "to", "minus"), readings)
     in_name = place > 0 and first.gap in ("", "^") and re.search("[a-z]$", tokens[place - 1].text) is not None
+    in_name |= tokens[place - 1].text in ("√", "±") or tokens[number.end].text == "π"
     # So that a word which is taken for a number in one place and not in another still finds itself.
     by_word = number.end == place + 1 and (not in_digits or (language != "en" and first.text.isdigit()))
     literal = ("".join(readings[0]),) if by_word else ()
@@ -119,6 +140,14 @@ def _of_number(
         unsaid = [()] if language == "en" else [(), *names]
         terms.append(Term(tuple(map(" ".join, names)), unsaid, "currency", optional=in_digits))
     return terms
+
+
+def _unit(tokens: Sequence[Token], place: int) -> tuple[list[Term], int] | None:
+    """The symbol of a unit after a number, which is said and matched as its name."""
+    token = tokens[place]
+    names = unit_names(token.written) if token.kind == "word" and token.follows_on else ()
+    said = [token.text, *names, *(re.sub("(met|lit)er", r"\1re", name) for name in names)]
+    return ([Term(tuple(said), either(*said))], place + 1) if names else None
 
 
 def _signed_letter(tokens: Sequence[Token], place: int, language: str) -> tuple[list[Term], int] | None:
@@ -166,7 +195,8 @@ def _of_word(tokens: Sequence[Token], place: int, language: str) -> tuple[list[T
     if english and (text in _ENGLISH or text.endswith(tuple(_ENDINGS))):
         return _expanded(text), end
     if token.kind == "symbol":
-        return [_of_symbol(text, language)], end
+        needed = text in _OPERATORS and (text != "+" or (place > 0 and after.kind != "end"))
+        return [_of_symbol(text, language, optional=not needed)], end
     if "'" in text and not english:
         # The article of "l'eau" or the ending of "Ankara'da" is part of one spoken word.
         first, *rest = text.split("'")
@@ -178,14 +208,14 @@ def _of_word(tokens: Sequence[Token], place: int, language: str) -> tuple[list[T
     readings = [tuple(text.split(".")), (joined,)] if "." in text else [(joined,)]
     if english and place and tokens[place - 1].text == "°" and text in _TEMPERATURES:
         return [Term((text, _TEMPERATURES[text]), either(text, _TEMPERATURES[text]))], end
-    for symbol, (_, *names) in CURRENCIES.items() if english else ():
+    for symbol, (_, *names) in MONEY.items() if english else ():
         if text in names[:2]:
             return [Term(tuple(map(" ".join, _currency_names(symbol, language))), readings, "currency")], end
     is_word = _is_word(tokens, place, language)
-    # As in "X-ray" and "B12".
+    # As in "X-ray", "B12" and "CO2".
     attached = (after.gap == "-" and len(after.text) > 1) or (after.kind == "digits" and not after.gap)
-    in_name = len(text) == 1 and text.isascii() and attached
-    optional = english and (text in ("an", "the", "o'clock") or (text == "a" and is_word))
+    in_name = (len(text) == 1 or (len(text) == 2 and not after.gap)) and text.isascii() and attached
+    optional = english and (text in ("an", "the", "o'clock", "than") or (text == "a" and is_word))
     return [Term((joined,), readings, optional=optional, bound=is_word or in_name)], end
 
 
@@ -211,20 +241,21 @@ def _expanded(word: str) -> list[Term]:
     return [Term(keys[:1], readings, bound=keys[0] == "i"), *(Term((key,), [()]) for key in keys[1:])]
 
 
-def _of_symbol(symbol: str, language: str) -> Term:
+def _of_symbol(symbol: str, language: str, *, optional: bool) -> Term:
     names = either(*_SYMBOLS.get(symbol, [])) if language == "en" else []
-    if symbol in CURRENCIES:
+    if symbol in MONEY:
         names = _currency_names(symbol, language)
     elif symbol == "%":
         with contextlib.suppress(UnknownLocaleError):
             names = [words_in(re.sub(r"[\d%]", "", format_unit(5, "percent", "long", locale=language)))]
-    return Term((*map(" ".join, names), symbol), [(), *names], optional=True)
+    keys = (*map(" ".join, names), symbol)
+    return Term(keys, [(), *names], "word" if optional else "operator", optional=optional)
 
 
 @functools.cache
 def _currency_names(symbol: str, language: str) -> list[Words]:
     """CLDR names the country too, as in "US-Dollar", so each word counts."""
-    code, *names = CURRENCIES[symbol][:3]
+    code, *names = MONEY[symbol][:3]
     if language != "en":
         with contextlib.suppress(UnknownLocaleError):
             full = [words_in(get_currency_name(code, count, language)) for count in (5, 2, 1)]

@@ -15,7 +15,9 @@ _PLAIN = r"(?:[1-9]\d{0,2}(?:[ ']\d{3})+(?!\d)|\d+|(?<![a-zA-Z\d.)])(?=\.\d))(?:
 _POWER = r"(?:[eE]| ?[x×*] ?10\^|\^)[-−+]?\d+"
 _DIGITS = rf"(?:\d{{1,3}} (?=\d+/\d))?{_PLAIN}(?:(?: ?/ ?{_PLAIN})+|(?::\d+)+|{_POWER})?"
 _WORD = r"字|[a-zA-Z](?:\.[a-zA-Z])+\b|[a-zA-Z]+(?:'[a-zA-Z]+)*"
-_TOKEN = re.compile(rf"(?P<digits>{_DIGITS})|(?P<word>{_WORD})|[$£€¥₹¢%&°+=×@]")
+_TOKEN = re.compile(
+    rf"(?P<digits>{_DIGITS})|(?P<word>{_WORD})|[$£€¥₹¢%&°+=×÷@√±≠≤≥]|[<>](?= ?[-−$£€.]?\d|= ?\d)|(?<=\w )[<>](?= \w)"
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ def tokens_of(text: str) -> list[Token]:
     text = re.sub("[⁻⁰¹²³⁴-⁹]+", r"^\g<0>", text)
     text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text)
     text = unicodedata.normalize("NFKC", text).translate(_ALIKE)
+    text = re.sub(r"(?<=\d)( ?)\*(?=\1\d)", r"\1×", text)
     text = re.sub(r"\d", lambda found: str(unicodedata.digit(found[0])), text)
     shapes = text.translate({ord(each): _shape(each) for each in set(text) if not each.isascii()})
     tokens, end = [], 0
