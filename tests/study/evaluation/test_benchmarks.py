@@ -140,14 +140,9 @@ def test_open_answers_are_graded_by_a_judge_whose_failure_is_missing(tmp_path):
 
     run(study, counting, "No idea.", judge=scripted(study, "Perhaps"))
     assert [(x.value, x.missing) for x in results(study)["set"].systems] == [(None, 2)] * 2
-    tally = run(study, judge=scripted(study, preferring("Marvel 3")))
+    counts = run(study, judge=scripted(study, preferring("Marvel 3")))
     found = results(study)["set"]
-    assert (tally.given, tally.graded, found.judge, [x.value for x in found.systems]) == (
-        0,
-        4,
-        "Referee",
-        [0.5, 0],
-    )
+    assert (counts.given, found.judge, [x.value for x in found.systems]) == (0, "Referee", [0.5, 0])
 
 
 def test_recorded_replies_are_found_by_benchmark_and_item(tmp_path):

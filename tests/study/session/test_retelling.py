@@ -35,7 +35,7 @@ def stored(folder, monkeypatch):
 
 def completed(study):
     runtime = FakeRuntime(study)
-    assert pregenerate.generate_all(study, ResponseCache(study, runtime)) == []
+    assert pregenerate.generate_all(study, ResponseCache(study, runtime)).problems() == []
     made = ResponseCache(study, runtime)
     assert pregenerate.missing(study, made) == 0
     return made.dialogue(1, "dogs", SYSTEMS[0])[0].response, len(runtime.scripts[SYSTEMS[0]].requests)

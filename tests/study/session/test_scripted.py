@@ -80,17 +80,18 @@ def test_everyone_judges_the_same_stored_responses(folder):
 
 def test_generating_ahead_resumes_at_the_turn_where_it_stopped(folder):
     study = write_study(folder, blocks=PAIR)
-    runtime = FakeRuntime(study)
+    runtime, made = FakeRuntime(study), set()
 
     def stop_at_the_third(step, done, total):
-        if done == 3:
+        made.update([(step, done)] if done else [])
+        if len(made) == 3:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         pregenerate.generate_all(study, ResponseCache(study, runtime), stop_at_the_third)
     cache = ResponseCache(study, runtime)
     assert pregenerate.missing(study, cache) == 1
-    assert pregenerate.generate_all(study, cache) == []
+    assert pregenerate.generate_all(study, cache).problems() == []
     assert (len(requests(runtime)), pregenerate.missing(study, cache)) == (4, 0)
 
 
@@ -124,8 +125,8 @@ def test_a_system_that_fails_is_retried_and_reported_and_stops_no_other(folder):
     study = write_study(folder, blocks=PAIR)
     runtime = FakeRuntime(study)
     runtime.scripts[SYSTEMS[0]].failures = 99
-    (shortfall,) = pregenerate.generate_all(study, ResponseCache(study, runtime))
-    assert (shortfall.system, shortfall.item) == (SYSTEMS[0], "tea")
+    ((system, error),) = pregenerate.generate_all(study, ResponseCache(study, runtime)).errors
+    assert system == SYSTEMS[0] and error.startswith("Item tea: ")
     assert len({request.seed for request in runtime.scripts[SYSTEMS[0]].requests}) == 3
     assert rows(folder, "SELECT system, count(error), count(text) FROM generated GROUP BY 1 ORDER BY 1") == [
         (SYSTEMS[0], 3, 0),

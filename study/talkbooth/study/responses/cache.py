@@ -6,7 +6,7 @@ import functools
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TypeVar
 
 import filelock
@@ -71,19 +71,22 @@ class ResponseCache:
     def missing(self, block: int, item: str, system: str) -> int:
         return len(self._study.items[block][item].turns) - len(self.dialogue(block, item, system))
 
-    def generate(
-        self, block: int, item: str, system: str, on_turn: Callable[[], None] = lambda: None
-    ) -> None:
+    def has_failed(self, block: int, item: str, system: str) -> bool:
+        """Whether its next turn was tried before."""
+        earlier = self.dialogue(block, item, system)
+        return self._failures[self._response_key(block, item, system, earlier, system)] > 0
+
+    def generate(self, block: int, item: str, system: str, last_turn: int | None = None) -> None:
         """Make the turns that are missing. Raises `GenerationError`, and returns early if cancelled."""
         if not self.missing(block, item, system):
             return
+        turns = len(self._study.items[block][item].turns)
         with self._writing() as journal:
-            for turn in range(1, len(self._study.items[block][item].turns) + 1):
+            for turn in range(1, turns + 1):
                 self._voice(journal, block, item, turn)
-            while self.missing(block, item, system) and not self.cancel.is_set():
+            while len(self.dialogue(block, item, system)) < (last_turn or turns) and not self.cancel.is_set():
                 if not self._retell(journal, block, item, system):
                     self._answer(journal, block, item, system)
-                on_turn()
 
     def _voice(self, journal: Journal, block: int, item: str, turn: int) -> None:
         key = self._question_key(block, item, turn)

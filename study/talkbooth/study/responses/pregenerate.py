@@ -1,43 +1,37 @@
 """Making every response to every item before anyone sits down."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from talkbooth.inference.runtime.system_runtime import MachineLimits, SystemRuntime
 from talkbooth.inference.store import Store
-from talkbooth.resources.progress import Progress, StepCounter, no_progress
+from talkbooth.inference.systems.specs import ServerSpec, SystemSpec
+from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study import Study
 from talkbooth.study.record import database
+from talkbooth.study.responses.batch import BatchCounts, SkippedError, run_batch
 from talkbooth.study.responses.cache import GenerationError, ResponseCache
 from talkbooth.study.responses.loading import line_up
 
 UNLIMITED_GB = 1e6
 
 
-@dataclass(frozen=True)
-class Shortfall:
-    system: str
+class _Turn(NamedTuple):
+    block: int
     item: str
-    error: str
+    number: int
 
 
 def missing(study: Study, cache: ResponseCache) -> int:
     """The number of responses still to make."""
-    return sum(cache.missing(*each) for each in _dialogues(study))
+    return sum(cache.missing(*item, spec.name) for spec in study.settings.systems for item in _items(study))
 
 
-def generate_all(study: Study, cache: ResponseCache, progress: Progress = no_progress) -> list[Shortfall]:
+def generate_all(study: Study, cache: ResponseCache, progress: Progress = no_progress) -> BatchCounts:
     """A system at a time, so that each is loaded once. A failure does not stop the others."""
-    shortfalls, on_turn = [], StepCounter(progress, "Responses", missing(study, cache))
-    for block, item, system in _dialogues(study):
-        for tries_left in reversed(range(study.settings.blinding.max_attempts)):
-            try:
-                cache.generate(block, item, system, on_turn)
-                break
-            except GenerationError as error:
-                shortfalls += [] if tries_left else [Shortfall(system, item, str(error))]
+    counts = sum((_generate(study, cache, spec, progress) for spec in study.settings.systems), BatchCounts())
     database.update(study.folder)
-    return shortfalls
+    return counts
 
 
 def complete(study: Study, store: Store, progress: Progress) -> int:
@@ -50,23 +44,48 @@ def complete(study: Study, store: Store, progress: Progress) -> int:
     if not wanted:
         return 0
     with line_up(study, store) as runtime:
-        shortfalls = generate_all(study, ResponseCache(study, runtime), progress)
-    if shortfalls:
-        lines = [f"{each.system}, item {each.item}: {each.error}" for each in shortfalls]
-        advice = (
-            "The other responses are stored. Run this again to retry. A trial that still fails is skipped."
+        problems = generate_all(study, ResponseCache(study, runtime), progress).problems(most=None)
+    if problems:
+        raise StudyError(
+            "\n".join([*problems, "The other responses are stored. A trial that still fails is skipped."])
         )
-        raise StudyError("\n".join([*lines, advice]))
     return wanted
 
 
-def _dialogues(study: Study) -> list[tuple[int, str, str]]:
+def _generate(study: Study, cache: ResponseCache, spec: SystemSpec, progress: Progress) -> BatchCounts:
+    def turns_made(job: _Turn) -> int:
+        return len(cache.dialogue(job.block, job.item, spec.name))
+
+    def generate(job: _Turn) -> str | None:
+        if turns_made(job) < job.number - 1:
+            raise SkippedError
+        for _ in range(study.settings.blinding.max_attempts):
+            try:
+                cache.generate(job.block, job.item, spec.name, job.number)
+                return None
+            except GenerationError as error:
+                failure = f"Item {job.item}: {error}"
+        return failure
+
+    jobs = (
+        _Turn(block, item, number)
+        for block, item in _items(study)
+        for number in range(1, len(study.items[block][item].turns) + 1)
+    )
+    return run_batch(
+        spec.name,
+        "responses",
+        jobs,
+        generate,
+        is_done=lambda job: turns_made(job) >= job.number,
+        has_failed=lambda job: cache.has_failed(job.block, job.item, spec.name),
+        on_server=isinstance(spec, ServerSpec),
+        progress=progress,
+    )
+
+
+def _items(study: Study) -> list[tuple[int, str]]:
     blocks = study.settings.trial_blocks
     # Blocks that share a set and its voices share its responses.
     sets = {(blocks[number].items, blocks[number].item_voices): number for number in study.items}
-    return [
-        (number, item, system.name)
-        for system in study.settings.systems
-        for number in sets.values()
-        for item in study.items[number]
-    ]
+    return [(number, item) for number in sets.values() for item in study.items[number]]

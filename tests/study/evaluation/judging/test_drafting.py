@@ -26,7 +26,7 @@ def counted(folder):
 
 
 def test_drafts_count_only_while_approved(study, folder):
-    assert drafting.draft(study, scripted(study, "\n".join(DRAFTS)), 2) == {}
+    assert drafting.draft(study, scripted(study, "\n".join(DRAFTS)), 2).problems() == []
     assert (counted(folder), load_study(folder).files) == ([], study.files)
     assert drafting.decide(study, ["tea:2"], approve=True) == 1
     assert (counted(folder), load_study(folder).files == study.files) == (DRAFTS[1:], False)
@@ -44,9 +44,9 @@ def test_drafts_count_only_while_approved(study, folder):
 
 def test_drafting_resumes_and_follows_a_changed_item(study, folder):
     judge = scripted(study, lambda request: DRAFTS[0] if "Tea?" in request.turns[0].text else "Gladly! Here:")
-    assert list(drafting.draft(study, judge, 1)) == ["milk"]
+    assert "Item milk:" in drafting.draft(study, judge, 1).problems()[0]
     judge.script.reply = f"1. {DRAFTS[1]}"
-    assert (drafting.draft(study, judge, 1), len(judge.script.requests)) == ({}, 3)
+    assert (drafting.draft(study, judge, 1).problems(), len(judge.script.requests)) == ([], 3)
     table = folder / "items" / "metadata.jsonl"
     table.write_text(table.read_text().replace("Tea?", "Green tea?"))
     drafting.draft(load_study(folder), judge, 1)

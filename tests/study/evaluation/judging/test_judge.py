@@ -11,6 +11,7 @@ from talkbooth.study.evaluation.judging import prompts, run
 from talkbooth.study.evaluation.judging.judge import choose
 from talkbooth.study.lifecycle import participants, protocol
 from talkbooth.study.record import events, study_log
+from talkbooth.study.responses import batch
 from tests.study.evaluation.judging.judged_study import LOCAL, SERVER, judge_all, preferring, scripted
 from tests.study.fakes import (
     MARKER,
@@ -31,7 +32,7 @@ def test_a_pair_is_judged_blind_in_both_orders_and_never_becomes_a_vote(folder):
     study = write_study(folder, trials=1, judges=[LOCAL])
     run_session(study)
     votes, judge = query(folder, "FROM votes"), scripted(study, preferring("Boil"))
-    assert judge_all(study, judge).given == 2
+    assert judge_all(study, judge).counts.given == 2
     assert query(folder, "SELECT labelled_by, system_a, winner FROM verdicts ORDER BY 2") == [
         ("model", SYSTEMS[0], "model_a"),
         ("model", SYSTEMS[1], "model_b"),
@@ -49,9 +50,9 @@ def test_stored_responses_are_judged_once_and_rehearsals_apart(folder):
     for name, kind in (("P1", "real"), ("P2", "real"), ("P3", "pilot"), ("P4", "rehearsal")):
         run_session(study, name, kind)
     judge = scripted(study, "A")
-    assert judge_all(study, judge).given == 2
+    assert judge_all(study, judge).counts.given == 2
     assert query(folder, "SELECT simulated FROM verdicts") == [(False,)] * 2
-    assert judge_all(study, judge, simulated=True).given == 2
+    assert judge_all(study, judge, simulated=True).counts.given == 2
     assert query(folder, "SELECT count(*), count(DISTINCT dialogue_a) FROM verdicts") == [(4, 4)]
 
 
@@ -78,9 +79,9 @@ def test_the_rubric_is_asked_as_people_were_or_of_every_dialogue(folder):
     run_session(study)
     study = write_study(folder, blocks=blocks, rubric={"general": ["Is it true?"]}, judges=[LOCAL])
     judge = scripted(study, preferring("Boil"))
-    assert judge_all(study, judge).given == 4
+    assert judge_all(study, judge).counts.given == 4
     assert query(folder, "SELECT v.text FROM verdicts v JOIN ratings USING (question)") == [("Is it kind?",)]
-    assert judge_all(study, judge, by_rubric=True).given == 2
+    assert judge_all(study, judge, by_rubric=True).counts.given == 2
     found = query(folder, "SELECT DISTINCT system_a, value FROM verdicts WHERE level = 'general' ORDER BY 1")
     assert found == [(SYSTEMS[0], 1), (SYSTEMS[1], 0)]
 
@@ -99,13 +100,13 @@ def test_a_run_resumes_where_it_stopped_and_retries_only_what_failed(folder):
         judge_all(study, judge, progress=stop_at_the_third)
     found = query(folder, "SELECT winner, error FROM verdicts ORDER BY judged_at")
     assert found == [(None, "Referee crashed."), ("model_b", None), ("model_b", None)]
-    tally = judge_all(study, judge)
-    assert (tally.earlier, tally.given, len(judge.script.requests)) == (2, 4, 7)
+    outcome = judge_all(study, judge)
+    assert (outcome.counts.earlier, outcome.counts.given, len(judge.script.requests)) == (2, 4, 7)
     assert query(folder, "SELECT count(*), count(winner) FROM verdicts") == [(6, 6)]
     roomier = write_study(folder, trials=3, judges=[LOCAL | {"context": 9000}])
-    assert judge_all(roomier, scripted(roomier, "A")).given == 0
+    assert judge_all(roomier, scripted(roomier, "A")).counts.given == 0
     changed = write_study(folder, trials=3, judges=[LOCAL | {"prompt": "Value wit."}])
-    assert judge_all(changed, scripted(changed, "A")).given == 6
+    assert judge_all(changed, scripted(changed, "A")).counts.given == 6
 
 
 @pytest.mark.parametrize(
@@ -116,7 +117,7 @@ def test_an_answer_that_is_not_whole_and_plain_is_missing(folder, pieces):
     run_session(study)
     judge = scripted(study, "")
     judge._system.respond = lambda request, cancel: (piece for piece in pieces)
-    assert judge_all(study, judge).errors.total() == 2
+    assert judge_all(study, judge).counts.errors.total() == 2
     assert query(folder, "SELECT winner, error IS NOT NULL FROM verdicts") == [(None, True)] * 2
 
 
@@ -190,7 +191,7 @@ def test_an_excluded_participant_is_not_judged(folder):
     study = write_study(folder, trials=1, judges=[LOCAL])
     run_session(study)
     participants.exclude(folder, "P001", None, "Asleep.", None, undo=False)
-    assert judge_all(study, scripted(study, "A")) == run.JudgeCounts()
+    assert judge_all(study, scripted(study, "A")) == run.JudgeOutcome(batch.BatchCounts(), 0, 0)
 
 
 def test_a_system_judges_without_its_persona_and_a_wrong_name_is_refused(folder):
@@ -218,5 +219,5 @@ def test_only_a_server_judge_of_live_questions_changes_the_protocol(folder):
 
 def test_a_second_judge_at_the_same_time_is_refused(folder):
     study = write_study(folder, judges=[LOCAL])
-    with run.one_at_a_time(folder), pytest.raises(StudyError, match="already"):
+    with run.only_judge(folder), pytest.raises(StudyError, match="already"):
         judge_all(study, scripted(study, "A"))

@@ -10,6 +10,7 @@ from talkbooth.study.evaluation.judging import run
 from talkbooth.study.lifecycle import withdrawal
 from talkbooth.study.lifecycle.study_folder import open_folder
 from talkbooth.study.record import layout, study_log
+from talkbooth.study.responses import batch
 from tests.study.evaluation.judging.judged_study import LOCAL, SERVER, judge_all, scripted
 from tests.study.fakes import Driver, run_session, write_study
 from tests.study.record.samples import query
@@ -42,7 +43,7 @@ def judged(folder):
     study = write_study(folder, trials=1, mode="text", judges=[SERVER])
     ask(study, "Stayer", "Why?")
     ask(study, "Leaver", SECRET)
-    assert judge_all(study, scripted(study, quoting), include_unasked=True).given == 4
+    assert judge_all(study, scripted(study, quoting), include_unasked=True).counts.given == 4
     assert any(path.is_relative_to(folder / layout.RUNS) for path in traces(folder))
     return study
 
@@ -52,8 +53,8 @@ def test_only_those_who_agreed_are_sent_and_refusing_costs_no_trial(folder):
     ask(study, "P1", "Why?", **{"consent send_to_server": "yes"})
     ask(study, "P2", SECRET, **{"consent send_to_server": "no"})
     judge = scripted(study, "A")
-    tally = judge_all(study, judge, include_unasked=True)
-    assert (tally.given, tally.withheld, len(query(folder, "FROM votes"))) == (2, 2, 2)
+    outcome = judge_all(study, judge, include_unasked=True)
+    assert (outcome.counts.given, outcome.withheld, len(query(folder, "FROM votes"))) == (2, 2, 2)
     assert SECRET not in repr(judge.script.requests)
     assert {request.grammar for request in judge.script.requests} == {None}
     assert SERVER["url"] not in repr(withdrawal.withdraw(folder, "P2"))
@@ -65,19 +66,19 @@ def test_those_who_were_never_asked_are_not_sent(folder, consent, unasked):
     study = write_study(folder, trials=1, consent=consent, judges=[SERVER])
     judge = scripted(study, "A")
     assert (judge_all(study, judge), judge.script.requests) == (
-        run.JudgeCounts(withheld=2, unasked=unasked),
+        run.JudgeOutcome(batch.BatchCounts(), withheld=2, unasked=unasked),
         [],
     )
 
 
 def test_a_server_that_is_down_is_given_up_on(folder, monkeypatch):
-    monkeypatch.setattr(run, "MOST_FAILURES", 3)
+    monkeypatch.setattr(batch, "MOST_FAILURES", 3)
     study = write_study(folder, trials=2, mode="text", judges=[SERVER])
     run_session(study)
     judge = scripted(study, "A")
     judge.script.failures = 99
-    tally = judge_all(study, judge, include_unasked=True)
-    assert (tally.errors.total(), tally.not_tried) == (3, 1)
+    outcome = judge_all(study, judge, include_unasked=True)
+    assert (outcome.counts.errors.total(), outcome.counts.not_tried.total()) == (3, 1)
 
 
 def test_a_withdrawal_erases_their_verdicts_even_from_a_backup_and_names_the_server(judged, folder, tmp_path):
@@ -130,5 +131,5 @@ def test_someone_who_withdraws_while_being_judged_is_not_written_back_or_sent_ag
         receipts.append(withdrawal.withdraw(folder, "Leaver"))
         return quoting(request)
 
-    assert judge_all(study, scripted(study, withdraw_meanwhile), include_unasked=True).given == 0
+    assert judge_all(study, scripted(study, withdraw_meanwhile), include_unasked=True).counts.given == 0
     assert (len(receipts), SERVER["url"] in repr(receipts), traces(folder)) == (1, True, [])

@@ -62,7 +62,7 @@ def run(
     from talkbooth.study.analysis.benchmarks.subset.file import estimate, items_among, read_subset
     from talkbooth.study.analysis.importers.scores.score_tables import scores_of
     from talkbooth.study.analysis.importers.scores.study_scores import study_grid
-    from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study, problems_of
+    from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study
     from talkbooth.study.lifecycle.study_folder import open_study
     from talkbooth.study.record import database
 
@@ -73,7 +73,7 @@ def run(
         only = items_among(chosen, {each.name: {case.item.id for case in each.cases} for each in tasks})
         tasks = [each for each in tasks if any(name == each.name for name, _ in only)]
     with showing_progress() as progress:
-        tally = benchmark_study(
+        done = benchmark_study(
             study,
             store,
             tasks,
@@ -89,11 +89,11 @@ def run(
     estimates = estimate(chosen, scores) if chosen and scores else []
     warnings = [
         *summary.cautions(results),
-        *problems_of(tally),
+        *done.problems(),
         *(estimate_cautions(chosen, estimates) if chosen else ()),
     ]
     if as_json:
-        counts = {"new": tally.given, "earlier": tally.earlier, "failed": tally.errors.total()}
+        counts = {"new": done.given, "earlier": done.earlier, "failed": done.errors.total()}
         found = {"benchmarks": list(map(asdict, results)), "estimates": list(map(asdict, estimates))}
         print_json({**found, **counts, "warnings": warnings})
     else:

@@ -1,6 +1,5 @@
 """`talkbooth judge`."""
 
-import dataclasses
 from typing import Annotated
 
 import typer
@@ -40,32 +39,36 @@ def judge(
     """Have a model judge the stored trials, by default as people did. This shows no standings."""
     from talkbooth.inference.store import Store
     from talkbooth.study.evaluation.judging.judge import choose
-    from talkbooth.study.evaluation.judging.pipeline import Brief, judge_study
+    from talkbooth.study.evaluation.judging.pipeline import JudgeRequest, judge_study
     from talkbooth.study.lifecycle.study_folder import open_study
 
     study, store = open_study(folder), Store()
     if name is None and not study.settings.judges:
         chosen = choose(study.settings, store, None)[0].name
         err.print(printable(f"The study has no [[judges]], so {chosen} judges. --judge names another."))
-    brief = Brief(name, pairwise, by_rubric, transcripts, rehearsal, include_unasked)
+    request = JudgeRequest(name, pairwise, by_rubric, transcripts, rehearsal, include_unasked)
     with showing_progress() as progress:
-        done = judge_study(study, store, brief, progress, report_devices)
-    simulated, tallies = done.simulated, done.tallies
+        done = judge_study(study, store, request, progress, report_devices)
+    simulated = done.simulated
     for problem in done.problems:
         err.print(printable(f"Warning: {problem}"))
     if as_json:
         judges = [
             {
                 "name": who,
-                **dataclasses.asdict(tally),
-                "errors": dict(tally.errors),
-                "missing": tally.errors.total(),
+                "earlier": each.counts.earlier,
+                "given": each.counts.given,
+                "withheld": each.withheld,
+                "unasked": each.unasked,
+                "not_tried": each.counts.not_tried.total(),
+                "errors": {error: count for (_, error), count in each.counts.errors.items()},
+                "missing": each.counts.errors.total(),
             }
-            for who, tally in tallies.items()
+            for who, each in done.outcomes.items()
         ]
         print_json({"labelled_by": "model", "simulated": simulated, "cases": done.cases, "judges": judges})
         return
     out.print("Model-labelled verdicts" + " on simulated sessions" * simulated, style="bold")
-    for line in done.summary():
+    for line in done.lines():
         out.print(printable(line))
     out.print(f'See how far to trust them with: talkbooth agreement "{folder}"' + " --rehearsal" * simulated)

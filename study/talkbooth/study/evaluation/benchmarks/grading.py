@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from talkbooth.inference.base.errors import NoSpeechError, ResponseError
-from talkbooth.inference.base.sound_files import SoundFileError, read_sound
+from talkbooth.inference.base.errors import ResponseError
+from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
-from talkbooth.resources.progress import Progress, StepCounter
+from talkbooth.resources.progress import Progress
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.design.study import Study
-from talkbooth.study.evaluation.benchmarks.record import BenchmarkCounts, BenchmarkRecord
+from talkbooth.study.evaluation.benchmarks.record import BenchmarkRecord
 from talkbooth.study.evaluation.benchmarks.tasks import BenchmarkCase, Task
 from talkbooth.study.evaluation.judging import prompts
 from talkbooth.study.evaluation.judging.judge import Judge
-from talkbooth.study.evaluation.judging.run import MOST_FAILURES
 from talkbooth.study.record import events
+from talkbooth.study.responses.batch import CALL_FAILURES, BatchCounts, run_batch
 
 
 def grade(
@@ -22,42 +22,43 @@ def grade(
     cases: Sequence[tuple[Task, BenchmarkCase]],
     runtime: SystemRuntime,
     judge: Judge,
-    tally: BenchmarkCounts,
     progress: Progress,
-) -> None:
+) -> BatchCounts:
     answers = record.answers()
-    own = (x for x in record.all(events.Graded) if x.judge_fingerprint == judge.fingerprint)
+    own = [x for x in record.all(events.Graded) if x.judge_fingerprint == judge.fingerprint]
+    tried = {(x.key, x.system, x.fingerprint) for x in own}
     done = {(x.key, x.system, x.fingerprint) for x in own if x.error is None}
-    wanted = [
-        (case, answers[key])
+    open_answers = {
+        key: case
         for task, case in cases
         for name, description in runtime.descriptions.items()
         if task.spec.task == "open" and (key := (case.key, name, description["fingerprint"])) in answers
-        if key not in done
-    ]
-    step, failures = StepCounter(progress, f"{judge.name}: grades", len(wanted)), 0
-    for case, answer in wanted:
-        if failures == MOST_FAILURES and judge.url:
-            tally.notes.append(f"{judge.name} kept failing, so some open answers have no grade.")
-            break
+    }
+
+    def grade_one(key: tuple[str, str, str]) -> str | None:
         score, error = None, None
         try:
-            score = _share_met(judge, case, answer.reply or "", study.settings.seed)
-        except (ResponseError, NoSpeechError, SoundFileError) as failure:
+            score = _share_met(judge, open_answers[key], answers[key].reply or "", study.settings.seed)
+        except CALL_FAILURES as failure:
             error = str(failure)
-            tally.errors[judge.name, error] += 1
+        graded = answers[key].model_dump(include={"key", "system", "fingerprint"})
         record.append(
             events.Graded(
-                **answer.model_dump(include={"key", "system", "fingerprint"}),
-                judge=judge.name,
-                judge_fingerprint=judge.fingerprint,
-                score=score,
-                error=error,
+                **graded, judge=judge.name, judge_fingerprint=judge.fingerprint, score=score, error=error
             )
         )
-        tally.graded += error is None
-        failures = failures + 1 if error else 0
-        step()
+        return error
+
+    return run_batch(
+        judge.name,
+        "grades",
+        open_answers,
+        grade_one,
+        is_done=lambda key: key in done,
+        has_failed=lambda key: key in tried,
+        on_server=bool(judge.url),
+        progress=progress,
+    )
 
 
 def _share_met(judge: Judge, case: BenchmarkCase, reply: str, seed: int) -> float:
@@ -69,7 +70,8 @@ def _share_met(judge: Judge, case: BenchmarkCase, reply: str, seed: int) -> floa
             judge.load()
             text = " ".join(judge.runtime.transcribe(read_sound(x.audio)) for x in turn.lines if x.audio)
         said.append(prompts.Utterance("User", text, cues=turn.cues))
-    said += [prompts.Utterance("User", case.instruction)] * bool(case.instruction)
+    if case.instruction:
+        said.append(prompts.Utterance("User", case.instruction))
     said.append(prompts.Utterance("Assistant", reply))
     usual = "Is the reply correct, relevant and helpful?"
     if case.reference:

@@ -9,13 +9,11 @@ from talkbooth.resources.progress import Progress
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study import Study
 from talkbooth.study.evaluation.benchmarks import tasks
-from talkbooth.study.evaluation.benchmarks.record import BenchmarkCounts
 from talkbooth.study.evaluation.benchmarks.run import run_benchmarks, systems_config_of
 from talkbooth.study.evaluation.judging import judge as judges
+from talkbooth.study.responses.batch import BatchCounts
 from talkbooth.study.responses.loading import line_up
 from talkbooth.study.session.rehearsal.clips import any_voice
-
-MOST_ERRORS = 5
 
 
 def usual_tasks(study: Study, store: Store) -> list[tasks.Task]:
@@ -37,7 +35,7 @@ def benchmark_study(
     judge_name: str | None = None,
     only: Collection[tuple[str, str]] | None = None,
     ran: Callable[[SystemRuntime], object] = lambda _: None,
-) -> BenchmarkCounts:
+) -> BatchCounts:
     with contextlib.ExitStack() as stack:
         runtime, judge = (
             stack.enter_context(line_up(study, store, systems_config_of(study, wanted, systems))),
@@ -48,15 +46,8 @@ def benchmark_study(
             judge = judges.Judge(
                 stack.enter_context(judges.line_up(study.settings, spec, store)), transcripts=True
             )
-        tally = run_benchmarks(study, wanted, runtime, judge, only, progress)
+        counts = run_benchmarks(study, wanted, runtime, judge, only, progress)
         ran(runtime)
-    if not tally.given and not tally.earlier:
-        raise StudyError("\n".join(["No item got an answer.", *problems_of(tally)]))
-    return tally
-
-
-def problems_of(tally: BenchmarkCounts) -> list[str]:
-    lines = [
-        f"{who}: {count:,} failed. {error}" for (who, error), count in tally.errors.most_common(MOST_ERRORS)
-    ]
-    return [*lines, *["The next run tries the failed ones again."] * bool(lines), *tally.notes]
+    if not counts.given and not counts.earlier:
+        raise StudyError("\n".join(["No item got an answer.", *counts.problems()]))
+    return counts

@@ -1,35 +1,20 @@
-"""What benchmark runs have stored, and the count of what this one does."""
+"""What benchmark runs have stored."""
 
 import contextlib
-from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-import filelock
-
 from talkbooth.inference.base.sound import Sound
 from talkbooth.inference.base.sound_files import read_sound, wav_bytes
-from talkbooth.study.base.errors import StudyError
 from talkbooth.study.evaluation.benchmarks.tasks import BenchmarkCase
 from talkbooth.study.record import durable, events, layout
 from talkbooth.study.record.journal import Journal, read_events
+from talkbooth.study.responses.batch import one_at_a_time
 
 F = TypeVar("F", bound=events.Fact)
 
 _KINDS: set[type[events.Fact]] = {events.BenchmarkPlanned, events.Tested, events.Graded, events.Voiced}
-
-
-@dataclass
-class BenchmarkCounts:
-    """Counts of cases over all systems. `errors` are by system or judge, and by message."""
-
-    earlier: int = 0
-    given: int = 0
-    graded: int = 0
-    errors: Counter[tuple[str, str]] = field(default_factory=Counter)
-    notes: list[str] = field(default_factory=list)
 
 
 class BenchmarkRecord:
@@ -73,9 +58,6 @@ class BenchmarkRecord:
 
 @contextlib.contextmanager
 def recording(folder: Path) -> Iterator[BenchmarkRecord]:
-    with contextlib.ExitStack() as stack:
-        try:
-            stack.enter_context(filelock.FileLock(folder / ".benchmark.lock", timeout=0))
-        except filelock.Timeout:
-            raise StudyError(f"Benchmarks are running on {folder} already. Wait, or stop them.") from None
+    refusal = f"Benchmarks are running on {folder} already. Wait, or stop them."
+    with one_at_a_time(folder / ".benchmark.lock", refusal), contextlib.ExitStack() as stack:
         yield BenchmarkRecord(folder, stack)

@@ -1,16 +1,14 @@
-"""One pass of the systems over the benchmarks. Each result is durable once given, so the work can stop anywhere."""
+"""One pass of the systems over the benchmarks."""
 
 import dataclasses
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from talkbooth.inference.base.errors import NoSpeechError, ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample
-from talkbooth.inference.base.sound_files import SoundFileError
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.inference.systems.config import SystemsConfig, digest
-from talkbooth.inference.systems.specs import ServerSpec
-from talkbooth.resources.progress import Progress, StepCounter, no_progress
+from talkbooth.inference.systems.specs import ServerSpec, SystemSpec
+from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.marking import RULES
 from talkbooth.study.base.marking.marks import mark
@@ -18,12 +16,12 @@ from talkbooth.study.base.names import listed, pair_up
 from talkbooth.study.design.study import Study
 from talkbooth.study.evaluation.benchmarks.asking import Asker
 from talkbooth.study.evaluation.benchmarks.grading import grade
-from talkbooth.study.evaluation.benchmarks.record import BenchmarkCounts, BenchmarkRecord, recording
+from talkbooth.study.evaluation.benchmarks.record import BenchmarkRecord, recording
 from talkbooth.study.evaluation.benchmarks.tasks import BenchmarkCase, Task
 from talkbooth.study.evaluation.judging.judge import Judge
-from talkbooth.study.evaluation.judging.run import MOST_FAILURES
 from talkbooth.study.record import database, events
 from talkbooth.study.responses import item_sound
+from talkbooth.study.responses.batch import CALL_FAILURES, BatchCounts, run_batch
 
 
 def systems_config_of(study: Study, tasks: Sequence[Task], names: Sequence[str] = ()) -> SystemsConfig:
@@ -49,10 +47,10 @@ def run_benchmarks(
     judge: Judge | None,
     only: Collection[tuple[str, str]] | None = None,
     progress: Progress = no_progress,
-) -> BenchmarkCounts:
+) -> BatchCounts:
     """Do what is missing, a system at a time. `only` holds tasks' names and items' ids.
 
-    The lineup is closed before the judge, which open answers need, is loaded.
+    The systems are unloaded before the judge, which open answers need, is loaded.
     """
     cases = [
         (task, x) for task in tasks for x in task.cases if only is None or (task.name, x.item.id) in only
@@ -60,12 +58,13 @@ def run_benchmarks(
     with recording(study.folder) as record:
         for task in tasks:
             _plan(record, study, task, runtime, judge)
-        tally = _test(record, study, cases, runtime, progress)
+        counts = _test(record, study, cases, runtime, progress)
         runtime.close()
         if judge:
-            grade(record, study, cases, runtime, judge, tally, progress)
+            grades = grade(record, study, cases, runtime, judge, progress)
+            counts += dataclasses.replace(grades, earlier=0, given=0)
     database.update(study.folder)
-    return tally
+    return counts
 
 
 def drop(folder: Path, name: str) -> None:
@@ -103,7 +102,7 @@ def _test(
     cases: Sequence[tuple[Task, BenchmarkCase]],
     runtime: SystemRuntime,
     progress: Progress,
-) -> BenchmarkCounts:
+) -> BatchCounts:
     def sound_of(task: Task, case: BenchmarkCase, turn: int) -> Sound | None:
         said, parts = case.item.turns[turn], item_sound.cast(case.item, task.spec.voices, None)
 
@@ -115,41 +114,39 @@ def _test(
         key = digest([task.name, case.item.id, turn, said.sha256, parts])
         return resample(record.voiced(key, case, turn, make), SPEECH_RATE) if parts else None
 
-    asker, tally, systems_config = (
-        Asker(runtime, sound_of, study.settings.seed),
-        BenchmarkCounts(),
-        runtime.systems_config,
-    )
+    asker, systems_config = Asker(runtime, sound_of, study.settings.seed), runtime.systems_config
     tried = {(x.key, x.system, x.fingerprint) for x in record.all(events.Tested)}
     done = record.answers()
-    # Systems that share a model follow one another.
-    for spec in sorted(systems_config.specs, key=lambda spec: systems_config.roles(spec).get("chat", "")):
+
+    def test_system(spec: SystemSpec) -> BatchCounts:
         who = (spec.name, runtime.descriptions[spec.name]["fingerprint"])
         able = [(task, case) for task, case in cases if asker.can_answer(spec.name, task, case)]
+
+        def test(job: tuple[Task, BenchmarkCase]) -> str | None:
+            fact = _result(asker, study.settings.language, *who, *job)
+            record.append(fact)
+            return fact.error
+
+        counts = run_batch(
+            spec.name,
+            "cases",
+            able,
+            test,
+            is_done=lambda job: (job[1].key, *who) in done,
+            has_failed=lambda job: (job[1].key, *who) in tried,
+            on_server=isinstance(spec, ServerSpec),
+            progress=progress,
+        )
         if len(able) < len(cases):
-            tally.notes.append(
+            counts.notes.append(
                 f"{spec.name} has no recorded reply to {len(cases) - len(able):,} cases. "
                 "It needs rows whose item reads BENCHMARK/ITEM."
             )
-        # Those that failed before go last, so that they never hold up the rest.
-        wanted = sorted(
-            (x for x in able if (x[1].key, *who) not in done), key=lambda x: (x[1].key, *who) in tried
-        )
-        tally.earlier += len(able) - len(wanted)
-        step, failures = StepCounter(progress, f"{spec.name}: cases", len(wanted)), 0
-        for place, (task, case) in enumerate(wanted):
-            if failures == MOST_FAILURES and isinstance(spec, ServerSpec):
-                tally.notes.append(
-                    f"{spec.name} kept failing, so {len(wanted) - place:,} cases were not tried."
-                )
-                break
-            fact = _result(asker, study.settings.language, *who, task, case)
-            record.append(fact)
-            tally.given += not fact.error
-            tally.errors.update([(spec.name, fact.error)] if fact.error else [])
-            failures = failures + 1 if fact.error else 0
-            step()
-    return tally
+        return counts
+
+    # Systems that share a model follow one another.
+    specs = sorted(systems_config.specs, key=lambda spec: systems_config.roles(spec).get("chat", ""))
+    return sum(map(test_system, specs), BatchCounts())
 
 
 def _result(
@@ -169,7 +166,7 @@ def _result(
     )
     try:
         reply = asker.ask(system, task, case)
-    except (ResponseError, NoSpeechError, SoundFileError) as error:
+    except CALL_FAILURES as error:
         return fact.model_copy(update={"error": str(error)})
     found = mark(task.spec.task, reply.text, case.reference or "", task.spec.labels, language)
     marks = dataclasses.asdict(found) if found else {}

@@ -5,22 +5,23 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from talkbooth.inference.base.errors import NoSpeechError, ResponseError
-from talkbooth.inference.base.sound_files import SoundFileError, read_sound
+from talkbooth.inference.base.errors import ResponseError
+from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.inference.base.system import Turn
 from talkbooth.inference.systems.config import digest, language_name
 from talkbooth.inference.text.thoughts import without_thoughts
-from talkbooth.resources.progress import Progress, StepCounter, no_progress
+from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.dialogues import Item
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.design.study import Study
 from talkbooth.study.evaluation.judging import prompts
 from talkbooth.study.evaluation.judging.judge import Judge
-from talkbooth.study.evaluation.judging.run import one_at_a_time
+from talkbooth.study.evaluation.judging.run import only_judge
 from talkbooth.study.record import database, layout, study_log
 from talkbooth.study.record.events import Approved, Drafted
 from talkbooth.study.record.journal import Journal, read_events
+from talkbooth.study.responses.batch import CALL_FAILURES, BatchCounts, run_batch
 
 _LONGEST = 160
 _IN_ENGLISH = '"Does the assistant "'
@@ -50,34 +51,35 @@ def item_sets(study: Study) -> dict[str, Mapping[str, Item]]:
     return sets
 
 
-def draft(
-    study: Study,
-    judge: Judge,
-    count: int,
-    progress: Progress = no_progress,
-) -> dict[str, str]:
-    """Draft for each item that this model has not drafted for as it is now. Returns the errors, by item."""
-    errors, run = {}, layout.new_writer()
-    with one_at_a_time(study.folder):
-        made = {(each.items, each.item, each.key, each.model) for each in _drafts(study)}
-        wanted = [
-            (name, item)
-            for name, items in item_sets(study).items()
-            for item in items.values()
-            if (name, item.id, _key(item), judge.name) not in made
-        ]
-        step = StepCounter(progress, f"{judge.name}: items", len(wanted))
-        for name, item in wanted:
-            try:
-                criteria = _ask(study, judge, item, count)
-                fact = Drafted(key=_key(item), items=name, item=item.id, model=judge.name, criteria=criteria)
-                with contextlib.closing(Journal(layout.run_journal(study.folder, run), run)) as journal:
-                    journal.append(fact)
-            except (ResponseError, NoSpeechError, SoundFileError) as error:
-                errors[item.id] = str(error)
-            step()
+def draft(study: Study, judge: Judge, count: int, progress: Progress = no_progress) -> BatchCounts:
+    """Draft for each item that this model has not drafted for as it is now."""
+    run = layout.new_writer()
+
+    def draft_for(job: tuple[str, Item]) -> str | None:
+        name, item = job
+        try:
+            criteria = _ask(study, judge, item, count)
+        except CALL_FAILURES as error:
+            return f"Item {item.id}: {error}"
+        with contextlib.closing(Journal(layout.run_journal(study.folder, run), run)) as journal:
+            journal.append(
+                Drafted(key=_key(item), items=name, item=item.id, model=judge.name, criteria=criteria)
+            )
+        return None
+
+    with only_judge(study.folder):
+        made = {(each.items, each.item, each.key) for each in _drafts(study) if each.model == judge.name}
+        counts = run_batch(
+            judge.name,
+            "items",
+            ((name, item) for name, items in item_sets(study).items() for item in items.values()),
+            draft_for,
+            is_done=lambda job: (job[0], job[1].id, _key(job[1])) in made,
+            on_server=bool(judge.url),
+            progress=progress,
+        )
     database.update(study.folder)
-    return errors
+    return counts
 
 
 def drafted(study: Study) -> list[Criterion]:

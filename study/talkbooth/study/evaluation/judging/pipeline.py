@@ -1,6 +1,6 @@
 """A whole pass of judging or drafting: choosing the judge, loading it, and saying what went wrong."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
@@ -13,11 +13,9 @@ from talkbooth.study.evaluation.judging import cases, drafting, run
 from talkbooth.study.evaluation.judging.judge import Judge, choose, line_up
 from talkbooth.study.record import database
 
-MOST_ERRORS = 3
-
 
 @dataclass(frozen=True)
-class Brief:
+class JudgeRequest:
     """`name` is a judge, a system or a stored model. With neither kind of case, it judges as people did."""
 
     name: str | None = None
@@ -29,31 +27,32 @@ class Brief:
 
 
 @dataclass(frozen=True)
-class Pass:
+class JudgingSummary:
     simulated: bool
     cases: int
-    tallies: dict[str, run.JudgeCounts]
+    outcomes: dict[str, run.JudgeOutcome]
     problems: list[str]
 
-    def summary(self) -> list[str]:
+    def lines(self) -> list[str]:
         return [
-            f"{who}: {each.given + each.earlier:,} of {self.cases:,} verdicts are stored, {each.given:,} of them new."
-            for who, each in self.tallies.items()
+            f"{who}: {each.counts.given + each.counts.earlier:,} of {self.cases:,} verdicts are stored, "
+            f"{each.counts.given:,} of them new."
+            for who, each in self.outcomes.items()
         ]
 
 
 def judge_study(
     study: Study,
     store: Store,
-    brief: Brief,
+    request: JudgeRequest,
     progress: Progress,
     ran: Callable[[SystemRuntime], object] = lambda _: None,
-) -> Pass:
-    specs = choose(study.settings, store, brief.name)
+) -> JudgingSummary:
+    specs = choose(study.settings, store, request.name)
     with database.reading(study.folder) as db:
-        simulated = brief.rehearsal or cases.is_only_rehearsed(db)
+        simulated = request.rehearsal or cases.is_only_rehearsed(db)
         found = cases.cases_of(
-            db, study, simulated=simulated, pairwise=brief.pairwise, by_rubric=brief.by_rubric
+            db, study, simulated=simulated, pairwise=request.pairwise, by_rubric=request.by_rubric
         )
     if not found:
         raise StudyError(
@@ -63,47 +62,40 @@ def judge_study(
             "For others, write criteria under [rubric] and add --rubric. "
             f'To try it out: talkbooth rehearse "{study.folder}", then judge with --rehearsal.',
         )
-    tallies = {}
+    outcomes = {}
     for spec in specs:
         with line_up(study.settings, spec, store) as runtime:
-            tallies[spec.name] = run.judge_cases(
+            outcomes[spec.name] = run.judge_cases(
                 study,
-                Judge(runtime, transcripts=brief.transcripts),
+                Judge(runtime, transcripts=request.transcripts),
                 found,
                 simulated=simulated,
-                include_unasked=brief.include_unasked,
+                include_unasked=request.include_unasked,
                 progress=progress,
             )
             ran(runtime)
-    problems = [f"{who}: {line}" for who, tally in tallies.items() for line in _problems(tally)]
-    if not any(tally.given or tally.earlier for tally in tallies.values()):
+    problems = [
+        line for who, each in outcomes.items() for line in (*each.counts.problems(), *_withheld(who, each))
+    ]
+    if not any(each.counts.given or each.counts.earlier for each in outcomes.values()):
         raise StudyError("\n".join(["No verdict was given.", *problems]))
-    return Pass(simulated, len(found), tallies, problems)
+    return JudgingSummary(simulated, len(found), outcomes, problems)
 
 
 def draft_criteria(study: Study, store: Store, name: str | None, count: int, progress: Progress) -> None:
     drafting.item_sets(study)
     spec = choose(study.settings, store, name)[0]
     with line_up(study.settings, spec, store) as runtime:
-        errors = drafting.draft(study, Judge(runtime), count, progress)
-    if errors:
-        lines = [f"Item {item}: {error}" for item, error in errors.items()]
-        raise StudyError("\n".join([*lines, "The other drafts are stored. Run this again to retry."]))
+        problems = drafting.draft(study, Judge(runtime), count, progress).problems(most=None)
+    if problems:
+        raise StudyError("\n".join([*problems, "The other drafts are stored."]))
 
 
-def _problems(tally: run.JudgeCounts) -> list[str]:
-    lines = [f"{count:,} missing. {error}" for error, count in tally.errors.most_common(MOST_ERRORS)]
-    if tally.errors:
-        lines.append(
-            f"{tally.errors.total():,} missing in all. None is a loss, and the next run tries them again."
-        )
-    if tally.not_tried:
-        lines.append(f"{tally.not_tried:,} were not tried, as the server kept failing.")
-    if refused := tally.withheld - tally.unasked:
-        lines.append(f"{refused:,} were not sent, as those participants did not agree to a server.")
-    if tally.unasked:
-        lines.append(
-            f"{tally.unasked:,} were not sent, as the study asked for no consent. "
+def _withheld(who: str, outcome: run.JudgeOutcome) -> Iterator[str]:
+    if refused := outcome.withheld - outcome.unasked:
+        yield f"{who}: {refused:,} were not sent, as those participants did not agree to a server."
+    if outcome.unasked:
+        yield (
+            f"{who}: {outcome.unasked:,} were not sent, as the study asked for no consent. "
             "If participants agreed another way, add --include-unasked."
         )
-    return lines

@@ -1,18 +1,14 @@
-"""One judge's pass over a study. Each verdict is durable once given, so the work can stop anywhere."""
+"""One judge's verdicts on a study's cases."""
 
 import contextlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-import filelock
-
-from talkbooth.inference.base.errors import NoSpeechError, ResponseError
+from talkbooth.inference.base.errors import NoSpeechError
 from talkbooth.inference.base.sound import SPEECH_RATE, resample
-from talkbooth.inference.base.sound_files import SoundFileError, read_sound
-from talkbooth.resources.progress import Progress, StepCounter, no_progress
-from talkbooth.study.base.errors import StudyError
+from talkbooth.inference.base.sound_files import read_sound
+from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.design.study import Study
 from talkbooth.study.evaluation.judging import prompts
@@ -21,34 +17,24 @@ from talkbooth.study.evaluation.judging.judge import Judge
 from talkbooth.study.evaluation.judging.prompts import Utterance
 from talkbooth.study.record import database, events, layout, study_log
 from talkbooth.study.record.journal import Journal
+from talkbooth.study.responses.batch import CALL_FAILURES, BatchCounts, SkippedError, one_at_a_time, run_batch
 
-# A server that fails this often in a row is taken to be down.
-MOST_FAILURES = 10
 _KEPT_CHARACTERS = 2000
 
 
-@dataclass
-class JudgeCounts:
-    """Counts of cases, which say nothing of who won.
-
-    `withheld` lack consent to go to a server, and in `unasked` of them the study asked for none.
-    """
-
-    earlier: int = 0
-    given: int = 0
-    withheld: int = 0
-    unasked: int = 0
-    not_tried: int = 0
-    errors: Counter[str] = field(default_factory=Counter)
+def only_judge(folder: Path) -> contextlib.AbstractContextManager[None]:
+    return one_at_a_time(
+        folder / ".judge.lock", f"A judge is at work on {folder} already. Wait for it, or stop it."
+    )
 
 
-@contextlib.contextmanager
-def one_at_a_time(folder: Path) -> Iterator[None]:
-    try:
-        with filelock.FileLock(folder / ".judge.lock", timeout=0):
-            yield
-    except filelock.Timeout:
-        raise StudyError(f"A judge is at work on {folder} already. Wait for it, or stop it.") from None
+@dataclass(frozen=True)
+class JudgeOutcome:
+    """`withheld` cases lack consent to go to a server, and in `unasked` of them the study asked for none."""
+
+    counts: BatchCounts
+    withheld: int
+    unasked: int
 
 
 def judge_cases(
@@ -59,42 +45,44 @@ def judge_cases(
     simulated: bool,
     include_unasked: bool = False,
     progress: Progress = no_progress,
-) -> JudgeCounts:
+) -> JudgeOutcome:
     """Give the verdicts that are missing."""
-    with one_at_a_time(study.folder), contextlib.closing(_Writer(study.folder, judge)) as writer:
+
+    def must_withhold(about: JudgedDialogue) -> bool:
+        allowed = include_unasked if about.may_send is None else about.may_send
+        return bool(judge.url and about.session) and not (simulated or allowed)
+
+    def give(case: JudgeCase) -> str | None:
+        session = case.dialogues[0].session
+        judge.load()
+        writer.append(session, None)
+        verdict = _verdict(study, judge, case, simulated)
+        writer.append(session, verdict)
+        return verdict.error
+
+    with only_judge(study.folder), contextlib.closing(_Writer(study.folder, judge)) as writer:
         with database.reading(study.folder) as db:
             query = "SELECT (dialogue_a, dialogue_b, question), error IS NULL FROM verdicts WHERE judge = ?"
-            done = dict(
+            succeeded = dict(
                 db.execute(f"{query} AND fingerprint = ?", [judge.name, judge.fingerprint]).fetchall()
             )
-        tally, wanted = JudgeCounts(), []
-        # Those that failed before go last, so that they never hold up the rest.
-        for case in sorted(cases, key=lambda case: case.key in done):
-            about = case.dialogues[0]
-            allowed = include_unasked if about.may_send is None else about.may_send
-            if done.get(case.key):
-                tally.earlier += 1
-            elif judge.url and about.session and not (simulated or allowed):
-                tally.withheld += 1
-                tally.unasked += about.may_send is None
-            else:
-                wanted.append(case)
-        step, failures = StepCounter(progress, f"{judge.name}: verdicts", len(wanted)), 0
-        for place, case in enumerate(wanted):
-            if judge.url and failures == MOST_FAILURES:
-                tally.not_tried = len(wanted) - place
-                break
-            session = case.dialogues[0].session
-            judge.load()
-            if writer.append(session, None):
-                verdict = _verdict(study, judge, case, simulated)
-                if writer.append(session, verdict):
-                    tally.given += not verdict.error
-                    tally.errors.update([verdict.error] if verdict.error else [])
-                failures = failures + 1 if verdict.error else 0
-            step()
+        withheld = {
+            case.key: case.dialogues[0].may_send
+            for case in cases
+            if must_withhold(case.dialogues[0]) and not succeeded.get(case.key)
+        }
+        counts = run_batch(
+            judge.name,
+            "verdicts",
+            (case for case in cases if case.key not in withheld),
+            give,
+            is_done=lambda case: succeeded.get(case.key, False),
+            has_failed=lambda case: case.key in succeeded,
+            on_server=bool(judge.url),
+            progress=progress,
+        )
     database.update(study.folder)
-    return tally
+    return JudgeOutcome(counts, len(withheld), sum(consent is None for consent in withheld.values()))
 
 
 def _verdict(study: Study, judge: Judge, case: JudgeCase, simulated: bool) -> events.Judged:
@@ -119,7 +107,7 @@ def _verdict(study: Study, judge: Judge, case: JudgeCase, simulated: bool) -> ev
             turns = prompts.about_pair(said[0], said[1], last_turn_only=case.dialogues[0].last_turn_only)
             grammar = prompts.PAIR_GRAMMAR
         answer = judge.ask(turns, grammar, derive_seed(study.settings.seed, *map(str, case.key)))
-    except (ResponseError, NoSpeechError, SoundFileError) as error:
+    except CALL_FAILURES as error:
         return fact.model_copy(update={"error": str(error)})
     label = prompts.read_value(answer) if criterion else prompts.read_winner(answer)
     forms = {"sound" if each.sound else "text" for dialogue in said for each in dialogue}
@@ -163,18 +151,17 @@ class _Writer:
         self._runs: dict[str | None, str] = {}
         self._shared: Journal | None = None
 
-    def append(self, session: str | None, verdict: events.Judged | None) -> bool:
-        """False if that participant has withdrawn. With no verdict, it only makes sure of the opening."""
+    def append(self, session: str | None, verdict: events.Judged | None) -> None:
+        """Raises `SkippedError` if that participant has withdrawn. With no verdict, it only writes the opening."""
         if session is None:
             self._shared = self._shared or self._open(None)
             self._write(self._shared, verdict)
-            return True
+            return
         with layout.deciding(self._folder):
             if session in study_log.withdrawn_sessions(self._folder):
-                return False
+                raise SkippedError
             with contextlib.closing(self._open(session)) as journal:
                 self._write(journal, verdict)
-        return True
 
     def close(self) -> None:
         if self._shared:

@@ -8,9 +8,9 @@ from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.inference.store import Store
 from talkbooth.resources.progress import Progress
 from talkbooth.study.analysis.review.results import Results
-from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study, problems_of, usual_tasks
+from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study, usual_tasks
 from talkbooth.study.evaluation.judging.judge import candidates
-from talkbooth.study.evaluation.judging.pipeline import Brief, Pass, judge_study
+from talkbooth.study.evaluation.judging.pipeline import JudgeRequest, JudgingSummary, judge_study
 from talkbooth.study.lifecycle.study_folder import open_study
 
 VOUCH = "Participants agreed another way, so include their words and answers"
@@ -29,14 +29,16 @@ def judge(page: WorkbenchPage, results: Results) -> None:
     ).ask():
         return
     way = how.currentData()
-    brief = Brief(who.currentData() or None, way == "pairs", way == "rubric", rehearsal=results.simulated)
+    request = JudgeRequest(
+        who.currentData() or None, way == "pairs", way == "rubric", rehearsal=results.simulated
+    )
 
-    def done(found: Pass) -> None:
-        page.bench.tell("\n".join([*found.summary(), *found.problems]), "note" if found.problems else "good")
+    def done(found: JudgingSummary) -> None:
+        page.bench.tell("\n".join([*found.lines(), *found.problems]), "note" if found.problems else "good")
 
     page.work(
         "Loading the judge",
-        lambda progress: judge_study(open_study(page.folder), Store(), brief, progress),
+        lambda progress: judge_study(open_study(page.folder), Store(), request, progress),
         done,
     )
 
@@ -44,7 +46,7 @@ def judge(page: WorkbenchPage, results: Results) -> None:
 def benchmark(page: WorkbenchPage) -> None:
     def job(progress: Progress) -> list[str]:
         study = open_study(page.folder)
-        return problems_of(benchmark_study(study, Store(), usual_tasks(study, Store()), progress))
+        return benchmark_study(study, Store(), usual_tasks(study, Store()), progress).problems()
 
     page.work(
         "Loading the models",
