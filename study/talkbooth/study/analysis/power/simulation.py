@@ -38,7 +38,7 @@ class SchedulePlan:
         if all(block.practice for block in study.settings.pair_blocks.values()):
             raise StudyError(
                 f"{study.folder} has no pair block that counts, and power is worked out only for votes between two "
-                "systems. For ratings, docs/ratings.md gives the width of the intervals by the number of raters."
+                "systems. For ratings, docs/validation.md gives the width of the intervals by the number of raters."
             )
         if trials is not None:
             _check_trials(trials)
