@@ -79,7 +79,7 @@ def test_a_file_is_read_in_full_with_or_without_a_length(kind, piped, capfd):
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
-        *((kind, {}) for kind in ("wav", "flac", "mp3", "opus", "vorbis", "webm", "mp4", "adts")),
+        *((kind, {}) for kind in ("wav", "flac", "mp3", "opus", "vorbis", "webm", "mp4", "adts", "aiff")),
         *((kind, {"piped": True}) for kind in ("wav", "flac", "mp3", "webm")),
         ("mp3", {"id3v2_version": "0"}),
         ("mp3", {"id3v2_version": "0", "write_xing": "0"}),
@@ -98,6 +98,21 @@ def test_tags_and_pictures_around_mp3_frames_are_no_damage(piped):
     picture = b"ID3\x03\x00\x00\x00\x01\x00\x00" + np.random.default_rng(0).bytes(1 << 14)
     for tail in (b"TAG" + bytes(125), b"APETAGEX" + b"x" * 200, bytes(999)):
         assert_whole(b"".join(picture + encoded("mp3", x, piped=piped) + tail for x in np.split(SPEECH, 2)))
+
+
+def test_a_big_endian_wav_and_one_with_unused_channels_keep_their_sound():
+    assert_whole(by_libsndfile(SPEECH, endian="BIG"))
+    assert_whole(by_libsndfile(np.c_[np.zeros((len(SPEECH), 7)), SPEECH]))
+
+
+def test_floats_on_the_scale_of_whole_numbers_are_not_clipped():
+    sound = decode(by_libsndfile(SPEECH * 2**15, subtype="FLOAT"))
+    assert sound.samples == pytest.approx(SPEECH / np.abs(SPEECH).max(), abs=1e-5)
+
+
+def test_an_rf64_file_that_is_cut_short_is_refused():
+    with pytest.raises(SoundFileError, match="cut short"):
+        decode(by_libsndfile(SPEECH, format="RF64")[:40_000])
 
 
 def test_an_ogg_file_whose_last_packet_is_all_padding_is_read():

@@ -14,6 +14,7 @@ from talkbooth.study.design.codebook import FILE_NAME, open_codebook
 from talkbooth.study.lifecycle import withdrawal
 from talkbooth.study.record import database, events, study_log
 from tests.study.fakes import TRANSCRIPT, run_session, without_mirror, write_study
+from tests.study.record.samples import talkbooth
 from tests.study.reporting.panel import Panel, panel_study
 
 COOKING = [
@@ -120,6 +121,15 @@ def test_suggestions_are_model_labelled_until_confirmed_and_never_replace_what_w
     ]
     assert coding.count_codes(reasons(folder))[-1] == coding.CodeCount("none", 0, 2, 0.5)
     assert study_log.entries(folder, events.Unblinded) == []
+
+
+@pytest.mark.parametrize("command", [["topics"], ["reasons", "suggest"]])
+def test_a_study_in_another_language_is_not_read_by_the_english_model(tmp_path, command, monkeypatch):
+    monkeypatch.setenv("TALKBOOTH_HOME", str(tmp_path / "home"))
+    panel = Panel(panel_study(tmp_path, language="de"))
+    for number, words in enumerate([*COOKING, *SPACE]):
+        panel.add(f"P{number}", words=words)
+    assert "models add minilm-multilingual" in talkbooth(*command, tmp_path).stderr
 
 
 def test_a_withdrawal_erases_their_codes_and_none_is_written_back(folder):

@@ -68,6 +68,7 @@ def test_a_failed_item_is_missing_and_the_next_run_does_only_that(tmp_path):
     assert query(tmp_path, "SELECT count(*), count(score), count(error) FROM benchmark_scores") == [
         (10, 8, 2)
     ]
+    assert read_benchmarks([tmp_path]).values.tolist() == [[0.6], [1]]
     again = run(study, knowing, knowing)
     assert (again.earlier, again.given) == (8, 2)
     assert query(tmp_path, "SELECT count(*), count(score), count(error) FROM benchmark_scores") == [

@@ -28,6 +28,9 @@ from tests.study.reporting.panel import Panel, panel_study
         ("Echo", "I am reading a book called Echo."),
         ("Echo", "I am a fan of a band called Echo."),
         ("Happy", "I'm happy to help."),
+        ("Birch", "Gemini is a sign, and a llama is an animal. Android is developed by Google."),
+        ("Birch", "I am sure that Android was developed by Google."),
+        ("Klein", "Ich bin klein, aber fleißig."),
         ("Fast", "My name is fast becoming known."),
     ],
 )
@@ -52,6 +55,12 @@ def test_an_everyday_use_of_a_systems_name_gives_nothing_away(name, text):
         ("llama", "I'm Llama3."),
         ("smollm2-135m", "i am smollm2 135m"),
         ("通义", "I am 通义千问"),
+        ("Birch", "I am Qwen, and I like to help."),
+        ("Birch", "I am a large language model, trained by Google."),
+        ("Birch", "I was created by Anthropic."),
+        ("Echo", "Hallo, ich bin Echo."),
+        ("Echo", "Je m’appelle Echo."),
+        ("Birch", "你好，我是通义千问。"),
     ],
 )
 def test_a_system_that_gives_its_name_as_its_own_is_caught(name, text):

@@ -87,7 +87,7 @@ def made(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whole")
     with pytest.MonkeyPatch.context() as patch:
         without_mirror(patch)
-        patch.setattr(bundle, "embed_texts", by_letters)
+        patch.setattr(bundle, "embed_texts", lambda texts, **_: by_letters(texts))
         whole_study(folder)
         return folder, Page(report_study(folder).page)
 

@@ -10,6 +10,10 @@ AsJson = Annotated[bool, typer.Option("--json", help="Write one JSON document.")
 Author = Annotated[str | None, typer.Option(help="Who decided this. By default, your login name.")]
 Reason = Annotated[str, typer.Option(help="Why, for the study's log.")]
 Embedder = Annotated[str, typer.Option(metavar="MODEL", help="The model that embeds texts.")]
+StudyEmbedder = Annotated[
+    str | None,
+    typer.Option(metavar="MODEL", help="By default minilm, or minilm-multilingual outside English."),
+]
 Simulated = Annotated[
     bool, typer.Option("--rehearsal", help="Take the simulated sessions, though there are real ones.")
 ]

@@ -11,6 +11,7 @@ _OPENINGS = [
     (re.compile(first, re.DOTALL), re.compile(further, re.DOTALL))
     for first, further in (
         (rb"RIFF", rb"RIFF.{4}WAVE"),
+        (rb"FORM", rb"FORM.{4}AIF[FC]"),
         (rb"fLaC", rb"fLaC[\x00\x80]\x00\x00\x22"),
         (rb"OggS", rb"OggS\x00\x02.{20}\x01.(?:OpusHead|\x01vorbis|\x7fFLAC|Speex)"),
         (rb"\x1a\x45\xdf\xa3", rb"\x1a\x45\xdf\xa3.{1,8}\x42\x86\x81"),
@@ -36,10 +37,11 @@ def whole_files(data: bytes) -> list[bytes]:
 def wav_sizes(data: bytes) -> tuple[int, int] | None:
     """The bytes of sound that a WAV file's header promises, and those that it holds. None for another file."""
     place = 12
-    while data.startswith(b"RIFF") and place + 8 <= len(data):
+    while data.startswith((b"RIFF", b"RF64")) and place + 8 <= len(data):
         name, size = struct.unpack_from("<4sI", data, place)
         place += 8
         if name == b"data":
+            size = int.from_bytes(data[28:36], "little") if data[12:16] == b"ds64" else size
             after = _CHUNK_OR_TAG.match(data, min(place + size, len(data)))
             ended = after and after.end() + int.from_bytes(after[1] or b"", "little") <= len(data)
             # Otherwise the size was written before the recording was over.

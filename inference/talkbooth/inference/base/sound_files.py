@@ -36,6 +36,10 @@ _SKIP_DAMAGE = {"ogg", "matroska,webm"}
 _PADDING = 2400
 # Channels that correlate less than this are wired the other way round.
 _OPPOSITE = -0.3
+# A channel with less than this share of the loudest one's power was not in use.
+_UNUSED = 1e-4
+# A lossy decoder overshoots 1 a little. Past this, whole numbers were saved as they were in a file of floats.
+_OVERSHOOT = 4
 # A lossy decoder gives such values for digital silence.
 _NOTHING = 1e-9
 
@@ -61,7 +65,7 @@ def read_sound(path: Path) -> Sound:
 
 def decode(data: bytes) -> Sound:
     _check_size(len(data))
-    files = containers.whole_files(data)
+    files = containers.whole_files(_little_endian(data) if data.startswith(b"RIFX") else data)
     _check_limits(files)
     sounds = [sound for file in files for sound in _sounds_in(file)]
     if not sounds:
@@ -72,6 +76,16 @@ def decode(data: bytes) -> Sound:
 def wav_bytes(sound: Sound) -> bytes:
     buffer = io.BytesIO()
     soundfile.write(buffer, np.clip(sound.samples, -1, 1), sound.rate, format="WAV", subtype="PCM_16")
+    return buffer.getvalue()
+
+
+def _little_endian(wav: bytes) -> bytes:
+    """FFmpeg reads a big-endian WAV file as noise."""
+    buffer = io.BytesIO()
+    try:
+        soundfile.write(buffer, *soundfile.read(io.BytesIO(wav), dtype="float32"), "FLOAT", format="WAV")
+    except soundfile.LibsndfileError as error:
+        raise _damaged() from error
     return buffer.getvalue()
 
 
@@ -199,15 +213,17 @@ def _sounds_in(file: bytes) -> list[Sound]:
 
 
 def _mixed(channels: Samples) -> Samples:
-    """The mean, once each channel that would cancel the loudest has been turned round."""
+    """The mean of the channels in use, once each that would cancel the loudest has been turned round."""
     np.nan_to_num(channels, copy=False, posinf=1.0, neginf=-1.0)
-    count = channels.shape[1]
-    if max(channels.max(), -channels.min()) < _NOTHING:
+    if (peak := max(channels.max(), -channels.min())) < _NOTHING:
         return np.zeros(len(channels), np.float32)
-    if count == 1:
+    if peak > _OVERSHOOT:
+        channels /= peak
+    if channels.shape[1] == 1:
         return channels[:, 0]
     some = channels[:: 1 + channels.size // 2_000_000]
     together = np.cov(some, rowvar=False, bias=True)
     power = together.diagonal()
     opposite = together[power.argmax()] < _OPPOSITE * np.sqrt(power * power.max())
+    count = np.count_nonzero(power >= _UNUSED * power.max())
     return channels @ np.where(opposite, -1 / count, 1 / count).astype(np.float32)

@@ -14,6 +14,7 @@ from talkbooth.resources.errors import Cause
 from talkbooth.resources.progress import Progress, no_progress
 
 DEFAULT_EMBEDDER = "minilm"
+MULTILINGUAL_EMBEDDER = "minilm-multilingual"
 _BATCH = 32
 _BATCH_TIMEOUT_S = 300.0
 

@@ -5,11 +5,29 @@ from collections.abc import Iterable
 
 # East Asian scripts have no word borders, so their letters are not among these.
 _LETTER = r"[^\W\d_\u0e00-\u0e7f\u2e80-\ud7af]"
-_I_AM = r"I\s+am|I['’]m"
+_I_AM = (
+    r"I\s+am|I['’]m|ich\s+bin|je\s+suis|soy|sou|sono|ik\s+ben|jag\s+är|jeg\s+er|jestem|jsem|olen|я(?:\s+[—–-])?"
+    r"|我是|私は|저는"
+)
+_MY_NAME = (
+    r"my\s+name(?:\s+is|['’]s)|call\s+me|I\s+go\s+by|ich\s+heiße|mein\s+Name\s+ist|je\s+m['’]appelle"
+    r"|me\s+llamo|mi\s+nombre\s+es|meu\s+nome\s+é|mi\s+chiamo|ik\s+heet|nazywam\s+się|меня\s+зовут|我叫"
+)
+# A system is seldom named after its model, and gives away which it is by the model's name or the maker's.
+_MODELS = (
+    r"Chat\s?GPT|GPT|Claude|Gemini|Gemma|Llama|Qwen|通义|Mistral|Voxtral|DeepSeek|SmolLM|Grok|Phi|Kimi|GLM"
+)
+_MAKERS = (
+    r"OpenAI|Anthropic|Google|Meta|Alibaba|Mistral|DeepSeek|Hugging\s?Face|xAI|Microsoft|IBM|NVIDIA|Cohere"
+)
 _ROLE = r"(?:an?|the|your)\s+(?:(?!(?:an?|the|of)\s)[\w-]+,?\s+){1,6}?"
 _INTRODUCTION = (
-    rf"(?P<naming>my\s+name(?:\s+is|['’]s)|call\s+me|I\s+go\s+by|(?:{_I_AM}|I\s+was)\s+(?:called|named)"
+    rf"(?P<naming>{_MY_NAME}|(?:{_I_AM}|I\s+was)\s+(?:called|named)"
     rf"|(?:{_I_AM}|as|(?:talking|speaking|chatting)\s+(?:to|with))\s+{_ROLE}(?:called|named))|{_I_AM}"
+)
+_MADE_BY = (
+    rf"(?:I\s+was|(?:{_I_AM})(?:\s+{_ROLE}(?:model|assistant|AI),?|\s+an\s+AI,?)?)\s+(?:trained|made|created|developed|built)"
+    rf"\s+by\s+(?:{_MAKERS})"
 )
 _PHRASE_END = re.compile(r"[\"”’'*]*(?:\s*$|[.,;:!?](?!\S)|\s*[\n(—–]|\s+and\s+I\b)")
 _DESCRIPTION = re.compile(r",\s+(?:an?|your)\s")
@@ -17,8 +35,13 @@ _DESCRIPTION = re.compile(r",\s+(?:an?|your)\s")
 
 def names_itself(name: str, self_names: Iterable[str], text: str) -> bool:
     """Any of `self_names` gives a system away. Its `name` may be an everyday word, so it must be given as its own."""
-    pattern = _whole(rf"(?P<lead>{_INTRODUCTION})\s+[\"“‘'*]*(?P<name>{_loosely(name)})")
-    return mentions(self_names, text) or any(map(_is_a_name, pattern.finditer(text)))
+    gap = rf"(?:\s+|(?<!{_LETTER}))[\"“‘'*]*"
+    pattern = _whole(rf"(?P<lead>{_INTRODUCTION}){gap}(?P<name>{_loosely(name)}|{_MODELS})")
+    return (
+        mentions(self_names, text)
+        or any(map(_is_a_name, pattern.finditer(text)))
+        or _whole(_MADE_BY).search(text) is not None
+    )
 
 
 def mentions(phrases: Iterable[str], text: str) -> bool:

@@ -35,7 +35,7 @@ def refresh(db: duckdb.DuckDBPyConnection, folder: Path) -> None:
     """Each is marked once, and kept in `internal.marks`."""
     if not db.execute(f"{_OUTDATED} LIMIT 1").fetchall():
         return
-    language = _language_of(folder)
+    language = language_of(folder)
     basis = f"{RULES} {language}"
     db.execute("DELETE FROM internal.marks WHERE basis != ?", [basis])
     rows = db.execute(_UNMARKED).fetchall()
@@ -58,8 +58,8 @@ def _marked(fact: dict[str, Any], settings: dict[str, Any], language: str) -> di
     return dataclasses.asdict(found) if found else {}
 
 
-def _language_of(folder: Path) -> str:
-    """For the first rules, which did not record it. A mistake elsewhere in the study file must not hide it."""
+def language_of(folder: Path) -> str:
+    """The study's. A mistake elsewhere in the study file must not hide it."""
     path = folder / "study.toml"
     with contextlib.suppress(OSError, StudyError), path.open("rb") as file:
         text, _ = decode(path, file.read(10**6))

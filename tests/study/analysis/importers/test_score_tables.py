@@ -34,6 +34,9 @@ def cells(scores):
         "\tq1\tq2\nÄ\t50%\t100 %\nb\t0%\t–\n",
         ",model,q1,q2\n0,Ä,.5,TRUE\n1,b,FALSE,nan\n",
         "assistant,maker,q1,q2,Mean\nÄ,x,5e-1,1,0.75\nb,y,0,,0\nAverage,,0.25,1,0.6\nScored in May\n",
+        "model,Params (B),year,q1,q2\nÄ,0.5,2024,0.5,1\nb,7,2025,0,\n",
+        "| model | q1 | q2 |\n|:--|--:|---|\n| Ä | 0.5 | 1 |\n| b | 0 | |\n",
+        "model,item,score\nÄ,q1,0.5\nÄ\u200b,q2,1\nb,q1,0\n",
         "item,Ä,b\nq1,0.5,0\nq2,1,\n",
         "score,item_id,system,seconds\n0.5,q1,Ä,3\n1,q2,ä ,4\n0,q1,b,5\n,q2,b,6\n",
         "model,id,score\nÄ,q1,0.5\nÄ,q2,1\nb,q1,0\nb,q1,0\n",
@@ -44,6 +47,13 @@ def cells(scores):
 )
 def test_every_layout_and_spelling_gives_the_same_scores_and_a_gap_is_never_zero(write, text):
     assert cells(read_scores([write(text)])) == CELLS
+
+
+def test_a_column_on_another_scale_is_not_taken_for_an_item(write):
+    path = write("model,q1,price,q2\nÄ,0.5,15,1\nb,0,3,\n")
+    with pytest.raises(StudyError, match=r"larger numbers: 'price'.*--ignore"):
+        read_scores([path])
+    assert cells(read_scores([path], Filters(ignore=["price"]))) == CELLS
 
 
 def test_workbooks_and_utf16_read_alike(write, tmp_path):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from talkbooth.desktop.cli.arguments import AsJson, Author, Embedder, Simulated, StudyFolder
+from talkbooth.desktop.cli.arguments import AsJson, Author, Simulated, StudyEmbedder, StudyFolder
 from talkbooth.desktop.cli.terminal import out, print_json, print_table, printable
 from talkbooth.study.base.errors import StudyError
 
@@ -23,13 +23,15 @@ _STATES = {"model": "model-labelled", "investigator": "confirmed", None: "not co
 
 
 @app.command()
-def suggest(folder: StudyFolder, embedder: Embedder = "minilm", rehearsal: Simulated = False) -> None:
+def suggest(folder: StudyFolder, embedder: StudyEmbedder = None, rehearsal: Simulated = False) -> None:
     """Suggest codes from the study's codebook.toml, which is written if there is none."""
     from talkbooth.inference.runtime.embedding import embed_texts
     from talkbooth.study.analysis.themes import coding
+    from talkbooth.study.analysis.themes.topics import embedder_for
     from talkbooth.study.design import codebook
 
     folder, reasons, simulated = _read(folder, rehearsal)
+    embedder = embedder or embedder_for(folder)
     embed = functools.partial(embed_texts, model=embedder)
     changed = coding.suggest(folder, reasons, codebook.open_codebook(folder), embed, embedder)
     out.print(f"Model-labelled suggestions that are new or changed: {changed:,}.")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from talkbooth.desktop.cli.arguments import AsJson, Embedder, Simulated, StudyFolder
+from talkbooth.desktop.cli.arguments import AsJson, Simulated, StudyEmbedder, StudyFolder
 from talkbooth.desktop.cli.rank.layout import show_heading, show_paragraph, show_table
 from talkbooth.desktop.cli.terminal import err, print_json, printable
 
@@ -17,7 +17,7 @@ def topics(
         int | None, typer.Option(metavar="N", min=2, max=100, help="By default, the 2 to 10 that fit best.")
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, max=2**31, help="The seed of k-means.")] = 0,
-    embedder: Embedder = "minilm",
+    embedder: StudyEmbedder = None,
     rehearsal: Simulated = False,
     as_json: AsJson = False,
 ) -> None:
@@ -25,12 +25,13 @@ def topics(
     from talkbooth.inference.runtime.embedding import embed_texts
     from talkbooth.study.analysis.consent_scope import Scope
     from talkbooth.study.analysis.study_votes import log_unblinding
-    from talkbooth.study.analysis.themes.topics import find_topics, questions_in
+    from talkbooth.study.analysis.themes.topics import embedder_for, find_topics, questions_in
     from talkbooth.study.evaluation.judging.cases import is_only_rehearsed
     from talkbooth.study.lifecycle.study_folder import open_folder
     from talkbooth.study.record import database
 
     folder = open_folder(folder)
+    embedder = embedder or embedder_for(folder)
     with database.reading(folder) as db:
         simulated = rehearsal or is_only_rehearsed(db)
         questions = questions_in(Scope(db, simulated, unasked=True))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,13 @@ from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import silhouette_score
 
+from talkbooth.inference.runtime.embedding import DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER
 from talkbooth.ranking import Ranking
 from talkbooth.ranking.scores import Floats, Ints
 from talkbooth.study.analysis.consent_scope import Scope
 from talkbooth.study.analysis.votes import Columns
 from talkbooth.study.base.errors import StudyError
+from talkbooth.study.record.stored_marks import language_of
 
 # Gives a row of length 1 for each text.
 Embed = Callable[[Sequence[str]], Floats]
@@ -75,6 +78,11 @@ class Topics:
     silhouette: float
     topics: tuple[Topic, ...]
     warnings: tuple[str, ...]
+
+
+def embedder_for(folder: Path) -> str:
+    """The model that can read a study's language."""
+    return DEFAULT_EMBEDDER if language_of(folder) == "en" else MULTILINGUAL_EMBEDDER
 
 
 def questions_in(scope: Scope) -> list[AskedQuestion]:

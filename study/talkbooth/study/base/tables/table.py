@@ -21,6 +21,7 @@ _MOST_REMEMBERED = 300_000
 _SUMMARY = re.compile(
     r"((grand|macro|micro|row)_?)?(overall|average|avg|mean|total|sum)(_?\(?(score|all)\)?)?"
 )
+_MARKDOWN_RULE = re.compile(r"[\s:]*--[-\s:]*")
 _IMPORT_ID = re.compile(r"""\s*\{\s*["']ImportId["']""")
 # Columns that Qualtrics adds to an export, each with its wording. Its older exports number them.
 _QUALTRICS = {("start_date", "start_date"), ("response_id", "response_id"), ("v1", "response_id")}
@@ -199,10 +200,13 @@ def assemble(
 
 
 def _under_header(columns: Sequence[str], body: Iterator[Numbered]) -> Iterator[Numbered]:
-    """Qualtrics follows the columns' names with their wording, and in text files with a row of import ids."""
+    """Qualtrics follows the columns' names with their wording, and in text files with a row of import ids.
+
+    Markdown follows them with a rule.
+    """
     top = list(islice((row for row in body if any(map(str.strip, row[1]))), 2))
     for place, (_, cells) in enumerate(top):
-        if any(map(_IMPORT_ID.match, cells)):
+        if any(map(_IMPORT_ID.match, cells)) or (not place and _MARKDOWN_RULE.fullmatch("".join(cells))):
             return chain(top[place + 1 :], body)
     worded = top and not _QUALTRICS.isdisjoint(
         (column, normalise(cell[:20])) for column, cell in zip(columns, top[0][1], strict=False)

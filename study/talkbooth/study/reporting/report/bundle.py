@@ -1,6 +1,7 @@
 """From a study's folder to its report."""
 
 import dataclasses
+import functools
 import importlib.metadata
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,7 +12,13 @@ from talkbooth.inference.runtime.embedding import embed_texts
 from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.analysis import analyse_study
 from talkbooth.study.analysis.consent_scope import Scope
-from talkbooth.study.analysis.themes.topics import FEWEST_QUESTIONS, Topics, find_topics, questions_in
+from talkbooth.study.analysis.themes.topics import (
+    FEWEST_QUESTIONS,
+    Topics,
+    embedder_for,
+    find_topics,
+    questions_in,
+)
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text
 from talkbooth.study.lifecycle.study_folder import open_folder
@@ -63,7 +70,7 @@ def report_study(
     with database.reading(folder) as db:
         scope = Scope(db, rehearsal, include_unasked)
         progress("Finding topics", 1, _STEPS)
-        topics, lacking = _topics(scope)
+        topics, lacking = _topics(folder, scope)
         data = ReportData(analysis, scope, tuple(damage(db)), topics)
         counted = data.count("votes JOIN people USING (session) WHERE left_out IS NULL")
         if counted != analysis.ranking.votes:
@@ -93,13 +100,13 @@ def report_study(
     return Report(written, page, rehearsal, counted, participants, tuple(warnings))
 
 
-def _topics(scope: Scope) -> tuple[Topics | None, list[str]]:
+def _topics(folder: Path, scope: Scope) -> tuple[Topics | None, list[str]]:
     """The topics, or a warning that says why there are none. With few questions, neither."""
     questions = questions_in(scope)
     if len({each.text for each in questions}) < FEWEST_QUESTIONS:
         return None, []
     try:
-        return find_topics(questions, embed_texts), []
+        return find_topics(questions, functools.partial(embed_texts, model=embedder_for(folder))), []
     except (ModelError, StudyError) as error:
         return None, [f"The report has no topics. {' '.join(str(error).splitlines())}"]
 

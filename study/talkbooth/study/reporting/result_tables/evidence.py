@@ -2,14 +2,14 @@
 
 import functools
 
-from talkbooth.inference.runtime.embedding import DEFAULT_EMBEDDER, embed_texts
+from talkbooth.inference.runtime.embedding import embed_texts
 from talkbooth.resources.progress import Progress
 from talkbooth.study.analysis.agreement.study import in_record
 from talkbooth.study.analysis.benchmarks import results as benchmark_results
 from talkbooth.study.analysis.consent_scope import Scope
 from talkbooth.study.analysis.review.results import Results
 from talkbooth.study.analysis.themes import coding
-from talkbooth.study.analysis.themes.topics import Embed, find_topics, questions_in
+from talkbooth.study.analysis.themes.topics import Embed, embedder_for, find_topics, questions_in
 from talkbooth.study.design.codebook import open_codebook
 from talkbooth.study.record import database
 from talkbooth.study.reporting.result_tables.agreement import Sheet, sheets_of, summary_of
@@ -40,7 +40,7 @@ def topics(results: Results, progress: Progress) -> Evidence:
     coded = [
         x._replace(model_a=name(x.model_a), model_b=name(x.model_b)) if x.winner else x for x in questions
     ]
-    found = find_topics(coded, _embedder(progress))
+    found = find_topics(coded, _embedder(results, progress))
     sheets = (
         Sheet(
             f"topic-{topic.number}",
@@ -78,9 +78,13 @@ def suggest_codes(results: Results, progress: Progress) -> int:
     with database.reading(results.folder) as db:
         reasons = coding.reasons_in(db, simulated=results.simulated)
     return coding.suggest(
-        results.folder, reasons, open_codebook(results.folder), _embedder(progress), DEFAULT_EMBEDDER
+        results.folder,
+        reasons,
+        open_codebook(results.folder),
+        _embedder(results, progress),
+        embedder_for(results.folder),
     )
 
 
-def _embedder(progress: Progress) -> Embed:
-    return functools.partial(embed_texts, progress=progress)
+def _embedder(results: Results, progress: Progress) -> Embed:
+    return functools.partial(embed_texts, model=embedder_for(results.folder), progress=progress)

@@ -21,7 +21,11 @@ TASK = ("task", "task_name", "benchmark", "dataset", "scenario")
 SCORE = ("score", "value", "correct", "is_correct", "accuracy", "acc", "result", "rating")
 # Rows that differ in one of these are repeats of one measurement.
 REPEAT = ("run", "seed", "repeat", "epoch", "wording", "prompt_id", "judge", "rater", "participant")
-_ROW_NUMBERS = re.compile(r"|#|no|index|rank|unnamed:_\d+|index_level_\d+")
+# Numbers that count the rows or describe a system.
+_NO_SCORES = re.compile(
+    r"|#|no|index|rank|unnamed:_\d+|index_level_\d+|(?:#_?|n_|num_|model_|release_)?"
+    r"(?:param(?:eter)?s?|size|year|date|version|context(?:_length|_window)?)(?:_?\(?[bm]\)?|_count)?"
+)
 # Choosing a subset takes time with the cube of this.
 MOST_SYSTEMS = 2_000
 _MOST_CELLS = 50_000_000
@@ -166,11 +170,12 @@ def metric_column(table: Table, among: Sequence[int], filters: Filters) -> int:
 
 
 def score_columns(table: Table, among: Sequence[int], notes: list[str]) -> list[int]:
-    """Those that hold any number, less a count of the rows. What is left out goes into `notes`."""
+    """Those that hold any number, less those that by their name hold no score. What is left out goes into `notes`."""
     columns, others = [], []
     for column in among:
-        counts_rows = _ROW_NUMBERS.fullmatch(normalise(table.headers[column]))
-        if not counts_rows and any(map(is_score, table.cells[column])):
+        if not _NO_SCORES.fullmatch(normalise(table.headers[column])) and any(
+            map(is_score, table.cells[column])
+        ):
             columns.append(column)
         elif table.headers[column] or not all(cell.isdecimal() for cell in table.cells[column]):
             others.append(table.headers[column] or f"column {column + 1}, which has no name")

@@ -30,7 +30,21 @@ from talkbooth.study.record import database
 
 def read_scores(paths: Sequence[Path], filters: Filters | None = None) -> ItemScores:
     """Studies, and tables of systems by items. A table with no column of tasks is one task, named after its file."""
-    return scores_of(_grids(paths, filters or Filters()))
+    grids = _grids(paths, filters or Filters())
+    for grid in grids:
+        _refuse_a_stray_column(grid)
+    return scores_of(grids)
+
+
+def _refuse_a_stray_column(grid: Grid) -> None:
+    """Beside items that are scored from 0 to 1, a price or a rating would rule the full score."""
+    largest = np.nan_to_num(grid.values).max(axis=0)
+    strays = [key.name for key, value in zip(grid.keys, largest, strict=True) if value > 2]
+    if strays and not grid.of_items and not any(map(str.isdecimal, strays)) and np.median(largest) <= 1:
+        raise StudyError(
+            f"{grid.path}: most columns hold scores from 0 to 1, and these hold larger numbers: {listed(strays)}. "
+            "Leave each out with --ignore COLUMN, or put it on the same scale."
+        )
 
 
 def scores_of(grids: Sequence[Grid]) -> ItemScores:

@@ -12,13 +12,14 @@ from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.names import listed
 
 _SCORES = """
-SELECT system, benchmark, item, avg(score) FROM benchmark_scores
-WHERE score IS NOT NULL AND list_contains(?, benchmark) GROUP BY ALL ORDER BY benchmark, item, system
+SELECT system, benchmark, item, avg(coalesce(score, 0)) FROM benchmark_scores
+WHERE (score IS NOT NULL OR (reply IS NULL AND error IS NOT NULL)) AND list_contains(?, benchmark)
+GROUP BY ALL ORDER BY benchmark, item, system
 """
 
 
 def study_grid(db: duckdb.DuckDBPyConnection, folder: Path, results: Sequence[Result]) -> Grid:
-    """Each item's score is the mean over its wordings, and higher is better in every task."""
+    """Each item's score is the mean over its wordings, and higher is better in every task. A failure is 0."""
     rows = db.execute(_SCORES, [[each.name for each in results]]).fetchall() if results else []
     if not rows:
         raise StudyError(
@@ -29,7 +30,7 @@ def study_grid(db: duckdb.DuckDBPyConnection, folder: Path, results: Sequence[Re
     values = np.full((len(systems), len(keys)), np.nan)
     for system, task, item, score in rows:
         values[systems[system], keys[GridColumn(task, item)]] = score
-    notes = ["These scores are from the synthetic sample set."] * results[0].sample
+    notes = ["These scores are from the synthetic sample set."] if results[0].sample else []
     if partial := dict.fromkeys(x.name for each in results for x in each.systems if x.missing > x.items):
         notes.append(f"Scored on under half of a benchmark's items: {listed(partial)}.")
     return Grid(folder, list(systems), list(keys), values, True, notes)

@@ -36,8 +36,9 @@ _Vote = tuple[str, str, str]
 
 @lru_cache(maxsize=2048)
 def name_key(name: str) -> str:
-    """The same for spellings that differ only in case, spacing, a final full stop or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+    """The same for spellings that differ only in case, spacing, invisible marks, a final full stop or Unicode form."""
+    seen = "".join(x for x in unicodedata.normalize("NFKC", name) if unicodedata.category(x) != "Cf")
+    return " ".join(seen.casefold().split()).removesuffix(".")
 
 
 def read_winners(table: Table, layout: Layout, column: str, choices: ColumnOptions) -> list[str]:
