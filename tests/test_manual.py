@@ -1,12 +1,14 @@
-"""What the README and docs/ point at exists: files, headings, commands and flags."""
+"""What the README and docs/ point at exists: files, headings, commands, flags and keys."""
 
 import re
 import shlex
+import tomllib
 
 import pytest
 import typer.main
 
 from talkbooth.desktop.cli import app
+from talkbooth.study.design.settings import Settings
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -66,6 +68,12 @@ def refused_commands(page):
     return [found[1] for found in shown if found and not is_accepted(found[1])]
 
 
+def toml_examples(page):
+    return [
+        tomllib.loads(text) for text in re.findall("```toml\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    ]
+
+
 def commands(group, path=()):
     yield " ".join(path), group
     for name, command in getattr(group, "commands", {}).items():
@@ -91,6 +99,20 @@ def test_a_flag_that_is_shown_alone_belongs_to_some_command(page):
     alone = {flag for each in snippets(page) if each.startswith("--") for flag in flags_in(each)}
     in_commands = {flag for each in snippets(page) if not each.startswith("--") for flag in flags_in(each)}
     assert alone - known - in_commands == set()
+
+
+@each_page
+def test_examples_of_a_study_file_are_valid_as_part_of_the_smallest_study(page):
+    smallest = toml_examples(ROOT / "docs" / "study-file.md")[0]
+    for example in toml_examples(page):
+        # The others are of a codebook and of a package.
+        if not example.keys() & {"codes", "project"}:
+            systems = [
+                *example.get("systems", []),
+                {"name": "One", "model": "m"},
+                {"name": "Two", "model": "m"},
+            ]
+            Settings.model_validate(smallest | example | {"systems": systems})
 
 
 def test_every_command_is_in_the_manual():
