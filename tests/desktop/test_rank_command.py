@@ -7,9 +7,11 @@ import typer
 from pytest import approx
 from typer.testing import CliRunner
 
-from talkbooth.desktop.cli.rank import print_ranking, rank
+from talkbooth.desktop.cli.rank import rank
+from talkbooth.desktop.cli.result_printing import print_result
 from talkbooth.study.analysis.findings import WeighedRanking
 from talkbooth.study.base.errors import StudyError
+from talkbooth.study.reporting.result_tables import ranking
 from tests.ranking.votes import ranked, ranked_by
 from tests.study.record.samples import query, write_session
 
@@ -45,10 +47,10 @@ def test_json_is_one_document_and_all_else_goes_to_standard_error(votes):
     assert document["warnings"][0] in result.stderr
 
 
-def test_the_table_has_a_row_per_model_then_the_verdict_and_warnings(votes):
+def test_the_table_has_a_row_per_model_between_the_verdict_and_the_warnings(votes):
     text = " ".join(run(votes()).stdout.split())
     assert "x 0.55 -0.58 to 1.68 1-2 3 0 1 y -0.55 -1.68 to 0.58 1-2 1 0 3" in text
-    assert text.index("Ranking from 4 votes") < text.index("too few votes") < text.index("Warning:")
+    assert text.index("too few votes") < text.index("Ranking from 4 votes") < text.index("Warning:")
     assert "simulated" not in text.lower()
 
 
@@ -82,17 +84,17 @@ def test_names_are_printed_as_text_and_never_obeyed(votes):
 
 
 def test_a_long_name_costs_no_digits(capsys):
-    print_ranking(WeighedRanking(**vars(ranked("n" * 150 + "-B 3000:1000"))), simulated=False)
+    print_result([ranking.scores(WeighedRanking(**vars(ranked("n" * 150 + "-B 3000:1000"))))])
     text = capsys.readouterr().out
     assert "0.51 to 0.59 1 3,000 0 1,000" in " ".join(text.split())
     assert "…" not in text
 
 
 def test_groups_and_provisional_scores_are_marked(capsys):
-    print_ranking(WeighedRanking(**vars(ranked_by("A-B 2:1, C-D 3:0"))), simulated=True)
+    print_result([ranking.scores(WeighedRanking(**vars(ranked_by("A-B 2:1, C-D 3:0"))))], simulated=True)
     text = capsys.readouterr().out
-    assert "6 simulated votes by 1 participant" in text
-    assert text.index("Group 1") < text.index("Group 2") < text.index("C *") < text.index("* Provisional")
+    assert "6 votes by 1 participant (simulated)" in text
+    assert text.index("Group 1") < text.index("Group 2") < text.index("C †") < text.index("† Provisional")
 
 
 @pytest.mark.parametrize("rehearsal", [False, True])
@@ -127,7 +129,12 @@ RING = "judge,model_a,model_b,winner,length_a,length_b,room\n" + "".join(
 
 def test_all_shows_every_section_and_the_default_none(votes):
     sections = ["Other scales", "Differences", "Wins, ties and losses", "Elo (K = 4", "being twice as long"]
-    sections += ["not transitive: x > y > z > x", "Failed: 10 of 10", "Other ways to count", "By room: r1"]
+    sections += [
+        "not transitive: x > y > z > x",
+        "failed: 10 of 10",
+        "Other ways to count",
+        "r1, from 40 votes",
+    ]
     calm, full = run(votes(RING)).stdout, run(votes(RING), "--all", "--by", "room").stdout
     assert [section for section in sections if section not in full or section in calm] == []
     assert "v 1 v 2 v 3" in " ".join(full.split())
@@ -147,6 +154,6 @@ def test_every_flag_works_on_a_study_and_unblinds_once(tmp_path):
     write_session(tmp_path, "P1", ["model_a", "tie", "model_b"], pairs=[("x", "y"), ("y", "x"), ("x", "x")])
     text = run(tmp_path, "--all", "--by", "block", "--by", "site", "--bootstrap", 100).stdout
     assert all(
-        words in text for words in ("By block: 1", "By site: (none)", "Failed: 1 of 1", "100 bootstrap")
+        words in text for words in ("Block 1, from", "(none), from", "failed: 1 of 1", "100 bootstrap")
     )
     assert query(tmp_path, "SELECT count(*) FROM log WHERE kind = 'unblinded'") == [(1,)]

@@ -11,7 +11,7 @@ from talkbooth.study.analysis.failures import FailureRate
 from talkbooth.study.analysis.standings import rank_study, standings
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import database, events, layout
-from talkbooth.study.reporting.result_tables.benchmarks import sheet_of
+from talkbooth.study.reporting.result_tables import benchmarks
 from talkbooth.study.responses.cache import ResponseCache
 from talkbooth.study.responses.pregenerate import generate_all
 from tests.study.analysis.test_analysis import failure
@@ -138,7 +138,7 @@ def test_a_benchmark_is_not_led_by_a_system_that_failed_on_most_of_it(tmp_path):
         (result,) = results_of(db)
     found = [(each.name, each.value, each.failure_rate, each.value_with_failures) for each in result.systems]
     assert found == [("y", 0.8, 0, 0.8), ("x", 1, 0.6, 0.4)]
-    assert sheet_of(result).rows[1][-2:] == ["60.0%", "40.0%"]
+    assert benchmarks.scores("b", result).rows[1][-2:] == ("60.0%", "40.0%")
 
 
 @pytest.fixture

@@ -105,14 +105,14 @@ def test_every_method_has_its_section_with_figures(made):
 def test_the_report_gives_the_means_that_rank_gives_and_the_benchmarks_tau(made):
     folder, page = made
     (scale,) = standings(folder).ratings.scales
-    assert [row[-5:-2] for row in page.rows["scales"][1:5]] == [
+    assert [row[:3] for row in page.rows["scales"][2:6]] == [
         [x.name, f"{x.mean:.2f}", f"{x.low:.2f} to {x.high:.2f}"] for x in scale.systems
     ]
     assert [row[:2] for row in page.rows["benchmarks"][1:5]] == [
         [name, f"{share:.1%}"] for name, share in zip(NAMES, (1, 0.75, 0.5, 0.25), strict=True)
     ]
     result = CliRunner().invoke(app, ["benchmark", "gap", str(folder), "--votes", str(folder), "--json"])
-    assert [row[:2] for row in page.rows["gap"][1:3]] == [
+    assert [[row[0], row[2]] for row in page.rows["gap"][1:3]] == [
         [each["name"], f"{each['tau']:.2f}"] for each in json.loads(result.stdout)["benchmarks"]
     ]
 

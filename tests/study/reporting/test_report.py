@@ -92,7 +92,7 @@ def test_the_ranking_is_the_one_that_rank_gives_and_is_logged_once(made):
     folder, _, page, looks = made
     ranking = rank_study(folder)
     shown = [[cell.replace("−", "-") for cell in row] for row in page.rows["ranking"] if row]
-    assert [row[1:4] + row[5:8] for row in shown] == [
+    assert [row[:3] + row[4:7] for row in shown[: len(ranking.models)]] == [
         [m.name, f"{m.score:z.2f}", f"{m.low:.2f} to {m.high:.2f}", str(m.wins), str(m.ties), str(m.losses)]
         for m in ranking.models
     ]

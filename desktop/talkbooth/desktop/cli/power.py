@@ -113,8 +113,8 @@ def power(
 def _print_results(
     plan: "SchedulePlan", assumptions: "Assumptions", results: "dict[str, Needed | Power]", own: str | None
 ) -> None:
-    items = f", item spread {assumptions.item_spread:g}" * plan.has_items
-    votes = f", with {round(plan.votes, 1):g} votes" * (plan.votes != plan.trials)
+    items = f", item spread {assumptions.item_spread:g}" if plan.has_items else ""
+    votes = f", with {round(plan.votes, 1):g} votes" if plan.votes != plan.trials else ""
     out.print(
         f"Systems: {plan.systems}. Counted trials each: {plan.trials}{votes}. "
         f"Assumed: taste {assumptions.taste:g}{items}, {100 * assumptions.ties:g}% ties.\n"
@@ -129,7 +129,8 @@ def _print_results(
             "One planned pair: that pair alone was named before the study, and is tested at 5%.",
         ]
         rows = [
-            (_NAMES[key] + " (this study)" * (key == own), *_cells(each)) for key, each in results.items()
+            (_NAMES[key] + (" (this study)" if key == own else ""), *_cells(each))
+            for key, each in results.items()
         ]
         print_table(("Design", f"Among all {plan.pairs} pairs", "One planned pair"), rows)
     if plan.votes != plan.trials:

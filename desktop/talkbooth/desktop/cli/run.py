@@ -43,11 +43,12 @@ def demo(
 ) -> None:
     """Fetch small models, make a sample study, and open a session."""
     from talkbooth.desktop.cli.models import fetch
-    from talkbooth.desktop.cli.rank import print_ranking
     from talkbooth.desktop.cli.rehearse import rehearse
+    from talkbooth.desktop.cli.result_printing import print_result
     from talkbooth.inference.store import Store
-    from talkbooth.study.analysis.standings import rank_study
+    from talkbooth.study.analysis.standings import standings
     from talkbooth.study.lifecycle.study_folder import open_demo
+    from talkbooth.study.reporting.result_tables import ranking
     from talkbooth.study.responses.loading import line_up
 
     store, study = Store(), open_demo(folder)
@@ -61,7 +62,7 @@ def demo(
         err.print(f"{error}\nSo the demo rehearses instead, with simulated votes.")
         rehearse(folder)
         out.print()
-        print_ranking(rank_study(folder, rehearsal=True), simulated=True)
+        print_result(ranking.findings(standings(folder, rehearsal=True)), simulated=True, warn_on=out)
         return
     with line_up(study, store) as runtime:
         _open_window(study, runtime, devices, participant=None, pilot=False, demo=True)

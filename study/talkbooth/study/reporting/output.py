@@ -15,7 +15,6 @@ from talkbooth.study.record import database, durable, layout, outputs, study_log
 from talkbooth.study.record.events import Unblinded
 
 Kind = Literal["report", "export"]
-SIMULATED = "SIMULATED votes from a rehearsal. They say nothing about what people prefer."
 
 
 @dataclass(frozen=True)

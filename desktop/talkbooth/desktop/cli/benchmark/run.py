@@ -1,6 +1,5 @@
 """`talkbooth benchmark run` and `drop`: a study's systems over item sets."""
 
-import itertools
 import typing
 from dataclasses import asdict
 from pathlib import Path
@@ -9,16 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
-from talkbooth.desktop.cli.benchmark.estimate import estimate_cautions, print_estimates
-from talkbooth.desktop.cli.benchmark.printing import paragraph, section, warn
 from talkbooth.desktop.cli.judging.judge import JudgeName
 from talkbooth.desktop.cli.rehearse import report_devices
+from talkbooth.desktop.cli.result_printing import print_result, warn
 from talkbooth.desktop.cli.terminal import err, out, print_json, printable, showing_progress
 from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
     from talkbooth.inference.store import Store
-    from talkbooth.study.analysis.benchmarks.results import Result
     from talkbooth.study.design.study import Study
     from talkbooth.study.evaluation.benchmarks.tasks import Task
 
@@ -65,6 +62,7 @@ def run(
     from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study
     from talkbooth.study.lifecycle.study_folder import open_study
     from talkbooth.study.record import database
+    from talkbooth.study.reporting.result_tables import benchmarks, subsets
 
     study, store = open_study(folder), Store()
     tasks = _tasks(study, store, sets or [], {"task": task, "answers": answers, "group": group})
@@ -87,19 +85,16 @@ def run(
         results = summary.results_of(db, {each.name for each in tasks})
         scores = scores_of([study_grid(db, study.folder, results)]) if chosen else None
     estimates = estimate(chosen, scores) if chosen and scores else []
-    warnings = [
-        *summary.cautions(results),
-        *done.problems(),
-        *(estimate_cautions(chosen, estimates) if chosen else ()),
-    ]
+    warnings = [*done.problems(), *(subsets.about_estimates(chosen, estimates) if chosen else ())]
     if as_json:
+        warnings = [*summary.cautions(results), *warnings]
         counts = {"new": done.given, "earlier": done.earlier, "failed": done.errors.total()}
         found = {"benchmarks": list(map(asdict, results)), "estimates": list(map(asdict, estimates))}
         print_json({**found, **counts, "warnings": warnings})
     else:
-        _print(results)
-        if chosen:
-            print_estimates(chosen, estimates)
+        print_result(
+            [*benchmarks.findings(results), *([subsets.estimates(chosen, estimates)] if chosen else [])]
+        )
     warn(warnings)
 
 
@@ -139,18 +134,6 @@ def _tasks(study: "Study", store: "Store", sets: list[Path], flags: dict[str, st
     ]
     found = tasks.read_tasks(Path(), specs)
     for each in found:
-        column = f" of {each.spec.answers!r}" * bool(each.spec.answers)
+        column = f" of {each.spec.answers!r}" if each.spec.answers else ""
         err.print(printable(f"{each.name} is taken as {each.spec.task.replace('_', ' ')}{column}."))
     return found
-
-
-def _print(results: "list[Result]") -> None:
-    from talkbooth.study.analysis.benchmarks.results import GROUPS
-    from talkbooth.study.reporting.result_tables.benchmarks import NOTE, sheet_of
-
-    for group, own in itertools.groupby(results, lambda each: each.group):
-        out.print(f"\n{GROUPS[group].upper()}", style="bold")
-        for sheet in map(sheet_of, own):
-            section(printable(sheet.title), tuple(sheet.headings), sheet.rows)
-    out.print()
-    paragraph(NOTE, "dim")

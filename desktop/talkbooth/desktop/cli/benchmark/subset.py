@@ -8,20 +8,12 @@ import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, Embedder
 from talkbooth.desktop.cli.benchmark import options
-from talkbooth.desktop.cli.benchmark.printing import (
-    SCALES,
-    SIMULATED,
-    figure,
-    paragraph,
-    section,
-    warn,
-)
-from talkbooth.desktop.cli.terminal import confirm, err, out, print_json, printable, showing_progress
+from talkbooth.desktop.cli.result_printing import print_result, warn
+from talkbooth.desktop.cli.terminal import confirm, err, print_json, printable, showing_progress
 from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
-    from talkbooth.study.analysis.benchmarks.subset.choosing import Prediction, SubsetOutcome
-    from talkbooth.study.analysis.benchmarks.subset.file import Predictor
+    from talkbooth.study.analysis.benchmarks.subset.choosing import SubsetOutcome
 
 _METHODS = (
     "factor, random, balanced, variance, difficulty, irt, anchors; with --item-set: text, acoustic, combined."
@@ -88,6 +80,7 @@ def subset(
         from_votes,
         read_scores,
     )
+    from talkbooth.study.reporting.result_tables.subsets import findings
 
     if votes and ratings:
         raise StudyError("A subset predicts one thing. Give --votes or --ratings, not both.")
@@ -124,9 +117,9 @@ def subset(
         write_subset(file, outcome.subset)
     if as_json:
         print_json(_document(outcome))
+        warn(outcome.warnings)
     else:
-        _print(outcome)
-    warn(outcome.warnings)
+        print_result(findings(outcome), simulated=bool(people and people.simulated))
     err.print(printable(f"Saved in {file}.") if file else "To keep this subset, add --out FILE.")
 
 
@@ -161,51 +154,3 @@ def _document(outcome: "SubsetOutcome") -> dict[str, object]:
         "preference": preference,
         "warnings": outcome.warnings,
     }
-
-
-def _print(outcome: "SubsetOutcome") -> None:
-    chosen = outcome.subset
-    out.print(f"{chosen.systems:,} systems and {chosen.chosen_from:,} items")
-    rows = (
-        (label, figure(item.weight, "z.4f"), figure(item.mean))
-        for label, item in zip(outcome.labels, chosen.items, strict=True)
-    )
-    section(f"Chosen by the {chosen.method} method", ("Item", "Weight", "Mean score"), rows)
-    if outcome.comparison:
-        rs = {(trial.method, trial.size): figure(trial.r) for trial in outcome.comparison}
-        methods, sizes = (list(dict.fromkeys(part)) for part in zip(*rs, strict=True))
-        how = "Each system was left out in turn."
-        if outcome.splits:
-            how = f"The mean of {outcome.splits} splits, each with a third of the systems held out."
-        section(
-            "Held-out r with the full score, by number of items",
-            ("Method", *map(str, sizes)),
-            ((method, *(rs[method, size] for size in sizes)) for method in methods),
-            f"{how} Items and weights came from the others.",
-        )
-        out.print()
-        paragraph(
-            f"Held-out r at size {len(chosen.items)} is {figure(chosen.held_out_r)}, and {figure(chosen.random_r)} "
-            f"for random items. An estimated full score is typically off by {figure(chosen.held_out_error)}.",
-            "bold",
-        )
-    if outcome.prediction and chosen.preference:
-        _print_prediction(outcome.prediction, chosen.preference)
-
-
-def _print_prediction(prediction: "Prediction", predictor: "Predictor") -> None:
-    skill = prediction.skill
-    if predictor.simulated:
-        out.print(f"\n{SIMULATED}", style="bold")
-    section(
-        f"Predicting people's {SCALES[predictor.scale]}, with each system left out",
-        ("System", "People", "Predicted"),
-        ((each.name, figure(each.people), figure(each.held_out)) for each in prediction.models),
-    )
-    rows = (
-        ("Ridge on the subset", figure(skill.held_out_r), figure(skill.held_out_error)),
-        ("Plain mean of all items", figure(skill.mean_r), figure(skill.mean_error)),
-        ("Plain mean of the subset", figure(skill.subset_mean_r), "-"),
-        ("Guessing the average", "-", figure(skill.guess_error)),
-    )
-    section("How well", ("Predictor", "r", "Typical error"), rows)

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, Simulated
-from talkbooth.desktop.cli.terminal import err, out, print_json, print_table, printable
+from talkbooth.desktop.cli.result_printing import print_result, warn
+from talkbooth.desktop.cli.terminal import print_json
 from talkbooth.study.base.errors import StudyError
 
 
@@ -53,7 +54,7 @@ def agreement(
     from talkbooth.study.analysis.importers.agreement import of_file
     from talkbooth.study.analysis.importers.votes import ColumnOptions
     from talkbooth.study.design.study_file import FILE_NAME
-    from talkbooth.study.reporting.result_tables.agreement import sheets_of, summary_of
+    from talkbooth.study.reporting.result_tables.agreement import findings
 
     choices = ColumnOptions(
         model_a=model_a,
@@ -73,14 +74,6 @@ def agreement(
         found = of_file(source, choices, human=human, judge=judge, ignore=ignore or (), rehearsal=rehearsal)
     if as_json:
         print_json(as_document(found))
+        warn(found.warnings)
     else:
-        if found.simulated:
-            out.print("A rehearsal: the votes and ratings are simulated", style="bold")
-        for sentence in summary_of(found):
-            out.print(printable(sentence))
-        for sheet in sheets_of(found):
-            out.print(f"\n{sheet.title}", style="bold")
-            print_table(tuple(map(printable, sheet.headings)), [tuple(map(printable, x)) for x in sheet.rows])
-            out.print(printable(sheet.note))
-    for warning in found.warnings:
-        err.print(printable(f"Warning: {warning}"))
+        print_result(findings(found), simulated=found.simulated)

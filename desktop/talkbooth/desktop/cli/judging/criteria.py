@@ -60,7 +60,9 @@ def list_criteria(folder: StudyFolder, as_json: AsJson = False) -> None:
         for turn in sets[items][item].turns:
             out.print(printable(f"> {' '.join((turn.text or '(a recording)').split())}"))
         for each in own:
-            state = ("approved" if each.approved else "draft") + ", for an earlier wording" * each.outdated
+            state = ("approved" if each.approved else "draft") + (
+                ", for an earlier wording" if each.outdated else ""
+            )
             out.print(printable(f"  {each.name}  [{state}]  {each.text}"))
     out.print(printable(f'Approve one with: talkbooth criteria approve "{folder}" "{criteria[0].name}"'))
 

@@ -6,6 +6,7 @@ import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, Simulated, StudyFolder
 from talkbooth.desktop.cli.rehearse import report_devices
+from talkbooth.desktop.cli.result_printing import warn
 from talkbooth.desktop.cli.results.publish import Unasked
 from talkbooth.desktop.cli.terminal import err, out, print_json, printable, showing_progress
 
@@ -50,8 +51,7 @@ def judge(
     with showing_progress() as progress:
         done = judge_study(study, store, request, progress, report_devices)
     simulated = done.simulated
-    for problem in done.problems:
-        err.print(printable(f"Warning: {problem}"))
+    warn(done.problems)
     if as_json:
         judges = [
             {
@@ -68,7 +68,8 @@ def judge(
         ]
         print_json({"labelled_by": "model", "simulated": simulated, "cases": done.cases, "judges": judges})
         return
-    out.print("Model-labelled verdicts" + " on simulated sessions" * simulated, style="bold")
+    out.print(f"Model-labelled verdicts{' on simulated sessions' if simulated else ''}", style="bold")
     for line in done.lines():
         out.print(printable(line))
-    out.print(f'See how far to trust them with: talkbooth agreement "{folder}"' + " --rehearsal" * simulated)
+    flag = " --rehearsal" if simulated else ""
+    out.print(f'See how far to trust them with: talkbooth agreement "{folder}"{flag}')

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
+from talkbooth.desktop.cli.result_printing import warn
 from talkbooth.desktop.cli.terminal import err, out, print_json, printable
 
 if TYPE_CHECKING:
@@ -40,7 +41,9 @@ def report(
     from talkbooth.study.reporting.report import report_study
 
     made = report_study(folder, to, rehearsal=rehearsal, include_unasked=include_unasked)
-    beside = ["Its figures, tables and methods are in the same folder."] * (len(made.written.files) > 2)
+    beside = (
+        ["Its figures, tables and methods are in the same folder."] if len(made.written.files) > 2 else []
+    )
     facts = {"votes": made.votes, "participants": made.participants}
     _announce(made.written, made.page, beside, made.warnings, rehearsal, facts, as_json)
 
@@ -79,7 +82,7 @@ def _announce(
     facts: Mapping[str, object],
     as_json: bool,
 ) -> None:
-    from talkbooth.study.reporting.output import SIMULATED
+    from talkbooth.study.reporting.document import SIMULATED
 
     if as_json:
         where = {"path": str(path), "files": written.files, "erasable": written.erasable}
@@ -88,7 +91,6 @@ def _announce(
         if simulated:
             out.print(SIMULATED, style="bold")
         out.print("\n".join([f"Wrote {printable(str(path))}", *lines]))
-    for warning in warnings:
-        err.print(f"Warning: {printable(warning)}")
+    warn(warnings)
     if not written.erasable and not simulated:
         err.print("A withdrawal cannot erase this copy. Its place is logged, and a receipt will name it.")

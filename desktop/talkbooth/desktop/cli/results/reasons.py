@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, Author, Simulated, StudyEmbedder, StudyFolder
-from talkbooth.desktop.cli.terminal import out, print_json, print_table, printable
+from talkbooth.desktop.cli.result_printing import print_result
+from talkbooth.desktop.cli.terminal import out, print_json, printable
 from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
@@ -36,13 +37,14 @@ def suggest(folder: StudyFolder, embedder: StudyEmbedder = None, rehearsal: Simu
     changed = coding.suggest(folder, reasons, codebook.open_codebook(folder), embed, embedder)
     out.print(f"Model-labelled suggestions that are new or changed: {changed:,}.")
     out.print(printable(f"The codes are in {folder / codebook.FILE_NAME}, which you can edit."))
-    out.print(printable(f'Read them with: talkbooth reasons list "{folder}"' + " --rehearsal" * simulated))
+    out.print(printable(f'Read them with: talkbooth reasons list "{folder}"{_flag(simulated)}'))
 
 
 @app.command("list")
 def list_reasons(folder: StudyFolder, rehearsal: Simulated = False, as_json: AsJson = False) -> None:
     """Show each reason with its codes, and how often each code is given."""
     from talkbooth.study.analysis.themes.coding import count_codes
+    from talkbooth.study.reporting.result_tables import themes
 
     folder, reasons, simulated = _read(folder, rehearsal)
     counts = count_codes(reasons)
@@ -58,15 +60,12 @@ def list_reasons(folder: StudyFolder, rehearsal: Simulated = False, as_json: AsJ
     if simulated:
         out.print("SIMULATED reasons from a rehearsal", style="bold")
     for each in reasons:
-        codes = f": {', '.join(each.codes) or 'none'}" * bool(each.labelled_by)
+        codes = f": {', '.join(each.codes) or 'none'}" if each.labelled_by else ""
         out.print(printable(f"{each.name}  [{_STATES[each.labelled_by]}{codes}]  {each.text}"))
     out.print()
-    print_table(
-        ("Code", "Share", "Confirmed", "Model-labelled"),
-        [(printable(x.code), f"{x.share:.0%}", f"{x.confirmed:,}", f"{x.model_labelled:,}") for x in counts],
-    )
+    print_result(themes.codes(reasons))
     then = f'confirm "{folder}" "{reasons[0].name}"' if counts else f'suggest "{folder}"'
-    out.print(printable(f"Next: talkbooth reasons {then}" + " --rehearsal" * simulated))
+    out.print(printable(f"Next: talkbooth reasons {then}{_flag(simulated)}"))
 
 
 @app.command()
@@ -95,6 +94,10 @@ def confirm(
     given = None if codes is None else list(filter(None, map(str.strip, codes.split(","))))
     changed = coding.confirm(folder, reasons, names or None, codebook.open_codebook(folder), given, author)
     out.print(f"Reasons confirmed: {changed:,}.")
+
+
+def _flag(simulated: bool) -> str:
+    return " --rehearsal" if simulated else ""
 
 
 def _read(path: Path, rehearsal: bool) -> "tuple[Path, list[Reason], bool]":

@@ -1,14 +1,14 @@
 """`talkbooth topics`: what people asked about."""
 
 import functools
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, Simulated, StudyEmbedder, StudyFolder
-from talkbooth.desktop.cli.rank.layout import show_heading, show_paragraph, show_table
-from talkbooth.desktop.cli.terminal import err, print_json, printable
+from talkbooth.desktop.cli.result_printing import print_result, warn
+from talkbooth.desktop.cli.terminal import print_json
 
 
 def topics(
@@ -29,6 +29,7 @@ def topics(
     from talkbooth.study.evaluation.judging.cases import is_only_rehearsed
     from talkbooth.study.lifecycle.study_folder import open_folder
     from talkbooth.study.record import database
+    from talkbooth.study.reporting.result_tables import themes
 
     folder = open_folder(folder)
     embedder = embedder or embedder_for(folder)
@@ -41,17 +42,6 @@ def topics(
         warnings += log_unblinding(folder, votes)
     if as_json:
         print_json({"simulated": simulated, "labelled_by": "model", **asdict(found), "warnings": warnings})
+        warn(warnings)
     else:
-        heading = f"Model-labelled topics of {found.questions:,} questions"
-        show_paragraph(heading + ", from a rehearsal with SIMULATED votes" * simulated, "bold", gap=False)
-        for topic in found.topics:
-            words = f": {', '.join(topic.words)}" * bool(topic.words)
-            show_heading(f"Topic {topic.number}{words} ({topic.questions:,} questions, {topic.share:.0%})")
-            for example in topic.examples:
-                show_paragraph(f"  > {example}", gap=False)
-            rows = ((x.name, f"{x.score:z.2f}", f"{x.low:.2f} to {x.high:.2f}") for x in topic.ranking.models)
-            show_table(("Model", "Score", "95% interval"), rows)
-            if topic.ranking.models:
-                show_paragraph(topic.ranking.verdict)
-    for warning in warnings:
-        err.print(printable(f"Warning: {warning}"))
+        print_result(themes.topics(replace(found, warnings=tuple(warnings))), simulated=simulated)

@@ -14,11 +14,11 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 from talkbooth.desktop.errors import for_station, in_words
 from talkbooth.desktop.window.background import Background
 from talkbooth.desktop.window.check_page import CheckPage
+from talkbooth.desktop.window.result_view import ResultPage
 from talkbooth.desktop.window.session.lock import Lock, lock_with
 from talkbooth.desktop.window.session.participant_page import ParticipantPage
 from talkbooth.desktop.window.session.session_page import SessionPage
 from talkbooth.desktop.window.session.start_page import Arrival, StartPage
-from talkbooth.desktop.window.standings import RankingPage
 from talkbooth.desktop.window.theme import apply_theme, scale_of
 from talkbooth.desktop.window.widgets.plain import ask
 from talkbooth.desktop.window.workbench.wording import with_remedies
@@ -32,6 +32,7 @@ from talkbooth.study.lifecycle import participants, protocol
 from talkbooth.study.record.events import SessionKind
 from talkbooth.study.record.session_progress import SessionProgress
 from talkbooth.study.record.session_record import SessionRecord
+from talkbooth.study.reporting.result_tables import ranking, ratings
 from talkbooth.study.responses.loading import store_for
 from talkbooth.study.session.commands import Moderate
 from talkbooth.study.session.devices import Microphone, SessionDevices, Speaker
@@ -83,7 +84,7 @@ class SessionWindow(QMainWindow):
         self.setCentralWidget(self._pages)
         self.start = StartPage(study, pilot=launch.pilot, hosted=launch.hosted)
         self.check = CheckPage(study.texts)
-        self.ranking = RankingPage("Close" if launch.demo else study.texts("back"))
+        self.ranking = ResultPage("Ranking", "Close" if launch.demo else study.texts("back"))
         self._waiting = ParticipantPage(study.texts, launch.microphone)
         for page in (self.start, self.check, self.ranking, self._waiting):
             self._pages.addWidget(page)
@@ -311,7 +312,9 @@ class SessionWindow(QMainWindow):
         self._show(self.ranking)
         self.ranking.area.setFocus()
         self._background.run(
-            lambda: standings(self._study.folder), self.ranking.show_standings, self._complain
+            lambda: standings(self._study.folder),
+            lambda x: self.ranking.show_result([*ranking.findings(x), *ratings.findings(x)]),
+            self._complain,
         )
 
     def _run_check(self) -> None:

@@ -13,10 +13,11 @@ from talkbooth.study.base.wording import listed, some
 from talkbooth.study.lifecycle.study_folder import open_folder
 from talkbooth.study.record import database
 from talkbooth.study.record.ingest import damage
+from talkbooth.study.reporting.document import SIMULATED
 from talkbooth.study.reporting.export import formats
 from talkbooth.study.reporting.export.scores import score_tables
 from talkbooth.study.reporting.export.tables import codebook, for_evalica, shared_tables
-from talkbooth.study.reporting.output import SIMULATED, Destination, Written
+from talkbooth.study.reporting.output import Destination, Written
 
 FORMAT = 1
 FORMATS = ("csv", "parquet", "xlsx")

@@ -15,8 +15,7 @@ from matplotlib import font_manager, style
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ft2font import FT2Font
 
-from talkbooth.study.reporting.document import Figure, Label
-from talkbooth.study.reporting.output import SIMULATED
+from talkbooth.study.reporting.document import SIMULATED, Figure, Label
 
 WIDTH = 6.9
 INK, SOFT, LINE, FAINT = "#1d2228", "#5b636d", "#d5d3cb", "#f1f0eb"

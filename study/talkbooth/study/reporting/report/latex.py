@@ -4,8 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable
 
-from talkbooth.study.reporting.document import ResultTable
-from talkbooth.study.reporting.output import SIMULATED
+from talkbooth.study.reporting.document import SIMULATED, Paragraph, ResultTable, sentences
 
 _LONGEST_FLOAT = 35
 # In characters: a line of a page with one-inch margins, and the gap between two columns.
@@ -42,11 +41,12 @@ def escape(text: str) -> str:
 
 
 def table(source: ResultTable, *, simulated: bool) -> str:
-    caption = escape(" ".join([*[SIMULATED] * simulated, f"{source.title}.", source.note]).strip())
+    caption = escape(sentences(SIMULATED if simulated else "", f"{source.title}.", source.note))
     head = ["\\toprule", _row(source.headings), "\\midrule"]
     columns = _columns(source)
     captioned = f"\\caption{{{caption}}}\\label{{tab:{source.name}}}"
-    rows = [*map(_row, source.rows), "\\bottomrule"]
+    rows = [_across(x, source) if isinstance(x, Paragraph) else _row(x) for x in source.rows]
+    rows.append("\\bottomrule")
     if len(source.rows) > _LONGEST_FLOAT:
         start = [
             f"{{\\footnotesize\\begin{{longtable}}{{{columns}}}",
@@ -70,7 +70,7 @@ def prose(paragraphs: Iterable[str]) -> str:
 
 def _columns(source: ResultTable) -> str:
     """Prose and long names wrap, in the room that the other columns leave."""
-    widths = [max(map(len, cells)) for cells in zip(source.headings, *source.rows, strict=True)]
+    widths = [max(map(len, cells)) for cells in zip(source.headings, *source.cells, strict=True)]
     wraps = [align != "r" and width > _LONG_NAME for align, width in zip(source.align, widths, strict=True)]
     wanted = sum(itertools.compress(widths, wraps))
     room = max(_LINE - _GAP * len(widths) - sum(widths) + wanted, 15 * sum(wraps))
@@ -82,6 +82,12 @@ def _columns(source: ResultTable) -> str:
 
 def _row(cells: Iterable[str]) -> str:
     return " & ".join(map(escape, cells)) + " \\\\"
+
+
+def _across(row: Paragraph, source: ResultTable) -> str:
+    text = f"\\textbf{{{escape(row.text)}}}" if row.style == "heading" else escape(row.text)
+    start = "\\addlinespace" if row.style == "heading" else ""
+    return f"{start}\\multicolumn{{{len(source.align)}}}{{p{{0.85\\linewidth}}}}{{{text}}} \\\\"
 
 
 def _file(lines: list[str], packages: list[str]) -> str:

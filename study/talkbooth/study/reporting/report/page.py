@@ -9,8 +9,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from talkbooth.study.reporting.document import Figure, Paragraph, ResultTable, Section
-from talkbooth.study.reporting.output import SIMULATED
+from talkbooth.study.reporting.document import SIMULATED, Figure, Paragraph, ResultTable, Section
 from talkbooth.study.reporting.report import latex
 from talkbooth.study.reporting.report.drawing import Painter
 from talkbooth.study.reporting.report.sections.settings import SETTINGS_TABLES

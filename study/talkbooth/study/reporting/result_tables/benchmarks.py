@@ -1,65 +1,53 @@
-"""A benchmark's results as a table, which the terminal and the report both show."""
+"""The systems' scores on static benchmarks."""
 
-from talkbooth.study.analysis.benchmarks.results import METRICS, Result
-from talkbooth.study.base.wording import capital, some
-from talkbooth.study.reporting.result_tables.agreement import Sheet
+import itertools
+from collections.abc import Iterator, Sequence
 
-NOTE = (
-    "Intervals are over items. Wordings gives the lowest and the highest result among the prompts. Chance draws "
-    "a label evenly, and majority always gives the commonest right answer."
-)
+from talkbooth.study.analysis.benchmarks import results
+from talkbooth.study.analysis.benchmarks.results import GROUPS, METRICS, Result
+from talkbooth.study.base.wording import capital, interval, slug, some
+from talkbooth.study.reporting.document import Cells, Paragraph, ResultTable, Shown, cautions, table
+from talkbooth.study.reporting.result_tables.cells import percent
 
 
-def sheet_of(result: Result) -> Sheet:
-    second = METRICS[result.task][1]
-    headings = (
-        "System",
-        capital(result.metric),
-        "95% interval",
-        capital(second or ""),
-        "Wordings",
-        "Missing",
-        "Failed",
-        "With failures as wrong",
-    )
-    rows = [
-        (
-            x.name,
-            _percent(x.value),
-            _range(x.low, x.high),
-            _percent(x.f1),
-            _range(min(x.wordings), max(x.wordings)) if len(x.wordings) > 1 else "–",
-            f"{x.missing:,}",
-            _percent(x.failure_rate),
-            _percent(x.value_with_failures),
+def findings(found: Sequence[Result]) -> Iterator[Shown]:
+    yield from cautions(results.cautions(found))
+    for group, own in itertools.groupby(enumerate(found, 1), lambda pair: pair[1].group):
+        yield Paragraph(GROUPS[group], "heading")
+        yield from (scores(slug("benchmark", str(place), each.name), each) for place, each in own)
+    if found:
+        yield Paragraph(
+            "Intervals are over items. Wordings gives the lowest and the highest result among the prompts. Chance "
+            "draws a label evenly, and majority always gives the commonest right answer.",
+            "note",
         )
+
+
+def scores(name: str, result: Result) -> ResultTable:
+    metric, second = capital(result.metric), capital(METRICS[result.task][1] or "")
+    failures = any(x.failure_rate for x in result.systems)
+    rows: list[Cells] = [
+        {
+            "System": x.name,
+            metric: percent(x.value) or "–",
+            "95% interval": _range(x.low, x.high),
+            second: percent(x.f1),
+            "Wordings": _range(min(x.wordings), max(x.wordings)) if len(x.wordings) > 1 else None,
+            "Missing": x.missing,
+            "Failed": percent(x.failure_rate),
+            "With failures as wrong": percent(x.value_with_failures) if failures else None,
+        }
         for x in result.systems
     ]
-    rows += [(f"({x.name})", _percent(x.value), "", _percent(x.f1), "", "", "", "") for x in result.baselines]
-    wanted = {
-        3: bool(second),
-        4: any(len(x.wordings) > 1 for x in result.systems),
-        7: any(x.failure_rate for x in result.systems),
-    }
-    shown = [column for column in range(len(headings)) if wanted.get(column, True)]
-    facts = [
-        result.task.replace("_", " ").replace("open", "open answers"),
-        some(result.items, "synthetic item" if result.synthetic else "item"),
-        *[f"model-labelled by {result.judge}"] * bool(result.judge),
+    rows += [
+        {"System": f"({x.name})", metric: percent(x.value), second: percent(x.f1)} for x in result.baselines
     ]
-    return Sheet(
-        result.name,
-        f"{result.name}: {', '.join(facts)}",
-        "Lower is better." * (result.task == "transcription"),
-        "l" + "r" * (len(shown) - 1),
-        [headings[column] for column in shown],
-        [[row[column] for column in shown] for row in rows],
-    )
-
-
-def _percent(value: float | None) -> str:
-    return "–" if value is None else f"{value:.1%}"
+    task = result.task.replace("_", " ").replace("open", "open answers")
+    items = some(result.items, "synthetic item" if result.synthetic else "item")
+    judge = f", model-labelled by {result.judge}" if result.judge else ""
+    note = "Lower is better." if result.task == "transcription" else ""
+    return table(name, f"{result.name}: {task}, {items}{judge}", rows, note)
 
 
 def _range(low: float | None, high: float | None) -> str:
-    return "–" if low is None or high is None else f"{100 * low:.1f} to {100 * high:.1f}"
+    return "–" if low is None or high is None else interval(100 * low, 100 * high, 1)

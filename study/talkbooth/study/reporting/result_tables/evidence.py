@@ -12,66 +12,43 @@ from talkbooth.study.analysis.themes import coding
 from talkbooth.study.analysis.themes.topics import Embed, embedder_for, find_topics, questions_in
 from talkbooth.study.design.codebook import open_codebook
 from talkbooth.study.record import database
-from talkbooth.study.reporting.result_tables.agreement import Sheet, sheets_of, summary_of
-from talkbooth.study.reporting.result_tables.benchmarks import NOTE, sheet_of
+from talkbooth.study.reporting.document import Paragraph, Shown
+from talkbooth.study.reporting.result_tables import agreement, themes
+from talkbooth.study.reporting.result_tables.benchmarks import findings as benchmark_findings
 
-Evidence = list[str | Sheet]
 
-
-def judges(results: Results) -> Evidence:
+def judges(results: Results) -> list[Shown]:
     with database.reading(results.folder) as db:
         if not db.execute("SELECT 1 FROM internal.events WHERE type = 'judged' LIMIT 1").fetchall():
             return []
         found = in_record(db, simulated=results.simulated, name_of=results.name_of)
-    return [*summary_of(found), *found.warnings, *sheets_of(found)] if found.judges else []
+    return list(agreement.findings(found)) if found.judges else []
 
 
-def benchmarks(results: Results) -> Evidence:
+def benchmarks(results: Results) -> list[Shown]:
     """Never coded. They hold nobody's vote, and known scores under a code would give that code away."""
     with database.reading(results.folder) as db:
-        found = benchmark_results.results_of(db)
-    return [*benchmark_results.cautions(found), *map(sheet_of, found), NOTE] if found else []
+        return list(benchmark_findings(benchmark_results.results_of(db)))
 
 
-def topics(results: Results, progress: Progress) -> Evidence:
+def topics(results: Results, progress: Progress) -> list[Shown]:
     with database.reading(results.folder) as db:
         questions = questions_in(Scope(db, results.simulated, unasked=True))
     name = results.name_of
     coded = [
         x._replace(model_a=name(x.model_a), model_b=name(x.model_b)) if x.winner else x for x in questions
     ]
-    found = find_topics(coded, _embedder(results, progress))
-    sheets = (
-        Sheet(
-            f"topic-{topic.number}",
-            f"Topic {topic.number}, with {topic.share:.0%} of the questions"
-            + f": {', '.join(topic.words)}" * bool(topic.words),
-            "\n".join(f"“{example}”" for example in topic.examples),
-            "lrr",
-            ("System", "Score", "95% interval"),
-            [(x.name, f"{x.score:z.2f}", f"{x.low:z.2f} to {x.high:z.2f}") for x in topic.ranking.models],
-        )
-        for topic in found.topics
-    )
-    return [f"Model-labelled topics of {found.questions:,} questions.", *found.warnings, *sheets]
+    return list(themes.topics(find_topics(coded, _embedder(results, progress))))
 
 
-def codes(results: Results) -> Evidence:
+def codes(results: Results) -> list[Shown]:
     reasons = [
         coding.Reason("", x.place.session, x.place.trial, x.attempt, x.reason, x.codes, x.coded_by)
         for x in results.trials
         if x.reason and not x.left_out
     ]
-    rows = [
-        (x.code, f"{x.share:.0%}", f"{x.confirmed:,}", f"{x.model_labelled:,}")
-        for x in coding.count_codes(reasons)
-    ]
-    note = "Confirm or correct a code under Trials."
-    return [
-        Sheet(
-            "codes", "Reasons by code", note, "lrrr", ("Code", "Share", "Confirmed", "Model-labelled"), rows
-        )
-    ] * bool(rows)
+    found = list(themes.codes(reasons))
+    return [*found, Paragraph("Confirm or correct a code under Trials.", "note")] if found else []
 
 
 def suggest_codes(results: Results, progress: Progress) -> int:

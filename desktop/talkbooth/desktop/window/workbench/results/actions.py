@@ -65,8 +65,11 @@ def publish(page: WorkbenchPage, results: Results, *, report: bool) -> None:
     vouch = checkbox(VOUCH, checked=False)
     unasked = not simulated and results.settings is not None and results.settings.consent is None
     parts = [label(f"{holds} It goes in the study's {what}s folder, where a withdrawal can erase it.")]
-    parts += [label("It names the systems, which is logged as unblinding.", "notice")] * results.coded
-    if not dialogs.Dialog(page, f"Write the {what}", *parts, *[vouch] * unasked, yes="Write").ask():
+    if results.coded:
+        parts.append(label("It names the systems, which is logged as unblinding.", "notice"))
+    if not dialogs.Dialog(
+        page, f"Write the {what}", *parts, *([vouch] if unasked else []), yes="Write"
+    ).ask():
         return
     vouched = vouch.isChecked()
 

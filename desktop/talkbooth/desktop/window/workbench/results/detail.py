@@ -25,6 +25,7 @@ from talkbooth.study.analysis.labels import Place
 from talkbooth.study.analysis.review.results import Results, Trial
 from talkbooth.study.analysis.review.trials import Said, code_reason, correct, read_trial
 from talkbooth.study.analysis.votes import LEFT_OUT
+from talkbooth.study.base.wording import capital
 from talkbooth.study.design.codebook import Codebook, read_codebook
 from talkbooth.study.lifecycle import participants
 
@@ -104,8 +105,8 @@ class TrialDetail(QFrame):
 
     def _part(self, trial: Trial, said: Said) -> QFrame:
         name, system = NAMES[said.what], {"a": trial.system_a, "b": trial.system_b}.get(said.what)
-        won = " (preferred)" * (trial.winner == f"model_{said.what}")
-        heading = label(name[0].upper() + name[1:] + f": {system}{won}" * bool(system), "caption")
+        won = " (preferred)" if trial.winner == f"model_{said.what}" else ""
+        heading = label(capital(f"{name}: {system}{won}" if system else name), "caption")
         controls = []
         if said.can_correct:
             controls.append(button("Correct", functools.partial(self._correct, trial, said), "small"))

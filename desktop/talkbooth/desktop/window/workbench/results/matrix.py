@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QFrame, QGridLayout, QSizePolicy
 from talkbooth.desktop.window.theme import colour
 from talkbooth.desktop.window.widgets.plain import label
 from talkbooth.ranking import Ranking
+from talkbooth.study.reporting.result_tables.ranking import head_to_head
 
 CELL = (56, 46)
 
@@ -20,8 +21,7 @@ class MatrixView(QFrame):
         super().__init__()
         self.setObjectName("card")
         names = [model.name for model in ranking.models]
-        results = {(x.first, x.second): (x.wins, x.ties, x.losses) for x in ranking.pairs}
-        results |= {(second, first): counts[::-1] for (first, second), counts in results.items()}
+        results = head_to_head(ranking)
         grid = QGridLayout(self)
         grid.setSpacing(4)
         grid.setContentsMargins(18, 14, 18, 16)

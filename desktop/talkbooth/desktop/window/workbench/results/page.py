@@ -6,17 +6,16 @@ from pathlib import Path
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from talkbooth.desktop.window import dialogs
-from talkbooth.desktop.window.standings import ranking_parts, rating_parts
+from talkbooth.desktop.window.result_view import ResultTab
 from talkbooth.desktop.window.widgets.plain import button, combo_box, label, offer, row, show_text
 from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
 from talkbooth.desktop.window.workbench.results import actions
 from talkbooth.desktop.window.workbench.results.matrix import MatrixView
-from talkbooth.desktop.window.workbench.results.sheets import SheetsTab
 from talkbooth.desktop.window.workbench.results.trials import TrialsTab
 from talkbooth.study.analysis.findings import Standings
 from talkbooth.study.analysis.review.results import Results, Trial, read_results, unblind
-from talkbooth.study.reporting.result_tables import evidence
-from talkbooth.study.reporting.result_tables.evidence import Evidence
+from talkbooth.study.reporting.document import Paragraph, Shown, sentences
+from talkbooth.study.reporting.result_tables import evidence, ranking, ratings
 
 NO_VOTES = (
     "No vote between two systems counts yet. Run sessions, or rehearse to see what this will look like."
@@ -35,7 +34,7 @@ class ResultsPage(WorkbenchPage):
         self.standings: Standings | None = None
         self._simulated: bool | None = None
         self._filters: dict[str, list[str]] = {}
-        self._topics: tuple[object, Evidence] = (None, [])
+        self._topics: tuple[object, list[Shown]] = (None, [])
         self.source = combo_box({"real": "Real sessions", "simulated": "Rehearsal"})
         self.by, self.value = combo_box({}), combo_box({})
         for box, name in ((self.source, "Sessions"), (self.by, "Filter by"), (self.value, "Only")):
@@ -46,20 +45,20 @@ class ResultsPage(WorkbenchPage):
         self.value.activated.connect(self._narrow)
         self._note = label("Reading the study…", "soft")
         self._unblind = button("Unblind", self._ask_to_unblind)
-        self.ranking, self.trials = SheetsTab(NO_VOTES), TrialsTab(self)
-        self.ratings = SheetsTab(
+        self.ranking, self.trials = ResultTab(NO_VOTES), TrialsTab(self)
+        self.ratings = ResultTab(
             "No rating counts yet. Blocks in which one system is rated alone give ratings."
         )
-        self.judge = SheetsTab(
+        self.judge = ResultTab(
             "No model has judged these trials. Press “Judge the trials” to see how far one agrees with "
             "your participants.",
             button("Judge the trials", self._with_results(actions.judge)),
         )
-        self.benchmarks = SheetsTab(
+        self.benchmarks = ResultTab(
             "No benchmark has been run. Without [[benchmarks]] in the study file, a small synthetic sample is used.",
             button("Run the benchmarks", lambda: actions.benchmark(self)),
         )
-        self.topics = SheetsTab(
+        self.topics = ResultTab(
             "Find out what people asked about, and why they chose. Both use the small model minilm, from "
             "the Models page.",
             button("Find topics", self._with_results(self._find_topics)),
@@ -101,12 +100,13 @@ class ResultsPage(WorkbenchPage):
         self.results = results
         self.source.setVisible(results.has_both)
         self.source.setCurrentIndex(int(results.simulated))
-        self._unblind.setVisible(results.coded and bool(results.trials))
-        notes = ["These votes are SIMULATED, and say nothing about the systems."] * results.simulated
-        notes += ["The systems' names are coded until you unblind."] * (
-            results.coded and bool(results.trials)
+        coded = results.coded and bool(results.trials)
+        self._unblind.setVisible(coded)
+        note = sentences(
+            "These votes are SIMULATED, and say nothing about the systems." if results.simulated else "",
+            "The systems' names are coded until you unblind." if coded else "",
         )
-        show_text(self._note, " ".join(notes) or " ")
+        show_text(self._note, note or " ")
         offer(self.by, {"": "All trials"} | {name: f"By {name}" for name in self._filters})
         self.by.setVisible(bool(self._filters))
         self._choose_filter()
@@ -133,19 +133,20 @@ class ResultsPage(WorkbenchPage):
     def _show_standings(self, found: tuple[Results, Sequence[Trial], Standings]) -> None:
         results, trials, standings = found
         first, self.standings = self.standings is None, standings
-        self.ranking.show_parts(self._ranking(standings))
-        self.ratings.show_parts(rating_parts(standings, alone=True))
+        self.ranking.show_result(self._ranking(standings))
+        self.ratings.show_result(ratings.findings(standings, alone=True))
         self.trials.show_trials(results, trials)
         if first and standings.ratings and standings.ratings.answers and not standings.ranking.models:
             self.tabs.setCurrentWidget(self.ratings)
 
-    def _ranking(self, standings: Standings) -> Iterator[QWidget]:
+    def _ranking(self, standings: Standings) -> Iterator[Shown | QWidget]:
         if standings.ranking.failures or standings.ranking.warnings:
-            yield from ranking_parts(standings)
+            yield from ranking.findings(standings)
         if standings.ranking.models:
             matrix = MatrixView(standings.ranking)
             matrix.pair_chosen.connect(self._show_pair)
-            yield from (label("Who beat whom", "heading"), matrix, label(MATRIX, "soft"))
+            yield from (Paragraph("Who beat whom", "heading"), matrix, Paragraph(MATRIX, "note"))
+            yield ranking.differences(standings.ranking)
 
     def _show_pair(self, first: str, second: str) -> None:
         self.tabs.setCurrentWidget(self.trials)
@@ -157,15 +158,15 @@ class ResultsPage(WorkbenchPage):
         for box in (self.by, self.value):
             box.setEnabled(tab in (self.ranking, self.trials, self.ratings))
         if results and tab is self.judge:
-            self.load(lambda: evidence.judges(results), self.judge.show_parts)
+            self.load(lambda: evidence.judges(results), self.judge.show_result)
         elif results and tab is self.benchmarks:
-            self.load(lambda: evidence.benchmarks(results), self.benchmarks.show_parts)
+            self.load(lambda: evidence.benchmarks(results), self.benchmarks.show_result)
         elif results and tab is self.topics:
             topics = self._topics[1] if self._topics[0] == _state_of(results) else []
-            self.topics.show_parts([*topics, *evidence.codes(results)])
+            self.topics.show_result([*topics, *evidence.codes(results)])
 
     def _find_topics(self, _: WorkbenchPage, results: Results) -> None:
-        def done(found: Evidence) -> None:
+        def done(found: list[Shown]) -> None:
             self._topics = _state_of(results), found
             self._show_evidence()
 

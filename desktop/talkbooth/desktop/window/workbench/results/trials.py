@@ -68,13 +68,13 @@ class TrialsTab(QFrame):
         if self.table.chosen is None and self.isVisible():
             self.table.selectRow(0)
         self._all.setVisible(bool(pair))
-        self._about.setText(f"{len(rows):,} listed" + f": {' against '.join(self._pair)}" * bool(pair))
+        self._about.setText(f"{len(rows):,} listed" + (f": {' against '.join(self._pair)}" if pair else ""))
 
 
 def _cells(each: Trial) -> tuple[object, ...]:
     return (
         each.participant,
         each.place.trial,
-        outcome_of(each) + " (left out)" * bool(each.left_out),
+        outcome_of(each) + (" (left out)" if each.left_out else ""),
         each.question,
     )

@@ -1,4 +1,4 @@
-"""The systems on static benchmarks, and how few of their items would do."""
+"""The systems on static benchmarks, how few of their items would do, and how well they foretell the votes."""
 
 import dataclasses
 import itertools
@@ -8,35 +8,37 @@ from collections.abc import Iterator
 import numpy as np
 
 from talkbooth.ranking.subsets.validation import FEWEST_SYSTEMS
-from talkbooth.study.analysis.benchmarks.results import GROUPS, Result, cautions
-from talkbooth.study.analysis.benchmarks.subset.choosing import (
-    Prediction,
-    SubsetOutcome,
-    SubsetRequest,
-    choose_subset,
-)
+from talkbooth.study.analysis.benchmarks.gap.analysis import measure_gap
+from talkbooth.study.analysis.benchmarks.results import GROUPS, Result
+from talkbooth.study.analysis.benchmarks.subset.choosing import SubsetRequest, choose_subset
 from talkbooth.study.analysis.importers.scores import from_rated, from_votes
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.wording import capital, number, number_or_dash, slug
-from talkbooth.study.reporting.document import Block, Figure, Paragraph, ResultTable
+from talkbooth.study.base.wording import capital, slug
+from talkbooth.study.reporting.document import Block, Figure, Paragraph
 from talkbooth.study.reporting.report import charts, panels
 from talkbooth.study.reporting.report.data import ReportData
-from talkbooth.study.reporting.result_tables.benchmarks import NOTE, sheet_of
+from talkbooth.study.reporting.report.sections import figures
+from talkbooth.study.reporting.result_tables import benchmarks, gap, subsets
 
 _LARGEST_SUBSET = 50
 
 
 def results(data: ReportData) -> Iterator[Block]:
-    found = data.benchmarks
-    if not found:
-        return
-    real = "These scores are the systems' own, and only the votes are simulated. " * data.analysis.simulated
-    yield Paragraph(f"The systems were also scored on fixed items, with no participant. {real}{NOTE}")
-    yield from (Paragraph(caution, "caution") for caution in cautions(found))
+    if found := data.benchmarks:
+        real = (
+            " These scores are their own, and only the votes are simulated."
+            if data.analysis.simulated
+            else ""
+        )
+        yield Paragraph(f"The systems were also scored on fixed items, with no participant.{real}")
+        yield from benchmarks.findings(found)
     for group, own in itertools.groupby(found, lambda each: each.group):
-        yield _figure(group, list(own))
-    for place, sheet in enumerate(map(sheet_of, found), start=1):
-        yield ResultTable.of(dataclasses.replace(sheet, name=slug("benchmark", str(place), sheet.name)))
+        chosen = list(own)
+        note = "Synthetic speech." if any(each.synthetic for each in chosen) else ""
+        title, drawn = f"Benchmarks: {GROUPS[group].lower()}", list(map(_panel, chosen))
+        yield figures.in_panels(
+            slug("benchmarks", group), title, note, drawn, "Percent, with its 95% interval"
+        )
 
 
 def subset(data: ReportData) -> Iterator[Block]:
@@ -51,87 +53,66 @@ def subset(data: ReportData) -> Iterator[Block]:
     except StudyError:
         # Too few of the systems were judged to predict that.
         outcome = choose_subset(scores, request)
-    chosen = outcome.subset
-    yield Paragraph(
-        f"Of {chosen.chosen_from:,} items, {size:,} were chosen under a factor model. For systems that took no "
-        f"part in the choice, their estimate correlates {number_or_dash(chosen.held_out_r)} with the full score. "
-        f"As many random items give {number_or_dash(chosen.random_r)}."
-    )
-    if outcome.cautions:
-        yield Paragraph(" ".join(outcome.cautions), "caution")
-    yield from _comparison(outcome)
-    if outcome.prediction:
-        yield from _prediction(outcome.prediction)
-
-
-def _figure(group: str, found: list[Result]) -> Figure:
-    def percent(value: float | None) -> float | None:
-        return None if value is None else 100 * value
-
-    drawn = [
-        panels.FigurePanel(
-            each.name,
-            {
-                x.name: (100 * x.value, percent(x.low), percent(x.high))
-                for x in each.systems
-                if x.value is not None
-            },
-            None if each.task == "transcription" else (0, 100),
-            {capital(x.name): 100 * x.value for x in each.baselines},
-            capital(each.metric) + ", lower is better" * (each.task == "transcription"),
-        )
-        for each in found
-    ]
-    return Figure(
-        slug("benchmarks", group),
-        f"Benchmarks: {GROUPS[group].lower()}",
-        "Synthetic speech." * any(each.synthetic for each in found),
-        panels.height_for(drawn),
-        lambda canvas, label: panels.draw(canvas, label, drawn, "Percent, with its 95% interval"),
-    )
-
-
-def _comparison(outcome: SubsetOutcome) -> Iterator[Block]:
+    yield from subsets.findings(dataclasses.replace(outcome, warnings=outcome.cautions))
     series: dict[str, dict[int, float]] = defaultdict(dict)
     for trial in outcome.comparison:
         if trial.r is not None:
             series[trial.method][trial.size] = trial.r
-    sizes = sorted({trial.size for trial in outcome.comparison})
-    how = f"The mean of {outcome.splits} splits." if outcome.splits else "Each system was left out in turn."
     if series:
         yield Figure(
             "subset-methods",
             "Held-out correlation with the full score, by method",
-            how,
+            subsets.how_tested(outcome),
             2.8,
             lambda canvas, label: charts.lines(canvas, label, series, "Items", "Held-out r"),
         )
-        rows = [(name, *(number_or_dash(rs.get(size)) for size in sizes)) for name, rs in series.items()]
-        headings = ("Method", *(f"{size:,} items" for size in sizes))
-        yield ResultTable(
-            "subset-methods", "Held-out r", how, "l" + "r" * len(sizes), headings, rows, folded=True
+    if outcome.prediction:
+        points = {x.name: (x.people, x.held_out) for x in outcome.prediction.models}
+        yield Figure(
+            "subset-prediction",
+            "People's scores as predicted from the subset",
+            "Each system is predicted by a ridge regression, and from items, that were fitted without it. A perfect "
+            "prediction would lie on the line.",
+            3.0,
+            lambda canvas, label: charts.against(canvas, label, points, "People's score", "Predicted score"),
         )
 
 
-def _prediction(prediction: Prediction) -> Iterator[Block]:
-    skill, points = prediction.skill, {x.name: (x.people, x.held_out) for x in prediction.models}
-    yield Figure(
-        "subset-prediction",
-        "People's scores as predicted from the subset",
-        "Each system is predicted by a ridge regression, and from items, that were fitted without it. A perfect "
-        "prediction would lie on the line.",
-        3.0,
-        lambda canvas, label: charts.against(canvas, label, points, "People's score", "Predicted score"),
+def against_votes(data: ReportData) -> Iterator[Block]:
+    if data.item_scores is None or not data.analysis.ranking.votes:
+        return
+    try:
+        found = measure_gap(data.item_scores.by_task(), data.analysis.votes)
+    except StudyError:
+        yield Paragraph("Comparing benchmarks with votes takes three systems that have both.")
+        return
+    yield Paragraph(
+        "Higher is better on every benchmark: a transcription counts as the share of words it got right."
     )
-    yield ResultTable(
-        "subset-prediction",
-        "Predicting preference, with each system left out",
-        "An error is a root mean square. A negative r means no skill.",
-        "lrr",
-        ("Predictor", "r", "Typical error"),
-        [
-            ("Ridge on the subset", number_or_dash(skill.held_out_r), number(skill.held_out_error)),
-            ("Plain mean of all items", number_or_dash(skill.mean_r), number(skill.mean_error)),
-            ("Guessing the average", "–", number(skill.guess_error)),
-        ],
+    yield from gap.findings(dataclasses.replace(found, warnings=found.cautions))
+    if tested := [
+        (x.name, x.test.effect, x.test.low, x.test.high, False) for x in found.benchmarks if x.test
+    ]:
+        yield figures.effects(
+            "gap",
+            "Each benchmark's link to the votes",
+            "From a mixed model with a lean for each participant, fitted for each benchmark alone. The verdict "
+            "rests on the adjusted p-values, and not on these intervals.",
+            tested,
+            "Share of votes gained by leading by one standard deviation",
+        )
+
+
+def _panel(result: Result) -> panels.FigurePanel:
+    errors = result.task == "transcription"
+    return panels.FigurePanel(
+        result.name,
+        {
+            x.name: (100 * x.value, x.low and 100 * x.low, x.high and 100 * x.high)
+            for x in result.systems
+            if x.value is not None
+        },
+        None if errors else (0, 100),
+        {capital(x.name): 100 * x.value for x in result.baselines},
+        capital(f"{result.metric}, lower is better" if errors else result.metric),
     )

@@ -53,7 +53,8 @@ def blind(data: ReportData) -> Iterator[Block]:
         named, coded = cautions.early_looks(data.scope.db)
         looks = named + coded
         rows.append(("Looks at the standings before the last vote", f"{looks:,}"))
-        rows += [("Of those, with the names coded", f"{coded:,}")] * bool(coded)
+        if coded:
+            rows.append(("Of those, with the names coded", f"{coded:,}"))
     yield ResultTable(
         "blind",
         "Signs of a leak",

@@ -7,7 +7,8 @@ from talkbooth.study.base.wording import capital
 from talkbooth.study.reporting.document import Block, Figure, Paragraph, ResultTable
 from talkbooth.study.reporting.report import charts
 from talkbooth.study.reporting.report.data import ReportData
-from talkbooth.study.reporting.report.parts import parts_figure, parts_table
+from talkbooth.study.reporting.report.sections import figures
+from talkbooth.study.reporting.result_tables import ranking
 
 # A stored response counts once, however many people heard it.
 _LENGTHS = """
@@ -20,14 +21,12 @@ SELECT competitor, turn, avg(length(text)), count(*) FROM (
 
 
 def dimensions(data: ReportData) -> Iterator[Block]:
+    whole = data.analysis.ranking
     for split in data.analysis.splits:
         if split.by == "dimension":
             parts = [(capital(part.value or "no dimension"), part.ranking) for part in split.parts]
-            yield Paragraph(
-                "Each dimension is ranked from its own votes. An order that differs may still be chance."
-            )
-            yield parts_figure("dimensions", "Scores by dimension", parts, data.analysis.ranking)
-            yield parts_table("dimensions", "Scores by dimension", parts, data.analysis.ranking)
+            yield figures.of_parts("dimensions", "Scores by dimension", parts, whole)
+            yield ranking.parts("dimensions", "Scores by dimension", parts, whole.warnings, folded=False)
 
 
 def turns(data: ReportData) -> Iterator[Block]:
@@ -58,10 +57,8 @@ def turns(data: ReportData) -> Iterator[Block]:
     )
     split = next((each for each in data.analysis.splits if each.by == "turn"), None)
     if split:
-        parts = [(f"Turn{'s' * (' ' in part.value)} {part.value}", part.ranking) for part in split.parts]
-        yield parts_figure(
-            "turn-scores", "Scores by the turns that a vote judged", parts, data.analysis.ranking
-        )
-        yield parts_table("turn-scores", "Scores by turn", parts, data.analysis.ranking, folded=True)
+        parts, whole = ranking.parts_of(split), data.analysis.ranking
+        yield figures.of_parts("turn-scores", "Scores by the turns that a vote judged", parts, whole)
+        yield ranking.parts("turn-scores", "Scores by turn", parts, whole.warnings)
     elif data.analysis.ranking.votes:
         yield Paragraph("Every vote judged the same turns, so there is no score by turn.")

@@ -63,7 +63,7 @@ def _participants(data: ReportData, settings: Settings) -> Iterator[str]:
     people, when = data.count("people"), "from" if " to " in (data.dates or "") else "on"
     if simulated:
         yield "This is a rehearsal: the participants and their votes were simulated, and no person took part."
-    kind = "simulated " * simulated
+    kind = "simulated " if simulated else ""
     yield f"Sessions were held {when} {data.dates}, and {some(people, kind + 'participant')} began the trials."
     if given := [
         some(n, kind + noun) for n, noun in ((ranking.votes, "vote"), (data.rated, "rated trial")) if n
@@ -78,7 +78,7 @@ def _participants(data: ReportData, settings: Settings) -> Iterator[str]:
             if asked == people
             else f"Of those who began, {asked:,} {'was' if asked == 1 else 'were'}"
         )
-        how = f" ({oral:,} aloud, before a witness)" * bool(oral)
+        how = f" ({oral:,} aloud, before a witness)" if oral else ""
         yield f"{who} shown an information sheet and agreed to take part{how}."
     stated = data.scope.rows(
         "SELECT settings ->> 'consent_outside' AS how, count(*) FROM people WHERE how IS NOT NULL "

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from talkbooth.study.base.wording import part_of, some
-from talkbooth.study.reporting.document import Block, Figure, Paragraph, Quote, Quotes, ResultTable
+from talkbooth.study.reporting.document import Block, Figure, Paragraph, Quote, Quotes, ResultTable, sentences
 from talkbooth.study.reporting.report import charts
 from talkbooth.study.reporting.report.data import COUNTED, SMALLEST_GROUP, ReportData
 
@@ -40,13 +40,13 @@ def flow(data: ReportData) -> Iterator[Block]:
     # A tombstone does not say what kind of session it was, so withdrawals stand outside the flow.
     withdrawn = 0 if data.analysis.simulated else data.count(_WITHDRAWN)
     pilots = 0 if data.analysis.simulated else data.count("sessions WHERE kind = 'pilot'")
-    others = [
-        *[f"{some(withdrawn, 'person', 'people')} withdrew, and their data was erased from the record."]
-        * bool(withdrawn),
-        *[f"Pilot sessions, which never count: {pilots:,}."] * bool(pilots),
-    ]
+    gone = some(withdrawn, "person", "people")
+    others = sentences(
+        f"{gone} withdrew, and their data was erased from the record." if withdrawn else "",
+        f"Pilot sessions, which never count: {pilots:,}." if pilots else "",
+    )
     if not fates:
-        yield Paragraph(" ".join(["There are no sessions to report on.", *others]))
+        yield Paragraph(sentences("There are no sessions to report on.", others))
         return
     began = fates.total() - sum(fates[key] for key in _BEFORE)
     ranked = sum(fates[key] for key in _RANKED)
@@ -59,7 +59,7 @@ def flow(data: ReportData) -> Iterator[Block]:
     summary = f"Of {everyone} who began a session, {ranked:,} gave a {data.given} that counts."
     if partial := ranked - fates["completed"]:
         summary += f" Among them {'is' if partial == 1 else 'are'} {partial:,} who did not finish."
-    yield Paragraph(" ".join([summary, *others, *["They are in none of these figures."] * bool(others)]))
+    yield Paragraph(f"{summary} {others} They are in none of these figures." if others else summary)
     stages = [
         (
             f"{name} (n = {count:,})",
@@ -164,7 +164,7 @@ def reasons(data: ReportData) -> Iterator[Block]:
     for a, b, winner, question, words, spoken, *_ in rows:
         best, other = (b, a) if winner == "model_b" else (a, b)
         outcomes = {"tie": f"{a} and {b} about the same", "both_bad": f"{a} and {b} both bad"}
-        context = outcomes.get(winner, f"{best} over {other}") + ", spoken" * spoken
+        context = outcomes.get(winner, f"{best} over {other}") + (", spoken" if spoken else "")
         quoted.append((None if winner in outcomes else best, Quote(words, context, question)))
     examples: list[Quote] = []
     for system in data.systems:

@@ -58,7 +58,7 @@ def _source(block: PairBlock | RatingBlock) -> str:
     words = "spoken questions prompted by task cards" if block.tasks else "free spoken questions"
     if isinstance(block, RatingBlock) and block.seconds:
         return f"{words} for {block.seconds} seconds"
-    return words + f" over {block.turns} turns" * (block.turns > 1)
+    return f"{words} over {block.turns} turns" if block.turns > 1 else words
 
 
 def _pairs(settings: Settings, blocks: Sequence[PairBlock]) -> Iterator[str]:
@@ -71,7 +71,9 @@ def _pairs(settings: Settings, blocks: Sequence[PairBlock]) -> Iterator[str]:
     bad = sum(block.both_bad for block in blocks)
     choices = "chose the better one or a tie"
     if bad:
-        choices = f"chose the better one, a tie or{', in some blocks,' * (bad < len(blocks))} “both are bad”"
+        choices = (
+            f"chose the better one, a tie or{', in some blocks,' if bad < len(blocks) else ''} “both are bad”"
+        )
     got = _MODES[settings.responses.mode]
     yield f"In each comparison the participant {got} two responses labelled only A and B, and {choices}."
     if by_turn := sum(block.vote == "each_turn" for block in blocks):
@@ -82,8 +84,9 @@ def _pairs(settings: Settings, blocks: Sequence[PairBlock]) -> Iterator[str]:
 
 def _ratings(settings: Settings, blocks: Sequence[RatingBlock]) -> Iterator[str]:
     scales = dict.fromkeys(name for block in blocks for name in block.scales)
-    ways = [f"on the scale{'s' * (len(scales) > 1)} {listed(list(scales))}"] * bool(scales)
-    ways += ["against yes-or-no criteria"] * any(block.rubric for block in blocks)
+    ways = [f"on the {'scales' if len(scales) > 1 else 'scale'} {listed(list(scales))}"] if scales else []
+    if any(block.rubric for block in blocks):
+        ways.append("against yes-or-no criteria")
     yield (
         f"In each rating trial the participant {_MODES[settings.responses.mode]} one unnamed system, and rated it "
         f"{' and '.join(ways)}. The systems came in balanced order."

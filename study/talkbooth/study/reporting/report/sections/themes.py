@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from talkbooth.study.analysis.themes.coding import count_codes, reasons_in
-from talkbooth.study.base.wording import part_of, some
+from talkbooth.study.base.wording import part_of
 from talkbooth.study.design.codebook import NO_CODE
-from talkbooth.study.reporting.document import Block, Figure, Paragraph, ResultTable
+from talkbooth.study.reporting.document import Block, Figure, ResultTable, sentences
 from talkbooth.study.reporting.report import charts
 from talkbooth.study.reporting.report.data import ReportData
-from talkbooth.study.reporting.report.parts import parts_figure, parts_table
+from talkbooth.study.reporting.report.sections import figures
+from talkbooth.study.reporting.result_tables import themes
 
 _WINS = """
 SELECT if(winner = 'model_a', model_a, model_b), codes
@@ -22,14 +23,9 @@ def topics(data: ReportData) -> Iterator[Block]:
     found = data.topics
     if found is None:
         return
-    yield Paragraph(
-        f"The {found.questions:,} questions were sorted into {len(found.topics)} topics by k-means on their MiniLM "
-        f"embeddings (silhouette {found.silhouette:.2f}). The topics are model-labelled. Their words and examples "
-        "come only from questions that may be quoted."
-    )
-    yield from (Paragraph(warning, "caution") for warning in found.warnings)
+    yield from themes.topics(found)
     shares = {
-        f"Topic {x.number}" + f": {', '.join(x.words[:2])}" * bool(x.words): [x.share] for x in found.topics
+        f"Topic {x.number}: {', '.join(x.words[:2])}".removesuffix(": "): [x.share] for x in found.topics
     }
     yield Figure(
         "topics",
@@ -38,25 +34,8 @@ def topics(data: ReportData) -> Iterator[Block]:
         charts.height_for(len(shares)),
         lambda canvas, label: charts.bars(canvas, label, shares, "Share of the questions (%)"),
     )
-    yield ResultTable(
-        "topics",
-        "Topics",
-        "The examples are the questions nearest to each topic's centre.",
-        "llrl",
-        ("Topic", "Words", "Questions", "Examples"),
-        [
-            (
-                str(x.number),
-                ", ".join(x.words) or "–",
-                part_of(x.questions, found.questions),
-                " · ".join(x.examples) or "–",
-            )
-            for x in found.topics
-        ],
-    )
-    if parts := [(f"Topic {x.number}", x.ranking) for x in found.topics if x.ranking.models]:
-        yield parts_figure("topic-scores", "Scores by topic", parts, data.analysis.ranking)
-        yield parts_table("topic-scores", "Scores by topic", parts, data.analysis.ranking, folded=True)
+    if parts := themes.topic_rankings(found):
+        yield figures.of_parts("topic-scores", "Scores by topic", parts, data.analysis.ranking)
 
 
 def codes(data: ReportData) -> Iterator[Block]:
@@ -65,29 +44,16 @@ def codes(data: ReportData) -> Iterator[Block]:
     counts, coded = count_codes(reasons), len(reasons) - by[None]
     if not coded:
         return
-    yield Paragraph(
-        f"Of {some(len(reasons), 'reason')}, the investigator has confirmed the codes of {by['investigator']:,}. "
-        + f"Those of {by['model']:,} are model-labelled, and nobody has checked them. " * bool(by["model"])
-        + f"Not coded: {by[None]:,}. " * bool(by[None])
-        + "A reason can have several codes."
-    )
+    yield from themes.codes(reasons)
     shares = {x.code: [x.confirmed / coded, x.model_labelled / coded] for x in counts}
     yield Figure(
         "codes",
         "Reasons by code",
-        f"“{NO_CODE}” means that no code fits." * (NO_CODE in shares),
+        "",
         charts.height_for(len(shares)) + 0.3,
         lambda canvas, label: charts.bars(
             canvas, label, shares, "Share of the coded reasons (%)", ("Confirmed", "Model-labelled")
         ),
-    )
-    yield ResultTable(
-        "codes",
-        "Reasons by code",
-        "",
-        "lrrr",
-        ("Code", "Share", "Confirmed", "Model-labelled"),
-        [(x.code, f"{x.share:.0%}", f"{x.confirmed:,}", f"{x.model_labelled:,}") for x in counts],
     )
     wins = data.scope.rows(_WINS)
     totals = Counter(system for system, _ in wins)
@@ -96,7 +62,10 @@ def codes(data: ReportData) -> Iterator[Block]:
         yield ResultTable(
             "codes-by-system",
             "Why each system won",
-            "Of its wins with a coded reason." + " Model-labelled codes are included." * bool(by["model"]),
+            sentences(
+                "Of its wins with a coded reason.",
+                "Model-labelled codes are included." if by["model"] else "",
+            ),
             "llr",
             ("Winner", "Code", "Wins"),
             [

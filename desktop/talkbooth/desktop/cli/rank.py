@@ -1,24 +1,22 @@
 """`talkbooth rank`: the ranking of a study or a vote file."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from talkbooth.desktop.cli.rank import printing
-from talkbooth.desktop.cli.rank.printing import print_ranking
-from talkbooth.desktop.cli.rank.ratings import print_ratings
-from talkbooth.desktop.cli.terminal import err, print_json, printable
+from talkbooth.desktop.cli.result_printing import print_result, warn
+from talkbooth.desktop.cli.terminal import err, out, print_json, printable
 from talkbooth.study.base.errors import StudyError
+from talkbooth.study.reporting.document import Paragraph, ResultTable, Shown
 
 if TYPE_CHECKING:
-    from talkbooth.study.analysis.findings import WeighedRanking
+    from talkbooth.study.analysis.findings import Standings
     from talkbooth.study.analysis.importers.votes import ColumnOptions
     from talkbooth.study.analysis.votes import Votes
 
-__all__ = ["print_ranking", "rank"]
 
 # A file this large takes long enough to read that the user is told.
 _SLOW_BYTES = 30_000_000
@@ -140,19 +138,13 @@ def rank(
             ranking = dataclasses.replace(
                 ranking, verdict=verdict, warnings=ranking.warnings + ratings.warnings
             )
-        for warning in ranking.warnings:
-            err.print(f"Warning: {printable(warning)}")
+        warn(ranking.warnings)
         notes = {"elo_note": diagnostics.ELO_NOTE} if "elo" in more else {}
         # Effects belong to the controlled ranking.
         own = {key: value for key, value in vars(ranking).items() if key != "effects"}
         print_json(_plain({"simulated": votes.simulated, **own, "ratings": ratings, **more, **notes}))
         return
-    if votes.compares:
-        print_ranking(ranking, simulated=votes.simulated)
-        _print_more(ranking, wanted, more)
-    if ratings:
-        others = None if votes.compares else ranking.warnings
-        print_ratings(ratings, simulated=votes.simulated, alone=others, differences="differences" in wanted)
+    print_result(_described(found, wanted, more), simulated=votes.simulated, warn_on=out)
 
 
 def _read(
@@ -176,24 +168,31 @@ def _read(
     return votes
 
 
-def _print_more(ranking: "WeighedRanking", wanted: set[str], more: dict[str, Any]) -> None:
-    from talkbooth.study.analysis.diagnostics import EFFECT_UNITS, ELO_NOTE
+def _described(found: "Standings", wanted: set[str], more: dict[str, Any]) -> Iterator[Shown]:
+    from talkbooth.study.reporting.result_tables import checks, ranking, ratings
 
-    sections: dict[str, Callable[[], None]] = {
-        "scales": lambda: printing.print_scales(ranking),
-        "differences": lambda: printing.print_differences(ranking),
-        "matrix": lambda: printing.print_matrix(ranking),
-        "elo": lambda: printing.print_elo(more["elo"], ELO_NOTE),
-        "controlled": lambda: printing.print_controlled(more["controlled"], EFFECT_UNITS, ranking.warnings),
-        "transitivity": lambda: printing.print_cycles(more["transitivity"]),
-        "attention": lambda: printing.print_attention(more["attention"]),
-        "sensitivity": lambda: printing.print_sensitivity(more["sensitivity"]),
+    result = found.ranking
+    sections: dict[str, Callable[[], Iterable[Shown]]] = {
+        "scales": lambda: [ranking.other_scales(result)],
+        "differences": lambda: [ranking.differences(result)],
+        "matrix": lambda: [ranking.matrix(result)],
+        "elo": lambda: [ranking.elo(more["elo"])],
+        "controlled": lambda: checks.biases(more["controlled"], result.warnings),
+        "transitivity": lambda: checks.cycles(more["transitivity"]),
+        "attention": lambda: [checks.attention(more["attention"]), checks.inattentive(more["attention"])],
+        "sensitivity": lambda: checks.sensitivity(more["sensitivity"]),
     }
-    for name, show in sections.items():
-        if name in wanted and (ranking.models or name in ("attention", "sensitivity")):
-            show()
+    yield from ranking.findings(found)
+    for name, describe in sections.items():
+        if name in wanted and found.compares and (result.models or name in ("attention", "sensitivity")):
+            yield from describe()
     for split in more.get("splits", ()):
-        printing.print_split(split, ranking.warnings)
+        yield ranking.parts("", f"Ranking by {split.by}", ranking.parts_of(split), result.warnings)
+    for block in ratings.findings(found):
+        long = isinstance(block, ResultTable) and block.folded and "differences" not in wanted
+        yield Paragraph("List every pair with --differences.", "note") if long else block
+    for rated in found.ratings.splits if found.ratings else ():
+        yield from (ratings.parts("", rated, of_rubric=of_rubric) for of_rubric in (False, True))
 
 
 def _plain(value: Any) -> Any:
