@@ -7,7 +7,7 @@ from talkbooth.inference import Phrase, Request, Sound, Text, Turn
 from talkbooth.inference.runtime.system_runtime import MachineLimits, SystemRuntime
 from talkbooth.inference.speech.normalised_system import BlindingOptions
 from talkbooth.inference.systems.config import SystemsConfig
-from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec
+from talkbooth.inference.systems.local import AudioModelSpec, CascadeSpec
 
 PATIENCE_S = 60
 

@@ -17,9 +17,7 @@ import numpy as np
 import pytest
 
 from talkbooth.inference.engines.chat import DATE
-from talkbooth.inference.systems.server import ServerSystem
-from talkbooth.inference.systems.specs import ServerSpec
-from talkbooth.inference.systems.time_limits import TimeLimits
+from talkbooth.inference.systems.server import ServerSpec, ServerSystem
 from talkbooth.inference.systems.validating import ValidatingSystem
 from tests.inference.replies import PATIENCE_S, wait_until
 
@@ -41,7 +39,7 @@ def server(name, url, **settings):
 def connected(url, prompt="Be brief.", wished=None, **settings):
     """A server system as a lineup builds it, but for the voice. `.server` is the system within."""
     spec = server("cloud", url, **settings)
-    limits = TimeLimits.of(spec, PATIENCE_S, 250)
+    limits = spec.time_limits(PATIENCE_S, 250)
     with contextlib.closing(
         ServerSystem(spec, prompt, None, limits, speech=True, wished=wished or {}, date=DATE)
     ) as own:

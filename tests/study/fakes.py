@@ -27,8 +27,7 @@ from talkbooth.inference.base.sound import SPEECH_RATE, Sound, silence
 from talkbooth.inference.base.sound_files import wav_bytes
 from talkbooth.inference.base.system import Capabilities, Heard, Text
 from talkbooth.inference.speech.normalised_system import OUTPUT_RATE, NormalisedSystem
-from talkbooth.inference.systems.recorded import RecordedSystem
-from talkbooth.inference.systems.specs import RecordedSpec
+from talkbooth.inference.systems.recorded import RecordedSpec, RecordedSystem
 from talkbooth.study.base.errors import SoundDeviceError
 from talkbooth.study.design.study import load_study
 from talkbooth.study.lifecycle import participants, protocol

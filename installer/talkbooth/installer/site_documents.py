@@ -7,7 +7,6 @@ from pathlib import Path
 
 import jinja2
 
-from talkbooth.inference.systems.specs import ServerSpec
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.wording import listed
 from talkbooth.study.design.consent import consent_problem
@@ -74,8 +73,9 @@ def write_data_sheet(study: Study, path: Path | None = None) -> Path:
 def _servers(study: Study) -> Iterator[tuple[str, str]]:
     for purpose, specs in (("answer", study.settings.systems), ("judge", study.settings.judges)):
         for spec in specs if study.listens else ():
-            if isinstance(spec, ServerSpec):
-                yield spec.url, f"as {'recordings' if spec.audio_in else 'transcripts'}, to {purpose}"
+            if place := spec.destination():
+                form = "recordings" if spec.hears() else "transcripts"
+                yield place, f"as {'recordings or transcripts' if spec.adapted else form}, to {purpose}"
 
 
 def _render(name: str, **values: object) -> str:

@@ -3,7 +3,11 @@
 import enum
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING
+
+# A user's system imports this module, and may run on Python 3.10.
+if TYPE_CHECKING:
+    from typing import Self
 
 
 class Cause(enum.Enum):
@@ -60,7 +64,7 @@ class UserError(Exception):
         return next((problem.cause for problem in self.problems if problem.cause), None)
 
     @classmethod
-    def of(cls, errors: Iterable["UserError"], heading: str = "") -> Self:
+    def of(cls, errors: Iterable["UserError"], heading: str = "") -> "Self":
         """One error of this type that keeps the causes of all these."""
         first, *rest = (problem for error in errors for problem in error.problems)
         united = cls(first.text)

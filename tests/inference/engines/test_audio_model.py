@@ -111,4 +111,4 @@ def test_the_default_context_holds_all_the_sound_of_the_studys_conversations(min
     # Qwen2.5-Omni takes 750 tokens for each 30 s. A judge hears two questions, and two replies of up to 100 s.
     settings = write_study(tmp_path, systems=systems).settings
     judges = judge.systems_config_of(settings, settings.systems[0])
-    assert 0.75 * judges.context_of(judges.specs[0]) > 750 * 2 * (1 + 4) + 500
+    assert 0.75 * judges.specs[0].chat_tokens(judges) > 750 * 2 * (1 + 4) + 500

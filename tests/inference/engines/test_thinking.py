@@ -123,7 +123,7 @@ def test_a_study_that_the_release_froze_leaves_thinking_to_its_templates_until_i
         study = open_study(folder)
         setup = protocol.setup_of(study, fakes.FakeRuntime(study).descriptions)
         changes = protocol.changes(protocol.in_force(study).setup, setup)
-        return study.systems_config.template_options(study.settings.systems[0]).thinking, changes
+        return study.settings.systems[0].template_options(study.systems_config).thinking, changes
 
     assert state() == (None, [])
     text = (folder / "study.toml").read_text(encoding="utf-8")

@@ -13,8 +13,8 @@ from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.speech.levelling import loudness
 from talkbooth.inference.speech.normalised_system import BlindingOptions
 from talkbooth.inference.store import Store
-from talkbooth.inference.systems.recorded import Recording
-from talkbooth.inference.systems.specs import RecordedSpec
+from talkbooth.inference.systems.recorded import RecordedSpec
+from talkbooth.inference.systems.shared_settings import Recording
 from tests.inference import miniatures
 from tests.inference.replies import ask, cascade, line_up, only, request, shown, systems_config, written
 from tests.inference.servers import server

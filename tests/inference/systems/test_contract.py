@@ -24,8 +24,8 @@ from talkbooth.inference.base.sound import SPEECH_RATE, silence
 from talkbooth.inference.base.sound_files import wav_bytes
 from talkbooth.inference.speech.levelling import LOUDNESS_LUFS, loudness
 from talkbooth.inference.speech.normalised_system import OUTPUT_RATE
-from talkbooth.inference.systems.recorded import Recording
-from talkbooth.inference.systems.specs import RecordedSpec
+from talkbooth.inference.systems.recorded import RecordedSpec
+from talkbooth.inference.systems.shared_settings import Recording
 from tests.inference.replies import (
     ask,
     audio_model,

@@ -161,4 +161,4 @@ def test_a_local_model_that_never_ends_is_stopped_and_answers_again(mini_store):
     ],
 )
 def test_the_defaults_follow_the_kind_of_system_and_the_length_of_a_reply(spec, max_words, expected):
-    assert TimeLimits.of(spec, 120, max_words) == TimeLimits(*expected)
+    assert spec.time_limits(120, max_words) == TimeLimits(*expected)

@@ -1,7 +1,6 @@
 """Real worker processes that are killed, frozen, orphaned and swapped."""
 
 import contextlib
-import os
 import subprocess
 import sys
 import threading
@@ -75,7 +74,7 @@ def test_a_worker_killed_in_mid_reply_costs_that_reply_and_is_restarted_alone(ru
     runtime.prepare(["a", "b"])
     before, reply = runtime.running, written(ask(runtime.system("a"), "Hello?"))
     pieces = runtime.system("a").respond(request("Hello?"), threading.Event())
-    assert isinstance(next(pieces), Text)
+    assert any(isinstance(piece, Text) for piece in pieces)
     psutil.Process(before.pop("mini-llama-1")).kill()
     with pytest.raises(ResponseError, match=r"mini-llama-1 (was killed|crashed)"):
         list(pieces)
@@ -99,13 +98,13 @@ def test_a_frozen_whisper_is_stopped_and_after_a_restart_hears_the_same_take(run
     assert runtime.transcribe(take) == miniatures.TRANSCRIPT
 
 
-def test_a_crash_is_reported_with_its_last_words():
+def test_a_crash_is_reported_with_what_was_printed_in_that_call_alone():
     with contextlib.closing(Worker("the engine", PATIENCE_S)) as worker:
-        worker.load(int, 1)
+        worker.load(str, "import os; os.write(1, words); fails and os._exit(1)")
         # What a library prints must not be taken for a reply.
-        assert worker.call(os.write, b"out of memory\n") == 14
-        with pytest.raises(ResponseError, match=r"the engine crashed \(exit code 1\)\. out of memory"):
-            worker.call(os._exit)
+        assert worker.call(exec, {"words": b"another's question\n", "fails": False}) is None
+        with pytest.raises(ResponseError, match=r"the engine crashed \(exit code 1\)\.\nout of memory$"):
+            worker.call(exec, {"words": b"out of memory\n", "fails": True})
 
 
 def test_closing_a_worker_ends_a_call_in_flight():

@@ -85,7 +85,8 @@ def test_a_sound_study_passes_plays_each_systems_reply_and_the_result_is_saved(t
     assert len(found) == 12
     assert devices[1].played[0].sound.seconds > 3 * 2
     assert not devices[0].is_open
-    assert [entry.findings for entry in study_log.entries(tmp_path, Checked)] == [tuple(found)]
+    (saved,) = study_log.entries(tmp_path, Checked)
+    assert [each.model_dump() for each in saved.findings] == [each.model_dump() for each in found]
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ def test_every_template_loads_uses_models_of_the_catalogue_and_has_a_schedule(tm
 def test_the_server_that_the_talk_arena_template_offers_loads_once_it_is_uncommented(tmp_path):
     create_study(tmp_path, "talk-arena")
     before, mark, after = (tmp_path / "study.toml").read_text(encoding="utf-8").partition("# [[systems]]")
-    assert load(tmp_path, before + (mark + after).replace("# ", "")).servers == {"Cloud model"}
+    assert load(tmp_path, before + (mark + after).replace("# ", "")).senders == {"Cloud model"}
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"], ids=["LF", "CRLF"])

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
 Samples = NDArray[np.float32]
@@ -25,10 +24,21 @@ class Sound:
     def seconds(self) -> float:
         return len(self.samples) / self.rate
 
+    def __reduce__(self) -> tuple[object, tuple[bytes, int]]:
+        # As bytes, since a worker can have another NumPy, and one version cannot read another's pickles.
+        return _from_bytes, (np.asarray(self.samples, np.float32).tobytes(), self.rate)
+
+
+def _from_bytes(samples: bytes, rate: int) -> Sound:
+    return Sound(np.frombuffer(samples, np.float32).copy(), rate)
+
 
 def resample(sound: Sound, rate: int) -> Sound:
     if sound.rate == rate:
         return sound
+    # Here, since a user's system imports this module where there may be nothing but NumPy.
+    import soxr
+
     return Sound(soxr.resample(sound.samples, sound.rate, rate), rate)
 
 

@@ -9,7 +9,6 @@ from talkbooth.inference.hardware import memory
 from talkbooth.inference.hardware.placement import Hardware, Placement, place
 from talkbooth.inference.store import CatalogueEntry, Kind, StoredModel
 from talkbooth.inference.systems.config import SystemsConfig
-from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec
 from talkbooth.resources.errors import Cause
 
 Models = Mapping[str, StoredModel | CatalogueEntry]
@@ -58,12 +57,11 @@ def plan(
 
 def contexts_of(systems_config: SystemsConfig, model: str) -> dict[str, int]:
     """The tokens of room of each system that runs on this model."""
-    local = (spec for spec in systems_config.specs if isinstance(spec, CascadeSpec | AudioModelSpec))
-    return {spec.name: systems_config.tokens_of(spec) for spec in local if spec.model == model}
+    return {x.name: x.chat_tokens(systems_config) for x in systems_config.specs if x.chat_model() == model}
 
 
 def hears(systems_config: SystemsConfig, model: str) -> bool:
-    return any(isinstance(spec, AudioModelSpec) and spec.model == model for spec in systems_config.specs)
+    return any(spec.hears() and spec.chat_model() == model for spec in systems_config.specs)
 
 
 def least_and_most(systems_config: SystemsConfig, models: Models, device: str) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """A study's systems, ready to answer on this machine."""
 
+import dataclasses
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ from typing import Any, Self
 
 from talkbooth.inference.base.errors import ModelError, ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample, silence
-from talkbooth.inference.base.system import System, Turn
+from talkbooth.inference.base.system import Capabilities, System, Turn
 from talkbooth.inference.engines.chat import ChatEngine
 from talkbooth.inference.engines.voice import VoiceEngine
 from talkbooth.inference.engines.whisper import WhisperEngine
@@ -19,16 +20,9 @@ from talkbooth.inference.speech.normalised_system import OUTPUT_RATE, Normalised
 from talkbooth.inference.speech.streaming_transcriber import StreamingTranscriber
 from talkbooth.inference.speech.transcriber import Transcriber
 from talkbooth.inference.store import Store, StoredModel
+from talkbooth.inference.systems.adapted import AdaptedSystem
 from talkbooth.inference.systems.config import SystemsConfig
-from talkbooth.inference.systems.local import LocalSystem
-from talkbooth.inference.systems.recorded import RecordedSystem
-from talkbooth.inference.systems.server import ServerSystem
-from talkbooth.inference.systems.specs import (
-    RecordedSpec,
-    ServerSpec,
-    SystemSpec,
-)
-from talkbooth.inference.systems.time_limits import TimeLimits
+from talkbooth.inference.systems.specs import ReadsAhead, SystemParts, SystemSpec, WarmsUp
 from talkbooth.inference.systems.validating import ValidatingSystem
 from talkbooth.inference.workers.pool import WorkerPool, WorkerSpec
 from talkbooth.inference.workers.worker import Worker
@@ -58,9 +52,11 @@ class SystemRuntime:
         hardware: Hardware | None = None,
     ) -> None:
         hardware = hardware or Hardware.here()
+        self._declared: dict[str, Capabilities] = {}
+        systems_config = dataclasses.replace(systems_config, declared=self._declared, runs_plug_ins=True)
         self.systems_config = systems_config
         self.models = systems_config.resolve(store)
-        self.descriptions = {
+        self._on_paper = {
             spec.name: systems_config.describe(spec, self.models) for spec in systems_config.specs
         }
         self._gpu = hardware.gpu
@@ -76,8 +72,8 @@ class SystemRuntime:
             for name, model in self.models.items()
             if model.kind == "whisper"
         }
-        self._local: dict[str, LocalSystem] = {}
-        self._servers: dict[str, ServerSystem] = {}
+        self._readers: dict[str, ReadsAhead] = {}
+        self._warming: dict[str, WarmsUp] = {}
         self._verbatim: dict[str, System] = {}
         self._systems = {spec.name: self._build(spec, limits.timeout_s) for spec in systems_config.specs}
 
@@ -89,8 +85,17 @@ class SystemRuntime:
 
     def close(self) -> None:
         self._pool.close()
-        for server in self._servers.values():
-            server.close()
+        for system in self._warming.values():
+            system.close()
+
+    @functools.cached_property
+    def descriptions(self) -> dict[str, dict[str, Any]]:
+        """By name. It starts the adapted systems, so as to list no model that one turns out not to use."""
+        self._start_adapted(self._systems)
+        return {
+            name: each | {"models": {role: each["models"][role] for role in self._roles(name)}}
+            for name, each in self._on_paper.items()
+        }
 
     @property
     def running(self) -> dict[str, int]:
@@ -108,38 +113,47 @@ class SystemRuntime:
         for name in self._systems:
             self._load([name])
         # Where every response is stored, a session may have no use for a server, and no network.
-        self._warm_servers(self._systems if self.systems_config.live else ())
+        self._warm(self._systems if self.systems_config.live else ())
         # The loudness meter loads on first use, which must not fall within the first reply.
         loudness(silence(1.0, OUTPUT_RATE))
 
     def is_ready(self, names: Sequence[str]) -> bool:
-        return self._models_of(names) <= self._pool.running.keys() and not self._cold_servers(names)
+        loaded = self._models_of(names) <= self._pool.running.keys()
+        return loaded and not self._cold(names) and not self._undeclared(names)
 
     def prepare(self, names: Sequence[str]) -> None:
         """Load what these systems need, and the study's Whisper, unloading others if memory is short."""
         self._load(names)
-        self._warm_servers(names)
+        self._warm(names)
 
-    def _cold_servers(self, names: Iterable[str]) -> list[str]:
-        return [name for name in names if name in self._servers and not self._servers[name].warmed_up]
+    def _undeclared(self, names: Iterable[str]) -> list[str]:
+        return [x for x in names if self.systems_config.spec(x).adapted and x not in self._declared]
 
-    def _warm_servers(self, names: Iterable[str]) -> None:
+    def _start_adapted(self, names: Iterable[str]) -> None:
+        for name in self._undeclared(names):
+            self._declared[name] = self._verbatim[name].capabilities
+
+    def _cold(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if name in self._warming and not self._warming[name].warmed_up]
+
+    def _warm(self, names: Iterable[str]) -> None:
         def warm_up(name: str) -> None:
-            self._systems[name].learn_from(self._servers[name].warm_up())
+            self._systems[name].learn_from(self._warming[name].warm_up())
 
         pool = ThreadPoolExecutor()
         try:
-            list(pool.map(warm_up, self._cold_servers(names)))
+            list(pool.map(warm_up, self._cold(names)))
         finally:
             # After Ctrl-C, it is `close` that ends the wait.
             pool.shutdown(wait=False)
 
     def _load(self, names: Sequence[str]) -> None:
+        self._start_adapted(names)
         self._pool.load(self._models_of(names))
         for name in names:
             try:
-                if name in self._local:
-                    self._local[name].read_ahead("", False)
+                if name in self._readers:
+                    self._readers[name].read_ahead("", False)
             except ResponseError as error:
                 raise ModelError.of([error], f"The system {name!r} cannot start.") from error
 
@@ -151,9 +165,9 @@ class SystemRuntime:
         listeners = []
         for whisper in dict.fromkeys(ear for ear in ears.values() if ear) or [self.systems_config.whisper]:
             readers = [
-                functools.partial(self._local[name].read_ahead, history=histories[name])
+                functools.partial(self._readers[name].read_ahead, history=histories[name])
                 for name, ear in ears.items()
-                if ear == whisper and name in self._local
+                if ear == whisper and name in self._readers
             ]
             listeners.append(StreamingTranscriber(self._transcribers[whisper], [*readers]))
         return listeners
@@ -234,27 +248,14 @@ class SystemRuntime:
     def _build(self, spec: SystemSpec, engine_s: float) -> NormalisedSystem:
         systems_config, roles = self.systems_config, self.systems_config.roles(spec)
         hear = self._transcribers[roles["whisper"]].hear if "whisper" in roles else None
-        limits = TimeLimits.of(spec, engine_s, systems_config.blinding_options.max_words)
-        system: System
-        if isinstance(spec, RecordedSpec):
-            system = RecordedSystem(
-                systems_config.replies[spec.name], own_voice=systems_config.speaks_for_itself(spec)
-            )
-        elif isinstance(spec, ServerSpec):
-            system = self._servers[spec.name] = ServerSystem(
-                spec,
-                systems_config.prompt_of(spec),
-                hear,
-                limits,
-                speech=systems_config.blinding_options.speech,
-                wished=systems_config.wished_fields,
-                date=systems_config.date,
-            )
-        else:
-            worker = functools.partial(self._pool.worker, spec.model)
-            system = self._local[spec.name] = LocalSystem(
-                spec, systems_config.prompt_of(spec), systems_config.template_options(spec), worker, hear
-            )
+        limits = spec.time_limits(engine_s, systems_config.blinding_options.max_words)
+        system = spec.build(SystemParts(systems_config, limits, hear, self._pool.worker))
+        if isinstance(system, ReadsAhead):
+            self._readers[spec.name] = system
+        if isinstance(system, WarmsUp):
+            self._warming[spec.name] = system
+        if spec.adapted:
+            system = AdaptedSystem(spec.name, system, hear, systems_config, has_voice="voice" in roles)
         voice = functools.partial(self._speak, roles["voice"]) if "voice" in roles else None
         self._verbatim[spec.name] = ValidatingSystem(system, self.has_speech, limits)
         return NormalisedSystem(

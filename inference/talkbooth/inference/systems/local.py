@@ -1,9 +1,12 @@
 """Systems whose model runs on this machine: the cascade and the audio model."""
 
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import Any, Literal
 
-from talkbooth.inference.base.sound import Sound
+from pydantic import Field
+
+from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.base.system import (
     Capabilities,
     Cut,
@@ -16,14 +19,112 @@ from talkbooth.inference.base.system import (
     Thought,
     Turn,
 )
-from talkbooth.inference.engines.chat import ChatEngine, Message, Sampling, TemplateOptions
-from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec
+from talkbooth.inference.engines.chat import (
+    DATE,
+    THOUGHT_TOKENS,
+    ChatEngine,
+    Message,
+    Sampling,
+    TemplateOptions,
+)
+from talkbooth.inference.store import StoredModel
+from talkbooth.inference.systems.shared_settings import SharedSettings
+from talkbooth.inference.systems.specs import TEMPERATURE, TOP_P, ChatSpec, Hear, History, Name, SystemParts
 from talkbooth.inference.workers.worker import Worker
-
-Hear = Callable[[Sound], Heard]
 
 # Few enough that the end of the question never waits long for them.
 READ_AHEAD_TOKENS = 4
+CONTEXT = 4096
+# The costliest model takes 750 tokens for a window of sound, and history gets three quarters of a context.
+WINDOW_TOKENS = 1024
+# What today's audio models were trained for.
+LARGEST_AUDIO_CONTEXT = 32_768
+
+
+class LocalSpec(ChatSpec):
+    runs_chat_model = True
+    # Its weights stand for the name.
+    incidental = frozenset({"model"})
+
+    temperature: float = Field(TEMPERATURE, ge=0, le=2, description="0 always takes the likeliest token.")
+    top_p: float = Field(TOP_P, gt=0, le=1, description="The share of probability that is sampled from.")
+    repeat_penalty: float = Field(1.0, ge=1, le=2, description="Above 1, the last 64 tokens are less likely.")
+    context: int | None
+
+    def build(self, parts: SystemParts) -> "LocalSystem":
+        return LocalSystem(self, parts)
+
+    def destination(self) -> None:
+        return None
+
+    def template_options(self, shared: SharedSettings) -> TemplateOptions:
+        undecided = shared.first_defaults and "thinking" not in self.model_fields_set
+        return TemplateOptions(None if undecided else self.thinking, shared.date)
+
+    def chat_tokens(self, shared: SharedSettings) -> int:
+        return self._context(shared) + (THOUGHT_TOKENS if self.thinking else 0)
+
+    def identity(self, shared: SharedSettings) -> dict[str, Any]:
+        identity, thinking = super().identity(shared), self.template_options(shared).thinking
+        if shared.date != DATE:
+            identity["date"] = shared.date.isoformat()
+        # There the unmarked case is what the study was frozen with.
+        if shared.first_defaults and thinking is not None:
+            identity["thinking"] = thinking
+        if shared.first_defaults and self.context == CONTEXT:
+            identity.pop("context", None)
+        return identity
+
+    def settings(self, shared: SharedSettings) -> dict[str, Any]:
+        thinking = self.template_options(shared).thinking
+        return super().settings(shared) | {"context": self._context(shared), "thinking": thinking}
+
+    def _context(self, shared: SharedSettings) -> int:
+        for_sounds = 0 if shared.first_defaults else WINDOW_TOKENS * shared.sound_windows
+        return self.context or min(CONTEXT + for_sounds, LARGEST_AUDIO_CONTEXT)
+
+
+class CascadeSpec(LocalSpec):
+    """Whisper, a chat model and a voice."""
+
+    title = "Whisper, a chat model and a voice"
+    described_as = (
+        "cascade of speech recognition and a chat model",
+        "cascades of speech recognition and a chat model",
+    )
+
+    kind: Literal["cascade"] = "cascade"
+    context: int = Field(CONTEXT, ge=256, le=262_144, description="Tokens of room for prompt and reply.")
+    whisper: Name | None = Field(None, description="A Whisper of its own, in place of the study's.")
+
+
+class AudioModelSpec(LocalSpec):
+    """A model that hears the waveform, with a voice."""
+
+    title = "A model that hears audio"
+    described_as = ("model that heard the audio itself", "models that heard the audio itself")
+
+    kind: Literal["audio"]
+    context: int | None = Field(
+        None,
+        ge=256,
+        le=262_144,
+        description="Tokens of room for prompt and reply. Default: 4096 for words, and room for the study's sounds.",
+    )
+    history: History = Field("audio", description="How it gets the earlier questions of a conversation.")
+
+    def hears(self) -> bool:
+        return True
+
+    def hears_history(self) -> bool:
+        return self.history == "audio"
+
+    def check_models(self, models: Mapping[str, StoredModel]) -> None:
+        if self.model in models and not models[self.model].projector:
+            raise ModelError(
+                f"{self.name!r} is to hear the waveform, but {self.model} has no audio projector. "
+                'Add the model with --projector, or set kind = "cascade".'
+            )
 
 
 def as_messages(prompt: str, turns: Sequence[Turn], hear: Hear | None) -> tuple[list[Message], Heard | None]:
@@ -48,19 +149,12 @@ def as_messages(prompt: str, turns: Sequence[Turn], hear: Hear | None) -> tuple[
 class LocalSystem:
     """A llama.cpp model. With `hear` it is a cascade; without, the model gets the waveform."""
 
-    def __init__(
-        self,
-        spec: CascadeSpec | AudioModelSpec,
-        prompt: str,
-        options: TemplateOptions,
-        worker: Callable[[], Worker[ChatEngine]],
-        hear: Hear | None,
-    ) -> None:
+    def __init__(self, spec: LocalSpec, parts: SystemParts) -> None:
         self._spec = spec
-        self._prompt = prompt
-        self._options = options
-        self._worker = worker
-        self._hear = hear
+        self._prompt = spec.full_prompt(parts.shared)
+        self._options = spec.template_options(parts.shared)
+        self._worker: Callable[[], Worker[ChatEngine]] = lambda: parts.worker(spec.model)
+        self._hear = parts.hear
         # One context holds one reply, so a new request waits until the last one has let go.
         self._busy = threading.Lock()
 
@@ -69,7 +163,6 @@ class LocalSystem:
         return Capabilities(live=True, audio_in=self._hear is None, grammar=True)
 
     def read_ahead(self, draft: str, whole: bool, history: Sequence[Turn] = ()) -> bool:
-        """Read a little more of the prompt and the question so far. True once there is no more to read."""
         if not self._busy.acquire(blocking=False):
             return True
         try:

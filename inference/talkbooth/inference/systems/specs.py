@@ -1,18 +1,43 @@
-"""How a study describes each kind of system."""
+"""What a kind of system says about itself. Nothing else in Talkbooth asks which kind a system is."""
 
-import os
-from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, runtime_checkable
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from talkbooth.inference.systems.extra_fields import refuse_unfit
+from talkbooth.inference.base.sound import Sound
+from talkbooth.inference.base.system import Heard, Piece, System, Turn
+from talkbooth.inference.store import StoredModel
+from talkbooth.inference.systems.shared_settings import SharedSettings, language_name
+from talkbooth.inference.systems.time_limits import TimeLimits
+from talkbooth.inference.workers.worker import Worker
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 History = Literal["audio", "transcript"]
+WordTimeout = Annotated[
+    float | None,
+    Field(
+        gt=0,
+        le=3600,
+        description="The longest wait for a word of the reply, the first or any other. "
+        "Default: 30 for a server without `thinking`, and else `timeout_s` of `[machine]`.",
+    ),
+]
+ReplyTimeout = Annotated[
+    float | None,
+    Field(
+        gt=0,
+        le=86_400,
+        description="The longest wait for a whole reply. "
+        "Default: four times `timeout_s` and at least 60, and more with `max_words` over 250.",
+    ),
+]
+Hear = Callable[[Sound], Heard]
 TEMPERATURE = 0.7
 TOP_P = 0.9
-CONTEXT = 4096
+UNKNOWN_PLACE = "any place that a system's own code chooses"
 
 
 class StudyFileTable(BaseModel):
@@ -21,139 +46,175 @@ class StudyFileTable(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class _Spec(StudyFileTable):
+@dataclass(frozen=True)
+class SystemParts:
+    """What a system is built from."""
+
+    shared: SharedSettings
+    limits: TimeLimits
+    hear: Hear | None
+    """Its Whisper, if it has one."""
+    worker: Callable[[str], Worker[Any]]
+    """That of a stored model, by name."""
+
+
+@runtime_checkable
+class WarmsUp(Protocol):
+    """A system with a connection or a process of its own."""
+
+    @property
+    def warmed_up(self) -> bool: ...
+
+    def warm_up(self) -> Sequence[Piece]:
+        """Get ready to answer, and return anything that was said on the way."""
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class ReadsAhead(Protocol):
+    def read_ahead(self, draft: str, whole: bool, history: Sequence[Turn] = ()) -> bool:
+        """Read a little more of the prompt and the question so far. True once there is no more to read."""
+
+
+class SystemSpec(StudyFileTable):
+    """A `[[systems]]` table. A kind is a subclass with its own keys and `build`, entered in `kinds.KINDS`.
+
+    The Design page offers a key that has a `title`.
+    """
+
+    title: ClassVar[str] = ""
+    """In the list of kinds on the Design page."""
+    described_as: ClassVar[tuple[str, str] | None] = None
+    """For one and for several, in the methods section. A report imports no package, so it reads only our own."""
+    adapted: ClassVar[bool] = True
+    """Only its `capabilities` tell whether it hears and speaks, and it is run within an `AdaptedSystem`."""
+    runs_chat_model: ClassVar[bool] = False
+    """Its `model` is one of the store's."""
+    can_judge: ClassVar[bool] = False
+    incidental: ClassVar[frozenset[str]] = frozenset()
+    """Its own keys that do not change what it answers, and so are no part of its fingerprint."""
+
     name: Name = Field(description="Its name in results. Participants never see it.")
-    voice: Name | None = Field(None, description="A Piper voice of its own, where voices are compared.")
+    kind: str
+    voice: Name | None = Field(None, description="A voice of its own, where voices are compared.")
     self_names: tuple[Name, ...] = Field(
         (), description="Words that give it away, such as its maker. A reply with one flags the trial."
     )
 
+    def build(self, parts: SystemParts) -> System:
+        """Loads nothing. Raises `ModelError` for whatever can be seen to stand in the way."""
+        raise NotImplementedError
 
-class _Generating(_Spec):
+    def nouns(self) -> tuple[str, str]:
+        return self.described_as or (
+            f"system of the kind “{self.kind}”",
+            f"systems of the kind “{self.kind}”",
+        )
+
+    def destination(self) -> str | None:
+        """Where it sends questions, which takes a participant's consent. None if they stay on this machine."""
+        return UNKNOWN_PLACE
+
+    def hears(self) -> bool:
+        """Whether it is known to take the waveform in place of a transcript."""
+        return False
+
+    def hears_history(self) -> bool:
+        """Whether, if it takes the waveform, it gets that of earlier questions too."""
+        return True
+
+    def replies_folder(self) -> str | None:
+        """For a system that answers no live question, the folder of its replies."""
+        return None
+
+    def chat_model(self) -> str | None:
+        return str(dict(self)["model"]) if self.runs_chat_model else None
+
+    def chat_tokens(self, shared: SharedSettings) -> int:
+        """The room that it needs in its chat model."""
+        return 0
+
+    def recogniser(self, shared: SharedSettings) -> str | None:
+        return None if self.hears() or self.replies_folder() else dict(self).get("whisper") or shared.whisper
+
+    def voice_of_its_own(self, shared: SharedSettings) -> str | None:
+        """If it is known to bring its own sound, a name that is the same for systems with the same voice."""
+        return None
+
+    def check_models(self, models: Mapping[str, StoredModel]) -> None:
+        """Raises `ModelError` if one of these is its own and does not suit it."""
+
+    def time_limits(self, engine_s: float, max_words: int) -> TimeLimits:
+        """`engine_s` is what this machine allows an engine."""
+        keys = dict(self)
+        return TimeLimits.of(keys.get("timeout_s") or engine_s, keys.get("reply_timeout_s"), max_words)
+
+    def identity(self, shared: SharedSettings) -> dict[str, Any]:
+        """All that shapes its replies, apart from stored models. Its fingerprint is the checksum of this."""
+        # Only what was set to something, so that a key added by a later release leaves old fingerprints alone.
+        left_out = {
+            "name",
+            "self_names",
+            "voice",
+            "whisper",
+            "timeout_s",
+            "reply_timeout_s",
+            *self.incidental,
+        }
+        keys = self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
+        return keys | {"kind": self.kind, "max_words": shared.blinding_options.max_words}
+
+    def settings(self, shared: SharedSettings) -> dict[str, Any]:
+        """Its keys as they take effect, for the record."""
+        return self.model_dump(mode="json")
+
+    def telling_names(self) -> set[str]:
+        """Words that would give it away in a message to someone who is blind to it."""
+        keys = (dict(self).get(key) for key in ("name", "voice", "whisper", "model", "folder"))
+        return {*self.self_names, *(each for each in keys if isinstance(each, str))}
+
+    def as_frozen(self, stored: Sequence[Mapping[str, Any]]) -> Self:
+        """With any default that an earlier release had, given the tables that the study was frozen with."""
+        return self
+
+    def judging_defaults(self) -> dict[str, Any]:
+        """For the keys that it does not set, when it judges."""
+        return {}
+
+    def carried_files(self, shared: SharedSettings) -> list[Path]:
+        """What a kit takes along for it, apart from stored models and recorded replies."""
+        return []
+
+    def station_needs(self, shared: SharedSettings) -> list[str]:
+        """Sentences for the investigator on what no kit carries."""
+        return []
+
+    def advice_on_thinking(self) -> str | None:
+        """What to do if `check` finds that it thinks before it answers, where that is unwanted."""
+        return None
+
+
+class ChatSpec(SystemSpec):
+    """A kind whose model is given a system prompt."""
+
+    adapted = False
+    can_judge = True
+
     model: Name = Field(description="The model's name in the store, or on the server.")
     prompt: str | None = Field(None, description="Its system prompt, in place of the study's.")
     thinking: bool = Field(False, description="Let it think before it replies. A thought is never shown.")
-    timeout_s: float | None = Field(
-        None,
-        gt=0,
-        le=3600,
-        description="The longest wait for a word of the reply, the first or any other. "
-        "Default: 30 for a server without `thinking`, and else `timeout_s` of `[machine]`.",
-    )
-    reply_timeout_s: float | None = Field(
-        None,
-        gt=0,
-        le=86_400,
-        description="The longest wait for a whole reply. "
-        "Default: four times `timeout_s` and at least 60, and more with `max_words` over 250.",
-    )
+    timeout_s: WordTimeout = None
+    reply_timeout_s: ReplyTimeout = None
 
+    def full_prompt(self, shared: SharedSettings) -> str:
+        prompt = shared.prompt if self.prompt is None else self.prompt
+        if shared.language == "en" or not shared.adds_language:
+            return prompt
+        return f"{prompt} Answer in {language_name(shared.language)}.".strip()
 
-class _Local(_Generating):
-    temperature: float = Field(TEMPERATURE, ge=0, le=2, description="0 always takes the likeliest token.")
-    top_p: float = Field(TOP_P, gt=0, le=1, description="The share of probability that is sampled from.")
-    repeat_penalty: float = Field(1.0, ge=1, le=2, description="Above 1, the last 64 tokens are less likely.")
+    def identity(self, shared: SharedSettings) -> dict[str, Any]:
+        return super().identity(shared) | {"prompt": self.full_prompt(shared)}
 
-
-class CascadeSpec(_Local):
-    """Whisper, a chat model and a voice."""
-
-    kind: Literal["cascade"] = "cascade"
-    context: int = Field(CONTEXT, ge=256, le=262_144, description="Tokens of room for prompt and reply.")
-    whisper: Name | None = Field(None, description="A Whisper of its own, in place of the study's.")
-
-
-class AudioModelSpec(_Local):
-    """A model that hears the waveform, with a voice."""
-
-    kind: Literal["audio"]
-    context: int | None = Field(
-        None,
-        ge=256,
-        le=262_144,
-        description="Tokens of room for prompt and reply. Default: 4096 for words, and room for the study's sounds.",
-    )
-    history: History = Field("audio", description="How it gets the earlier questions of a conversation.")
-
-
-class RecordedSpec(_Spec):
-    """Replies made elsewhere, for the items of a set."""
-
-    kind: Literal["recorded"]
-    folder: Name = Field(description="The folder with the replies and their table, relative to the study.")
-    own_voice: bool = Field(
-        True, description="Play the recordings. If false, a Piper voice reads their text."
-    )
-
-
-class ServerSpec(_Generating):
-    """A server that speaks OpenAI's chat completions."""
-
-    kind: Literal["server"]
-    url: str = Field(description="The address up to `/chat/completions`, such as `http://gpu-box:8080/v1`.")
-    key_variable: str | None = Field(None, description="The environment variable that holds the API key.")
-    whisper: Name | None = Field(None, description="A Whisper of its own, in place of the study's.")
-    audio_in: bool = Field(False, description="Send the recording, and not a transcript.")
-    history: History = Field("audio", description="With `audio_in`, how it gets earlier questions.")
-    server_voice: Name | None = Field(
-        None, description="Ask the server to speak, with this voice of its own."
-    )
-    grammar: bool = Field(False, description="The server takes GBNF grammars, as llama-server does.")
-    temperature: float | None = Field(
-        None,
-        ge=0,
-        le=2,
-        description="0 always takes the likeliest token. "
-        "Default: 0.7 on llama-server, vLLM and Ollama, and any other server's own.",
-    )
-    top_p: float | None = Field(
-        None,
-        gt=0,
-        le=1,
-        description="The share of probability that is sampled from. "
-        "Default: 0.9 on llama-server, vLLM and Ollama, and any other server's own.",
-    )
-    extra: dict[str, Any] = Field(
-        {}, description='More fields for each request, such as `{ reasoning_effort = "high" }`.'
-    )
-    send_defaults: bool = Field(
-        False,
-        description="Send a seed, `temperature` (0.7) and `top_p` (0.9) whatever the server, and no field of "
-        "its own kind. A frozen study keeps the value that it was frozen with.",
-    )
-
-    @property
-    def sampling(self) -> dict[str, float]:
-        """The fields that every request holds, whatever the server."""
-        defaults = {"temperature": TEMPERATURE, "top_p": TOP_P} if self.send_defaults else {}
-        return defaults | self.model_dump(include={"temperature", "top_p"}, exclude_none=True)
-
-    @field_validator("extra")
-    @classmethod
-    def _can_be_stored_and_sent(cls, extra: dict[str, Any], earlier: ValidationInfo) -> dict[str, Any]:
-        refuse_unfit(extra, os.environ.get(earlier.data.get("key_variable") or "", "").strip())
-        return extra
-
-    @field_validator("url")
-    @classmethod
-    def _is_a_plain_address(cls, url: str) -> str:
-        parts = urlsplit(url.strip())
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError("should start with http:// or https:// and name a host")
-        if not url.strip().isprintable() or " " in url.strip():
-            raise ValueError("should hold no spaces")
-        if parts.username or parts.password or parts.query or parts.fragment:
-            raise ValueError(
-                "is stored with each session, so it may hold no password or key. Use key_variable"
-            )
-        return url.strip().rstrip("/").removesuffix("/chat/completions")
-
-    @field_validator("key_variable")
-    @classmethod
-    def _is_not_the_key(cls, name: str | None) -> str | None:
-        if name is not None and not (name.isidentifier() and name.isupper()):
-            raise ValueError("should be a name in capitals, such as OPENAI_API_KEY, and never the key itself")
-        return name
-
-
-SystemSpec = CascadeSpec | AudioModelSpec | RecordedSpec | ServerSpec
+    def judging_defaults(self) -> dict[str, Any]:
+        return {"temperature": 0}

@@ -10,11 +10,9 @@ from dataclasses import dataclass
 from talkbooth.inference.base.errors import ResponseError
 from talkbooth.inference.base.system import Phrase, Piece, Request, System, Text
 from talkbooth.inference.systems.polling import whenever
-from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec, SystemSpec
 from talkbooth.inference.text.thoughts import Thoughts
 from talkbooth.resources.errors import Cause
 
-SERVER_WORD_S = 30.0
 # A reply of up to USUAL_WORDS gets this many times the wait for a word, and a longer one gets more.
 REPLY_WAITS = 4
 USUAL_WORDS = 250
@@ -34,12 +32,7 @@ class TimeLimits:
     reply_s: float
 
     @classmethod
-    def of(cls, spec: SystemSpec, engine_s: float, max_words: int) -> "TimeLimits":
-        """`engine_s` is what this machine allows an engine."""
-        word_s, reply_s = (
-            (None, None) if isinstance(spec, RecordedSpec) else (spec.timeout_s, spec.reply_timeout_s)
-        )
-        word_s = word_s or (SERVER_WORD_S if isinstance(spec, ServerSpec) and not spec.thinking else engine_s)
+    def of(cls, word_s: float, reply_s: float | None, max_words: int) -> "TimeLimits":
         usual_s = max(LEAST_REPLY_S, REPLY_WAITS * word_s) * max(1, max_words / USUAL_WORDS)
         return cls(word_s, reply_s or usual_s)
 

@@ -6,7 +6,6 @@ from pathlib import Path, PureWindowsPath
 
 import tomlkit
 
-from talkbooth.inference.systems.specs import RecordedSpec
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design import item_table, items
 from talkbooth.study.design.study import Study
@@ -29,18 +28,16 @@ def station_study_file(study: Study, station: str) -> bytes:
 
 
 def inputs(study: Study) -> dict[str, Path]:
-    """Item sets, recorded replies, prompts' recordings and stored responses, by their places in the folder."""
+    """Item sets, the systems' files, prompts' recordings and stored responses, by their places in the folder."""
     sets: dict[str, tuple[str, ...]] = {
         block.items: item_table.QUESTION_TEXT for block in study.settings.trial_blocks.values() if block.items
     }
-    sets |= {
-        each.folder: item_table.REPLY_TEXT
-        for each in study.settings.systems
-        if isinstance(each, RecordedSpec)
-    }
+    sets |= {name: item_table.REPLY_TEXT for x in study.settings.systems if (name := x.replies_folder())}
     paths = [_within(study, study.folder, name) for name in study.files if name not in sets]
     for name, columns in sets.items():
         paths += _set_files(study, _within(study, study.folder, name), columns)
+    for path in (x for spec in study.settings.systems for x in spec.carried_files(study.systems_config)):
+        paths.append(_within(study, study.folder, os.path.relpath(path, study.folder)))
     paths += _stored_responses(study.folder)
     return {Path(os.path.relpath(path, study.folder)).as_posix(): path for path in paths}
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from talkbooth.inference.hardware import memory
 from talkbooth.inference.runtime.memory_plan import least_and_most
 from talkbooth.inference.store import StoredModel, size_in_words
-from talkbooth.inference.systems.specs import ServerSpec
 from talkbooth.installer.kit.bundle import Bundle
 from talkbooth.study.checks.check import session_bytes
 from talkbooth.study.design.study import Study
@@ -42,6 +41,9 @@ def needs(
     found["Disk"] = f"{installed}, and up to {size_in_words(session_bytes(study))} for each session."
     if sound := ["a microphone"] * study.listens + ["headphones or speakers"] * study.plays_sound:
         found["Sound"] = f"{', and '.join(sound).capitalize()}."
-    servers = [each for each in study.settings.systems if isinstance(each, ServerSpec)]
-    found["Network"] = "A way to reach the study's servers." if servers and study.listens else "None."
+    found["Network"] = "A way to reach the study's servers." if study.senders and study.listens else "None."
+    if any(spec.station_needs(study.systems_config) for spec in study.settings.systems):
+        found["Set-up"] = (
+            "The kit does not carry all that the systems need. The investigator knows what to add."
+        )
     return found

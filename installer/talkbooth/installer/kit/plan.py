@@ -8,7 +8,8 @@ from pathlib import Path
 
 from talkbooth.inference.store import Store
 from talkbooth.inference.store.manifest import Manifest, StoredFile, read_manifest
-from talkbooth.inference.systems.config import digest
+from talkbooth.inference.systems.kinds import KINDS
+from talkbooth.inference.systems.shared_settings import digest
 from talkbooth.installer import keys, known_stations
 from talkbooth.installer.kit import contents
 from talkbooth.installer.kit.bundle import Bundle, choose_bundle
@@ -194,7 +195,8 @@ def _notes(study: Study, packed: events.Packed, *, frozen: bool, whole: bool) ->
         yield "Each station fills the quotas by itself, as it cannot know of the others."
     if study.settings.blinding.reveal:
         yield "With reveal = true, the station's screen names the systems after each trial."
-    if variables := sorted(
-        {x for spec in study.settings.systems if (x := getattr(spec, "key_variable", None))}
-    ):
-        yield f"No API key travels. The station's computer must set {', '.join(variables)} itself."
+    for kind in sorted({spec.kind for spec in study.settings.systems} - KINDS.built_in.keys()):
+        yield f"The kind {kind!r} is a package's. The station has it only in an app built with that package installed."
+    yield from dict.fromkeys(
+        x for spec in study.settings.systems for x in spec.station_needs(study.systems_config)
+    )

@@ -4,7 +4,7 @@ import dataclasses
 import shutil
 from pathlib import Path
 
-from talkbooth.inference.systems.specs import CascadeSpec
+from talkbooth.inference.systems.local import CascadeSpec
 from talkbooth.study.design.items import find_file
 from talkbooth.study.design.settings import Machine
 from talkbooth.study.design.study import Study

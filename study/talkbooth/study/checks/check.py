@@ -13,7 +13,7 @@ from talkbooth.inference.base.errors import ModelError, NoSpeechError, ResponseE
 from talkbooth.inference.base.sound import SPEECH_RATE, Samples, Sound, join
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.inference.store import Store, size_in_words
-from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec
+from talkbooth.inference.systems.config import SystemsConfig
 from talkbooth.resources import drives
 from talkbooth.resources.errors import Cause, Problem, UserError
 from talkbooth.study.base.errors import SoundDeviceError
@@ -125,6 +125,9 @@ def _check(
         yield _ok("engines", ran).model_copy(update={"engines": tuple(runtime.engines())})
         proven = True
         yield from (_warning("engines", text) for text in runtime.warnings)
+        # That a system speaks for itself may show only now.
+        late = set(_different_voices(runtime.systems_config)) - set(blinding_risks(study))
+        yield from (_warning("blinding", text) for text in late)
         yield from _replies(study, runtime, samples)
     except ModelError as error:
         engines = runtime.engines() if runtime and not proven else ()
@@ -142,18 +145,7 @@ def _check(
 
 def blinding_risks(study: Study) -> Iterator[str]:
     systems_config, blinding = study.systems_config, study.settings.blinding
-    # A server's voice is the same from one system to the next only on the same server.
-    voices = {
-        (spec.url, spec.server_voice)
-        if isinstance(spec, ServerSpec) and systems_config.speaks_for_itself(spec)
-        else systems_config.roles(spec).get("voice", spec.name)
-        for spec in systems_config.specs
-    }
-    if systems_config.blinding_options.speech and len(voices) > 1:
-        yield (
-            "The systems speak in different voices, which participants can tell apart. "
-            'Unless the study is about voices, use one voice, own_voice = false, or mode = "text".'
-        )
+    yield from _different_voices(systems_config)
     if blinding.timing == "natural":
         yield 'With timing = "natural", participants can tell systems apart by their speed.'
     if blinding.reveal:
@@ -163,6 +155,18 @@ def blinding_risks(study: Study) -> Iterator[str]:
     for key in ("clean_text", "trim_silence", "match_loudness"):
         if not getattr(blinding, key):
             yield f"With {key} = false, a difference that Talkbooth would hide can give a system away."
+
+
+def _different_voices(systems_config: SystemsConfig) -> Iterator[str]:
+    voices = {
+        systems_config.roles(spec).get("voice") or spec.voice_of_its_own(systems_config) or spec.name
+        for spec in systems_config.specs
+    }
+    if systems_config.blinding_options.speech and len(voices) > 1:
+        yield (
+            "The systems speak in different voices, which participants can tell apart. "
+            'Unless the study is about voices, use one voice, own_voice = false, or mode = "text".'
+        )
 
 
 def session_bytes(study: Study) -> int:
@@ -220,7 +224,7 @@ def _replies(study: Study, runtime: SystemRuntime, samples: list[Sound]) -> Iter
             samples.append(join(sounds))
         several = has_several_turns(study)
         try:
-            if isinstance(spec, ServerSpec) or (several and not isinstance(spec, RecordedSpec)):
+            if not spec.replies_folder() and (several or not spec.chat_model()):
                 run.second_turn(first)
         except (ResponseError, NoSpeechError) as error:
             problem = _unanswered(f"System {number} did not answer at the second turn.", error)
@@ -231,11 +235,11 @@ def _replies(study: Study, runtime: SystemRuntime, samples: list[Sound]) -> Iter
         fields = {key: value for key, value in first.sent.items() if key not in ("model", "stream")}
         sent = f" Its requests hold {json.dumps(fields, ensure_ascii=False)}." if fields else ""
         yield _ok("replies", f"System {number} answers.{sent}")
-        if first.thought and isinstance(spec, ServerSpec) and not spec.thinking:
+        if first.thought and (advice := spec.advice_on_thinking()):
             yield _warning(
                 "replies",
                 f"System {number} thinks before it answers, and took no switch against that.",
-                remedy="If its server has one, set it in `extra`. Else set thinking = true, which allows it more time.",
+                remedy=advice,
             )
 
 

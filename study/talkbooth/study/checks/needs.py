@@ -38,7 +38,7 @@ def needs_of(study: Study, store: Store, hardware: Hardware) -> Needs:
     )
     facts["Memory"], unmet = _memory(study.systems_config, models, machine, hardware)
     for number, judge in enumerate(study.settings.judges, start=1):
-        if judge.kind != "server":
+        if judge.chat_model():
             # Sessions can run without their judges, so these are no obstacle.
             text, problems = _memory(systems_config_of(study.settings, judge), models, machine, hardware)
             facts[f"Judge {number}"] = " ".join([text, *(problem.text for problem in problems)])

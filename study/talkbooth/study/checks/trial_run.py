@@ -11,12 +11,12 @@ from talkbooth.inference.base.errors import ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample
 from talkbooth.inference.base.system import Forgot, Kept, Phrase, Request, Sent, Thought, Turn
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
-from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec, SystemSpec
+from talkbooth.inference.systems.specs import SystemSpec
 from talkbooth.resources.errors import Cause
 from talkbooth.study.design.study import Study
 from talkbooth.study.session.rehearsal.clips import sample_questions
 
-# Enough to show that a model on this machine works. A server can still fail at the end of its reply.
+# Enough to show that Talkbooth's own engines work. Any other system can still fail at the end of its reply.
 LOCAL_PHRASES = 2
 
 
@@ -51,7 +51,7 @@ class TrialRun:
 
     def second_turn(self, first: SampleReply) -> None:
         earlier, question = self._questions
-        if getattr(self._spec, "history", None) != "audio":
+        if not self._spec.hears_history():
             earlier = Turn("user", text=earlier.text)
         text = "".join(phrase.text for phrase in first.phrases[:LOCAL_PHRASES]).strip()
         self._ask(earlier, Turn("assistant", text=text, audio_id=first.audio_id), question)
@@ -72,9 +72,7 @@ class TrialRun:
     def _ask(self, *turns: Turn) -> SampleReply:
         spec, sample = self._spec, SampleReply()
         # An item's sound need not be speech, and a tone is not.
-        item = (
-            next(iter(next(iter(self._study.items.values())))) if isinstance(spec, RecordedSpec) else "check"
-        )
+        item = next(iter(next(iter(self._study.items.values())))) if spec.replies_folder() else "check"
         pieces = self._runtime.system(spec.name).respond(Request(turns, item=item), threading.Event())
         with contextlib.closing(pieces):
             for piece in pieces:
@@ -88,11 +86,11 @@ class TrialRun:
                     case Kept():
                         sample.audio_id = piece.audio_id
                     case Forgot():
-                        cause = Cause.SERVER if isinstance(spec, ServerSpec) else None
+                        cause = Cause.SERVER if spec.destination() else None
                         raise ResponseError(
                             "It takes the question only without the exchange before it.", cause
                         )
-                if len(sample.phrases) == LOCAL_PHRASES and not isinstance(spec, ServerSpec):
+                if len(sample.phrases) == LOCAL_PHRASES and (spec.chat_model() or spec.replies_folder()):
                     break
         return sample
 

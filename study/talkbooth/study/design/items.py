@@ -7,7 +7,7 @@ import unicodedata
 from pathlib import Path
 
 from talkbooth.inference.base.sound_files import SoundFileError, read_sound
-from talkbooth.inference.systems.recorded import Recording, Recordings
+from talkbooth.inference.systems.shared_settings import Recording, Recordings
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables import Row, Table, split_tags
 from talkbooth.study.design.item_table import (

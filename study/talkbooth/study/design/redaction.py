@@ -13,8 +13,7 @@ def without_names(text: str, settings: Settings | None) -> str:
         return text
     names = {settings.questions.whisper, settings.responses.voice}
     for spec in settings.systems:
-        names |= {spec.name, spec.voice, *spec.self_names}
-        names |= {getattr(spec, key, None) for key in ("model", "whisper", "folder")}
+        names |= spec.telling_names()
     for name in sorted((x for x in names if x and len(x) >= SHORTEST_NAME), key=len, reverse=True):
         text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "…", text, flags=re.IGNORECASE)
     return text

@@ -5,18 +5,20 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    SerializeAsAny,
+    Tag,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from talkbooth.inference.engines.chat import DATE
-from talkbooth.inference.systems.specs import (
-    AudioModelSpec,
-    CascadeSpec,
-    Name,
-    RecordedSpec,
-    ServerSpec,
-    StudyFileTable,
-)
+from talkbooth.inference.systems.kinds import read_spec
+from talkbooth.inference.systems.specs import Name, StudyFileTable, SystemSpec
 
 FORMAT = 1
 
@@ -308,19 +310,7 @@ Block = Annotated[
     | Annotated[BreakBlock, Tag("break")],
     _kind("pair"),
 ]
-SystemEntry = Annotated[
-    Annotated[CascadeSpec, Tag("cascade")]
-    | Annotated[AudioModelSpec, Tag("audio")]
-    | Annotated[RecordedSpec, Tag("recorded")]
-    | Annotated[ServerSpec, Tag("server")],
-    _kind("cascade"),
-]
-JudgeEntry = Annotated[
-    Annotated[CascadeSpec, Tag("cascade")]
-    | Annotated[AudioModelSpec, Tag("audio")]
-    | Annotated[ServerSpec, Tag("server")],
-    _kind("cascade"),
-]
+SystemEntry = Annotated[SerializeAsAny[SystemSpec], BeforeValidator(read_spec)]
 
 
 class Settings(StudyFileTable):
@@ -349,7 +339,7 @@ class Settings(StudyFileTable):
     rubric: Rubric = Rubric()
     closing: tuple[Question, ...] = ()
     systems: tuple[SystemEntry, ...] = Field(min_length=2, max_length=40)
-    judges: tuple[JudgeEntry, ...] = ()
+    judges: tuple[SystemEntry, ...] = ()
     benchmarks: tuple[Benchmark, ...] = ()
     machine: Machine = Machine()
     texts: dict[str, Words] = Field(
@@ -367,9 +357,9 @@ class Settings(StudyFileTable):
 
     @property
     def sends_to_judge(self) -> bool:
-        """Whether a judge on a server is to get questions that participants ask themselves."""
+        """Whether a judge on another computer is to get questions that participants ask themselves."""
         live = any(not block.items for block in self.trial_blocks.values())
-        return live and any(isinstance(judge, ServerSpec) for judge in self.judges)
+        return live and any(judge.destination() for judge in self.judges)
 
     @field_validator("systems", "judges")
     @classmethod

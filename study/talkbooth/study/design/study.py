@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -16,12 +16,11 @@ from talkbooth.inference.base.sound import Sound
 from talkbooth.inference.base.sound_files import SoundFileError, read_sound
 from talkbooth.inference.speech.normalised_system import BlindingOptions
 from talkbooth.inference.systems.config import WINDOW_S, SystemsConfig
-from talkbooth.inference.systems.recorded import Recordings
-from talkbooth.inference.systems.specs import RecordedSpec, ServerSpec
+from talkbooth.inference.systems.shared_settings import Recordings
+from talkbooth.inference.systems.specs import SystemSpec
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design import rubric
 from talkbooth.study.design.dialogues import Item, read_items
-from talkbooth.study.design.frozen_servers import as_frozen
 from talkbooth.study.design.items import find_file, read_replies
 from talkbooth.study.design.settings import Prompt, RatingBlock, Settings
 from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text, study_folder
@@ -48,19 +47,21 @@ class Study:
     """Checksums of the item sets and prompt recordings, by the name that the study gives them."""
     first_defaults: bool = False
     """It was frozen by release 0.2.0, so its local systems keep that release's defaults."""
+    runs_plug_ins: bool = False
 
     @property
     def texts(self) -> Texts:
         return Texts(self.settings.texts)
 
     @property
-    def servers(self) -> set[str]:
-        return {system.name for system in self.settings.systems if isinstance(system, ServerSpec)}
+    def senders(self) -> set[str]:
+        """The systems that send questions off this machine."""
+        return {system.name for system in self.settings.systems if system.destination()}
 
     @property
     def sends_questions(self) -> bool:
-        """Whether a participant's own words can reach a server, which takes their consent."""
-        return (self.listens and bool(self.servers)) or self.settings.sends_to_judge
+        """Whether a participant's own words can leave this machine, which takes their consent."""
+        return (self.listens and bool(self.senders)) or self.settings.sends_to_judge
 
     @property
     def consent_choices(self) -> list[ConsentChoice]:
@@ -119,6 +120,8 @@ class Study:
             # One window for each question, and the rest of the longest that one can be.
             sound_windows=self.most_turns + math.ceil(questions.max_seconds / WINDOW_S) - 1,
             first_defaults=self.first_defaults,
+            folder=self.folder,
+            runs_plug_ins=self.runs_plug_ins,
         )
 
     def item_ids(self) -> dict[int, list[str]]:
@@ -142,18 +145,22 @@ class Study:
         return dataclasses.replace(self, settings=self.settings.model_copy(update={"blocks": tuple(blocks)}))
 
 
-def load_study(path: Path, source: str | None = None) -> Study:
-    """Raises one `StudyError` that lists all that is wrong. `source` stands in for the file's text."""
+def load_study(path: Path, source: str | None = None, *, runs_plug_ins: bool = False) -> Study:
+    """Raises one `StudyError` that lists all that is wrong. `source` stands in for the file's text.
+
+    `runs_plug_ins` is for starting, freezing or packing its systems, and imports the kinds that packages add.
+    """
     folder = study_folder(path)
     source = read_text(folder) if source is None else source
-    settings = as_frozen(parse_settings(source, folder / FILE_NAME), folder)
+    settings = parse_settings(source, folder / FILE_NAME, "imported" if runs_plug_ins else "installed")
+    amendments = study_log.entries(folder, Amended)
+    if amendments:
+        settings = _as_frozen(settings, max(amendments, key=lambda entry: entry.number).setup.settings)
     items: dict[int, Mapping[str, Item]] = {}
     replies: dict[str, Recordings] = {}
     files: dict[str, str] = {}
-    first_defaults = any(
-        "date" not in x.setup.settings.get("responses", ()) for x in study_log.entries(folder, Amended)
-    )
-    study = Study(folder, source, settings, items, replies, files, first_defaults)
+    first_defaults = any("date" not in each.setup.settings.get("responses", ()) for each in amendments)
+    study = Study(folder, source, settings, items, replies, files, first_defaults, runs_plug_ins)
     problems = first_faults(_text_problems(study))
 
     def read(name: str, reader: Callable[[Path], T], *key: str | int) -> T | None:
@@ -173,8 +180,8 @@ def load_study(path: Path, source: str | None = None) -> Study:
             listing = sorted(each.protocol for each in items[number].values())
             files[block.items] = hashlib.sha256(repr(listing).encode()).hexdigest()
     for index, system in enumerate(settings.systems):
-        if isinstance(system, RecordedSpec):
-            replies[system.name] = read(system.folder, read_replies, "systems", index, "folder") or {}
+        if name := system.replies_folder():
+            replies[system.name] = read(name, read_replies, "systems", index, "folder") or {}
     for key, prompt in _prompts(settings, ()):
         try:
             if prompt.audio and study.recording_of(prompt):
@@ -187,6 +194,14 @@ def load_study(path: Path, source: str | None = None) -> Study:
     if problems:
         raise StudyError("\n".join(problems))
     return study
+
+
+def _as_frozen(settings: Settings, stored: Mapping[str, Any]) -> Settings:
+    kept = {
+        key: tuple(spec.as_frozen(stored.get(key, [])) for spec in getattr(settings, key))
+        for key in ("systems", "judges")
+    }
+    return settings.model_copy(update=kept)
 
 
 def _prompts(value: object, key: Key) -> Iterator[tuple[Key, Prompt]]:
@@ -235,13 +250,13 @@ def _unmet_demands(study: Study) -> Iterator[str]:
     for index, system in enumerate(study.settings.systems):
         where = study.where("systems", index)
         own_sound = study.systems_config.speaks_for_itself(system)
-        if responses.mode != "text" and not (own_sound or system.voice or responses.voice):
+        if responses.mode != "text" and not (own_sound or system.adapted or system.voice or responses.voice):
             yield f'{where}: {system.name!r} has no voice. Set `voice` under [responses], or mode = "text".'
-        if isinstance(system, RecordedSpec):
+        if system.replies_folder():
             yield from (f"{where}: {system.name!r} {gap}" for gap in _gaps(study, system, own_sound))
 
 
-def _gaps(study: Study, system: RecordedSpec, own_sound: bool) -> Iterator[str]:
+def _gaps(study: Study, system: SystemSpec, own_sound: bool) -> Iterator[str]:
     for number, block in study.settings.trial_blocks.items():
         if not block.items:
             yield f"has only recorded replies, and block {number} takes live questions. Give the block `items`."
@@ -254,7 +269,7 @@ def _gaps(study: Study, system: RecordedSpec, own_sound: bool) -> Iterator[str]:
         (
             [key for key in asked if key not in replies],
             "no reply",
-            f"Add rows to the table in {system.folder}",
+            f"Add rows to the table in {system.replies_folder()}",
         ),
         (
             [key for key in held if own_sound and not replies[key].audio],

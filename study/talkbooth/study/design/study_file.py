@@ -11,10 +11,12 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from talkbooth.inference.systems.kinds import KINDS, USUAL_KIND, AddedKinds, spec_class
+from talkbooth.inference.systems.specs import SystemSpec
 from talkbooth.resources.errors import Cause
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables.encoding import decode
-from talkbooth.study.design.settings import FORMAT, Prompt, Settings
+from talkbooth.study.design.settings import FORMAT, Prompt, Settings, SystemEntry
 from talkbooth.study.design.toml_text import MOST_BYTES, Key, first_faults, locate, parse_toml, too_large
 
 FILE_NAME = "study.toml"
@@ -53,16 +55,16 @@ def read_text(folder: Path, name: str = FILE_NAME) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def parse_settings(text: str, path: Path) -> Settings:
+def parse_settings(text: str, path: Path, added_kinds: AddedKinds = "any") -> Settings:
     document = parse_toml(path, text)
     version = document.get("format")
     if isinstance(version, int) and version > FORMAT:
         raise StudyError(f"{path} has format {version}, from a newer Talkbooth. Update Talkbooth to open it.")
     try:
-        return Settings.model_validate(document)
+        return Settings.model_validate(document, context=added_kinds)
     except ValidationError as error:
         causes = _causes(error.errors())
-        problems = first_faults((_explain(path, text, each) for each in causes), len(causes))
+        problems = first_faults((_explain(path, text, document, each) for each in causes), len(causes))
     # Not chained, since pydantic's own error repeats every value.
     raise StudyError("\n".join(problems))
 
@@ -81,11 +83,13 @@ def _causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:
     return [error for error in errors if error["type"] != "too_short" or error["loc"] not in parents]
 
 
-def _explain(path: Path, text: str, error: ErrorDetails) -> str:
+def _explain(path: Path, text: str, document: dict[str, Any], error: ErrorDetails) -> str:
     location, context = error["loc"], error.get("ctx", {})
     tag = None
-    if location[:1] in (("systems",), ("judges",), ("blocks",)) and len(location) > 2:
+    if location[:1] == ("blocks",) and len(location) > 2:
         tag, location = location[2], location[:2] + location[3:]
+    elif location[:1] in (("systems",), ("judges",)) and len(location) > 2:
+        tag = document[str(location[0])][location[1]].get("kind", USUAL_KIND)
     location += context.get("within", ())
     match error["type"]:
         case "extra_forbidden":
@@ -141,7 +145,10 @@ def _model_at(location: Key, tag: str | int | None) -> type[BaseModel]:
     model: type[BaseModel] = Settings
     for part in location:
         field = model.model_fields.get(str(part)) if model is not Prompt else None
-        if models := list(models_in(field.annotation)) if field else None:
+        if field and field.annotation == tuple[SystemEntry, ...]:
+            # The error is its own, so it has been imported.
+            model = spec_class(str(tag or USUAL_KIND), "imported")
+        elif models := list(models_in(field.annotation)) if field else None:
             model = next((each for each in models if tag in kinds_of(each)), models[0])
     return model
 
@@ -152,12 +159,16 @@ def tables() -> Iterator[tuple[str, type[BaseModel]]]:
     for name, field in Settings.model_fields.items():
         heading = f"[[{name}]]" if typing.get_origin(field.annotation) is tuple else f"[{name}]"
         for model in models_in(field.annotation) if name != "texts" else ():
+            if name == "judges" and not getattr(model, "can_judge", False):
+                continue
             yield f"under {heading}" + "".join(f' with kind = "{kind}"' for kind in kinds_of(model)), model
 
 
 def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     """The tables that a key's type allows."""
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+    if annotation is SystemSpec:
+        yield from map(spec_class, KINDS.built_in)
+    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in typing.get_args(annotation):
         yield from models_in(argument)

@@ -7,7 +7,7 @@ from typing import Any
 
 from talkbooth.inference.hardware.placement import engine_versions
 from talkbooth.inference.store import Store
-from talkbooth.inference.systems.config import digest
+from talkbooth.inference.systems.shared_settings import digest
 from talkbooth.resources.errors import Cause
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.settings import Settings

@@ -82,4 +82,5 @@ def open_folder(path: Path) -> Path:
 
 
 def open_study(path: Path) -> Study:
-    return load_study(open_folder(path))
+    """To start, freeze or pack its systems. Unlike `load_study`, it imports the kinds that packages add."""
+    return load_study(open_folder(path), runs_plug_ins=True)

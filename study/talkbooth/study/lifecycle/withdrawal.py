@@ -238,6 +238,7 @@ def _beyond_reach(folder: Path, sessions: list[SessionProgress]) -> list[str]:
     lines += outside_copies(folder, {each.session for each in sessions})
     for each in sessions:
         if each.consent.get("send_to_server", not each.started.setup.settings["consent"]):
-            urls = {system["url"] for system in each.started.setup.settings["systems"] if "url" in system}
-            lines += [f"Questions that were sent to {url}." for url in sorted(urls)]
+            systems = each.started.setup.systems.values()
+            places = {x.get("destination", x.get("settings", {}).get("url")) for x in systems} - {None}
+            lines += [f"Questions that were sent to {place}." for place in sorted(places)]
     return lines

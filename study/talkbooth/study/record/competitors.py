@@ -11,7 +11,9 @@ from talkbooth.study.record.events import Setup
 # What shapes a system's replies, as JSON by key. A key that it has and leaves at its default is None.
 Traits = Mapping[str, str | None]
 # With another name and one of these changed, it is another system.
-_ESSENTIAL = {"kind", "model", "replies"}
+_ESSENTIAL = {"kind", "model", "object", "replies"}
+# Nothing shows that an edit of the code changed every system in it alike.
+_CODE = {"source", "kind_source"}
 
 
 @dataclass(eq=False)
@@ -118,7 +120,7 @@ def _shared(
     changes: Sequence[_Change], old: Setup, new: Setup
 ) -> Iterator[tuple[str, tuple[str | None, str | None]]]:
     """The keys that changed alike in every system that has them, with the values before and after."""
-    for key in {key for change in changes for key in change.keys}:
+    for key in {key for change in changes for key in change.keys} - _CODE:
         holders = [each for each in changes if key in each.before or key in each.after]
         moves = {(each.before.get(key), each.after.get(key)) for each in holders}
         tables = [(_own(old, each.old), _own(new, each.new)) for each in holders]

@@ -40,11 +40,11 @@ def _system(period: Period, name: str) -> RecordedCompetitor:
     return RecordedCompetitor(
         name=period.labels[name],
         kind=settings.get("kind", "unknown"),
-        model=without_folders(settings.get("model")),
+        model=without_folders(settings.get("model") or settings.get("object")),
         source=without_folders(chat.get("source")),
         revision=chat.get("revision"),
         quantization=chat.get("quantization"),
-        sha256=chat.get("sha256"),
+        sha256=chat.get("sha256") or description.get("identity", {}).get("source"),
         whisper=models.get("whisper", {}).get("name"),
         voice=models.get("voice", {}).get("name") or settings.get("server_voice"),
         temperature=settings.get("temperature"),
@@ -55,8 +55,23 @@ def _system(period: Period, name: str) -> RecordedCompetitor:
     )
 
 
+def without_places(value: object) -> object:
+    """Any key of a user's own system can hold a path or an address."""
+    if isinstance(value, dict):
+        return {key: without_places(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [without_places(each) for each in value]
+    if isinstance(value, str):
+        return (
+            "an address"
+            if re.search(r"\w://|\d\.\d+\.\d+\.\d|^[\w.-]*\.[a-z]+:\d+$", value)
+            else without_folders(value)
+        )
+    return value
+
+
 def without_folders(name: str | None) -> str | None:
     """Local servers often name a model by its path. A hub's owner/model is no path."""
-    if name and re.match(r"[/\\~.]|[A-Za-z]:[/\\]", name):
+    if isinstance(name, str) and re.match(r"[/\\~.]|[A-Za-z]:[/\\]", name):
         return re.split(r"[/\\]", name.rstrip("/\\"))[-1]
     return name

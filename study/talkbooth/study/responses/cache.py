@@ -16,7 +16,7 @@ from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample
 from talkbooth.inference.base.sound_files import SoundFileError, read_sound, wav_bytes
 from talkbooth.inference.base.system import Request, Turn
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
-from talkbooth.inference.systems.config import digest
+from talkbooth.inference.systems.shared_settings import digest
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.design.study import Study
 from talkbooth.study.lifecycle import protocol

@@ -14,7 +14,7 @@ from talkbooth.study.lifecycle.station import station_of
 
 def models_of(study: Study) -> list[str]:
     """All that its sessions, judges and benchmarks need."""
-    judges = [judge.model for judge in study.settings.judges if judge.kind != "server"]
+    judges = filter(None, (judge.chat_model() for judge in study.settings.judges))
     voices = [voice for benchmark in study.settings.benchmarks for voice in benchmark.voices]
     return list(dict.fromkeys([*(model for _, model in study.systems_config.wanted()), *judges, *voices]))
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from talkbooth.inference.runtime.system_runtime import MachineLimits, SystemRuntime
 from talkbooth.inference.store import Store
-from talkbooth.inference.systems.specs import ServerSpec, SystemSpec
+from talkbooth.inference.systems.specs import SystemSpec
 from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study import Study
@@ -79,7 +79,7 @@ def _generate(study: Study, cache: ResponseCache, spec: SystemSpec, progress: Pr
         generate,
         is_done=lambda job: turns_made(job) >= job.number,
         has_failed=lambda job: cache.has_failed(job.block, job.item, spec.name),
-        on_server=isinstance(spec, ServerSpec),
+        on_server=spec.destination() is not None,
         progress=progress,
     )
 

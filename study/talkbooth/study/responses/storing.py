@@ -25,7 +25,7 @@ class Exchange:
 def history_of(runtime: SystemRuntime, system: str, exchanges: Sequence[Exchange]) -> tuple[Turn, ...]:
     """A system remembers the words that it heard itself, and its replies as the participant got them."""
     hears = runtime.system(system).capabilities.audio_in
-    hears = hears and getattr(runtime.systems_config.spec(system), "history", None) == "audio"
+    hears = hears and runtime.systems_config.spec(system).hears_history()
     turns = []
     for each in exchanges:
         sound = each.sound() if hears else None

@@ -69,7 +69,7 @@ def _lost(context: SessionContext, dialogue: TrialDialogue) -> events.Fact:
 
 def _may_run(context: SessionContext, assignment: events.Assignment) -> bool:
     allowed = context.study.settings.consent is None or context.progress.consent.get("send_to_server", False)
-    return allowed or assignment.item is not None or context.study.servers.isdisjoint(assignment.systems)
+    return allowed or assignment.item is not None or context.study.senders.isdisjoint(assignment.systems)
 
 
 def _load_next(context: SessionContext, current: events.Assignment) -> None:

@@ -15,7 +15,7 @@ from talkbooth.inference.hardware.placement import Hardware
 from talkbooth.inference.store import Store, size_in_words
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.checks.needs import Needs, needs_of
-from talkbooth.study.lifecycle.study_folder import open_study
+from talkbooth.study.design.study import load_study
 from talkbooth.study.responses.loading import fetch_missing, models_of
 
 STATES = {"stored": "Here", "damaged": "Damaged", "unfinished": "Unfinished", "catalogue": "To download"}
@@ -64,7 +64,7 @@ class ModelsPage(WorkbenchPage):
         hardware, store, wanted = Hardware.here(), Store(), []
         needs: Needs | str
         try:
-            study = open_study(self.folder)
+            study = load_study(self.folder)
             wanted = models_of(study)
             needs = needs_of(study, store, hardware)
         except StudyError:

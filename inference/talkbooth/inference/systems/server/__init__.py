@@ -8,8 +8,8 @@ import math
 import os
 import threading
 import time
-from collections.abc import Generator, Iterator, Sequence
-from typing import Any
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from typing import Any, Self
 from urllib.parse import urlencode, urlsplit
 
 import httpx2
@@ -19,7 +19,7 @@ from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample, silence
 from talkbooth.inference.base.sound_files import SoundFileError, wav_bytes
 from talkbooth.inference.base.system import Capabilities, Forgot, Piece, Prompted, Request, Sent
 from talkbooth.inference.engines.chat import HISTORY_SHARE, Message
-from talkbooth.inference.systems.local import Hear, as_messages
+from talkbooth.inference.systems.local import as_messages
 from talkbooth.inference.systems.polling import whenever
 from talkbooth.inference.systems.server import dialects
 from talkbooth.inference.systems.server.connection import (
@@ -30,13 +30,16 @@ from talkbooth.inference.systems.server.connection import (
     ServerError,
 )
 from talkbooth.inference.systems.server.grammar import after_the_thought
+from talkbooth.inference.systems.server.keys import ServerKeys
 from talkbooth.inference.systems.server.stream import read_reply
-from talkbooth.inference.systems.specs import ServerSpec
+from talkbooth.inference.systems.shared_settings import SharedSettings
+from talkbooth.inference.systems.specs import TEMPERATURE, TOP_P, Hear, SystemParts
 from talkbooth.inference.systems.time_limits import TimeLimits
 from talkbooth.resources.errors import Cause
 
 Chat = list[dict[str, Any]]
 
+WORD_S = 30.0
 # The wait for a server to load its model, in waits for a word.
 LOADING_WAITS = 4
 # How long a warm-up reads on in the hope of the reply's end, which leaves the connection open.
@@ -52,12 +55,85 @@ _FAULTS = (
 )
 
 
+class ServerSpec(ServerKeys):
+    """A server that speaks OpenAI's chat completions."""
+
+    title = "A server"
+    described_as = ("model on a server", "models on a server")
+    incidental = frozenset({"key_variable", "grammar"})
+
+    def build(self, parts: SystemParts) -> "ServerSystem":
+        shared = parts.shared
+        return ServerSystem(
+            self,
+            self.full_prompt(shared),
+            parts.hear,
+            parts.limits,
+            speech=shared.blinding_options.speech,
+            wished=shared.wished_fields,
+            date=shared.date,
+        )
+
+    def destination(self) -> str:
+        return self.url
+
+    def hears(self) -> bool:
+        return self.audio_in
+
+    def hears_history(self) -> bool:
+        return self.history == "audio"
+
+    def voice_of_its_own(self, shared: SharedSettings) -> str | None:
+        # A voice is the same from one system to the next only on the same server.
+        return self.server_voice and f"{self.url} {self.server_voice}"
+
+    def time_limits(self, engine_s: float, max_words: int) -> TimeLimits:
+        return super().time_limits(engine_s if self.thinking else WORD_S, max_words)
+
+    def identity(self, shared: SharedSettings) -> dict[str, Any]:
+        # The first fingerprints are of servers that were all sent the defaults, so that is the unmarked case.
+        if not self.send_defaults:
+            return super().identity(shared) | {"send_defaults": False}
+        defaults = {"send_defaults": True, "temperature": TEMPERATURE, "top_p": TOP_P}
+        return {key: value for key, value in super().identity(shared).items() if defaults.get(key) != value}
+
+    def settings(self, shared: SharedSettings) -> dict[str, Any]:
+        return super().settings(shared) | self.sampling
+
+    def as_frozen(self, stored: Sequence[Mapping[str, Any]]) -> Self:
+        """Release 0.2.0 had no `send_defaults`, and sent them to every server.
+
+        A server is known by its model, so that a new name or address changes nothing in its requests.
+        """
+        alike = [each for each in stored if each.get("kind") == self.kind and each["model"] == self.model]
+        alike = [each for each in alike if each["name"] == self.name] or alike
+        if "send_defaults" not in self.model_fields_set and alike and alike[0].get("send_defaults", True):
+            return self.model_copy(update={"send_defaults": True})
+        return self
+
+    def judging_defaults(self) -> dict[str, Any]:
+        # Some servers' models refuse any temperature, so there it is only wished for.
+        return super().judging_defaults() if self.send_defaults else {}
+
+    def station_needs(self, shared: SharedSettings) -> list[str]:
+        if self.key_variable is None:
+            return []
+        return [f"No API key travels. The station's computer must set {self.key_variable} itself."]
+
+    def advice_on_thinking(self) -> str | None:
+        if self.thinking:
+            return None
+        return (
+            "If its server has one, set it in `extra`. Else set thinking = true, which allows it more time."
+        )
+
+
 class ServerSystem:
     """Without `hear`, the server gets the recording itself. `wished` are fields to send if it takes them."""
 
     def __init__(
         self,
-        spec: ServerSpec,
+        spec: ServerKeys,
         prompt: str,
         hear: Hear | None,
         limits: TimeLimits,

@@ -11,7 +11,8 @@ from typing import Any
 
 from talkbooth.inference.engines.chat import TOP_K, TemplateOptions
 from talkbooth.inference.engines.llama.thinking_markers import variables_for
-from talkbooth.inference.systems.specs import TEMPERATURE, TOP_P, ServerSpec
+from talkbooth.inference.systems.server.keys import ServerKeys
+from talkbooth.inference.systems.specs import TEMPERATURE, TOP_P
 
 Fields = Mapping[str, Any]
 
@@ -95,7 +96,7 @@ class RequestForm:
 
 
 def forms(
-    spec: ServerSpec, dialect: Dialect, wished: Fields, template: str, date: datetime.date
+    spec: ServerKeys, dialect: Dialect, wished: Fields, template: str, date: datetime.date
 ) -> list[RequestForm]:
     """In the order in which they are tried. What the study sets is in each, and `wished` in the first few."""
     switches = [*(dialect.on if spec.thinking else dialect.off), {}]

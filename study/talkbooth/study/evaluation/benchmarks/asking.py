@@ -11,7 +11,6 @@ from talkbooth.inference.base.sound import Sound
 from talkbooth.inference.base.system import Forgot, Request, Retracted, Text, Turn
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.inference.speech.normalised_system import delivered_text
-from talkbooth.inference.systems.specs import RecordedSpec
 from talkbooth.inference.text.answers import AnswerStream, Habit
 from talkbooth.inference.text.normaliser import Normaliser
 from talkbooth.study.base.marking.marks import label_in
@@ -42,7 +41,7 @@ class Asker:
 
     def can_answer(self, system: str, task: Task, case: BenchmarkCase) -> bool:
         """A recorded system can only where it has a written reply."""
-        if not isinstance(self._runtime.systems_config.spec(system), RecordedSpec):
+        if not self._runtime.systems_config.spec(system).replies_folder():
             return True
         reply = self._runtime.systems_config.replies[system].get((_name(task, case), len(case.item.turns)))
         return bool(reply and reply.text)
@@ -50,7 +49,7 @@ class Asker:
     def ask(self, system: str, task: Task, case: BenchmarkCase) -> BenchmarkReply:
         """Earlier turns get the system's own replies. Raises `ResponseError` or `NoSpeechError`."""
         systems_config, last = self._runtime.systems_config, len(case.item.turns) - 1
-        if isinstance(systems_config.spec(system), RecordedSpec):
+        if systems_config.spec(system).replies_folder():
             return BenchmarkReply(systems_config.replies[system][_name(task, case), last + 1].text or "")
         if not self._runtime.is_ready([system]):
             self._runtime.prepare([system])

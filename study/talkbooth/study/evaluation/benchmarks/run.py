@@ -6,8 +6,9 @@ from pathlib import Path
 
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
-from talkbooth.inference.systems.config import SystemsConfig, digest
-from talkbooth.inference.systems.specs import ServerSpec, SystemSpec
+from talkbooth.inference.systems.config import SystemsConfig
+from talkbooth.inference.systems.shared_settings import digest
+from talkbooth.inference.systems.specs import SystemSpec
 from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.marking import RULES
@@ -134,7 +135,7 @@ def _test(
             test,
             is_done=lambda job: (job[1].key, *who) in done,
             has_failed=lambda job: (job[1].key, *who) in tried,
-            on_server=isinstance(spec, ServerSpec),
+            on_server=spec.destination() is not None,
             progress=progress,
         )
         if len(able) < len(cases):

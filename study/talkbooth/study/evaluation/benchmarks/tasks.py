@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from talkbooth.inference.systems.config import digest
+from talkbooth.inference.systems.shared_settings import digest
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.names import listed
 from talkbooth.study.base.tables import Row, Table, normalise

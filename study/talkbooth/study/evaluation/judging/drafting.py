@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from talkbooth.inference.base.errors import ResponseError
 from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.inference.base.system import Turn
-from talkbooth.inference.systems.config import digest, language_name
+from talkbooth.inference.systems.shared_settings import digest, language_name
 from talkbooth.inference.text.thoughts import without_thoughts
 from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.base.errors import StudyError

@@ -11,14 +11,14 @@ from talkbooth.inference.base.system import Cut, Forgot, Request, Text, Turn
 from talkbooth.inference.runtime.system_runtime import MachineLimits, SystemRuntime
 from talkbooth.inference.speech.normalised_system import BlindingOptions
 from talkbooth.inference.store import Store
-from talkbooth.inference.systems.config import WINDOW_S, SystemsConfig, digest
-from talkbooth.inference.systems.specs import AudioModelSpec, CascadeSpec, RecordedSpec, ServerSpec
+from talkbooth.inference.systems.config import WINDOW_S, SystemsConfig
+from talkbooth.inference.systems.local import CascadeSpec
+from talkbooth.inference.systems.shared_settings import digest
+from talkbooth.inference.systems.specs import SystemSpec
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.design.study_file import settings_in
 from talkbooth.study.evaluation.judging import prompts
-
-JudgeSpec = CascadeSpec | AudioModelSpec | ServerSpec
 
 # Room for a server's model to think aloud, and an end for one that never stops.
 MOST_CHARACTERS = 40_000
@@ -29,15 +29,15 @@ _A_COMPETITORS = {"prompt", "temperature", "top_p", "repeat_penalty"}
 _GREEDY = {"temperature": 0}
 
 
-def choose(settings: Settings, store: Store, name: str | None) -> list[JudgeSpec]:
+def choose(settings: Settings, store: Store, name: str | None) -> list[SystemSpec]:
     """By name: a judge, a system or a stored model. Else all the judges, or the largest local system."""
     judges = [_as_judge(spec, _NOT_A_JUDGES) for spec in settings.judges]
-    live = (spec for spec in settings.systems if not isinstance(spec, RecordedSpec))
-    systems = [_as_judge(spec, _NOT_A_JUDGES | _A_COMPETITORS) for spec in live]
+    systems = [_as_judge(x, _NOT_A_JUDGES | _A_COMPETITORS) for x in settings.systems if x.can_judge]
     if name is None:
-        local = [spec for spec in systems if not isinstance(spec, ServerSpec)]
+        local = [spec for spec in systems if spec.chat_model()]
+        models = {spec.name: spec.chat_model() or "" for spec in local}
         sizes = {
-            spec.name: store.get(spec.model).path.stat().st_size for spec in local if store.has(spec.model)
+            name: store.get(model).path.stat().st_size for name, model in models.items() if store.has(model)
         }
         if chosen := judges or sorted(local, key=lambda spec: -sizes.get(spec.name, 0))[:1]:
             return list(chosen)
@@ -61,26 +61,26 @@ def candidates(folder: Path, store: Store) -> list[str]:
     return list(dict.fromkeys([*judges, *(model.name for model in store.list() if model.kind == "chat")]))
 
 
-def _as_judge(spec: JudgeSpec, dropped: set[str]) -> JudgeSpec:
-    # Some servers' models refuse any temperature, so the roster only wishes for it there.
-    greedy = {} if isinstance(spec, ServerSpec) and not spec.send_defaults else _GREEDY
-    return type(spec).model_validate(greedy | spec.model_dump(exclude=dropped, exclude_unset=True))
+def _as_judge(spec: SystemSpec, dropped: set[str]) -> SystemSpec:
+    return type(spec).model_validate(
+        spec.judging_defaults() | spec.model_dump(exclude=dropped, exclude_unset=True)
+    )
 
 
-def systems_config_of(settings: Settings, spec: JudgeSpec) -> SystemsConfig:
+def systems_config_of(settings: Settings, spec: SystemSpec) -> SystemsConfig:
     """The Whisper is for recorded replies that came without their text."""
-    briefed = spec.model_copy(update={"prompt": prompts.briefing(spec.prompt)})
+    briefed = spec.model_copy(update={"prompt": prompts.briefing(dict(spec).get("prompt"))})
     silent = BlindingOptions(speech=False)
     blocks = settings.trial_blocks.values()
     turns = max(max(x.turns, USUAL_TURNS if x.items or getattr(x, "seconds", None) else 1) for x in blocks)
     reply_windows = math.ceil(settings.responses.max_words / WORDS_PER_S / WINDOW_S)
     return SystemsConfig(
         [briefed],
-        settings.questions.whisper,
-        None,
-        "",
-        settings.language,
-        silent,
+        whisper=settings.questions.whisper,
+        voice=None,
+        prompt="",
+        language=settings.language,
+        blinding_options=silent,
         adds_language=False,
         wished_fields=_GREEDY,
         date=settings.responses.date,
@@ -89,7 +89,7 @@ def systems_config_of(settings: Settings, spec: JudgeSpec) -> SystemsConfig:
     )
 
 
-def line_up(settings: Settings, spec: JudgeSpec, store: Store) -> SystemRuntime:
+def line_up(settings: Settings, spec: SystemSpec, store: Store) -> SystemRuntime:
     machine, systems_config = settings.machine, systems_config_of(settings, spec)
     limits = MachineLimits(machine.device, machine.memory_gb, machine.threads, machine.timeout_s)
     return SystemRuntime(systems_config, store, limits)
@@ -101,7 +101,7 @@ class Judge:
     def __init__(self, runtime: SystemRuntime, *, transcripts: bool = False) -> None:
         (spec,) = runtime.systems_config.specs
         self.runtime, self.name = runtime, spec.name
-        self.url = spec.url if isinstance(spec, ServerSpec) else None
+        self.url = spec.destination()
         self._system = runtime.verbatim(spec.name)
         self.hears = self._system.capabilities.audio_in and not transcripts
         self.description = runtime.descriptions[spec.name]

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
-from talkbooth.inference.systems.specs import RecordedSpec
 from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.settings import Flow, PairBlock
@@ -49,7 +48,7 @@ class Speed:
 
 def for_timing(study: Study, trials: int) -> Study:
     """The study's live systems and equalisers, with nothing in the session but trials."""
-    live = tuple(system for system in study.settings.systems if not isinstance(system, RecordedSpec))
+    live = tuple(system for system in study.settings.systems if not system.replies_folder())
     if len(live) < 2:
         raise StudyError(
             "Speed is measured on two systems that answer live questions, and this study has fewer."

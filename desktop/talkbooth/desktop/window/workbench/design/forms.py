@@ -24,7 +24,7 @@ from talkbooth.desktop.window.widgets.plain import (
 )
 from talkbooth.desktop.window.workbench.design.fields import Field, Spec
 from talkbooth.inference.store import Kind
-from talkbooth.inference.systems import specs
+from talkbooth.inference.systems.kinds import KINDS, USUAL_KIND, spec_class
 from talkbooth.study.authoring.drafts import DraftProblem
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design import settings
@@ -35,12 +35,6 @@ from talkbooth.study.design.toml_text import Key, parse_toml
 
 Names = Mapping[Kind, Sequence[str]]
 """Of the models that can be chosen."""
-SYSTEMS: dict[str, tuple[str, type[BaseModel]]] = {
-    "cascade": ("Whisper, a chat model and a voice", specs.CascadeSpec),
-    "audio": ("A model that hears audio", specs.AudioModelSpec),
-    "recorded": ("Recorded replies", specs.RecordedSpec),
-    "server": ("A server", specs.ServerSpec),
-}
 BLOCKS: dict[str, tuple[str, type[BaseModel]]] = {
     "pair": ("two systems answer, then a vote", settings.PairBlock),
     "rating": ("one system answers, then ratings", settings.RatingBlock),
@@ -219,25 +213,26 @@ class SystemsForm(DesignForm):
 
     def cards(self) -> Iterator[QWidget]:
         for index, system in enumerate(self.tables("systems")):
-            kind = str(system.get("kind", "cascade"))
-            choice = combo_box({name: words for name, (words, _) in SYSTEMS.items()}, kind)
+            kind = str(system.get("kind", USUAL_KIND))
+            model = spec_class(kind)
+            choice = combo_box(
+                {x: spec_class(x).title or x for x in dict.fromkeys([*KINDS.names(), kind])}, kind
+            )
             choice.setAccessibleName(f"Kind of system {index + 1}")
             choice.activated.connect(
                 lambda _, index=index, box=choice: self._change_kind(index, box.currentData())
             )
             keys = [
                 Spec("name", "Name", hint="Participants never see it."),
-                Spec("model", "Model", options=() if kind == "server" else self.names["chat"], hint=""),
-                Spec("folder", "Folder of replies"),
-                Spec("url", "Address"),
-                Spec("key_variable", "Variable with the API key", hint=""),
+                Spec("model", "Model", options=self.names["chat"] if model.runs_chat_model else (), hint=""),
+                *(Spec(name, field.title) for name, field in model.model_fields.items() if field.title),
                 Spec("self_names", "Words that give it away", hint="A reply with one is left out."),
                 Spec("temperature", "Temperature", hint=""),
                 Spec("thinking", "Let it think before it replies", hint=""),
                 Spec("prompt", "Its own system prompt, if any", lines=1, hint=""),
             ]
             remove = button("Remove", functools.partial(self.set, ("systems", index), None), "small")
-            group = Group(("systems", index), SYSTEMS.get(kind, SYSTEMS["cascade"])[1], keys)
+            group = Group(("systems", index), model, keys)
             yield self.card(f"System {index + 1}", group, controls=[choice, remove])
 
     def _add(self) -> None:
@@ -251,7 +246,7 @@ class SystemsForm(DesignForm):
 
     def _change_kind(self, index: int, kind: str) -> None:
         text = set_value(self.text, ("systems", index, "kind"), kind)
-        for name in self.tables("systems")[index].keys() - SYSTEMS[kind][1].model_fields.keys():
+        for name in self.tables("systems")[index].keys() - spec_class(kind).model_fields.keys():
             text = set_value(text, ("systems", index, name), None)
         self.apply(text)
 

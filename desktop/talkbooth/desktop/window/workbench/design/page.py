@@ -233,7 +233,7 @@ class DesignPage(WorkbenchPage):
         text = self.editor.source
 
         def job(progress: Progress) -> Launch:
-            study = load_study(self.folder, text)
+            study = load_study(self.folder, text, runs_plug_ins=not small)
             if small:
                 study = preview.with_small_models(study)
                 fetch_missing(Store(), (name for _, name in study.systems_config.wanted()), progress)

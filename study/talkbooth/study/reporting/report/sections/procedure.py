@@ -2,27 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from talkbooth.inference.systems.config import language_name
+from talkbooth.inference.systems.shared_settings import language_name
 from talkbooth.study.base.wording import listed, some
 from talkbooth.study.design.settings import PairBlock, RatingBlock, Settings
 from talkbooth.study.reporting.report.data import ReportData
 
-_KINDS = {
-    "cascade": (
-        "cascade of speech recognition and a chat model",
-        "cascades of speech recognition and a chat model",
-    ),
-    "audio": ("model that heard the audio itself", "models that heard the audio itself"),
-    "recorded": ("set of replies recorded beforehand", "sets of replies recorded beforehand"),
-    "server": ("model on a server", "models on a server"),
-}
 _MODES = {"both": "heard and read", "speech": "heard", "text": "read"}
 
 
 def procedure(data: ReportData, settings: Settings) -> Iterator[str]:
-    kinds = [system.kind for system in settings.systems]
-    counts = [some(kinds.count(kind), *words) for kind, words in _KINDS.items() if kind in kinds]
-    which = f", each a {_KINDS[kinds[0]][0]}" if len(counts) == 1 else f": {listed(counts)}"
+    kinds = [system.nouns() for system in settings.systems]
+    counts = [some(kinds.count(words), *words) for words in dict.fromkeys(kinds)]
+    which = f", each a {kinds[0][0]}" if len(counts) == 1 else f": {listed(counts)}"
     yield f"The study compared {len(kinds)} systems{which}. Its language was {language_name(settings.language)}."
     blocks = [block for block in settings.trial_blocks.values() if not block.practice and block.trials]
     parts: dict[str, int] = {}
@@ -115,7 +106,7 @@ def _blinding_options(data: ReportData, settings: Settings) -> Iterator[str]:
         blinding_options.append(f"speaking all in one synthetic voice ({voice})")
     if blinding_options:
         yield f"Responses were made alike by {listed(blinding_options)}."
-    if any(system.kind != "recorded" for system in settings.systems):
+    if not all(system.replies_folder() for system in settings.systems):
         yield f"A generated response ended with the sentence that reached {settings.responses.max_words} words."
     if any(not block.items for block in settings.trial_blocks.values()):
         yield f"Spoken questions were transcribed for the record with {settings.questions.whisper}."

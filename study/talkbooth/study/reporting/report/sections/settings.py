@@ -8,7 +8,7 @@ from typing import Any
 from talkbooth.study.base.wording import listed
 from talkbooth.study.reporting.document import ResultTable
 from talkbooth.study.reporting.report.data import ReportData
-from talkbooth.study.reporting.systems import without_folders
+from talkbooth.study.reporting.systems import without_places
 
 WITHHELD = {
     # Paths, addresses and names of devices point to a machine or a person.
@@ -16,8 +16,10 @@ WITHHELD = {
     "machine.microphone",
     "machine.site",
     "machine.speakers",
+    "systems.files",
     "systems.folder",
     "systems.key_variable",
+    "systems.python",
     "systems.url",
     # These are put to the participant, and reach no system.
     "blocks.instructions",
@@ -39,6 +41,7 @@ WITHHELD = {
     "systems.name",
     "title",
 }
+_AS_WRITTEN = {"prompt", "extra", "self_names"}
 SETTINGS_TABLES = ("settings", "system-settings")
 _SENT = """
 SELECT DISTINCT r.competitor, p.amendment, r.sent::VARCHAR FROM people p JOIN responses r USING (session)
@@ -107,7 +110,7 @@ def _of_the_study(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _stated(table: str, keys: Mapping[str, Any]) -> Iterable[tuple[str, str]]:
     return (
-        (key, _written(without_folders(value) if key == "model" else value))
+        (key, _written(value if table != "systems" or key in _AS_WRITTEN else without_places(value)))
         for key, value in keys.items()
         if f"{table}.{key}" not in WITHHELD
     )
