@@ -7,8 +7,8 @@ import argparse
 
 import numpy as np
 
-from talkbooth.study.analysis.benchmarks.gap.analysis import measure_gap
-from tests.study.analysis.benchmarks.simulated import benchmarks, standard, votes
+from talkbooth.study.analysis.gap import measure_gap
+from tests.study.analysis.simulated import benchmarks, standard, votes
 
 EFFECT, UNEXPLAINED = 0.06, 0.04
 # Systems, and how many times more often the most heard is offered than the least.

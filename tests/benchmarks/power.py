@@ -6,7 +6,9 @@ Run from the repository's root: python -m tests.benchmarks.power [--studies N]
 import argparse
 import time
 
-from talkbooth.study.analysis.power import DESIGNS, Assumptions, SchedulePlan, needed, power_with
+from talkbooth.ranking.power.assumptions import Assumptions
+from talkbooth.ranking.power.search import needed, power_with
+from talkbooth.study.analysis.power import DESIGNS, SchedulePlan
 
 # Systems, trials each, shared items, win rate and taste.
 CASES = [
@@ -40,9 +42,11 @@ def main():
         plan, assumptions = plan_of(systems, trials, items), Assumptions(win_rate=win_rate, taste=taste)
         for design in DESIGNS[: 1 + (systems > 2)]:
             began = time.process_time()
-            people = needed(plan, design, assumptions).corrected
+            people = needed(plan.with_design(design), assumptions).corrected
             seconds = time.process_time() - began
-            power = power_with(plan, design, assumptions, people.value, simulations=studies, seed=1).corrected
+            power = power_with(
+                plan.with_design(design), assumptions, people.value, simulations=studies, seed=1
+            ).corrected
             print(
                 f"| {systems} | {trials} | {items or ''} | {win_rate:.0%} | {taste:g} | {design.replace('_', ' ')} "
                 f"| {people.value} ({people.low} to {people.high}) | {seconds:.0f} | {power.value:.1%} |",

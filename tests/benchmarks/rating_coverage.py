@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from talkbooth.study.analysis.ratings import rubric_scores, scale_scores
+from talkbooth.ranking.ratings.scores import rubric_scores, scale_scores
 
 CUTS = np.array([-1.8, -0.6, 0.6, 1.8])
 

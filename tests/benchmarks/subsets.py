@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from talkbooth.ranking.scores import correlation
+from talkbooth.ranking.arrays import correlation
 from talkbooth.ranking.subsets.methods import possible
 from talkbooth.ranking.subsets.ridge import left_out
 from talkbooth.ranking.subsets.validation import Embeddings, SubsetProblem, compare

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from talkbooth.desktop.cli import app
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record import layout
-from tests.study.analysis.benchmarks.simulated import item_scores, votes, write_tables, write_votes
+from tests.study.analysis.simulated import item_scores, votes, write_tables, write_votes
 from tests.study.record import samples
 
 

@@ -3,6 +3,7 @@
 The names in `__all__` are public. Results may gain fields and functions may gain keyword options.
 """
 
+from talkbooth.ranking.errors import RankingError
 from talkbooth.ranking.pairwise.cycles import transitivity
 from talkbooth.ranking.pairwise.elo import elo
 from talkbooth.ranking.pairwise.rank import rank
@@ -15,7 +16,6 @@ from talkbooth.ranking.pairwise.results import (
     ModelScore,
     Pair,
     Ranking,
-    RankingError,
     Transitivity,
 )
 

@@ -5,10 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
+from talkbooth.ranking.arrays import Floats, Ints, mean_of_known
 
 
 class ScoredItem(NamedTuple):
@@ -56,24 +54,3 @@ class ItemScores:
 
     def label(self, item: ScoredItem) -> str:
         return f"{item.task}/{item.name}" if len(self.tasks) > 1 else item.name
-
-
-def mean_of_known(values: Floats, axis: int) -> Floats:
-    """`np.nanmean` without its warning where nothing is known."""
-    counts = (~np.isnan(values)).sum(axis)
-    return np.asarray(np.nansum(values, axis) / np.where(counts, counts, np.nan))
-
-
-def correlation(first: Floats, second: Floats) -> float | None:
-    """Pearson's r over the known pairs. None with fewer than three, or if either side is constant."""
-    known = ~np.isnan(first + second)
-    first, second = first[known], second[known]
-    if len(first) < 3 or is_constant(first) or is_constant(second):
-        return None
-    return float(np.corrcoef(first, second)[0, 1])
-
-
-def is_constant(values: Floats) -> bool:
-    """Whether the known values are equal but for rounding."""
-    known = values[~np.isnan(values)]
-    return not len(known) or bool(np.ptp(known) <= 1e-12 * np.abs(known).max())

@@ -2,7 +2,7 @@
 
 import json
 
-from talkbooth.study.analysis.review.trials import read_trial
+from talkbooth.study.analysis.trial_detail import read_trial
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.reporting.report import report_study
 from tests.desktop.desk import words

@@ -3,9 +3,8 @@ import re
 import pytest
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
-from talkbooth.study.analysis import analyse_study
-from talkbooth.study.analysis.review.results import read_results
-from talkbooth.study.analysis.standings import rank_study, standings
+from talkbooth.study.analysis.standings import analyse_study, rank_study, standings
+from talkbooth.study.analysis.trial_list import read_results
 from talkbooth.study.design.codebook import read_codebook
 from talkbooth.study.lifecycle import withdrawal
 from talkbooth.study.reporting.report import report_study

@@ -15,9 +15,9 @@ from talkbooth.inference.store import Store
 from talkbooth.installer import keys, streams
 from talkbooth.installer.returns import archive, backups, collecting, merging
 from talkbooth.ranking import rank
-from talkbooth.study.analysis.review.attendance import list_sessions
+from talkbooth.study.analysis.attendance import list_sessions
+from talkbooth.study.analysis.reading.counting import read_study
 from talkbooth.study.analysis.standings import rank_study
-from talkbooth.study.analysis.study_votes import read_study
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.lifecycle import participants, protocol, withdrawal
 from talkbooth.study.lifecycle.study_folder import open_folder

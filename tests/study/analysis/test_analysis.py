@@ -6,9 +6,9 @@ import pytest
 from pytest import approx
 
 from talkbooth.ranking import elo
-from talkbooth.study.analysis import Attention, Trouble, analyse_study
-from talkbooth.study.analysis.standings import rank_study
-from talkbooth.study.analysis.study_votes import read_study
+from talkbooth.study.analysis.findings import Attention, Trouble
+from talkbooth.study.analysis.reading.counting import read_study
+from talkbooth.study.analysis.standings import analyse_study, rank_study
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.lifecycle import participants
 from talkbooth.study.record import events, study_log

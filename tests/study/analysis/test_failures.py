@@ -5,10 +5,9 @@ import dataclasses
 import pytest
 
 from talkbooth.inference.base.errors import ResponseError
-from talkbooth.study.analysis import analyse_study
-from talkbooth.study.analysis.benchmarks.results import results_of
+from talkbooth.study.analysis.benchmark_scores import results_of
 from talkbooth.study.analysis.failures import FailureRate
-from talkbooth.study.analysis.standings import rank_study, standings
+from talkbooth.study.analysis.standings import analyse_study, rank_study, standings
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import database, events, layout
 from talkbooth.study.reporting.result_tables import benchmarks

@@ -5,8 +5,10 @@ import pytest
 from scipy import special, stats
 
 from talkbooth.ranking import RankingError
-from talkbooth.ranking.power.assumptions import Population
-from talkbooth.study.analysis.power import Assumptions, SchedulePlan, needed, power_with, simulation
+from talkbooth.ranking.power import simulation
+from talkbooth.ranking.power.assumptions import Assumptions
+from talkbooth.ranking.power.search import needed, power_with
+from talkbooth.study.analysis.power import SchedulePlan
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.schedule import schedule, schedules
 from tests.study.fakes import write_items, write_study
@@ -17,33 +19,15 @@ def z_test_power(votes, win_rate):
     return stats.norm.cdf(special.logit(win_rate) * np.sqrt(votes * win_rate * (1 - win_rate)) - 1.96)
 
 
-@pytest.mark.parametrize("item", [False, True])
-def test_drawn_votes_have_the_win_rate_and_the_ties_that_were_asked_for(item):
-    population = Population(Assumptions(win_rate=0.7, taste=1.2, ties=0.3, item_spread=1), items=item)
-    size, random = 100_000, np.random.default_rng(0)
-
-    def draw(a, b):
-        columns = np.array([[a] * size, [b] * size, range(size), range(size) if item else [-1] * size])
-        return population.votes(random, np.array([1, -1, 0, 0]), columns)
-
-    votes = draw(1, 0)
-    assert np.mean(votes == "model_b") + np.mean(votes == "tie") / 2 == pytest.approx(0.7, abs=0.005)
-    assert np.mean(draw(2, 3) == "tie") == pytest.approx(0.3, abs=0.005)
-
-
 def test_equal_systems_are_told_apart_one_time_in_twenty_and_less_once_corrected():
-    found = power_with(
-        SchedulePlan.plain(3, 9), "rotating", Assumptions(win_rate=0.5, taste=1), 20, simulations=700
-    )
+    found = power_with(SchedulePlan.plain(3, 9), Assumptions(win_rate=0.5, taste=1), 20, simulations=700)
     assert found.planned.low < 0.05 < found.planned.high
     assert found.corrected.low < 0.05 / 3 < found.corrected.high
     assert found.corrected.value < found.planned.value
 
 
 def test_without_tastes_or_ties_the_number_needed_is_the_textbooks():
-    found = needed(
-        SchedulePlan.plain(2, 2), "rotating", Assumptions(taste=0, ties=0), simulations=400
-    ).corrected
+    found = needed(SchedulePlan.plain(2, 2), Assumptions(taste=0, ties=0), simulations=400).corrected
     textbook = next(people for people in itertools.count(1) if z_test_power(2 * people, 0.6) >= 0.8)
     assert found.low <= textbook <= found.high
     assert found.high < 1.4 * found.low
@@ -52,7 +36,10 @@ def test_without_tastes_or_ties_the_number_needed_is_the_textbooks():
 def test_with_strong_tastes_rotating_pairs_beat_one_pair_each():
     rotating, one_pair = (
         power_with(
-            SchedulePlan.plain(4, 12), design, Assumptions(win_rate=0.68, taste=1), 36, simulations=60
+            SchedulePlan.plain(4, 12).with_design(design),
+            Assumptions(win_rate=0.68, taste=1),
+            36,
+            simulations=60,
         ).corrected
         for design in ("rotating", "one_pair")
     )
@@ -69,7 +56,7 @@ def test_the_votes_ranked_are_those_that_the_studys_schedule_counts(tmp_path, mo
     study = write_study(tmp_path, systems=3, blocks=blocks, mode="text")
     calls, rank = [], simulation.rank
     monkeypatch.setattr(simulation, "rank", lambda *a, **k: calls.append((a, k)) or rank(*a, **k))
-    simulator = simulation.Simulator(SchedulePlan.of(study), "rotating", Assumptions(), 0)
+    simulator = simulation.Simulator(SchedulePlan.of(study), Assumptions(), 0)
     for people in (5, 8, 6):
         simulator.study(people)
 
@@ -89,15 +76,15 @@ def test_the_votes_ranked_are_those_that_the_studys_schedule_counts(tmp_path, mo
 
 def test_a_seed_decides_the_result():
     def run(seed):
-        return power_with(SchedulePlan.plain(2, 10), "rotating", Assumptions(), 20, simulations=50, seed=seed)
+        return power_with(SchedulePlan.plain(2, 10), Assumptions(), 20, simulations=50, seed=seed)
 
     assert run(1) == run(1) != run(2)
 
 
 def test_a_huge_difference_needs_the_fewest_people_and_a_tiny_one_more_than_are_tried():
     plan = SchedulePlan.plain(2, 40)
-    assert needed(plan, "rotating", Assumptions(win_rate=0.95, taste=0), simulations=50).corrected.value == 5
-    hopeless = needed(SchedulePlan.plain(2, 1), "rotating", Assumptions(win_rate=0.501))
+    assert needed(plan, Assumptions(win_rate=0.95, taste=0), simulations=50).corrected.value == 5
+    hopeless = needed(SchedulePlan.plain(2, 1), Assumptions(win_rate=0.501))
     assert (hopeless.corrected, hopeless.most_people) == (None, 2000)
 
 
@@ -111,15 +98,15 @@ def test_a_huge_difference_needs_the_fewest_people_and_a_tiny_one_more_than_are_
         (lambda: Assumptions(ties=1), "ties"),
         (lambda: SchedulePlan.plain(1, 10), "2 to 40 systems"),
         (lambda: SchedulePlan.plain(2, 0), "trials"),
-        (lambda: needed(SchedulePlan.plain(2, 5), "rotating", Assumptions(win_rate=0.5)), "no difference"),
+        (lambda: needed(SchedulePlan.plain(2, 5), Assumptions(win_rate=0.5)), "no difference"),
         (
-            lambda: needed(SchedulePlan.plain(2, 5), "rotating", Assumptions(taste=2, ties=0.8)),
+            lambda: needed(SchedulePlan.plain(2, 5), Assumptions(taste=2, ties=0.8)),
             "cannot tie more than",
         ),
-        (lambda: needed(SchedulePlan.plain(2, 5), "rotating", Assumptions(), 1), "power"),
-        (lambda: needed(SchedulePlan.plain(2, 5), "rotating", Assumptions(), simulations=3), "simulations"),
-        (lambda: needed(SchedulePlan.plain(2, 5), "rotating", Assumptions(), seed=-1), "seed"),
-        (lambda: power_with(SchedulePlan.plain(2, 5), "rotating", Assumptions(), 4), "from 5 to"),
+        (lambda: needed(SchedulePlan.plain(2, 5), Assumptions(), 1), "power"),
+        (lambda: needed(SchedulePlan.plain(2, 5), Assumptions(), simulations=3), "simulations"),
+        (lambda: needed(SchedulePlan.plain(2, 5), Assumptions(), seed=-1), "seed"),
+        (lambda: power_with(SchedulePlan.plain(2, 5), Assumptions(), 4), "from 5 to"),
     ],
 )
 def test_impossible_input_is_refused(attempt, words):

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from talkbooth.study.analysis.review.attendance import list_sessions
+from talkbooth.study.analysis.attendance import list_sessions
 from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.lifecycle import participants

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from talkbooth.inference.runtime.embedding import embed_texts
-from talkbooth.study.analysis.consent_scope import Scope
+from talkbooth.ranking import RankingError
+from talkbooth.study.analysis.reading.study_reader import Scope
 from talkbooth.study.analysis.themes import coding
 from talkbooth.study.analysis.themes.topics import AskedQuestion, find_topics, questions_in
 from talkbooth.study.base.errors import StudyError
@@ -89,7 +90,7 @@ def test_too_few_questions_or_too_many_topics_are_refused():
     asked = [AskedQuestion("P1", text, True, None, "a", "b", "tie") for text in COOKING + SPACE]
     with pytest.raises(StudyError, match="there are 5"):
         find_topics(asked[:5] * 9, by_letters)
-    with pytest.raises(StudyError, match="6 topics at most"):
+    with pytest.raises(RankingError, match="6 topics at most"):
         find_topics(asked, by_letters, count=7)
 
 

@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from talkbooth.study.analysis.benchmarks.results import results_of
+from talkbooth.study.analysis.benchmark_scores import results_of
 from talkbooth.study.evaluation.benchmarks.run import run_benchmarks, systems_config_of
 from talkbooth.study.evaluation.benchmarks.tasks import read_tasks
 from talkbooth.study.record import database

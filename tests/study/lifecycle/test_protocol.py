@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from talkbooth.inference.base.sound_files import wav_bytes
-from talkbooth.study.analysis.review.attendance import list_sessions
+from talkbooth.study.analysis.attendance import list_sessions
 from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study import load_study

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from talkbooth.desktop.errors import in_words
-from talkbooth.study.analysis.review.attendance import list_sessions
+from talkbooth.study.analysis.attendance import list_sessions
 from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.lifecycle import withdrawal
 from talkbooth.study.record import database, events, layout

@@ -4,8 +4,7 @@ import csv
 
 import pytest
 
-from talkbooth.study.analysis import analyse_study
-from talkbooth.study.analysis.standings import rank_study, standings
+from talkbooth.study.analysis.standings import analyse_study, rank_study, standings
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import events, layout
 from talkbooth.study.record.competitors import follow, labels_of

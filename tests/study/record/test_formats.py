@@ -14,9 +14,9 @@ import duckdb
 import pytest
 
 from talkbooth.inference.base.sound_files import read_sound
-from talkbooth.study.analysis.agreement.study import of_study
-from talkbooth.study.analysis.benchmarks.results import results_of
-from talkbooth.study.analysis.review.attendance import list_sessions
+from talkbooth.study.analysis.attendance import list_sessions
+from talkbooth.study.analysis.benchmark_scores import results_of
+from talkbooth.study.analysis.judge_agreement import of_study
 from talkbooth.study.analysis.standings import rank_study, standings
 from talkbooth.study.analysis.themes.coding import reasons_in
 from talkbooth.study.base.errors import StudyError

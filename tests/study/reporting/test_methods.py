@@ -2,8 +2,8 @@ import typing
 
 from pydantic import BaseModel
 
-from talkbooth.study.analysis import analyse_study
-from talkbooth.study.analysis.consent_scope import Scope
+from talkbooth.study.analysis.reading.study_reader import Scope
+from talkbooth.study.analysis.standings import analyse_study
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import database, events, layout

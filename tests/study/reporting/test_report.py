@@ -8,9 +8,8 @@ import pytest
 from matplotlib.figure import Figure as Canvas
 
 from talkbooth.ranking import rank
-from talkbooth.study.analysis import analyse_study
-from talkbooth.study.analysis.consent_scope import Scope
-from talkbooth.study.analysis.standings import rank_study
+from talkbooth.study.analysis.reading.study_reader import Scope
+from talkbooth.study.analysis.standings import analyse_study, rank_study
 from talkbooth.study.lifecycle import participants, protocol
 from talkbooth.study.record import database, events, study_log
 from talkbooth.study.reporting.document import Figure, ResultTable

@@ -13,7 +13,7 @@ Participant = Annotated[str, typer.Argument(help="A participant's id or withdraw
 
 def sessions(folder: StudyFolder, as_json: AsJson = False) -> None:
     """List who has taken part. This shows no standings."""
-    from talkbooth.study.analysis.review.attendance import list_sessions
+    from talkbooth.study.analysis.attendance import list_sessions
 
     rows = list_sessions(folder)
     if as_json:

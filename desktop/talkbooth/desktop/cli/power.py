@@ -11,7 +11,9 @@ from talkbooth.desktop.cli.terminal import out, print_json, print_table, showing
 from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
-    from talkbooth.study.analysis.power import Assumptions, Needed, Power, SchedulePlan
+    from talkbooth.ranking.power.assumptions import Assumptions
+    from talkbooth.ranking.power.search import Needed, Power
+    from talkbooth.study.analysis.power import SchedulePlan
 
 _NAMES = {"rotating": "Rotating pairs", "one_pair": "One pair each"}
 
@@ -53,7 +55,9 @@ def power(
     as_json: AsJson = False,
 ) -> None:
     """Estimate how many participants it takes to detect a win rate, by simulating the study."""
-    from talkbooth.study.analysis.power import DESIGNS, Assumptions, SchedulePlan, needed, power_with
+    from talkbooth.ranking.power.assumptions import Assumptions
+    from talkbooth.ranking.power.search import needed, power_with
+    from talkbooth.study.analysis.power import DESIGNS, SchedulePlan
     from talkbooth.study.lifecycle.study_folder import open_study
 
     assumptions = Assumptions(win_rate=win_rate, taste=taste, ties=ties, item_spread=item_spread)
@@ -71,9 +75,9 @@ def power(
             if results and plan.pairs == 1:
                 results[design] = results[DESIGNS[0]]
             elif participants is None:
-                results[design] = needed(plan, design, assumptions, target, **options)
+                results[design] = needed(plan.with_design(design), assumptions, target, **options)
             else:
-                results[design] = power_with(plan, design, assumptions, participants, **options)
+                results[design] = power_with(plan.with_design(design), assumptions, participants, **options)
 
     own = plan.settings.session.design if folder else None
     if as_json:
@@ -146,7 +150,7 @@ def _print_results(
 
 
 def _cells(result: "Needed | Power") -> tuple[str, ...]:
-    from talkbooth.study.analysis.power import Needed
+    from talkbooth.ranking.power.search import Needed
 
     if isinstance(result, Needed):
         return tuple(

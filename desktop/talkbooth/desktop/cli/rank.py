@@ -122,9 +122,9 @@ def rank(
     found = standings_of(votes, by=list(votes.labels), bootstrap=bootstrap or 0, seed=seed)
     ranking, ratings = found.ranking, found.ratings
     makers: dict[str, Callable[[], object]] = {
-        "elo": lambda: diagnostics.elo_ratings(votes),
+        "elo": votes.elo_ratings,
         "controlled": lambda: diagnostics.controlled(votes),
-        "transitivity": lambda: diagnostics.cycles(votes),
+        "transitivity": votes.cycles,
         "attention": lambda: votes.attention,
         "sensitivity": lambda: found.sensitivity,
     }
@@ -158,7 +158,7 @@ def _read(
             raise StudyError(
                 f"{source} is a study. Leave out the flags for a vote file's columns and labels."
             )
-        from talkbooth.study.analysis.study_votes import read_study
+        from talkbooth.study.analysis.reading.counting import read_study
 
         return read_study(folder, rehearsal=rehearsal, by=by, measures=measures)
     if source.is_file() and source.stat().st_size > _SLOW_BYTES:

@@ -7,7 +7,7 @@ from pathlib import Path
 from talkbooth.installer.returns.collecting import open_anyway
 from talkbooth.installer.station.wording import CHANGED
 from talkbooth.resources.errors import Cause
-from talkbooth.study.analysis.review.attendance import SessionRow, sessions_in
+from talkbooth.study.analysis.attendance import SessionRow, sessions_in
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.redaction import without_names
 from talkbooth.study.design.study import Study

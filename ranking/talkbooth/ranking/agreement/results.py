@@ -5,15 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from talkbooth.ranking import Effect, ModelScore
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """With its 95% interval."""
-
-    value: float
-    low: float
-    high: float
+from talkbooth.ranking.estimates import Estimate
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """Shares, kappa and rank correlations, with intervals that allow for participants and items."""
 
 import itertools
-import math
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
-from talkbooth.ranking.agreement.results import Band, Cell, Correlation, Estimate, Match, Share
+from talkbooth.ranking.agreement.results import Band, Cell, Correlation, Match, Share
+from talkbooth.ranking.arrays import Ints, numbered
+from talkbooth.ranking.estimates import NORMAL_REACH, Estimate, wilson
 
 # Each way says which cluster each case is in, such as its participant. None is a cluster of that case alone.
 Ways = Sequence[Sequence[Hashable] | None]
@@ -25,7 +26,7 @@ def share(hits: Sequence[bool], ways: Ways = ()) -> Share | None:
     if not hits:
         return None
     total, count = len(hits), sum(hits)
-    value, size, reach = count / total, float(total), float(ndtri(0.975))
+    value, size, reach = count / total, float(total), NORMAL_REACH
     codes = [_codes(way) for way in ways if way]
     codes = [each for each in codes if 1 < each.max() + 1 < total]
     if codes:
@@ -40,14 +41,6 @@ def share(hits: Sequence[bool], ways: Ways = ()) -> Share | None:
         )
         reach = float(stdtrit(max(clusters - 1, 1), 0.975))
     return Share(value, *wilson(value, size, reach), count, total)
-
-
-def wilson(value: float, size: float, reach: float) -> tuple[float, float]:
-    """The interval for a share in a sample of this size. `reach` is the quantile, such as 1.96."""
-    weight = reach**2 / size
-    middle, half = value + weight / 2, math.sqrt(weight * value * (1 - value) + weight**2 / 4)
-    low, high = (middle - half) / (1 + weight), (middle + half) / (1 + weight)
-    return max(0.0, min(low, value)), min(1.0, max(high, value))
 
 
 def among(ways: Ways, rows: Sequence[int]) -> Ways:
@@ -77,7 +70,7 @@ def match(human: Sequence[str], judge: Sequence[str], ways: Ways = ()) -> Match 
     )
 
 
-def correlation(one: Mapping[str, float], other: Mapping[str, float]) -> Correlation | None:
+def rank_correlation(one: Mapping[str, float], other: Mapping[str, float]) -> Correlation | None:
     """Over the systems in both. None for fewer than three, or if either puts them all level."""
     from scipy.stats import kendalltau, spearmanr
 
@@ -113,12 +106,11 @@ def bands(gaps: Sequence[float], agreed: Sequence[bool], ways: Ways = ()) -> tup
     return tuple(found)
 
 
-def _codes(way: Sequence[Hashable]) -> np.ndarray:
-    seen: dict[Hashable, int] = {}
-    return np.array([seen.setdefault(object() if name is None else name, len(seen)) for name in way])
+def _codes(way: Sequence[Hashable]) -> Ints:
+    return numbered(object() if name is None else name for name in way)
 
 
-def _jackknife(hits: Sequence[bool], codes: np.ndarray) -> float:
+def _jackknife(hits: Sequence[bool], codes: Ints) -> float:
     sums, sizes = np.bincount(codes, np.array(hits, float)), np.bincount(codes)
     without = (sums.sum() - sums) / (sizes.sum() - sizes)
     return float((len(sizes) - 1) * np.mean(np.square(without - sums.sum() / sizes.sum())))

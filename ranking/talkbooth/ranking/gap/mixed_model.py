@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.optimize import minimize_scalar
 from scipy.sparse.csgraph import connected_components
 
-from talkbooth.ranking.scores import Floats, Ints
+from talkbooth.ranking.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

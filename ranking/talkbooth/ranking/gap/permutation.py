@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from talkbooth.ranking.arrays import Floats, Ints
+from talkbooth.ranking.estimates import ALPHA
 from talkbooth.ranking.gap.mixed_model import MixedModel
-from talkbooth.ranking.scores import Floats, Ints
 
-ALPHA = 0.05
 # Every order of up to seven systems is tried. Beyond, this many are drawn.
 _MOST_ORDERS = 10_000
 

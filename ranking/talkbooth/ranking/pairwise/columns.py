@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from talkbooth.ranking.pairwise.results import RankingError
-from talkbooth.ranking.pairwise.vote_counts import Floats, Ints, VoteCounts
+from talkbooth.ranking.arrays import Floats, Ints
+from talkbooth.ranking.errors import RankingError
+from talkbooth.ranking.pairwise.vote_counts import VoteCounts
 
 MAX_MODELS = 500
 MAX_COUNT = 10**9

@@ -12,10 +12,11 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order
 from scipy.special import betainc, stdtr
 
+from talkbooth.ranking.arrays import Floats, Ints
 from talkbooth.ranking.pairwise import wording
 from talkbooth.ranking.pairwise.columns import Column, count_votes
 from talkbooth.ranking.pairwise.results import Cycle, Transitivity
-from talkbooth.ranking.pairwise.vote_counts import Floats, Ints, VoteCounts, crossed, how_many, total
+from talkbooth.ranking.pairwise.vote_counts import VoteCounts, crossed, how_many, total
 
 _MOST_CYCLES = 10
 

@@ -3,8 +3,9 @@
 import math
 from numbers import Real
 
+from talkbooth.ranking.errors import RankingError
 from talkbooth.ranking.pairwise.columns import Column, count_votes
-from talkbooth.ranking.pairwise.results import EloRating, RankingError
+from talkbooth.ranking.pairwise.results import EloRating
 
 
 def elo(

@@ -9,23 +9,17 @@ from numbers import Integral
 import numpy as np
 from scipy.special import ndtri, softmax, stdtrit
 
+from talkbooth.ranking.arrays import Flags, Floats, Ints
+from talkbooth.ranking.errors import RankingError
+from talkbooth.ranking.estimates import ALPHA
 from talkbooth.ranking.pairwise import wording
 from talkbooth.ranking.pairwise.columns import Column, count_votes
 from talkbooth.ranking.pairwise.model.bootstrap import resampled
 from talkbooth.ranking.pairwise.model.fit import Fit, distinct_controls, fit
 from talkbooth.ranking.pairwise.model.variance import Errors, errors
-from talkbooth.ranking.pairwise.results import (
-    Bootstrap,
-    Difference,
-    Effect,
-    ModelScore,
-    Pair,
-    Ranking,
-    RankingError,
-)
-from talkbooth.ranking.pairwise.vote_counts import ENOUGH, Flags, Floats, Ints, VoteCounts, how_many
+from talkbooth.ranking.pairwise.results import Bootstrap, Difference, Effect, ModelScore, Pair, Ranking
+from talkbooth.ranking.pairwise.vote_counts import ENOUGH, VoteCounts, how_many
 
-_ALPHA = 0.05
 # Below this the t multiplier passes 3, and the reader is told why an interval is so wide.
 _FEW_DF = 3.0
 _FEWEST_ROUNDS, _MOST_ROUNDS = 100, 100_000
@@ -51,7 +45,7 @@ class _Group:
     def reach(self) -> Floats:
         """Half the width of each parameter's 95% interval."""
         size = len(self.fit.parameters)
-        return self.errors.se[:size] * _multiplier(self.errors.df[:size], _ALPHA)
+        return self.errors.se[:size] * _multiplier(self.errors.df[:size], ALPHA)
 
 
 def rank(
@@ -224,7 +218,7 @@ def _differences(group: _Group, comparisons: int) -> list[Difference]:
     chosen = (contrast + contrast.T)[first, second]
     se, df = group.errors.se[chosen], group.errors.df[chosen]
     gap = parameters[first] - parameters[second]
-    reach = se * _multiplier(df, _ALPHA / comparisons)
+    reach = se * _multiplier(df, ALPHA / comparisons)
     columns = (column.tolist() for column in (first, second, gap, se, df, reach))
     return [
         Difference(

@@ -3,10 +3,6 @@
 from dataclasses import dataclass
 
 
-class RankingError(ValueError):
-    """The votes cannot be ranked as they were given."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class ModelScore:
     """One model's Bradley-Terry coefficient in natural-log units, with its 95% interval.

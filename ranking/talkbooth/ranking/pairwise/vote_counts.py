@@ -6,13 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
-Flags = NDArray[np.bool_]
+from talkbooth.ranking.arrays import Flags, Floats, Ints
 
 # With fewer participants or items than this, how much they differ cannot usefully be estimated.
 ENOUGH = 5

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from talkbooth.ranking.pairwise.results import Cycle, Difference, ModelScore
 from talkbooth.ranking.pairwise.vote_counts import ENOUGH, VoteCounts, how_many
-
-_MOST_NAMED = 6
+from talkbooth.ranking.wording import MOST_NAMED, listed, some
 
 NO_LOOP = "The pairs that met form no loop, so these votes could not show a cycle."
 
@@ -13,15 +12,15 @@ NO_LOOP = "The pairs that met form no loop, so these votes could not show a cycl
 def left_out(self_votes: int, unranked: Sequence[str]) -> list[str]:
     warnings = []
     if self_votes:
-        warnings.append(f"Left out {_some(self_votes, 'vote')} in which a model was compared with itself.")
+        warnings.append(f"Left out {some(self_votes, 'vote')} in which a model was compared with itself.")
     if unranked:
-        warnings.append(f"Not ranked, for want of a vote against another model: {_listed(unranked)}.")
+        warnings.append(f"Not ranked, for want of a vote against another model: {listed(unranked)}.")
     return warnings
 
 
 def never_met(groups: Sequence[Sequence[str]]) -> str:
-    shown = "; ".join(_listed(names) for names in groups[:_MOST_NAMED])
-    more = "; and others" if len(groups) > _MOST_NAMED else ""
+    shown = "; ".join(listed(names) for names in groups[:MOST_NAMED])
+    more = "; and others" if len(groups) > MOST_NAMED else ""
     return (
         f"The models form {len(groups)} groups that never met ({shown}{more}). "
         "Scores cannot be compared across groups; votes between them would join them."
@@ -33,7 +32,7 @@ def fallbacks(tally: VoteCounts, parts: Sequence[VoteCounts]) -> list[str]:
     warnings: list[str] = []
     for lacking in (_few_participants, _few_items) if parts else ():
         whole = lacking(tally, "The votes")
-        found = [whole] if whole else [lacking(part, f"The votes on {_listed(part.names)}") for part in parts]
+        found = [whole] if whole else [lacking(part, f"The votes on {listed(part.names)}") for part in parts]
         warnings += filter(None, found)
     return warnings
 
@@ -59,21 +58,21 @@ def _few_items(part: VoteCounts, votes: str) -> str | None:
     if part.item is None or not part.shares_items or "item" in part.clusters:
         return None
     return (
-        f"{votes} are about {_some(how_many(part.item), 'item')}, so the result describes the same items only. "
+        f"{votes} are about {some(how_many(part.item), 'item')}, so the result describes the same items only. "
         f"Saying anything about other questions takes at least {ENOUGH} items."
     )
 
 
 def rests_on_few(names: Sequence[str], ways: Sequence[str]) -> str:
     return (
-        f"The scoring of {_listed(names)} depends heavily on very few {' or '.join(way + 's' for way in ways)}, "
+        f"The scoring of {listed(names)} depends heavily on very few {' or '.join(way + 's' for way in ways)}, "
         "and the intervals are widened to match. Votes from more of them would narrow the intervals."
     )
 
 
 def confounded(controls: Sequence[str], names: Sequence[str]) -> str:
     return (
-        f"No effect of {_listed(controls, 'or')} can be measured for {_listed(names)}: it never varies, "
+        f"No effect of {listed(controls, 'or')} can be measured for {listed(names)}: it never varies, "
         "or follows entirely from which models met and the other controls. It is not controlled for."
     )
 
@@ -105,7 +104,7 @@ def no_maximum(models: Sequence[ModelScore], *, controlled: bool) -> str:
     unbeaten = [model.name for model in provisional if not model.losses and not model.ties]
     winless = [model.name for model in provisional if not model.wins and not model.ties]
     causes = [
-        f"{_listed(names)} never {verb}" for names, verb in ((unbeaten, "lost"), (winless, "won")) if names
+        f"{listed(names)} never {verb}" for names, verb in ((unbeaten, "lost"), (winless, "won")) if names
     ]
     other = (
         "some votes are foretold exactly"
@@ -115,7 +114,7 @@ def no_maximum(models: Sequence[ModelScore], *, controlled: bool) -> str:
     cause = "; ".join(causes) or other
     return (
         f"The votes put no limit on some gaps ({cause}), so the likelihood has no finite maximum. "
-        f"A bias-reduced fit stands in for {_listed([model.name for model in provisional])}: "
+        f"A bias-reduced fit stands in for {listed([model.name for model in provisional])}: "
         "it is provisional, and the true gaps may be larger than the intervals show."
     )
 
@@ -143,11 +142,11 @@ def verdict(
         )
 
     if not clear:
-        which = _listed(sorted(model.name for model in models)) if len(models) == 2 else "these models"
-        source = f" from {_some(participants, 'participant')}" if participants else ""
+        which = listed(sorted(model.name for model in models)) if len(models) == 2 else "these models"
+        source = f" from {some(participants, 'participant')}" if participants else ""
         return (
             f"There are too few votes to tell {which} apart. They cannot be separated: "
-            f"with {_some(votes, 'vote')}{source}, any gap seen so far could be chance."
+            f"with {some(votes, 'vote')}{source}, any gap seen so far could be chance."
         )
 
     scope = ""
@@ -158,7 +157,7 @@ def verdict(
     if rivals:
         return (
             f"There are too few votes to tell which is best: {leader} cannot be separated from "
-            f"{_listed(rivals, 'or')}. So far, {_pairs_apart(clear, differences, scope)}."
+            f"{listed(rivals, 'or')}. So far, {_pairs_apart(clear, differences, scope)}."
         )
     if len(models) == 2:
         return f"{leader} is preferred to {models[1].name}{scope}, by more than chance would explain."
@@ -175,14 +174,4 @@ def _pairs_apart(clear: Sequence[Difference], pairs: Sequence[Difference], scope
     surest = max(clear, key=lambda pair: round(pair.low, 9))
     example = f"{surest.first} is preferred to {surest.second}{scope}"
     lead = "" if len(clear) == 1 else "for example, "
-    return f"{len(clear):,} of {_some(len(pairs), 'pair')} can be told apart ({lead}{example})"
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _listed(names: Sequence[str], joint: str = "and") -> str:
-    if len(names) > _MOST_NAMED:
-        names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} others"]
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {joint} {names[-1]}"
+    return f"{len(clear):,} of {some(len(pairs), 'pair')} can be told apart ({lead}{example})"

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 
-from talkbooth.ranking.pairwise.results import RankingError
-
-Floats = NDArray[np.float64]
+from talkbooth.ranking.arrays import Floats, Ints
+from talkbooth.ranking.errors import RankingError
 
 WIDEST_SPREAD = 3.0
 _NODES = special.ndtri((np.arange(4000) + 0.5) / 4000)
@@ -69,12 +68,7 @@ class Population:
             )
         self._tying = assumptions.ties / room
 
-    def votes(
-        self,
-        random: np.random.Generator,
-        level: NDArray[np.intp],
-        columns: NDArray[np.intp],
-    ) -> NDArray[np.str_]:
+    def votes(self, random: np.random.Generator, level: Ints, columns: Ints) -> NDArray[np.str_]:
         """`level` is 1, 0 or -1 for each system. `columns` are both systems, the person, and the item or -1."""
         a, b, person, item = columns
         tastes = random.normal(0, self.assumptions.taste, (person.max() + 1, len(level)))

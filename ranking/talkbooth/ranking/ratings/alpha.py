@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 
 from talkbooth.ranking.ratings.results import Reliability
+from talkbooth.ranking.wording import some
 
 
 def reliability(answers: Iterable[tuple[Hashable, Hashable, int]]) -> Reliability:
@@ -22,7 +23,7 @@ def reliability(answers: Iterable[tuple[Hashable, Hashable, int]]) -> Reliabilit
     pooled = Counter(value for unit in shared for value in unit.values())
     same = sum(n * (n - 1) / (unit.total() - 1) for unit in units for n in unit.values()) / pooled.total()
     raters = len({rater for unit in shared for rater in unit})
-    basis = f"{len(units):,} question{'s' * (len(units) > 1)} about a response that two or more answered"
+    basis = f"{some(len(units), 'question')} about a response that two or more answered"
     alpha, summary = None, f"Every answer was the same on the {basis}, so Krippendorff's alpha is undefined."
     if len(pooled) > 1:
         alpha = 1 - sum(map(_disagreement, units)) / _disagreement(pooled)

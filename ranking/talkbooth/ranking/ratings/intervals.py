@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
+from talkbooth.ranking.arrays import Floats, Ints
+from talkbooth.ranking.estimates import wilson
 
 
 @dataclass(frozen=True)
@@ -55,10 +54,7 @@ def mean_interval(sample: SystemMean) -> tuple[float, float, float]:
     """The error, and Wilson's interval at the sample size that this error implies, so that it stays in range."""
     se, quantile = _error([sample], 0.05)
     mean = sample.mean
-    pull = (quantile * se) ** 2 / max(mean * (1 - mean), sample.least)
-    centre, half = mean + pull / 2, math.sqrt(pull * mean * (1 - mean) + pull**2 / 4)
-    low, high = (centre - half) / (1 + pull), (centre + half) / (1 + pull)
-    return se, min(max(low, 0), mean), max(min(high, 1), mean)
+    return se, *wilson(mean, max(mean * (1 - mean), sample.least) / se**2, quantile)
 
 
 def gap_interval(first: SystemMean, second: SystemMean, comparisons: int) -> tuple[float, float, float]:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from talkbooth.ranking.arrays import numbered
 from talkbooth.ranking.ratings.alpha import reliability
-from talkbooth.ranking.ratings.intervals import Ints, Jackknife, SystemMean, gap_interval, mean_interval
+from talkbooth.ranking.ratings.intervals import Jackknife, SystemMean, gap_interval, mean_interval
 from talkbooth.ranking.ratings.results import Mean, MeanDifference, RatingScores
+from talkbooth.ranking.wording import MOST_NAMED
 
 _FEW = 5
-# With more pairs told apart than this, the verdict counts them.
-_MOST_NAMED = 6
 
 
 class RatedValue(NamedTuple):
@@ -52,13 +52,13 @@ def _score(measure: Measure, comparisons: int) -> RatingScores:
     span = top - bottom
     values = np.array([answer.value for answer in answers], np.int64) - bottom
     steps = span if measure.points else 1
-    raters, trials = _codes(x.rater for x in answers), _codes(x.trial for x in answers)
-    items = _codes((x.item, x.trial if x.item is None else None) for x in answers)
+    raters, trials = numbered(x.rater for x in answers), numbered(x.trial for x in answers)
+    items = numbered((x.item, x.trial if x.item is None else None) for x in answers)
     offered = {"participant": raters} | ({"item": items} if any(x.item is not None for x in answers) else {})
     ways = {name: codes for name, codes in offered.items() if codes.max() > 0}
-    cells = _codes(zip(raters.tolist(), items.tolist(), strict=True)) if len(ways) == 2 else None
+    cells = numbered(zip(raters.tolist(), items.tolist(), strict=True)) if len(ways) == 2 else None
 
-    systems, names = _codes(x.system for x in answers), dict.fromkeys(x.system for x in answers)
+    systems, names = numbered(x.system for x in answers), dict.fromkeys(x.system for x in answers)
     rows = {name: np.flatnonzero(systems == code) for code, name in enumerate(names)}
     exact = {name: Fraction(int(values[own].sum()), len(own) * steps) for name, own in rows.items()}
     means, samples, people = [], {}, {name: set(raters[own].tolist()) for name, own in rows.items()}
@@ -120,12 +120,6 @@ def _score(measure: Measure, comparisons: int) -> RatingScores:
     )
 
 
-def _codes(labels: Iterable[Hashable]) -> Ints:
-    """Numbers from 0, in the order of first appearance."""
-    seen: dict[Hashable, int] = {}
-    return np.array([seen.setdefault(label, len(seen)) for label in labels], np.intp)
-
-
 def _scaled(value: float | None, span: int, bottom: int = 0) -> float | None:
     return None if value is None else float(bottom + span * value)
 
@@ -137,12 +131,10 @@ def _verdict(means: Sequence[Mean], gaps: Sequence[MeanDifference], raters: int)
     if not found:
         who = f"{means[0].name} and {means[1].name}" if len(gaps) == 1 else "The systems"
         return f"{who} cannot be separated."
-    if len(found) > _MOST_NAMED:
+    if len(found) > MOST_NAMED:
         ahead = sum(gap.first == means[0].name for gap in found) == len(means) - 1
-        said = (
-            f"{means[0].name} is above all the others. " * ahead
-            + f"Pairs told apart: {len(found):,} of {len(gaps):,}."
-        )
+        said = f"{means[0].name} is above all the others. " if ahead else ""
+        said += f"Pairs told apart: {len(found):,} of {len(gaps):,}."
     else:
         leads = itertools.groupby(found, lambda gap: gap.first)
         said = (
@@ -153,7 +145,7 @@ def _verdict(means: Sequence[Mean], gaps: Sequence[MeanDifference], raters: int)
         said += f" {rest.first} and {rest.second} cannot be separated."
     elif len(found) < len(gaps):
         said += " The other pairs cannot be separated."
-    return "For this one rater, " * (raters == 1) + said
+    return f"For this one rater, {said}" if raters == 1 else said
 
 
 def _warnings(means: Sequence[Mean], raters: int, *, one_item: bool) -> Iterable[str]:

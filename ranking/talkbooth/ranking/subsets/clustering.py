@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.cluster import KMeans
 
-from talkbooth.ranking.scores import Floats
+from talkbooth.ranking.arrays import Floats
 from talkbooth.ranking.subsets.training import ItemSelection, Training
 
 
@@ -32,6 +31,8 @@ def _clustered(
     blocks: Sequence[Floats | None], training: Training, sizes: Sequence[int], random: np.random.Generator
 ) -> list[ItemSelection]:
     """Each block counts equally, however many columns it has."""
+    from sklearn.cluster import KMeans
+
     points = np.hstack([x / (np.sqrt(x.var(axis=0).sum()) or 1) for x in blocks if x is not None])
     distinct, which = np.unique(points.round(6), axis=0, return_inverse=True)
     mass, seed = np.bincount(which, training.share), int(random.integers(2**31))

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from talkbooth.ranking.scores import Floats
+from talkbooth.ranking.arrays import Floats
 from talkbooth.ranking.subsets.training import ItemSelection, Training
 
 _MOST_FACTORS = 100

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from talkbooth.ranking.scores import Ints
+from talkbooth.ranking.arrays import Ints
 from talkbooth.ranking.subsets import clustering
 from talkbooth.ranking.subsets.factor import by_factors
 from talkbooth.ranking.subsets.response_theory import by_information

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from talkbooth.ranking.scores import Floats
+from talkbooth.ranking.arrays import Floats
 from talkbooth.ranking.subsets.training import ItemSelection, Training
 
 _ROUNDS = 15

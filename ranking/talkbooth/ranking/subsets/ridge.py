@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.linear_model import RidgeCV
 
-from talkbooth.ranking.scores import Floats, Ints, correlation
+from talkbooth.ranking.arrays import Floats, Ints, correlation
+from talkbooth.ranking.progress import Progress
 from talkbooth.ranking.subsets.training import Estimator
-from talkbooth.ranking.subsets.validation import Progress, SubsetProblem
+from talkbooth.ranking.subsets.validation import SubsetProblem
 
 # Times a system's mean squared distance from the others, so that the scores' unit does not matter.
 _PENALTIES = np.logspace(-3, 3, 13)
@@ -39,8 +39,23 @@ class Skill:
     guess_error: float
 
 
+@dataclass(frozen=True)
+class Predicted:
+    name: str
+    people: float
+    held_out: float
+
+
+@dataclass(frozen=True)
+class Prediction:
+    skill: Skill
+    models: tuple[Predicted, ...]
+
+
 def fit_ridge(chosen: Estimator, values: Floats, liking: Floats) -> Ridge:
     """The penalty is the one that does best with each of these systems left out."""
+    from sklearn.linear_model import RidgeCV
+
     features = np.nan_to_num(chosen.deviations(values))
     model = RidgeCV(alphas=_PENALTIES * (features.var(axis=0).sum() or 1)).fit(features, liking)
     return Ridge(float(model.intercept_), model.coef_, float(model.alpha_))

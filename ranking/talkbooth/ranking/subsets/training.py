@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from talkbooth.ranking.scores import Floats, Ints, mean_of_known
+from talkbooth.ranking.arrays import Floats, Ints, mean_of_known
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """How well each method does on systems that it has not seen."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from talkbooth.ranking.scores import Floats, Ints, correlation
+from talkbooth.ranking.arrays import Floats, Ints, correlation
+from talkbooth.ranking.progress import Progress
 from talkbooth.ranking.subsets.methods import BY_LOT, METHODS
 from talkbooth.ranking.subsets.training import Embeddings, Estimator, Training, estimator, prepare
 
@@ -14,10 +15,6 @@ FEWEST_SYSTEMS = 4
 # From here on, a third of the systems is enough for a correlation of its own.
 ENOUGH_TO_SPLIT = 24
 _DRAWS = 20
-
-# Told what is being done, and how many steps of how many are done.
-Progress = Callable[[str, int, int], None]
-"""Takes what is being done, how much of it is done, and the total."""
 
 
 @dataclass(frozen=True)

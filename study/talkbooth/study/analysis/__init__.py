@@ -1,28 +1,4 @@
-"""What votes come to, from a study or a file: the ranking, and the checks on it."""
+"""From a study's record or an imported file to findings. The statistics themselves are in `talkbooth.ranking`.
 
-from talkbooth.study.analysis.diagnostics import EFFECT_UNITS, ELO_NOTE
-from talkbooth.study.analysis.findings import (
-    Analysis,
-    Attention,
-    LeftOut,
-    RankedPart,
-    Ratings,
-    Sensitivity,
-    Split,
-    Trouble,
-)
-from talkbooth.study.analysis.whole import analyse_study
-
-__all__ = [
-    "EFFECT_UNITS",
-    "ELO_NOTE",
-    "Analysis",
-    "Attention",
-    "LeftOut",
-    "RankedPart",
-    "Ratings",
-    "Sensitivity",
-    "Split",
-    "Trouble",
-    "analyse_study",
-]
+`reading` opens a study and `importers` reads other tools' files. Both give `Votes`, and `standings` ranks those.
+"""

@@ -1,14 +1,10 @@
 """The results of an analysis. `talkbooth rank --json` prints these fields: add, never rename."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from talkbooth.ranking import EloRating, Ranking, Transitivity
+from talkbooth.ranking import Ranking
+from talkbooth.ranking.ratings.results import RatingScores, RubricScores
 from talkbooth.study.analysis.failures import FailureRate, Lead
-from talkbooth.study.analysis.ratings import RatingScores, RubricScores
-
-if TYPE_CHECKING:
-    from talkbooth.study.analysis.votes import Votes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,18 +132,3 @@ class Standings:
     @property
     def notes(self) -> tuple[str, ...]:
         return self.ranking.warnings[len(self.cautions) :]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Analysis(Standings):
-    """Everything about one study's votes and ratings. `controlled` holds position, length and latency equal."""
-
-    votes: "Votes"
-    simulated: bool
-    elo: tuple[EloRating, ...]
-    controlled: WeighedRanking
-    transitivity: Transitivity
-    splits: tuple[Split, ...]
-    attention: tuple[Attention, ...]
-    left_out: tuple[LeftOut, ...]
-    troubles: tuple[Trouble, ...]

@@ -2,13 +2,31 @@
 
 import dataclasses
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from talkbooth.ranking import EloRating, Transitivity
 from talkbooth.study.analysis import diagnostics
 from talkbooth.study.analysis.failures import failure_caution
-from talkbooth.study.analysis.findings import Standings, WeighedRanking
-from talkbooth.study.analysis.study_votes import read_study
+from talkbooth.study.analysis.findings import Attention, LeftOut, Split, Standings, Trouble, WeighedRanking
+from talkbooth.study.analysis.labels import telling
+from talkbooth.study.analysis.reading.counting import read_study
 from talkbooth.study.analysis.votes import Votes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis(Standings):
+    """Everything about one study's votes and ratings. `controlled` holds position, length and latency equal."""
+
+    votes: Votes
+    simulated: bool
+    elo: tuple[EloRating, ...]
+    controlled: WeighedRanking
+    transitivity: Transitivity
+    splits: tuple[Split, ...]
+    attention: tuple[Attention, ...]
+    left_out: tuple[LeftOut, ...]
+    troubles: tuple[Trouble, ...]
 
 
 def standings_of(votes: Votes, *, by: Sequence[str] = (), bootstrap: int = 0, seed: int = 0) -> Standings:
@@ -21,7 +39,7 @@ def standings_of(votes: Votes, *, by: Sequence[str] = (), bootstrap: int = 0, se
     ]
     # For a file, which may have hundreds of models, this test is made only on request.
     if votes.losses is not None and len(ranking.models) > 2:
-        test = diagnostics.cycles(votes)
+        test = votes.cycles()
         found += [test.verdict] if any(cycle.significant for cycle in test.cycles) else []
     notes = [each for each in votes.warnings if each not in votes.cautions]
     cautions = [*found, *(each for each in ranking.warnings if each not in notes)]
@@ -41,3 +59,21 @@ def standings(folder: Path, *, rehearsal: bool = False) -> Standings:
 
 def rank_study(folder: Path, *, rehearsal: bool = False) -> WeighedRanking:
     return standings(folder, rehearsal=rehearsal).ranking
+
+
+def analyse_study(folder: Path, *, rehearsal: bool = False, bootstrap: int = 0, seed: int = 0) -> Analysis:
+    """Analyse the real votes and ratings, which is logged once as unblinding, or else the simulated ones."""
+    votes = read_study(folder, rehearsal=rehearsal, by=None)
+    by = telling(votes.rated.labels) if votes.rated else ()
+    return Analysis(
+        **vars(standings_of(votes, by=by, bootstrap=bootstrap, seed=seed)),
+        votes=votes,
+        simulated=votes.simulated,
+        elo=votes.elo_ratings(),
+        controlled=diagnostics.controlled(votes),
+        transitivity=votes.cycles(),
+        splits=tuple(diagnostics.split(votes, by) for by in telling(votes.all_labels)),
+        attention=votes.attention,
+        left_out=votes.left_out,
+        troubles=votes.troubles,
+    )

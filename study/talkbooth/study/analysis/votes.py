@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
-from talkbooth.ranking import Ranking, RankingError, rank
+from talkbooth.ranking import Ranking, RankingError
+from talkbooth.ranking.pairwise.vote_table import Columns, Sides
+from talkbooth.study.analysis.counted_ratings import CountedRatings
 from talkbooth.study.analysis.failures import leads_of, rates_of, weighed
 from talkbooth.study.analysis.findings import Attention, LeftOut, Trouble, WeighedRanking
 from talkbooth.study.analysis.labels import Values, having, parts
-from talkbooth.study.analysis.study_ratings import CountedRatings
 from talkbooth.study.base.errors import StudyError
 
 LEFT_OUT = {
@@ -26,50 +26,6 @@ LEFT_OUT = {
 }
 # Trials that were left out by rule because the blind may have slipped.
 FLAGS = ("named_itself", "identity_question")
-
-T = TypeVar("T")
-# A value for side A and for side B of each vote. None where it is unknown.
-Sides = tuple[Sequence[float | None], Sequence[float | None]]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Columns:
-    """The arguments of `talkbooth.ranking.rank`."""
-
-    model_a: Sequence[str]
-    model_b: Sequence[str]
-    winner: Sequence[str]
-    participant: Sequence[str] | None = None
-    item: Sequence[str | None] | None = None
-    count: Sequence[int] | None = None
-
-    def rows(self, chosen: Sequence[int]) -> "Columns":
-        def pick(column: Sequence[T]) -> list[T]:
-            return list(map(column.__getitem__, chosen))
-
-        return Columns(
-            model_a=pick(self.model_a),
-            model_b=pick(self.model_b),
-            winner=pick(self.winner),
-            participant=self.participant and pick(self.participant),
-            item=self.item and pick(self.item),
-            count=self.count and pick(self.count),
-        )
-
-    def ranking(
-        self, *, controls: Mapping[str, Sequence[float]] | None = None, bootstrap: int = 0, seed: int = 0
-    ) -> Ranking:
-        return rank(
-            self.model_a,
-            self.model_b,
-            self.winner,
-            participant=self.participant,
-            item=self.item,
-            count=self.count,
-            controls=controls,
-            bootstrap=bootstrap,
-            seed=seed,
-        )
 
 
 @dataclass(frozen=True, kw_only=True)

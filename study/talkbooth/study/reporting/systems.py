@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from talkbooth.study.analysis.consent_scope import Scope
+from talkbooth.study.analysis.reading.study_reader import Scope
 from talkbooth.study.record.derived import Period, read_periods
 
 

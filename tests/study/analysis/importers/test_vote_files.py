@@ -222,11 +222,9 @@ def test_counts_split_by_a_column_and_have_no_elo(read):
         ("a9", 3, 6),
         ("a10", 3, 4),
     ]
-    assert diagnostics.elo_ratings(votes) == ()
+    assert votes.elo_ratings() == ()
 
 
 def test_a_column_for_each_outcome_keeps_the_order_of_votes(read):
     flags = read("model_a,model_b,winner_model_a,winner_model_b,winner_tie / x,y,0,1,0 / x,y,1,0,0")
-    assert diagnostics.elo_ratings(flags) == diagnostics.elo_ratings(
-        read("left,right,winner / x,y,y / x,y,x")
-    )
+    assert flags.elo_ratings() == read("left,right,winner / x,y,y / x,y,x").elo_ratings()

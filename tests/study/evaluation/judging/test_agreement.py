@@ -11,7 +11,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from talkbooth.ranking.agreement import statistics
 from talkbooth.ranking.agreement.results import as_document
-from talkbooth.study.analysis.agreement.study import of_study
+from talkbooth.study.analysis.judge_agreement import of_study
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.lifecycle import participants
 from talkbooth.study.record import events, study_log

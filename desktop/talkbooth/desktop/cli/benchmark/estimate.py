@@ -22,8 +22,8 @@ def estimate(
     systems_in_columns: options.SystemsInColumns = False,
 ) -> None:
     """Estimate systems' full scores, and people's preference, from their scores on a subset."""
-    from talkbooth.study.analysis.benchmarks.subset import file as subsets
     from talkbooth.study.analysis.importers.scores import Filters, read_scores
+    from talkbooth.study.analysis.subsets import file as subsets
     from talkbooth.study.reporting.result_tables import subsets as described
 
     subset = subsets.read_subset(file)

@@ -48,7 +48,7 @@ def gap(
     by_name: options.ByName = False,
 ) -> None:
     """Measure how well each benchmark, and all together, predict people's votes."""
-    from talkbooth.study.analysis.benchmarks.gap.analysis import measure_gap
+    from talkbooth.study.analysis.gap import measure_gap
     from talkbooth.study.analysis.importers.scores import Filters, read_benchmarks
     from talkbooth.study.reporting.result_tables.gap import findings
 

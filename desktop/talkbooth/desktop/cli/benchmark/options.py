@@ -72,6 +72,6 @@ def votes_from(source: Path, context: typer.Context) -> "Votes":
         return votes
     if choices != ColumnOptions():
         raise StudyError(f"{source} is a study. Leave out the flags for a vote file's columns and labels.")
-    from talkbooth.study.analysis.study_votes import read_study
+    from talkbooth.study.analysis.reading.counting import read_study
 
     return read_study(folder, rehearsal=rehearsal)

@@ -55,10 +55,10 @@ def run(
 ) -> None:
     """Score a study's systems on item sets. It resumes, and a failed item is missing, never zero."""
     from talkbooth.inference.store import Store
-    from talkbooth.study.analysis.benchmarks import results as summary
-    from talkbooth.study.analysis.benchmarks.subset.file import estimate, items_among, read_subset
+    from talkbooth.study.analysis import benchmark_scores as summary
     from talkbooth.study.analysis.importers.scores.score_tables import scores_of
     from talkbooth.study.analysis.importers.scores.study_scores import study_grid
+    from talkbooth.study.analysis.subsets.file import estimate, items_among, read_subset
     from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study
     from talkbooth.study.lifecycle.study_folder import open_study
     from talkbooth.study.record import database

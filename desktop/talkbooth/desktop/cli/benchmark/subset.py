@@ -13,7 +13,7 @@ from talkbooth.desktop.cli.terminal import confirm, err, print_json, printable, 
 from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
-    from talkbooth.study.analysis.benchmarks.subset.choosing import SubsetOutcome
+    from talkbooth.study.analysis.subsets.choosing import SubsetOutcome
 
 _METHODS = (
     "factor, random, balanced, variance, difficulty, irt, anchors; with --item-set: text, acoustic, combined."
@@ -71,8 +71,6 @@ def subset(
     by_name: options.ByName = False,
 ) -> None:
     """Choose N items and weights that estimate the full score, and test them on held-out systems."""
-    from talkbooth.study.analysis.benchmarks.subset.choosing import SubsetRequest, choose_subset
-    from talkbooth.study.analysis.benchmarks.subset.file import write_subset
     from talkbooth.study.analysis.importers.scores import (
         Filters,
         from_rated,
@@ -80,6 +78,8 @@ def subset(
         from_votes,
         read_scores,
     )
+    from talkbooth.study.analysis.subsets.choosing import SubsetRequest, choose_subset
+    from talkbooth.study.analysis.subsets.file import write_subset
     from talkbooth.study.reporting.result_tables.subsets import findings
 
     if votes and ratings:
@@ -124,7 +124,7 @@ def subset(
 
 
 def _may_write(file: Path, yes: bool) -> bool:
-    from talkbooth.study.analysis.benchmarks.subset.file import read_subset
+    from talkbooth.study.analysis.subsets.file import read_subset
 
     if file.is_dir() or not file.parent.is_dir():
         raise StudyError(f"{file} cannot be written. Give --out a file's name, in a folder that exists.")

@@ -50,9 +50,9 @@ def agreement(
 ) -> None:
     """Show how far a judge agrees with people, how biased both are, and whether arena and rubric agree."""
     from talkbooth.ranking.agreement.results import as_document
-    from talkbooth.study.analysis.agreement.study import of_study
     from talkbooth.study.analysis.importers.agreement import of_file
     from talkbooth.study.analysis.importers.votes import ColumnOptions
+    from talkbooth.study.analysis.judge_agreement import of_study
     from talkbooth.study.design.study_file import FILE_NAME
     from talkbooth.study.reporting.result_tables.agreement import findings
 

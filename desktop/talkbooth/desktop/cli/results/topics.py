@@ -23,8 +23,8 @@ def topics(
 ) -> None:
     """Sort the questions into topics, with shares, examples and a ranking for each."""
     from talkbooth.inference.runtime.embedding import embed_texts
-    from talkbooth.study.analysis.consent_scope import Scope
-    from talkbooth.study.analysis.study_votes import log_unblinding
+    from talkbooth.study.analysis.reading.counting import log_unblinding
+    from talkbooth.study.analysis.reading.study_reader import Scope
     from talkbooth.study.analysis.themes.topics import embedder_for, find_topics, questions_in
     from talkbooth.study.evaluation.judging.cases import is_only_rehearsed
     from talkbooth.study.lifecycle.study_folder import open_folder

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 from talkbooth.desktop.window.widgets.banner import Banner
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, figure, label, row, scrolling
 from talkbooth.desktop.window.widgets.table import TableView
-from talkbooth.study.analysis.review.attendance import SessionRow
+from talkbooth.study.analysis.attendance import SessionRow
 from talkbooth.study.design.texts import Texts
 
 # These work even when no station can be read.

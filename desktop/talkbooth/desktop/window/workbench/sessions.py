@@ -13,7 +13,7 @@ from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
 from talkbooth.desktop.window.workbench.wording import with_remedies
 from talkbooth.inference.store import Store
 from talkbooth.resources.progress import Progress
-from talkbooth.study.analysis.review.attendance import Attendance, SessionRow, attendance
+from talkbooth.study.analysis.attendance import Attendance, SessionRow, attendance
 from talkbooth.study.checks import check
 from talkbooth.study.design.texts import Texts
 from talkbooth.study.lifecycle import participants, withdrawal

@@ -7,12 +7,13 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
+from talkbooth.ranking.arrays import Flags, Floats, Ints
+from talkbooth.ranking.errors import RankingError
 from talkbooth.ranking.pairwise.model.design import Design
 from talkbooth.ranking.pairwise.model.fit import Fit
 from talkbooth.ranking.pairwise.model.sandwich import contrasts
 from talkbooth.ranking.pairwise.model.variance import Errors
-from talkbooth.ranking.pairwise.results import RankingError
-from talkbooth.ranking.pairwise.vote_counts import Flags, Floats, Ints, VoteCounts, crossed, how_many
+from talkbooth.ranking.pairwise.vote_counts import VoteCounts, crossed, how_many
 
 # The most numbers held in one array.
 _BATCH = 200_000

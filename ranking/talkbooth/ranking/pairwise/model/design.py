@@ -10,7 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from talkbooth.ranking.pairwise.vote_counts import Floats, Ints, VoteCounts, total
+from talkbooth.ranking.arrays import Floats, Ints
+from talkbooth.ranking.pairwise.vote_counts import VoteCounts, total
 
 
 @dataclass(frozen=True)

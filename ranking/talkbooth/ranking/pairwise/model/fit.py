@@ -7,9 +7,10 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, log_expit
 
+from talkbooth.ranking.arrays import Flags, Floats
+from talkbooth.ranking.errors import RankingError
 from talkbooth.ranking.pairwise.model.design import Design
-from talkbooth.ranking.pairwise.results import RankingError
-from talkbooth.ranking.pairwise.vote_counts import Flags, Floats, VoteCounts
+from talkbooth.ranking.pairwise.vote_counts import VoteCounts
 
 _MAX_STEPS = 1000
 _LONGEST_STEP = 4.0

@@ -14,8 +14,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
+from talkbooth.ranking.arrays import Flags, Floats, Ints
 from talkbooth.ranking.pairwise.model.design import Design
-from talkbooth.ranking.pairwise.vote_counts import Flags, Floats, Ints, VoteCounts, how_many, total
+from talkbooth.ranking.pairwise.vote_counts import VoteCounts, how_many, total
 
 # Among more than _CROWD clusters, those with less leverage than _LIGHT skip the CR2 adjustment.
 _CROWD = 100

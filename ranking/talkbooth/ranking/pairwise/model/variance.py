@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from talkbooth.ranking.arrays import Floats
 from talkbooth.ranking.pairwise.model.fit import Fit, diluted
 from talkbooth.ranking.pairwise.model.sandwich import Linearised, contrasts, cr1, cr2
-from talkbooth.ranking.pairwise.vote_counts import Floats, VoteCounts, crossed, how_many
+from talkbooth.ranking.pairwise.vote_counts import VoteCounts, crossed, how_many
 
 # A clustered error is never taken to be less than this share of the error for independent votes.
 FLOOR = 2 / 3

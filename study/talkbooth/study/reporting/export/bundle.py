@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from talkbooth.resources.progress import Progress, no_progress
-from talkbooth.study.analysis.consent_scope import Scope
+from talkbooth.study.analysis.reading.study_reader import Scope
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.wording import listed, some
 from talkbooth.study.lifecycle.study_folder import open_folder

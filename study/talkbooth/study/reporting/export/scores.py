@@ -3,11 +3,11 @@
 import dataclasses
 from pathlib import Path
 
-from talkbooth.study.analysis.consent_scope import Scope
-from talkbooth.study.analysis.ratings import RatingScores
-from talkbooth.study.analysis.study_ratings import CountedRatings
-from talkbooth.study.analysis.study_record import read_record
-from talkbooth.study.analysis.study_votes import rated_of
+from talkbooth.ranking.ratings.results import RatingScores
+from talkbooth.study.analysis.counted_ratings import CountedRatings
+from talkbooth.study.analysis.reading.counting import rated_of
+from talkbooth.study.analysis.reading.rows import read_record
+from talkbooth.study.analysis.reading.study_reader import Scope
 from talkbooth.study.reporting.export.tables import Column, ExportTable
 
 _MEASURE = (

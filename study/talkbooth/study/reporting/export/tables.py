@@ -6,7 +6,7 @@ People's programs read these: add columns and tables, and never remove or rename
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from talkbooth.study.analysis.consent_scope import Scope
+from talkbooth.study.analysis.reading.study_reader import Scope
 from talkbooth.study.design.settings import RECOGNITION
 from talkbooth.study.reporting.systems import recorded_systems
 

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.runtime.embedding import embed_texts
+from talkbooth.ranking import RankingError
 from talkbooth.resources.progress import Progress, no_progress
-from talkbooth.study.analysis import analyse_study
-from talkbooth.study.analysis.consent_scope import Scope
+from talkbooth.study.analysis.reading.study_reader import Scope
+from talkbooth.study.analysis.standings import analyse_study
 from talkbooth.study.analysis.themes.topics import (
     FEWEST_QUESTIONS,
     Topics,
@@ -107,7 +108,7 @@ def _topics(folder: Path, scope: Scope) -> tuple[Topics | None, list[str]]:
         return None, []
     try:
         return find_topics(questions, functools.partial(embed_texts, model=embedder_for(folder))), []
-    except (ModelError, StudyError) as error:
+    except (ModelError, RankingError) as error:
         return None, [f"The report has no topics. {' '.join(str(error).splitlines())}"]
 
 

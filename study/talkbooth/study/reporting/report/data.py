@@ -6,13 +6,13 @@ from datetime import date
 
 from talkbooth.ranking.agreement.results import Agreement
 from talkbooth.ranking.scores import ItemScores
-from talkbooth.study.analysis import Analysis, LeftOut
-from talkbooth.study.analysis.agreement.study import in_record
-from talkbooth.study.analysis.benchmarks.results import Result, results_of
-from talkbooth.study.analysis.consent_scope import Scope
-from talkbooth.study.analysis.findings import TrialsLeftOut
+from talkbooth.study.analysis.benchmark_scores import Result, results_of
+from talkbooth.study.analysis.findings import LeftOut, TrialsLeftOut
 from talkbooth.study.analysis.importers.scores.score_tables import scores_of
 from talkbooth.study.analysis.importers.scores.study_scores import study_grid
+from talkbooth.study.analysis.judge_agreement import in_record
+from talkbooth.study.analysis.reading.study_reader import Scope
+from talkbooth.study.analysis.standings import Analysis
 from talkbooth.study.analysis.themes.topics import Topics
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.record.derived import Period, read_periods

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from talkbooth.ranking.agreement.results import Agreement, Band, Estimate, Rater
+from talkbooth.ranking.agreement.results import Agreement, Band, Rater
+from talkbooth.ranking.estimates import Estimate
 from talkbooth.study.base.wording import interval, number, some
 from talkbooth.study.reporting.document import Cells, Paragraph, ResultTable, Shown, cautions, table
 from talkbooth.study.reporting.result_tables import cells

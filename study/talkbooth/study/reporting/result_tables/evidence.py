@@ -4,12 +4,12 @@ import functools
 
 from talkbooth.inference.runtime.embedding import embed_texts
 from talkbooth.resources.progress import Progress
-from talkbooth.study.analysis.agreement.study import in_record
-from talkbooth.study.analysis.benchmarks import results as benchmark_results
-from talkbooth.study.analysis.consent_scope import Scope
-from talkbooth.study.analysis.review.results import Results
+from talkbooth.study.analysis import benchmark_scores as benchmark_results
+from talkbooth.study.analysis.judge_agreement import in_record
+from talkbooth.study.analysis.reading.study_reader import Scope
 from talkbooth.study.analysis.themes import coding
 from talkbooth.study.analysis.themes.topics import Embed, embedder_for, find_topics, questions_in
+from talkbooth.study.analysis.trial_list import Results
 from talkbooth.study.design.codebook import open_codebook
 from talkbooth.study.record import database
 from talkbooth.study.reporting.document import Paragraph, Shown

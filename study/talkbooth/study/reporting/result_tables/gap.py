@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from talkbooth.study.analysis.benchmarks.gap.findings import Component, Gap, Test
+from talkbooth.ranking.gap.results import Component, Test
+from talkbooth.study.analysis.gap import Gap
 from talkbooth.study.base.wording import interval, number, some
 from talkbooth.study.reporting.document import Cells, Paragraph, Shown, cautions, table
 from talkbooth.study.reporting.result_tables.cells import figure, percent

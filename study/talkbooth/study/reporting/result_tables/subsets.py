@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from talkbooth.study.analysis.benchmarks.subset.choosing import Prediction, SubsetOutcome
-from talkbooth.study.analysis.benchmarks.subset.file import Subset, SubsetEstimate
+from talkbooth.ranking.subsets.ridge import Prediction
+from talkbooth.study.analysis.subsets.choosing import SubsetOutcome
+from talkbooth.study.analysis.subsets.file import Subset, SubsetEstimate
 from talkbooth.study.base.wording import number, some
 from talkbooth.study.reporting.document import (
     SIMULATED,

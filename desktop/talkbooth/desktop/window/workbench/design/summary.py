@@ -18,8 +18,10 @@ from talkbooth.desktop.window.widgets.plain import (
     spin_box,
 )
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
+from talkbooth.ranking.power.assumptions import Assumptions
+from talkbooth.ranking.power.search import Needed, needed
 from talkbooth.resources.progress import Progress
-from talkbooth.study.analysis.power import Assumptions, Needed, SchedulePlan, needed
+from talkbooth.study.analysis.power import SchedulePlan
 from talkbooth.study.authoring.drafts import Assessment, DraftProblem
 from talkbooth.study.authoring.length import session_minutes
 from talkbooth.study.checks.check import blinding_risks
@@ -111,7 +113,7 @@ class Summary(QFrame):
         assert study
 
         def job(progress: Progress) -> Needed:
-            return needed(SchedulePlan.of(study), study.settings.session.design, assumed, progress=progress)
+            return needed(SchedulePlan.of(study), assumed, progress=progress)
 
         def show(found: Needed) -> None:
             if self._study is None or _sized(self._study) != _sized(study):

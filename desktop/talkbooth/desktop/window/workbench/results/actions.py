@@ -7,7 +7,7 @@ from talkbooth.desktop.window.widgets.plain import checkbox, combo_box, label
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.inference.store import Store
 from talkbooth.resources.progress import Progress
-from talkbooth.study.analysis.review.results import Results
+from talkbooth.study.analysis.trial_list import Results
 from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study, usual_tasks
 from talkbooth.study.evaluation.judging.judge import candidates
 from talkbooth.study.evaluation.judging.pipeline import JudgeRequest, JudgingSummary, judge_study

@@ -22,8 +22,8 @@ from talkbooth.desktop.window.widgets.plain import (
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.desktop.window.workbench.sound import PageSound
 from talkbooth.study.analysis.labels import Place
-from talkbooth.study.analysis.review.results import Results, Trial
-from talkbooth.study.analysis.review.trials import Said, code_reason, correct, read_trial
+from talkbooth.study.analysis.trial_detail import Said, code_reason, correct, read_trial
+from talkbooth.study.analysis.trial_list import Results, Trial
 from talkbooth.study.analysis.votes import LEFT_OUT
 from talkbooth.study.base.wording import capital
 from talkbooth.study.design.codebook import Codebook, read_codebook

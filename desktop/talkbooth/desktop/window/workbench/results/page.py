@@ -13,7 +13,7 @@ from talkbooth.desktop.window.workbench.results import actions
 from talkbooth.desktop.window.workbench.results.matrix import MatrixView
 from talkbooth.desktop.window.workbench.results.trials import TrialsTab
 from talkbooth.study.analysis.findings import Standings
-from talkbooth.study.analysis.review.results import Results, Trial, read_results, unblind
+from talkbooth.study.analysis.trial_list import Results, Trial, read_results, unblind
 from talkbooth.study.reporting.document import Paragraph, Shown, sentences
 from talkbooth.study.reporting.result_tables import evidence, ranking, ratings
 

@@ -9,7 +9,7 @@ from talkbooth.desktop.window.widgets.plain import boxed, button, column, label,
 from talkbooth.desktop.window.widgets.table import TableView
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.desktop.window.workbench.results.detail import TrialDetail, outcome_of
-from talkbooth.study.analysis.review.results import Results, Trial
+from talkbooth.study.analysis.trial_list import Results, Trial
 
 
 class TrialsTab(QFrame):

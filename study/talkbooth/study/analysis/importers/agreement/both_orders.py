@@ -5,11 +5,10 @@ from collections import defaultdict, deque
 from pathlib import Path
 
 from talkbooth.ranking import RankingError
-from talkbooth.ranking.agreement import statistics
+from talkbooth.ranking.agreement import statistics, verdicts
 from talkbooth.ranking.agreement.results import Agreement, Rater
-from talkbooth.study.analysis.agreement import verdicts
+from talkbooth.ranking.pairwise.vote_table import Columns
 from talkbooth.study.analysis.importers.votes import ColumnOptions, read_votes
-from talkbooth.study.analysis.votes import Columns
 from talkbooth.study.base.errors import StudyError
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from talkbooth.ranking.agreement import statistics
 from talkbooth.ranking.agreement.results import Agreement, Likeness, Protocols
-from talkbooth.study.analysis.benchmarks.numbers import is_score, read_numbers
+from talkbooth.study.analysis.importers.numbers import is_score, read_numbers
 from talkbooth.study.analysis.importers.votes.labels import name_key
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables import Table, is_summary, normalise
@@ -51,14 +51,18 @@ def read(table: Table, columns: Sequence[str]) -> Agreement:
             if alone := sorted(arena.keys() ^ rubric.keys()):
                 warnings.append(f"{who} has only one of the two scores for: {', '.join(alone)}.")
             if gaps := statistics.systems_by_gap(arena, rubric):
-                correlation = statistics.correlation(arena, rubric)
+                correlation = statistics.rank_correlation(arena, rubric)
                 protocols.append(Protocols(evaluator=who, score=name, correlation=correlation, by_gap=gaps))
     likenesses = [
         Likeness(who, protocol, name, found)
         for who in evaluators[1:] * len(people)
         for protocol in ("arena", "rubric")
         for name in names
-        if (found := statistics.correlation(*(scores.get((x, protocol, name), {}) for x in (people[0], who))))
+        if (
+            found := statistics.rank_correlation(
+                *(scores.get((x, protocol, name), {}) for x in (people[0], who))
+            )
+        )
     ]
     if not protocols and not likenesses:
         raise StudyError(

@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Sequence
 
 from talkbooth.ranking import RankingError
-from talkbooth.ranking.agreement import statistics
+from talkbooth.ranking.agreement import statistics, verdicts
 from talkbooth.ranking.agreement.results import Agreement, Likeness, Rater
-from talkbooth.study.analysis.agreement import verdicts
+from talkbooth.ranking.pairwise.vote_table import Columns, Sides
 from talkbooth.study.analysis.importers.votes import ColumnOptions
 from talkbooth.study.analysis.importers.votes.cells import NOTHING
 from talkbooth.study.analysis.importers.votes.labels import name_key, read_label
@@ -20,7 +20,6 @@ from talkbooth.study.analysis.importers.votes.layout import (
 )
 from talkbooth.study.analysis.importers.votes.measures import read_measures
 from talkbooth.study.analysis.importers.votes.votes import rows_with_models, simulated_rows
-from talkbooth.study.analysis.votes import Columns, Sides
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables import Table
 
@@ -102,7 +101,7 @@ def read(
         votes = Columns(model_a=a, model_b=b, winner=ours, participant=voters, item=what)
         people = _ranked(table, people, votes, lengths)
         model = _ranked(table, model, dataclasses.replace(votes, winner=theirs), lengths)
-        alike = statistics.correlation(*(verdicts.comparable(each.scores) for each in (people, model)))
+        alike = statistics.rank_correlation(*(verdicts.comparable(each.scores) for each in (people, model)))
     return Agreement(
         simulated=simulated,
         people=people,

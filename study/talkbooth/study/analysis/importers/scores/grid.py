@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from talkbooth.ranking.scores import Floats
-from talkbooth.study.analysis.benchmarks.numbers import is_gap, is_score, read_numbers
+from talkbooth.ranking.arrays import Floats
+from talkbooth.study.analysis.importers.numbers import is_gap, is_score, read_numbers
 from talkbooth.study.analysis.importers.votes.labels import name_key
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.names import listed

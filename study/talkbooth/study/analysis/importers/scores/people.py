@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from talkbooth.ranking import ModelScore, Ranking
-from talkbooth.ranking.scores import mean_of_known
-from talkbooth.study.analysis.benchmarks.numbers import read_numbers
+from talkbooth.ranking.arrays import mean_of_known
+from talkbooth.study.analysis.importers.numbers import read_numbers
 from talkbooth.study.analysis.importers.scores import grid
 from talkbooth.study.analysis.votes import Votes
 from talkbooth.study.base.errors import StudyError

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from talkbooth.study.analysis.benchmarks.numbers import is_score
+from talkbooth.study.analysis.importers.numbers import is_score
 from talkbooth.study.analysis.importers.scores import grid
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.names import bare, listed

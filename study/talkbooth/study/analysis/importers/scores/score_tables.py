@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from talkbooth.ranking.scores import Benchmarks, Floats, ItemScores, ScoredItem
-from talkbooth.study.analysis.benchmarks.results import results_of
+from talkbooth.ranking.arrays import Floats
+from talkbooth.ranking.scores import Benchmarks, ItemScores, ScoredItem
+from talkbooth.study.analysis.benchmark_scores import results_of
 from talkbooth.study.analysis.importers.scores.grid import (
     MOST_SYSTEMS,
     Filters,

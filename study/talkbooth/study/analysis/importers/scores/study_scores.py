@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 
-from talkbooth.study.analysis.benchmarks.results import Result
+from talkbooth.study.analysis.benchmark_scores import Result
 from talkbooth.study.analysis.importers.scores.grid import Grid, GridColumn
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.names import listed

@@ -7,6 +7,7 @@ from itertools import chain, compress
 from pathlib import Path
 from typing import TypeVar
 
+from talkbooth.ranking.pairwise.vote_table import Columns
 from talkbooth.study.analysis.findings import Attention
 from talkbooth.study.analysis.importers.votes.cells import NOTHING, check_models, read_counts
 from talkbooth.study.analysis.importers.votes.labels import name_key, read_winners
@@ -19,7 +20,7 @@ from talkbooth.study.analysis.importers.votes.layout import (
 )
 from talkbooth.study.analysis.importers.votes.matrix import read_matrix
 from talkbooth.study.analysis.importers.votes.measures import read_measures
-from talkbooth.study.analysis.votes import FLAGS, Columns, Variant, Votes, account_for
+from talkbooth.study.analysis.votes import FLAGS, Variant, Votes, account_for
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables import MissingColumnsError, Table, normalise, read_table, split_tags
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from talkbooth.ranking.subsets.validation import FEWEST_SYSTEMS
-from talkbooth.study.analysis.benchmarks.gap.analysis import measure_gap
-from talkbooth.study.analysis.benchmarks.results import GROUPS, Result
-from talkbooth.study.analysis.benchmarks.subset.choosing import SubsetRequest, choose_subset
+from talkbooth.study.analysis.benchmark_scores import GROUPS, Result
+from talkbooth.study.analysis.gap import measure_gap
 from talkbooth.study.analysis.importers.scores import from_rated, from_votes
+from talkbooth.study.analysis.subsets.choosing import SubsetRequest, choose_subset
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.wording import capital, slug
 from talkbooth.study.reporting.document import Block, Figure, Paragraph

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from talkbooth.study.analysis import Trouble
+from talkbooth.study.analysis.findings import Trouble
 from talkbooth.study.base.wording import some
 from talkbooth.study.reporting.document import Block, Figure, Paragraph, ResultTable
 from talkbooth.study.reporting.report import charts

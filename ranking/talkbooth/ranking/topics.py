@@ -1,0 +1,45 @@
+"""Clusters among the vectors of texts, and the words that tell the clusters apart."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from talkbooth.ranking.arrays import Floats, Ints
+from talkbooth.ranking.errors import RankingError
+
+_MOST_TOPICS = 10
+_TEXTS_PER_TOPIC = 3
+_MOST_COMPARED = 2000
+
+
+def best_clusters(vectors: Floats, count: int | None, seed: int) -> tuple[float, Ints]:
+    """The silhouette and each row's cluster, by k-means with this `count`, or else the one that parts them best."""
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import silhouette_score
+
+    # Texts that differ only in case get one vector.
+    most = len(np.unique(vectors.round(6), axis=0)) - 1
+    if most < (count or 2):
+        raise RankingError(
+            f"These questions allow {most} topics at most.{' Lower --count.' if most > 1 else ''}"
+        )
+    sizes = [count] if count else range(2, min(_MOST_TOPICS, len(vectors) // _TEXTS_PER_TOPIC, most) + 1)
+    sample = _MOST_COMPARED if len(vectors) > _MOST_COMPARED else None
+    fits = (KMeans(size, n_init=10, random_state=seed).fit_predict(vectors) for size in sizes)
+    scored = (
+        (float(silhouette_score(vectors, fit, metric="cosine", sample_size=sample, random_state=seed)), fit)
+        for fit in fits
+    )
+    return max(scored, key=lambda each: each[0])
+
+
+def telling_words(documents: Sequence[str], most: int) -> list[tuple[str, ...]]:
+    """For each document, the words that are common in it and rare in the others."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    counter = CountVectorizer(stop_words="english", token_pattern=r"\b[^\W\d_]{3,}\b")
+    if not any(map(counter.build_analyzer(), documents)):
+        return [()] * len(documents)
+    counts = counter.fit_transform(documents).toarray()
+    weights, words = counts**2 / counts.sum(axis=0), counter.get_feature_names_out()
+    return [tuple(str(words[x]) for x in np.argsort(-row, kind="stable")[:most] if row[x]) for row in weights]

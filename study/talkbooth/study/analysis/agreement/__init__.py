@@ -1,1 +1,0 @@
-"""How far a judge can be trusted: against people, against itself in the other order, and arena against rubric."""

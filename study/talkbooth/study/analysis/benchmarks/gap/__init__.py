@@ -1,1 +1,0 @@
-"""How far static benchmarks are from what people prefer."""

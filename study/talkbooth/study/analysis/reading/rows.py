@@ -1,0 +1,245 @@
+"""All that a study's findings are made from, as rows. Reading it logs nothing, and its names can be coded."""
+
+import dataclasses
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+
+from talkbooth.study.analysis import cautions
+from talkbooth.study.analysis.counted_ratings import Lapse, Rating
+from talkbooth.study.analysis.findings import Trouble
+from talkbooth.study.analysis.labels import Labeller, Place
+from talkbooth.study.record.derived import Period, read_periods
+from talkbooth.study.record.ingest import damage
+
+# A station's clock cannot be trusted with the order.
+_SESSIONS = """
+SELECT session, participant, simulated, site, excluded, station, sequence FROM sessions
+ORDER BY station NULLS FIRST, sequence, started_at
+"""
+_VOTES = """
+SELECT session, trial, block, item, task, dimension, scenario, capability, turn,
+    attempt, model_a, model_b, winner, left_out, question, reason_text
+FROM votes WHERE simulated = $simulated ORDER BY voted_at, session, trial, attempt
+"""
+_VOID = "SELECT writer, trial, attempt FROM internal.events WHERE type = 'voided'"
+# How long a free conversation ran is an outcome, so only an item's turns are a label.
+_RATINGS = """
+SELECT session, trial, block, item, task, dimension, scenario, capability,
+    if(item IS NULL, NULL, if(turn > 1, '1 to ' || turn, '1')),
+    attempt, system, question, level, text, value, top, left_out, said
+FROM ratings LEFT JOIN (
+    SELECT session, trial, md5(string_agg(concat(text, audio), '|' ORDER BY attempt)) AS said
+    FROM internal.replies WHERE stored AND status != 'void' GROUP BY ALL
+) USING (session, trial)
+WHERE simulated = $simulated ORDER BY rated_at, session, trial
+"""
+# Length is in characters, since many scripts do not mark words.
+_MEASURES = "SELECT session, trial, attempt, side, length, latency FROM internal.judged_responses"
+_FAILURES = "SELECT session, trial, attempt, competitor, cause FROM failures"
+# Stored responses that took more than one try. A run in which a system answered nothing tells only of an outage.
+_RETRIED = """
+WITH tries AS (
+    SELECT writer, type, data ->> 'key' AS key, coalesce(data ->> '$.response.system', data ->> 'system') AS system,
+        data ->> '$.response.fingerprint' AS fingerprint, (data ->> '$.response.seed')::BIGINT AS seed
+    FROM internal.events WHERE type IN ('generated', 'not_generated')
+), made AS (FROM tries WHERE type = 'generated')
+SELECT session, trial, attempt, competitor, seed FROM responses SEMI JOIN (
+    FROM made WHERE key IN (SELECT key FROM tries SEMI JOIN made USING (writer, system) WHERE type = 'not_generated')
+) USING (fingerprint, seed)
+"""
+_TRIALS = """
+SELECT session, trial, block, item, task, model_a, model_b FROM internal.assignments
+ANTI JOIN (FROM internal.exclusions WHERE excluded) USING (session, trial)
+WHERE NOT practice AND system_a IS DISTINCT FROM system_b ORDER BY session, trial
+"""
+# A stored response was cut once, however many people heard it.
+_CUT = "SELECT DISTINCT session, competitor, reply FROM internal.replies WHERE cut"
+_SIMULATED = """
+SELECT count(*) FILTER (type = 'voted'), count(*) FILTER (type = 'rated') FROM internal.events
+WHERE writer IN (SELECT session FROM sessions WHERE simulated)
+"""
+
+
+class SessionFacts(NamedTuple):
+    participant: str
+    simulated: bool
+    site: str | None
+    excluded: bool
+    station: str | None
+    sequence: int | None
+
+
+class Vote(NamedTuple):
+    """`ballot` tells a trial's votes apart: it counts those before this one that stand."""
+
+    place: Place
+    attempt: int
+    model_a: str
+    model_b: str
+    winner: str
+    left_out: str | None
+    question: str | None = None
+    reason: str | None = None
+    ballot: int = 0
+    void: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyRecord:
+    """The real sessions with their pilots, or the simulated ones. `sessions` has all, in the order that they ran.
+
+    `measures` are each side's length and latency by session, trial, attempt and side. `simulated_rows` counts the
+    study's simulated votes and ratings. While `coded`, only `periods` and `labeller` hold a system's name.
+    """
+
+    folder: Path
+    simulated: bool
+    sessions: Mapping[str, SessionFacts]
+    periods: Sequence[Period]
+    labeller: Labeller
+    votes: Sequence[Vote]
+    ratings: Sequence[Rating]
+    lapses: Sequence[Lapse]
+    troubles: Sequence[Trouble]
+    measures: Mapping[tuple[str, int, int, str], tuple[int | None, float | None]]
+    damage: Sequence[str]
+    early_looks: int
+    simulated_rows: tuple[int, int]
+    coded: bool = False
+
+    @property
+    def systems(self) -> set[str]:
+        """Those that are yet to have a trial too."""
+        planned = (label for period in self.periods for label in period.labels.values())
+        voted = (name for vote in self.votes for name in (vote.model_a, vote.model_b))
+        return {*planned, *voted, *(each.system for each in self.ratings)}
+
+    def with_codes(self, code: Mapping[str, str]) -> "StudyRecord":
+        def coded(names: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(code[name] for name in names)
+
+        return dataclasses.replace(
+            self,
+            coded=True,
+            votes=[x._replace(model_a=code[x.model_a], model_b=code[x.model_b]) for x in self.votes],
+            ratings=[x._replace(system=code[x.system]) for x in self.ratings],
+            lapses=[
+                x._replace(systems=coded(x.systems), first=coded(x.first), failed=coded(x.failed))
+                for x in self.lapses
+            ],
+            troubles=[dataclasses.replace(x, system=code[x.system]) for x in self.troubles],
+        )
+
+
+def read_record(
+    db: duckdb.DuckDBPyConnection, folder: Path, *, simulated: bool | None, measures: bool = False
+) -> StudyRecord:
+    """With `simulated` None, the real sessions unless there are only simulated ones."""
+    sessions = {row[0]: SessionFacts(*row[1:]) for row in db.execute(_SESSIONS).fetchall()}
+    simulated = {each.simulated for each in sessions.values()} == {True} if simulated is None else simulated
+    kinds, kind = read_periods(db), {"simulated": simulated}
+    periods = kinds["rehearsal" if simulated else "real"]
+    ran_under = {session: x for own in kinds.values() for x in own for session in x.sessions}
+    answers = db.execute("SELECT session, question, answer FROM answers").fetchall()
+    labeller = Labeller(
+        folder,
+        {session: x.setup.settings for session, x in ran_under.items()},
+        {x[:2]: x[2] for x in answers},
+    )
+
+    def place(row: Sequence[Any]) -> Place:
+        return dataclasses.replace(
+            Place(*row), site=sessions[row[0]].site, amendment=ran_under[row[0]].amendment
+        )
+
+    def if_any(event: str, query: str, *parameters: object) -> list[Any]:
+        """Most studies have no row for most of these queries, which are slow to find that out."""
+        found = db.execute("SELECT 1 FROM internal.events WHERE type = ? LIMIT 1", [event]).fetchall()
+        return db.execute(query, *parameters).fetchall() if found else []
+
+    rows = [Vote(place(row[:9]), *row[9:]) for row in if_any("voted", _VOTES, kind)]
+    votes = _in_order(rows, set(db.execute(_VOID).fetchall()), sessions)
+    own = {session for period in periods for session in period.sessions}
+    failures = [row for row in if_any("voided", _FAILURES) if row[0] in own]
+    retried = [row for row in if_any("not_generated", _RETRIED) if row[0] in own]
+    trials = db.execute(_TRIALS).fetchall() if failures or retried else []
+    counted = {row[:2]: (place(row[:5]), row[5:]) for row in trials if not sessions[row[0]].excluded}
+    cut = {row[1:] for row in if_any("responded", _CUT) if row[0] in own}
+    ((simulated_votes, simulated_ratings),) = db.execute(_SIMULATED).fetchall()
+    return StudyRecord(
+        folder=folder,
+        simulated=simulated,
+        sessions=sessions,
+        periods=periods,
+        labeller=labeller,
+        votes=votes,
+        ratings=[Rating(place(row[:9]), *row[9:]) for row in if_any("rated", _RATINGS, kind)],
+        lapses=list(_lapses([row[:4] for row in (*failures, *retried)], counted, votes, labeller)),
+        troubles=_troubles(failures, retried, cut),
+        measures={row[:4]: row[4:] for row in if_any("voted", _MEASURES)} if measures else {},
+        damage=damage(db),
+        early_looks=0 if simulated else sum(cautions.early_looks(db)),
+        simulated_rows=(simulated_votes, simulated_ratings),
+    )
+
+
+def _in_order(votes: list[Vote], void: set[Any], sessions: Mapping[str, SessionFacts]) -> list[Vote]:
+    """Each with its ballot, and with the turns that it judged as its turn."""
+    standing, whole = Counter[tuple[str, int]](), {}
+    for vote in sorted(votes, key=lambda each: each.attempt):
+        trial, turn = (vote.place.session, vote.place.trial), int(vote.place.turn or 1)
+        judged = f"1 to {turn}" if turn > standing[trial] + 1 else str(turn)
+        is_void = (*trial, vote.attempt) in void
+        place = dataclasses.replace(vote.place, turn=judged)
+        whole[*trial, vote.attempt] = vote._replace(place=place, ballot=standing[trial], void=is_void)
+        standing[trial] += not is_void
+
+    def order(key: tuple[str, int, int]) -> tuple[object, ...]:
+        session = sessions[key[0]]
+        return () if session.station is None else (session.station, session.sequence or 0, *key)
+
+    return [
+        whole[key] for key in sorted(((x.place.session, x.place.trial, x.attempt) for x in votes), key=order)
+    ]
+
+
+def _lapses(
+    failures: list[Any],
+    trials: Mapping[Any, tuple[Place, Sequence[str | None]]],
+    votes: Sequence[Vote],
+    labeller: Labeller,
+) -> Iterator[Lapse]:
+    """From each failure's session, trial, attempt and system. Only those in `trials` count."""
+    standing, turns = defaultdict(list), {}
+    for vote in (each for each in votes if not each.void):
+        standing[vote.place.session, vote.place.trial].append(vote.attempt)
+        turns[vote.place.block, vote.place.item, vote.ballot] = vote.place.turn
+
+    def ballot_of(row: Sequence[Any]) -> tuple[str, int, int]:
+        return row[0], row[1], sum(attempt < row[2] for attempt in standing[row[0], row[1]])
+
+    for (*trial, ballot), own in itertools.groupby(sorted(x for x in failures if x[:2] in trials), ballot_of):
+        (place, systems), rows = trials[*trial], list(own)
+        yield Lapse(
+            place=labeller.described(place, turns.get((place.block, place.item, ballot))),
+            ballot=ballot,
+            systems=tuple(filter(None, systems)),
+            first=tuple({row[3] for row in rows if row[2] == rows[0][2]}),
+            failed=tuple({row[3] for row in rows}),
+        )
+
+
+def _troubles(failures: list[Any], retried: list[Any], cut: set[Any]) -> list[Trouble]:
+    counts = Counter(row[3:] for row in failures)
+    counts.update((system, "failure") for system, _ in {row[3:] for row in retried})
+    counts.update((system, "cut") for system, _ in cut)
+    return [
+        Trouble(system, counts[system, "failure"], counts[system, "stopped"], counts[system, "cut"])
+        for system in {system for system, _ in counts}
+    ]

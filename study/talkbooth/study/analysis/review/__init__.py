@@ -1,1 +1,0 @@
-"""Looking through a study's results and trials, with the systems' names coded until unblinding."""
