@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
+from talkbooth.study.analysis import benchmark_scores as results
 from talkbooth.study.analysis.benchmark_scores import GROUPS, METRICS, Result
-from talkbooth.study.analysis.benchmarks import results
 from talkbooth.study.base.wording import capital, interval, slug, some
 from talkbooth.study.reporting.document import Cells, Paragraph, ResultTable, Shown, cautions, table
 from talkbooth.study.reporting.result_tables.cells import percent
