@@ -60,5 +60,5 @@ def test_an_install_elsewhere_rehearses_the_demo_when_there_is_no_screen(
     assert "SIMULATED" in result.stdout
     assert "Ranking from 1 simulated vote" in result.stdout
     installed = next(environment.glob("lib/*/site-packages/talkbooth"))
-    assert (installed / "resources" / "theme" / "booth.qss").is_file()
+    assert (installed / "resources" / "theme" / "session.qss").is_file()
     assert not (installed / "__init__.py").exists()

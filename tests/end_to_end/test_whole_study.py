@@ -57,8 +57,8 @@ def test_a_study_is_checked_rehearsed_sent_out_killed_resumed_merged_and_reporte
     talkbooth("pack", study, kit, "--station", "Nord", "--study-only")
     talkbooth("unpack", kit, station)
     (clip := account / "question.wav").write_bytes(wav_bytes(voice("What is the capital of France?")))
-    doomed = [sys.executable, "-m", "tests.desktop.doomed", station, clip]
-    killed = subprocess.run(doomed, cwd=ROOT, capture_output=True, timeout=600)
+    command = [sys.executable, "-m", "tests.desktop.window.station.killed_station", station, clip]
+    killed = subprocess.run(command, cwd=ROOT, capture_output=True, timeout=600)
     assert killed.returncode and b"Traceback" not in killed.stderr, killed.stderr
     ((first, votes),) = rows(station, "SELECT participant, count(*) FROM votes GROUP BY ALL")
     assert votes == 1

@@ -2,7 +2,7 @@
 
     study = write_study(tmp_path / "study", full=True)
     with Driver(study) as driver:
-        driver.lineup.scripts[SYSTEMS[0]].reply = "Anything."
+        driver.runtime.scripts[SYSTEMS[0]].reply = "Anything."
         driver.run_to("vote")
         driver.choose("model_a")
         driver.finish()
@@ -202,7 +202,7 @@ class ScriptedSystem:
 
 
 class FakeRuntime:
-    """Stands in for `Lineup`. Any sound that is not silence is speech, and says `transcript`.
+    """Stands in for `SystemRuntime`. Any sound that is not silence is speech, and says `transcript`.
 
     Delays pass on `clock` if it is a `StillClock`, and else in real time. Clear `may_load` or
     `may_transcribe` to hold that work up. With `room`, only so many systems stay loaded at once.
@@ -354,7 +354,7 @@ class WatchedMicrophone(ClipMicrophone):
 
     def open(self):
         if self.missing:
-            raise SoundDeviceError("No microphone was found.")
+            raise SoundDeviceError("No microphone was found.", "Name one under [machine].")
         self.is_open, self.openings, self.fault = True, self.openings + 1, None
 
     def close(self):

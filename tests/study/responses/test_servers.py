@@ -13,7 +13,7 @@ from talkbooth.study.design.study import load_study
 from talkbooth.study.evaluation.judging.judge import Judge, choose, systems_config_of
 from talkbooth.study.lifecycle import protocol
 from tests.conftest import ROOT
-from tests.desktop import test_study_commands
+from tests.desktop.cli import test_study_commands
 from tests.inference.clouds import REPLY, Gemini, OpenAI, has_sound, standing_in
 from tests.inference.replies import ask
 from tests.inference.servers import DONE, answer, connected, event, mock_server, repeating, saying

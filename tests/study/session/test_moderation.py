@@ -226,6 +226,7 @@ def test_an_unplugged_microphone_pauses_until_it_is_back(start):
         "paused microphone",
         True,
     )
+    assert "[machine]" not in driver.session.console.advice
     driver.microphone.missing = False
     driver.moderate("resume")
     assert driver.run_to("vote").screen == "trial 1.2 vote"

@@ -1,4 +1,4 @@
-"""`talkbooth rehearse`, `generate` and `speed`: real models and nobody in the chair."""
+"""`talkbooth rehearse`, `generate` and `speed`: real models and no participant."""
 
 import dataclasses
 from pathlib import Path

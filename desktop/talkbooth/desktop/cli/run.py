@@ -33,7 +33,7 @@ def run(
         return
     study = open_study(folder)
     with line_up(study, Store()) as runtime:
-        _open_window(study, runtime, _equipment(study), participant=participant, pilot=pilot, demo=False)
+        _open_window(study, runtime, _sound_devices(study), participant=participant, pilot=pilot, demo=False)
 
 
 def demo(
@@ -57,7 +57,7 @@ def demo(
     err.print(f"Its study is in {folder}")
     fetch(store, (name for _, name in study.systems_config.wanted()))
     try:
-        devices = _equipment(study)
+        devices = _sound_devices(study)
     except (ScreenError, SoundDeviceError) as error:
         err.print(f"{error}\nSo the demo rehearses instead, with simulated votes.")
         rehearse(folder)
@@ -77,7 +77,7 @@ def unlock() -> None:
     out.print("Talkbooth is unlocked. Open it, and resume the session." if released else "Nothing is locked.")
 
 
-def _equipment(study: "Study") -> "SoundDevices":
+def _sound_devices(study: "Study") -> "SoundDevices":
     from talkbooth.desktop.screen import require_screen
     from talkbooth.desktop.sound.devices import SoundDevices
 

@@ -92,10 +92,10 @@ def _show(make: Callable[[], W], texts: Texts, only: Path | None = None) -> W | 
 
 def _complain(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
     """An error in a button's own code would otherwise go only to a terminal, which there may not be."""
-    desks = [
+    windows = [
         each for each in QApplication.topLevelWidgets() if isinstance(each, BaseWindow) and each.isVisible()
     ]
-    if desks and isinstance(error, Exception):
-        desks[0].complain(error)
+    if windows and isinstance(error, Exception):
+        windows[0].complain(error)
     else:
         sys.__excepthook__(kind, error, trace)

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QMainWindow, QScrollArea, QWidget
 
 from talkbooth.desktop.window.session.host import Equipment, SessionHost
 from talkbooth.desktop.window.tasks import TaskBar
-from talkbooth.desktop.window.theme import apply_desk_theme
+from talkbooth.desktop.window.theme import apply_compact_theme
 from talkbooth.desktop.window.widgets.plain import boxed, column
 
 SMALLEST_BODY = (940, 440)
@@ -49,7 +49,7 @@ class BaseWindow(QMainWindow):
         raise NotImplementedError
 
     def restyle(self) -> None:
-        apply_desk_theme(self)
+        apply_compact_theme(self)
 
     def shut_down(self) -> None:
         self.host.close()

@@ -1,4 +1,4 @@
-"""Colours, light and dark, and the two looks: the booth's, which follows its window's size, and the desk's."""
+"""Colours, light and dark, and two looks: a session's, which follows its window's size, and a compact one."""
 
 import functools
 import os
@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QWidget
 
 from talkbooth.desktop.window.preferences import recall, remember
 
-DESK_SCALE = 0.7
+COMPACT_SCALE = 0.7
 VARIABLE = "TALKBOOTH_THEME"
 _FOLDER = files("talkbooth.resources").joinpath("theme")
 _Role = QPalette.ColorRole
@@ -80,11 +80,11 @@ def scale_of(window: QWidget) -> float:
 
 
 def apply_theme(window: QWidget, scale: float) -> None:
-    _apply(window, _resource("booth.qss"), scale)
+    _apply(window, _resource("session.qss"), scale)
 
 
-def apply_desk_theme(window: QWidget) -> None:
-    _apply(window, _resource("booth.qss") + _resource("desk.qss"), DESK_SCALE)
+def apply_compact_theme(window: QWidget) -> None:
+    _apply(window, _resource("session.qss") + _resource("compact.qss"), COMPACT_SCALE)
 
 
 def _apply(window: QWidget, template: str, scale: float) -> None:

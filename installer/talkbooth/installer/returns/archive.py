@@ -169,7 +169,8 @@ def _unit_of(name: str) -> str:
 
 def _feed(path: Path, keyring: Keyring, parser: Parser, advance: Callable[[int], None] | None) -> None:
     start = next(blocks(path, limit=LARGEST_AGE_HEADER), b"") if path.is_file() else b""
-    if not (start.startswith(AGE) and re.search(rb"\n--- \S+\n", start)):
+    # The header's last line is followed by a nonce of 16 bytes.
+    if not (start.startswith(AGE) and re.search(rb"(?s)\n--- \S+\n.{16}", start)):
         raise _no_return(path)
     sink = _Sink(path, parser)
     source = (block for part in parts_of(path) for block in blocks(part, advance))
@@ -177,10 +178,9 @@ def _feed(path: Path, keyring: Keyring, parser: Parser, advance: Callable[[int],
         pyrage.decrypt_io(
             BlockReader(source), sink, [x25519.Identity.from_str(x) for x in keyring.identities]
         )
-    except pyrage.DecryptError as error:
-        if "No matching keys" in str(error):
-            raise NoKeyError(f"{path} is sealed to a key that is not on this computer.") from None
-        raise _no_return(path) from None
+    except pyrage.DecryptError:
+        # age raises this only for its header, which has no entry for our keys or was altered.
+        raise NoKeyError(f"{path} cannot be opened with any key on this computer.") from None
     except OSError as error:
         # age's own complaints come without a number.
         if error.errno is not None:

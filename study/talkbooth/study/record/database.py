@@ -62,7 +62,7 @@ def erase(folder: Path) -> list[str]:
     """
     kept: list[OwnObject] = []
     lines: list[str] = []
-    with _bench(folder) as path:
+    with _working_path(folder) as path:
         damaged = [each for each in folder.iterdir() if _DAMAGED.fullmatch(each.name)]
         if path.exists():
             kept, lines = _renew(path)
@@ -88,7 +88,9 @@ def _own(folder: Path, level: _CatchUp) -> Iterator[duckdb.DuckDBPyConnection | 
     try:
         try:
             stack.enter_context(exclusive(folder))
-            db = stack.enter_context(_open_or_rebuild(folder, stack.enter_context(_bench(folder)), level))
+            db = stack.enter_context(
+                _open_or_rebuild(folder, stack.enter_context(_working_path(folder)), level)
+            )
         except (OSError, duckdb.Error) as error:
             logger.debug("%s is out of reach: %s", layout.DATABASE, error)
             db = None
@@ -100,25 +102,25 @@ def _own(folder: Path, level: _CatchUp) -> Iterator[duckdb.DuckDBPyConnection | 
 
 
 @contextlib.contextmanager
-def _bench(folder: Path) -> Iterator[Path]:
+def _working_path(folder: Path) -> Iterator[Path]:
     """Where to work on the database: in place, or else on a private copy that then replaces it.
 
     DuckDB takes a `?` in a path for the start of a web address's query, and then cannot write its WAL.
     """
     # An absolute path cannot be taken for an address such as md:study.
     path = folder.resolve() / layout.DATABASE
-    if not _needs_bench(folder):
+    if not _needs_copy(folder):
         yield path
         return
-    for left in _benches(folder):
+    for left in _copies_left(folder):
         shutil.rmtree(left, ignore_errors=True)
-    with tempfile.TemporaryDirectory(prefix=_bench_prefix(folder)) as bench:
-        copy = Path(bench, layout.DATABASE)
+    with tempfile.TemporaryDirectory(prefix=_copy_prefix(folder)) as scratch:
+        copy = Path(scratch, layout.DATABASE)
         before = path.read_bytes() if path.exists() else None
         if before is not None:
             copy.write_bytes(before)
         yield copy
-        for aside in Path(bench).glob(f"{layout.DATABASE}.*-*"):
+        for aside in Path(scratch).glob(f"{layout.DATABASE}.*-*"):
             shutil.copy(aside, folder)
         if not copy.exists():
             _delete(path)
@@ -127,17 +129,17 @@ def _bench(folder: Path) -> Iterator[Path]:
             delete(path.with_name(f"{path.name}.wal"))
 
 
-def _needs_bench(folder: Path) -> bool:
+def _needs_copy(folder: Path) -> bool:
     return os.name == "posix" and "?" in str(folder.resolve())
 
 
-def _bench_prefix(folder: Path) -> str:
+def _copy_prefix(folder: Path) -> str:
     return f"talkbooth-{hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]}-"
 
 
-def _benches(folder: Path) -> list[Path]:
+def _copies_left(folder: Path) -> list[Path]:
     """Those that a killed process left."""
-    return list(Path(tempfile.gettempdir()).glob(f"{_bench_prefix(folder)}*")) if _needs_bench(folder) else []
+    return list(Path(tempfile.gettempdir()).glob(f"{_copy_prefix(folder)}*")) if _needs_copy(folder) else []
 
 
 def _open_or_rebuild(folder: Path, path: Path, level: _CatchUp) -> duckdb.DuckDBPyConnection:
@@ -249,7 +251,7 @@ class DatabaseCopy:
         self._folder = folder
         self._wanted = threading.Event()
         self._closing = False
-        self._thread = threading.Thread(target=self._run, name="database mirror", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="database copy", daemon=True)
         self._thread.start()
 
     def poke(self) -> None:

@@ -85,7 +85,7 @@ class ResponseCache:
             for turn in range(1, turns + 1):
                 self._voice(journal, block, item, turn)
             while len(self.dialogue(block, item, system)) < (last_turn or turns) and not self.cancel.is_set():
-                if not self._retell(journal, block, item, system):
+                if not self._reclean(journal, block, item, system):
                     self._answer(journal, block, item, system)
 
     def _voice(self, journal: Journal, block: int, item: str, turn: int) -> None:
@@ -102,12 +102,12 @@ class ResponseCache:
             journal, events.Voiced(key=key, item=item, turn=turn, audio=audio), {audio: wav_bytes(sound)}
         )
 
-    def _retell(self, journal: Journal, block: int, item: str, system: str) -> bool:
+    def _reclean(self, journal: Journal, block: int, item: str, system: str) -> bool:
         """Whether the next turn could be made from the raw text of an outdated response."""
         old = next(self._responses(block, item, system, self.dialogue(block, item, system)), None)
         audio = self._audio_name(journal, "response")
         try:
-            made = old and recleaning.retold(old, self._runtime, system, self._study.folder, audio)
+            made = old and recleaning.recleaned(old, self._runtime, system, self._study.folder, audio)
         except (ResponseError, SoundFileError) as error:
             raise GenerationError(f"A stored response could not be voiced again. {error}") from error
         if made:

@@ -53,7 +53,7 @@ def is_outdated(made: events.Generated, systems_config: SystemsConfig, system: s
     return bool(misspoken) or _words(text) != _words(old.text)
 
 
-def retold(
+def recleaned(
     made: events.Generated, runtime: SystemRuntime, system: str, folder: Path, audio: str
 ) -> tuple[events.Generated, dict[str, bytes]] | None:
     """With the sound file that it names. None if its raw text holds only a thought."""

@@ -1,1 +1,1 @@
-"""One participant's sitting, as a state machine with no window and no sound device of its own."""
+"""One participant's session, as a state machine with no window and no sound device of its own."""

@@ -37,7 +37,7 @@ class SessionContext:
         self._loader = ThreadPoolExecutor(1, "session loading")
         self._jobs = ThreadPoolExecutor(4, "session job")
         # A queue of their own, so that a backlog of reasons cannot hold up a job that a participant waits for.
-        self._scribe = ThreadPoolExecutor(1, "reason transcript")
+        self._transcriber = ThreadPoolExecutor(1, "reason transcript")
         self._transcripts: dict[tuple[int, int], Future[str | None]] = {}
         for reason in list(record.progress.untranscribed.values()):
             self.transcribe_reason(reason, None)
@@ -125,7 +125,7 @@ class SessionContext:
             except NoSpeechError:
                 return None
 
-        self._transcripts[reason.trial, reason.attempt] = self.start(transcribe, self._scribe)
+        self._transcripts[reason.trial, reason.attempt] = self.start(transcribe, self._transcriber)
 
     def collect_transcripts(self, *, wait: bool = False) -> None:
         for (trial, attempt), future in list(self._transcripts.items()):
@@ -143,6 +143,6 @@ class SessionContext:
     def close(self) -> None:
         self.cache.cancel.set()
         self.collect_transcripts(wait=True)
-        self._scribe.shutdown()
+        self._transcriber.shutdown()
         for jobs in (self._loader, self._jobs):
             jobs.shutdown(wait=False, cancel_futures=True)

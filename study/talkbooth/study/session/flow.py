@@ -1,4 +1,4 @@
-"""The participant's path: from what has been recorded, the step that comes next."""
+"""The order of a session: from what has been recorded, the step that comes next."""
 
 from collections.abc import Iterator
 
@@ -16,8 +16,8 @@ Due = Step | events.Fact | None
 
 
 def next_step(context: SessionContext) -> Step | None:
-    """None if something was recorded instead, after which the path is walked again."""
-    due = next(_path(context))
+    """None if something was recorded instead, after which it is asked again."""
+    due = next(_due(context))
     if isinstance(due, events.Fact):
         context.record.write(due)
         return None
@@ -31,7 +31,7 @@ def current_trial(context: SessionContext) -> TrialDialogue | None:
     return next((each for each in dialogues if not each.is_over), None)
 
 
-def _path(context: SessionContext) -> Iterator[Due]:
+def _due(context: SessionContext) -> Iterator[Due]:
     """Only the first thing that is due is ever taken."""
     settings, progress, texts = context.study.settings, context.progress, context.texts
     if progress.outcome:

@@ -24,7 +24,7 @@ from talkbooth.study.session.steps.trial import TrialStep
 from talkbooth.study.session.trial.dialogue import TrialDialogue
 from talkbooth.study.session.views import ConsoleView, View
 
-Cause = Literal["moderator", "stopped", "microphone", "speakers", "engine", "files"]
+PauseCause = Literal["moderator", "stopped", "microphone", "speakers", "engine", "files"]
 
 
 class Session:
@@ -149,7 +149,7 @@ class Session:
                 self.context.devices.microphone.open()
                 self._microphone_open = True
             except SoundDeviceError as error:
-                self._halt("microphone", str(error))
+                self._halt("microphone", error.problems[0].text)
 
     def _close_microphone(self) -> None:
         if self._microphone_open:
@@ -165,7 +165,7 @@ class Session:
         elif fault := devices.speaker.fault:
             self._halt("speakers", fault)
 
-    def _halt(self, cause: Cause, detail: str | None = None) -> None:
+    def _halt(self, cause: PauseCause, detail: str | None = None) -> None:
         self._interrupt()
         # A pause is when people talk among themselves.
         self._close_microphone()
@@ -251,7 +251,7 @@ class Session:
             if speaker.fault:
                 speaker.open()
         except SoundDeviceError as error:
-            self._halt("speakers", str(error))
+            self._halt("speakers", error.problems[0].text)
             return
         self.pause = None
         self.context.record.write(events.Continued())

@@ -6,7 +6,7 @@ import pytest
 
 from talkbooth.study.analysis.importers.scores import Filters, read_benchmarks, read_scores
 from talkbooth.study.base.errors import StudyError
-from tests.desktop.test_benchmark_commands import run
+from tests.desktop.cli.test_benchmark_commands import run
 
 SYSTEMS = ("ash", "birch", "cedar", "elm")
 SENTENCES = ("open the door", "what time is it", "play some jazz", "call my sister", "set an alarm", "stop")

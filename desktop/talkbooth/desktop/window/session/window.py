@@ -15,13 +15,13 @@ from talkbooth.desktop.errors import for_station, in_words
 from talkbooth.desktop.window.background import Background
 from talkbooth.desktop.window.check_page import CheckPage
 from talkbooth.desktop.window.result_view import ResultPage
+from talkbooth.desktop.window.remedies import with_remedies
 from talkbooth.desktop.window.session.lock import Lock, lock_with
 from talkbooth.desktop.window.session.participant_page import ParticipantPage
 from talkbooth.desktop.window.session.session_page import SessionPage
 from talkbooth.desktop.window.session.start_page import Arrival, StartPage
 from talkbooth.desktop.window.theme import apply_theme, scale_of
 from talkbooth.desktop.window.widgets.plain import ask
-from talkbooth.desktop.window.workbench.wording import with_remedies
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.resources.errors import UserError
 from talkbooth.resources.progress import no_progress

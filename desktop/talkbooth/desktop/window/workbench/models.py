@@ -5,10 +5,10 @@ from pathlib import Path
 from PySide6.QtWidgets import QLineEdit
 
 from talkbooth.desktop.window import dialogs
+from talkbooth.desktop.window.remedies import with_remedies
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, label, line_edit, row, show_text
 from talkbooth.desktop.window.widgets.table import TableView
 from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
-from talkbooth.desktop.window.workbench.wording import with_remedies
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.hardware.inventory import InventoryEntry, shelf
 from talkbooth.inference.hardware.placement import Hardware

@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QProgressBar, QStackedWidget
 
 from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.check_page import CheckPage
+from talkbooth.desktop.window.remedies import with_remedies
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, figure, label, row, spin_box
 from talkbooth.desktop.window.widgets.table import TableView
 from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
-from talkbooth.desktop.window.workbench.wording import with_remedies
 from talkbooth.inference.store import Store
 from talkbooth.resources.progress import Progress
 from talkbooth.study.analysis.attendance import Attendance, SessionRow, attendance

@@ -1,32 +1,33 @@
 """The workbench's window: the welcome, or one study with its pages."""
 
 import dataclasses
+import functools
 import logging
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray
-from PySide6.QtGui import QCloseEvent
+from PySide6.QtGui import QAction, QCloseEvent
 from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
 
 from talkbooth.desktop.errors import in_words
 from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.base_window import BaseWindow
 from talkbooth.desktop.window.preferences import preferences, recall, remember
+from talkbooth.desktop.window.remedies import with_remedies, without_flags
 from talkbooth.desktop.window.session.host import Equipment
 from talkbooth.desktop.window.session.window import Launch
 from talkbooth.desktop.window.station.window import StationWindow
 from talkbooth.desktop.window.widgets.banner import Banner, Offer, Tone
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, label, row
-from talkbooth.desktop.window.workbench import recent
+from talkbooth.desktop.window.workbench import menus, recent
 from talkbooth.desktop.window.workbench.design.page import DesignPage
 from talkbooth.desktop.window.workbench.field import FieldPage
-from talkbooth.desktop.window.workbench.menus import Menus
+from talkbooth.desktop.window.workbench.menus import Key, add_action
 from talkbooth.desktop.window.workbench.models import ModelsPage
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.desktop.window.workbench.results.page import ResultsPage
 from talkbooth.desktop.window.workbench.sessions import SessionsPage
 from talkbooth.desktop.window.workbench.welcome import Welcome, ask_for_new_study
-from talkbooth.desktop.window.workbench.wording import with_remedies, without_flags
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Store
 from talkbooth.installer.station import diagnostics
@@ -61,7 +62,7 @@ class Workbench(BaseWindow):
         self._side.setFixedWidth(SIDE_WIDTH)
         main = boxed(column(self.banner, self._stack, spacing=12), "page", 18)
         self.set_body(boxed(row(self._side, main, spacing=0)))
-        self.menus = Menus(self, [page.TITLE for page in PAGES])
+        self._add_menus()
 
         self.navigation.currentTextChanged.connect(self.go)
         self.welcome.chosen.connect(self.open_study)
@@ -177,11 +178,42 @@ class Workbench(BaseWindow):
         preferences().setValue("window/geometry", self.saveGeometry())
         self.shut_down()
 
+    def _add_menus(self) -> None:
+        file, edit, view, help_ = map(self.menuBar().addMenu, ("&File", "&Edit", "&View", "&Help"))
+        add_action(file, "&New study…", self.new_study, Key.New)
+        add_action(file, "&Open a study…", self.ask_to_open, Key.Open)
+        recents = file.addMenu("Open &recent")
+        recents.aboutToShow.connect(lambda: menus.fill_recent(recents, self.open_study))
+        add_action(file, "Try the &demo", self.try_demo)
+        add_action(file, "Install a &kit…", self.install_kit)
+        file.addSeparator()
+        self._save = add_action(
+            file, "&Save", lambda: isinstance(self.page, DesignPage) and self.page.save(), Key.Save
+        )
+        self._study_actions = [
+            add_action(
+                file, "Show the study's &folder", lambda: dialogs.open_outside(self.folder or Path.home())
+            ),
+            add_action(file, "&Close the study", self.close_study, "Ctrl+W"),
+        ]
+        file.addSeparator()
+        add_action(file, "&Quit", self.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+        for number, page in enumerate(PAGES, start=1):
+            go = functools.partial(self.go, page.TITLE)
+            self._study_actions.append(add_action(view, f"&{page.TITLE}", go, f"Ctrl+{number}"))
+        view.addSeparator()
+        self._study_actions.append(add_action(view, "R&efresh", self.refresh, "F5"))
+        menus.fill_edit(edit)
+        menus.fill_colours(view.addMenu("&Colours"), self.restyle)
+        menus.fill_help(help_, self, self)
+
     def _show(self, widget: QWidget) -> None:
         self.banner.hide()
         self._side.setVisible(widget is not self.welcome)
         self._stack.setCurrentWidget(widget)
-        self.menus.follow(self.page)
+        self._save.setEnabled(isinstance(widget, DesignPage))
+        for action in self._study_actions:
+            action.setEnabled(widget is not self.welcome)
         self._mark_page()
         (self.navigation if self.page else self.welcome.recent).setFocus()
 

@@ -20,7 +20,7 @@ class SkippingClock:
         self._skipped += seconds
 
 
-class _Stand:
+class _SimulatedDevice:
     fault = None
 
     def open(self) -> None:
@@ -30,7 +30,7 @@ class _Stand:
         return
 
 
-class ClipMicrophone(_Stand):
+class ClipMicrophone(_SimulatedDevice):
     """Each take is the clip last loaded. With `paced`, it arrives as fast as it was spoken."""
 
     level = 0.0
@@ -63,7 +63,7 @@ class ClipMicrophone(_Stand):
         return self._samples[start : self._given]
 
 
-class SilentSpeaker(_Stand):
+class SilentSpeaker(_SimulatedDevice):
     underruns = 0
 
     def __init__(self, clock: Clock) -> None:

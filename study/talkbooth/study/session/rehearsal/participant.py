@@ -41,7 +41,7 @@ class SimulatedParticipant:
         """Every clip in a row went unheard, so trying them again would be no use."""
         return bool(self._clips) and self._unheard >= len(self._clips)
 
-    def perform(self, record: SessionRecord, on_trial: Callable[[], None] = lambda: None) -> None:
+    def take_part(self, record: SessionRecord, on_trial: Callable[[], None] = lambda: None) -> None:
         """Go through one session, and close it."""
         session, done = Session(self._study, record, self._devices), 0
         try:

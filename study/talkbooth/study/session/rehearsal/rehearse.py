@@ -38,16 +38,16 @@ def rehearse(
 ) -> list[Attempt]:
     """Every attempt, read back from the journals. It ends early if no clip holds speech."""
     setup = protocol.setup_of(study, runtime.descriptions)
-    performer = SimulatedParticipant(study, runtime, clips, paced=paced)
+    simulated = SimulatedParticipant(study, runtime, clips, paced=paced)
     sessions: list[tuple[str, str]] = []
     on_trial = StepCounter(progress, "Simulated trials", study.trials * people)
-    while len(sessions) < people and not performer.mute:
+    while len(sessions) < people and not simulated.mute:
         record = participants.admit(
             study, setup, participants.next_id(study.folder, simulated=True), "rehearsal"
         )
         sessions.append((record.progress.started.participant, record.progress.session))
-        performer.perform(record, on_trial)
-    takes = iter(performer.takes)
+        simulated.take_part(record, on_trial)
+    takes = iter(simulated.takes)
     journals = ((person, layout.session_journal(study.folder, session)) for person, session in sessions)
     return [attempt for person, journal in journals for attempt in _attempts(journal, person, takes)]
 

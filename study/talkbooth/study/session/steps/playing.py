@@ -81,7 +81,7 @@ class PlayItemStep(TrialStep):
         stored = [
             context.cache.dialogue(self.assignment.block, item.id, name) for name in self.assignment.systems
         ]
-        # If a file was deleted just now, the path has the response made again.
+        # If a file was deleted just now, `flow` has the response made again.
         turns = self._turns if all(len(each) == len(item.turns) for each in stored) else ()
         for attempt, turn in enumerate(turns, start=self.attempt):
             audio, made = self._audio(turn), [each[turn - 1] for each in stored]

@@ -8,7 +8,7 @@ from talkbooth.study.session.views import View
 
 
 class Step(ABC):
-    """A step sets `over` once it has recorded its result. The path then says what comes next."""
+    """A step sets `over` once it has recorded its result. `flow` then says what comes next."""
 
     over = False
     successor: "Step | None" = None

@@ -5,7 +5,7 @@ import json
 from talkbooth.study.analysis.trial_detail import read_trial
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.reporting.report import report_study
-from tests.desktop.desk import words
+from tests.desktop.window.driver import words
 from tests.study import fakes
 from tests.study.analysis.test_failures import ALDER, CLAIM, pairs, write_trials
 from tests.study.record.samples import talkbooth

@@ -16,7 +16,7 @@ from talkbooth.study.checks import check
 from talkbooth.study.lifecycle.study_folder import create_study, open_study
 from talkbooth.study.session.rehearsal.clips import synthesise_clips
 from tests.conftest import ROOT
-from tests.desktop.desk import SLOW_MS, Hands, equipment, words
+from tests.desktop.window.driver import SLOW_MS, Hands, equipment, words
 from tests.installer.field.lab import rows, untagged
 
 pytestmark = pytest.mark.models
@@ -123,8 +123,8 @@ def test_design_size_pilot_pack_run_kill_merge_withdraw_judge_and_report(
 
     south = sit_at(StationWindow(None, drive / "Talkbooth SOUTH kit 1", tools))
     south.press("Back")
-    doomed = [sys.executable, "-m", "tests.desktop.doomed", south.window.folder, clip]
-    killed = subprocess.run(doomed, cwd=ROOT, capture_output=True, text=True, timeout=300)
+    command = [sys.executable, "-m", "tests.desktop.window.station.killed_station", south.window.folder, clip]
+    killed = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
     assert killed.returncode and "Traceback" not in killed.stderr, killed.stderr
     assert rows(south.window.folder, "SELECT count(*) FROM votes") == [(1,)]
     sit_through(south, resume="SOUTH-001")

@@ -13,7 +13,7 @@ from talkbooth.study.lifecycle.study_folder import (
 )
 from talkbooth.study.record import events, layout
 from talkbooth.study.record.journal import Journal
-from tests.desktop.desk import words
+from tests.desktop.window.driver import words
 from tests.installer.field.lab import contents, rows, session
 from tests.study import fakes
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from talkbooth.desktop.errors import for_station, in_words
-from talkbooth.desktop.window.workbench.wording import with_remedies
+from talkbooth.desktop.window.remedies import with_remedies
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.hardware import memory
 from talkbooth.inference.store import Store

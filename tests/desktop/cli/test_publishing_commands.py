@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tests.desktop import test_study_commands
+from tests.desktop.cli import test_study_commands
 from tests.study.reporting.panel import Panel, panel_study
 
 folder, talkbooth = test_study_commands.folder, test_study_commands.talkbooth

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from talkbooth.study.base.errors import StudyError
-from tests.desktop.test_rank_command import run
+from tests.desktop.cli.test_rank_command import run
 from tests.ranking.votes import rows
 
 

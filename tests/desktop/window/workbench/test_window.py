@@ -9,7 +9,7 @@ from talkbooth.desktop.window import theme
 from talkbooth.desktop.window.workbench.window import PAGES
 from talkbooth.inference.store import Store
 from talkbooth.study.lifecycle.study_folder import create_study
-from tests.desktop.desk import words
+from tests.desktop.window.driver import words
 from tests.inference.store import loopback, samples
 from tests.installer.field.lab import rows, session
 from tests.study import fakes

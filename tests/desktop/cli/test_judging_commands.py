@@ -5,7 +5,7 @@ import json
 import pytest
 
 from talkbooth.study.evaluation.judging import prompts
-from tests.desktop import test_study_commands
+from tests.desktop.cli import test_study_commands
 from tests.inference.servers import mock_server, saying
 from tests.study.fakes import run_session, write_items, write_study
 from tests.study.record.samples import query

@@ -8,8 +8,8 @@ import pytest
 import xlsxwriter
 
 from talkbooth.study.base.errors import StudyError
-from tests.desktop.test_rank_command import run
-from tests.desktop.test_vote_cases import Result
+from tests.desktop.cli.test_rank_command import run
+from tests.desktop.cli.test_vote_cases import Result
 
 PSYCHOPY = """model_a,model_b,trials.thisN,key_welcome.keys,key_resp.keys,participant,
 ,,,space,,p01,

@@ -15,7 +15,7 @@ from talkbooth.desktop.window.session.window import SessionWindow
 from talkbooth.desktop.window.workbench.window import Workbench
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record import durable
-from tests.desktop.desk import PIN, Hands, agree, equipment, words
+from tests.desktop.window.driver import PIN, Hands, agree, equipment, words
 from tests.installer.field.lab import rows
 from tests.study import fakes
 
@@ -56,21 +56,21 @@ def reopen(*pins):
 
 
 @pytest.fixture
-def seated(qtbot, tmp_path, computer, quick_keys):
+def in_session(qtbot, tmp_path, computer, quick_keys):
     """Starts a session from the workbench of a study in which someone else's is unfinished."""
     study = fakes.write_study(tmp_path / "study", trials=1, **QUICK)
     with fakes.Driver(study, "Other") as driver:
         driver.run_to("vote")
     hands = Hands(qtbot, Workbench(equipment(fakes.FakeRuntime)))
 
-    def seat(until):
+    def start(until):
         hands.press(lambda: hands.window.open_study(study.folder, "Sessions"))
         hands.press("Start or resume")
         window = hands.begin_session()
         hands.take_part(until)
         return hands, window
 
-    yield seat
+    yield start
     hands.window.shut_down()
     for each in (hands.window, hands.window.host.lock_screen):
         each and each.hide()
@@ -97,8 +97,8 @@ WAYS_OUT = {
 
 
 @pytest.mark.parametrize("way", WAYS_OUT)
-def test_a_session_that_closes_without_the_pin_leaves_only_a_lock_and_keeps_its_vote(seated, way):
-    hands, window = seated("reason")
+def test_a_session_that_closes_without_the_pin_leaves_only_a_lock_and_keeps_its_vote(in_session, way):
+    hands, window = in_session("reason")
     WAYS_OUT[way](hands, window)
     hands.until(lambda: hands.window.host.lock_screen)
     field = hands.window.host.lock_screen.pin.field
@@ -119,9 +119,9 @@ def test_reopening_the_app_asks_for_the_pin_and_the_unlock_command_is_the_way_pa
 
 
 @pytest.mark.parametrize("screens", [1, 2])
-def test_a_console_that_stands_open_lets_nobody_leave_without_the_pin(seated, monkeypatch, screens):
+def test_a_console_that_stands_open_lets_nobody_leave_without_the_pin(in_session, monkeypatch, screens):
     monkeypatch.setattr(SessionWindow, "_console_screen", lambda x: x.screen() if screens > 1 else None)
-    hands, window = seated("finished")
+    hands, window = in_session("finished")
     panel = window.session.console
     if screens == 1:
         window.session.toggle_console()
@@ -137,19 +137,19 @@ def test_a_console_that_stands_open_lets_nobody_leave_without_the_pin(seated, mo
     assert not lock.held_locks()
 
 
-def test_neither_late_work_nor_the_clipboard_brings_other_peoples_data_into_a_session(seated):
+def test_neither_late_work_nor_the_clipboard_brings_other_peoples_data_into_a_session(in_session):
     QApplication.clipboard().setText("What Other asked")
-    hands, window = seated("reason")
+    hands, window = in_session("reason")
     window._complain(StudyError("A journal of Other is damaged."))
     assert_shut_out(hands)
     assert QApplication.clipboard().text() == ""
 
 
-def test_a_forgotten_pin_does_not_close_a_session_whose_vote_waits_for_the_disk(seated, monkeypatch):
+def test_a_forgotten_pin_does_not_close_a_session_whose_vote_waits_for_the_disk(in_session, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    hands, window = seated("vote")
+    hands, window = in_session("vote")
     with monkeypatch.context() as patch:
         patch.setattr(durable, "sync_file", full)
         window.session.participant.choices.buttons[0].click()

@@ -1,4 +1,4 @@
-"""Run as `doomed STATION CLIP`: a station's window that is killed just after a participant's first vote."""
+"""Run as `killed_station STATION CLIP`: a station's window that is killed just after a participant's first vote."""
 
 import os
 import sys
@@ -12,7 +12,7 @@ from pytestqt.qtbot import QtBot
 from talkbooth.desktop.window.session import participant_page
 from talkbooth.desktop.window.station.window import StationWindow
 from talkbooth.inference.base.sound_files import read_sound
-from tests.desktop.desk import SLOW_MS, Hands, equipment
+from tests.desktop.window.driver import SLOW_MS, Hands, equipment
 
 if __name__ == "__main__":
     station, clip = map(Path, sys.argv[1:])

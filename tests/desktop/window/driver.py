@@ -1,4 +1,4 @@
-"""Hands for the workbench and a station's window: buttons by their words, and dialogs answered as they open."""
+"""Drives the workbench and a station's window: buttons by their words, and dialogs answered as they open."""
 
 import re
 import time
@@ -37,7 +37,7 @@ _GETTERS = (
 
 
 def equipment(runtime=None, sound=fakes.SPEECH):
-    """Sound devices that play a clip and keep time. Without `lineup`, the models are the real ones."""
+    """Sound devices that play a clip and keep time. Without `runtime`, the models are the real ones."""
     microphone, speaker = fakes.WatchedMicrophone(time.perf_counter), fakes.WatchedSpeaker(SkippingClock())
     microphone.load(sound)
     devices = SimpleNamespace(microphone=microphone, speaker=speaker, require=lambda **_: None)

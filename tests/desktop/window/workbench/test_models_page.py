@@ -3,7 +3,7 @@ from PySide6.QtGui import QGuiApplication
 from talkbooth.desktop.window import dialogs
 from talkbooth.inference.store import Store
 from talkbooth.study.lifecycle.study_folder import create_study
-from tests.desktop.desk import words
+from tests.desktop.window.driver import words
 
 
 def test_the_page_says_what_a_study_needs_and_asks_before_a_download_in_vain(bench, tmp_path, monkeypatch):

@@ -2,7 +2,7 @@ import pytest
 
 from talkbooth.desktop.window.workbench.window import Workbench
 from talkbooth.inference.store import Store
-from tests.desktop.desk import Hands, equipment
+from tests.desktop.window.driver import Hands, equipment
 from tests.study import fakes
 
 

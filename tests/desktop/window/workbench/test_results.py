@@ -8,7 +8,7 @@ from talkbooth.study.analysis.trial_list import read_results
 from talkbooth.study.design.codebook import read_codebook
 from talkbooth.study.lifecycle import withdrawal
 from talkbooth.study.reporting.report import report_study
-from tests.desktop.desk import words
+from tests.desktop.window.driver import words
 from tests.installer.field.lab import rows
 from tests.study import fakes
 from tests.study.reporting.panel import Panel, panel_study
