@@ -14,8 +14,8 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 from talkbooth.desktop.errors import for_station, in_words
 from talkbooth.desktop.window.background import Background
 from talkbooth.desktop.window.check_page import CheckPage
-from talkbooth.desktop.window.result_view import ResultPage
 from talkbooth.desktop.window.remedies import with_remedies
+from talkbooth.desktop.window.result_view import ResultPage
 from talkbooth.desktop.window.session.lock import Lock, lock_with
 from talkbooth.desktop.window.session.participant_page import ParticipantPage
 from talkbooth.desktop.window.session.session_page import SessionPage
