@@ -156,6 +156,7 @@ def test_unicode_is_never_taken_for_a_legacy_encoding(read, text, encoding):
 @pytest.mark.parametrize("name", ["Zoë", "Modèle", "naïve", "O’Neil", "Åsa", "£5", "Muñoz", "20°C", "João"])
 def test_one_accent_among_plain_letters_is_read_as_western(read, name):
     assert read(f"item,text\n1,Ash\n2,{name}\n".encode("cp1252")).column("text") == ["Ash", name]
+    assert set(read(("item,text\n" + f"2,{name}\n" * 2000).encode("cp1252")).column("text")) == {name}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
@@ -189,7 +190,7 @@ def test_with_nothing_expected_a_title_is_still_passed_over(read):
         ("今日の東京の天気はどうですか。傘を持っていくべきでしょうか。", "cp932"),
         ("It’s “naïve” – isn’t it?", "cp1252"),
         ("Jaká je dnes předpověď počasí v Brně?", "cp1250"),
-        ("Łukasz", "cp1250"),
+        ("Łukasz Wałęsa", "cp1250"),
         ("Koks šiandien oras Vilniuje? Ačiū", "cp1257"),
         ("Quel temps fait-il à Genève cet été ?", "mac_roman"),
         ("女 今天北京的天气怎么样，我应该带伞吗", "gb18030"),

@@ -93,7 +93,7 @@ def _ring(names: Sequence[str], seed: int) -> list[Pair]:
         for table in range(len(seats) // 2):
             a, b = seats[table], seats[-1 - table]
             if a is not None and b is not None:
-                # All but the first seat move on by one, so each system changes sides from round to round.
+                # All but the first system move on by one, so each system changes sides from round to round.
                 once.append((b, a) if (table or round_) % 2 else (a, b))
         seats.insert(1, seats.pop())
     return once + [(b, a) for a, b in once]

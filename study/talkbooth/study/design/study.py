@@ -284,5 +284,7 @@ def _gaps(study: Study, system: SystemSpec, own_sound: bool) -> Iterator[str]:
     ):
         if keys:
             more = f" and {len(keys) - 5} more" if len(keys) > 5 else ""
-            names = ", ".join(repr(item) + f" (turn {turn})" * (turn > 1) for item, turn in keys[:5])
+            names = ", ".join(
+                f"{item!r} (turn {turn})" if turn > 1 else repr(item) for item, turn in keys[:5]
+            )
             yield f"has {lack} for item {names}{more}. {fix}."

@@ -92,7 +92,8 @@ def is_code(name: str) -> bool:
 
 def next_id(folder: Path, *, simulated: bool = False) -> str:
     station, tombstones = station_of(folder), study_log.entries(folder, events.Withdrawn)
-    prefix = f"{station.prefix}-{'SIM' * simulated}" if station else "SIM" if simulated else "P"
+    kind = "SIM" if simulated else ""
+    prefix = f"{station.prefix}-{kind}" if station else kind or "P"
     taken = {
         study_log.canonical(study_log.untagged(each.started.participant)) for each in all_sessions(folder)
     }

@@ -144,7 +144,7 @@ def withdraw(folder: Path, name: str, author: str | None = None) -> Receipt:
         erased=(
             f"Votes: {votes}, with their questions, responses and reasons, and all answers and notes.",
             f"Sound files: {recordings}.",
-            *[f"Judges' verdicts on their questions: {verdicts}."] * bool(verdicts),
+            *([f"Judges' verdicts on their questions: {verdicts}."] if verdicts else []),
             f"Their rows in Talkbooth's tables: {layout.DATABASE} was made again without them.",
             *done.outputs,
         ),

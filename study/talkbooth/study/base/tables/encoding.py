@@ -7,11 +7,12 @@ from talkbooth.study.base.errors import StudyError
 
 # Unicode, and what spreadsheets save plain CSV in, by the system's language.
 _SAVED_IN = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "iso8859-1", "mac-roman"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
-    *("cp874", "cp932", "cp949", "gb18030", "big5"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "iso8859-1", "cp1252"),
+    *("cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030", "big5"),
 )
-# A few accents fit several encodings about as well, and then the commonest is the best guess.
+# These are easily taken for Western Windows, which is far commoner. It gets a head start, and one or two accented
+# letters are no evidence against it, however often they stand.
+_LOOKALIKES = ("cp1250", "cp1257", "mac-roman")
 _WEIGHTS = {"Windows-1252": 1.6}
 _NOT_TEXT = "{} is not a table, or is damaged. Save it as CSV UTF-8, JSON, JSON Lines, Parquet or xlsx."
 _UTF8_WORD = re.compile(
@@ -23,11 +24,12 @@ def decode(path: Path, data: bytes) -> tuple[str, tuple[str, ...]]:
     """The text, and a note for the user if its encoding is not Unicode, and so had to be guessed."""
     import chardet
 
+    is_telling = len(set(data.translate(None, bytes(range(128))))) > 2
     guesses = chardet.detect_all(
         data,
         ignore_threshold=True,
         max_bytes=len(data) + 1,
-        include_encodings=_SAVED_IN,
+        include_encodings=(*_SAVED_IN, *_LOOKALIKES) if is_telling else _SAVED_IN,
         prefer_superset=True,
     )
     best = max(guesses, key=lambda x: x["confidence"] * _WEIGHTS.get(x["encoding"] or "", 1))
