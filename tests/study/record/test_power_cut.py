@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from talkbooth.study.lifecycle import participants, withdrawal
-from talkbooth.study.record import events, layout
+from talkbooth.study.record import events, layout, outputs
 from talkbooth.study.record.journal import parse, split_lines
 from tests.study.fakes import Driver, write_study
 from tests.study.record.samples import write_session
@@ -184,6 +184,10 @@ def test_a_power_cut_neither_undoes_a_withdrawal_nor_leaves_half_of_one_unmarked
     session = write_session(tmp_path, "Leaver").relative_to(tmp_path).as_posix()
     participants.exclude(tmp_path, "Leaver", 1, "Leaver coughed.", "me", undo=False)
     (tmp_path / "exports").mkdir()
+    export = outputs.describe(
+        tmp_path, tmp_path / "exports", {"votes.csv": b"Leaver"}, [Path(session).parent.name]
+    )
+    outputs.save(tmp_path, export)
     (tmp_path / "exports" / "votes.csv").write_text("Leaver")
     with Recorder(tmp_path) as recorder:
         withdrawal.withdraw(tmp_path, "Leaver", "me")

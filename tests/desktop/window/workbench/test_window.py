@@ -177,3 +177,11 @@ def test_a_download_is_cancelled_and_carries_on(bench, tmp_path, monkeypatch):
         assert "Cancelled" in words(hands.window) and not Store().has("tiny")
         hands.press("Add from disk or the hub", hands.filling("Add", Source=loopback.REPO))
     assert Store().verify("tiny").source == loopback.REPO
+
+
+def test_a_new_study_is_kept_out_of_documents_which_cloud_clients_upload(bench, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    hands = bench()
+    hands.press("New from a template", hands.filling("Create", Title="Tea"))
+    assert (tmp_path / "Talkbooth" / "tea" / "study.toml").is_file()

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import platformdirs
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QLabel, QListWidget, QPushButton, QWidget
 
@@ -99,7 +98,8 @@ def ask_for_new_study(parent: QWidget) -> Path | None:
     choices.setCurrentRow(0)
     choices.setMinimumSize(640, 310)
     title, problem = line_edit("Title"), label(role="notice")
-    place = dialogs.FolderField("Keep it in", recall("folders/studies") or platformdirs.user_documents_dir())
+    # Not Documents, which Windows and macOS upload to OneDrive or iCloud unless told otherwise.
+    place = dialogs.FolderField("Keep it in", recall("folders/studies") or str(Path.home() / "Talkbooth"))
     problem.hide()
     dialog = dialogs.Dialog(
         parent,
