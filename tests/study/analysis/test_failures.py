@@ -8,12 +8,14 @@ from talkbooth.inference.base.errors import ResponseError
 from talkbooth.study.analysis.benchmark_scores import results_of
 from talkbooth.study.analysis.failures import FailureRate
 from talkbooth.study.analysis.standings import analyse_study, rank_study, standings
+from talkbooth.study.analysis.themes.topics import AskedQuestion, find_topics
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import database, events, layout
 from talkbooth.study.reporting.result_tables import benchmarks
 from talkbooth.study.responses.cache import ResponseCache
 from talkbooth.study.responses.pregenerate import generate_all
 from tests.study.analysis.test_analysis import failure
+from tests.study.analysis.test_themes import COOKING, SPACE, by_letters
 from tests.study.fakes import SYSTEMS, Driver, FakeRuntime, without_mirror, write_study
 from tests.study.record.samples import append, trial
 
@@ -95,6 +97,24 @@ def test_a_system_that_always_failed_has_no_score_and_is_not_passed_over(tmp_pat
     ranking = rank_study(write_trials(tmp_path, pairs(0, 6) + pairs(6, 0, BIRCH, CEDAR)))
     assert ALDER not in {each.name for each in ranking.models}
     assert f"{ALDER} failed in 100% of its trials." in ranking.verdict
+
+
+def test_a_verdict_gives_the_rate_of_the_system_that_lost_its_lead_though_another_failed_more(tmp_path):
+    ranking = rank_study(write_trials(tmp_path, pairs(4, 6) + pairs(0, 3, CEDAR, BIRCH)))
+    assert ranking.contested == ((ALDER, BIRCH),)
+    assert f"{ALDER} failed in 60% of its trials." in ranking.verdict
+
+
+@pytest.mark.parametrize(("failing", "claimed"), [(ALDER, False), (BIRCH, True)])
+def test_a_topic_claims_no_lead_for_a_system_that_failed_elsewhere(failing, claimed):
+    asked = [
+        AskedQuestion(f"P{person}", text, True, None, ALDER, BIRCH, "model_a")
+        for person in range(8)
+        for text in COOKING + SPACE
+    ]
+    rates = [FailureRate(failing, 100, 60, 0.6)]
+    verdict = find_topics(asked, by_letters, count=2, failures=rates).topics[0].ranking.verdict
+    assert (CLAIM in verdict, f"{failing} failed in 60%" in verdict) == (claimed, not claimed)
 
 
 def test_ratings_are_weighed_with_the_lowest_answers_for_each_failed_trial(tmp_path):

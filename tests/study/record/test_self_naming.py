@@ -28,6 +28,8 @@ from tests.study.reporting.panel import Panel, panel_study
         ("Echo", "I am reading a book called Echo."),
         ("Echo", "I am a fan of a band called Echo."),
         ("Happy", "I'm happy to help."),
+        ("Fine", "I'm fine, a little slow today."),
+        ("Sure", "I'm sure, your answer is right."),
         ("Birch", "Gemini is a sign, and a llama is an animal. Android is developed by Google."),
         ("Birch", "I am sure that Android was developed by Google."),
         ("Klein", "Ich bin klein, aber fleißig."),

@@ -7,30 +7,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from talkbooth.desktop.cli import vote_source
+from talkbooth.desktop.cli.arguments import AsJson
 from talkbooth.desktop.cli.result_printing import print_result, warn
-from talkbooth.desktop.cli.terminal import err, out, print_json, printable
-from talkbooth.study.base.errors import StudyError
+from talkbooth.desktop.cli.terminal import err, out, print_json
 from talkbooth.study.reporting.document import Paragraph, ResultTable, Shown
 
 if TYPE_CHECKING:
     from talkbooth.study.analysis.findings import Standings
-    from talkbooth.study.analysis.importers.votes import ColumnOptions
-    from talkbooth.study.analysis.votes import Votes
-
-
-# A file this large takes long enough to read that the user is told.
-_SLOW_BYTES = 30_000_000
 
 
 def _more(flag: str, description: str) -> Any:
     return typer.Option(flag, help=description)
 
 
-def _file(flag: str, metavar: str | None, description: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=f"File: {description}")
-
-
 def rank(
+    context: typer.Context,
     source: Annotated[
         Path,
         typer.Argument(
@@ -39,10 +31,8 @@ def rank(
             "of up to 1 GB, or JSON, JSON Lines or xlsx of up to 250 MB.",
         ),
     ],
-    rehearsal: Annotated[
-        bool, typer.Option("--rehearsal", help="Count simulated votes and ratings.")
-    ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    rehearsal: vote_source.Rehearsal = False,
+    as_json: AsJson = False,
     scales: Annotated[bool, _more("--scales", "Show e^score, shares and the 1000/400 scale.")] = False,
     differences: Annotated[bool, _more("--differences", "Show every pair's gap, corrected.")] = False,
     matrix: Annotated[bool, _more("--matrix", "Show wins, ties and losses by pair.")] = False,
@@ -65,46 +55,25 @@ def rank(
         typer.Option(metavar="ROUNDS", min=100, max=100_000, help="Get errors by resampling participants."),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="The bootstrap's seed.")] = 0,
-    model_a: Annotated[str | None, _file("--model-a", "COLUMN", "the first model.")] = None,
-    model_b: Annotated[str | None, _file("--model-b", "COLUMN", "the second model.")] = None,
-    winner: Annotated[str | None, _file("--winner", "COLUMN", "who won.")] = None,
-    participant: Annotated[str | None, _file("--participant", "COLUMN", "who voted.")] = None,
-    no_participant: Annotated[bool, _file("--no-participant", None, "ignore who voted.")] = False,
-    item: Annotated[str | None, _file("--item", "COLUMN", "which question it was.")] = None,
-    no_item: Annotated[bool, _file("--no-item", None, "ignore which question it was.")] = False,
-    count: Annotated[str | None, _file("--count", "COLUMN", "how many votes a row is.")] = None,
-    length: Annotated[tuple[str, str] | None, _file("--length", "A B", "columns of lengths.")] = None,
-    latency: Annotated[tuple[str, str] | None, _file("--latency", "A B", "columns of seconds.")] = None,
-    a_wins: Annotated[
-        list[str] | None, _file("--a-wins", "LABEL", "means the first model won. Repeatable.")
-    ] = None,
-    b_wins: Annotated[
-        list[str] | None, _file("--b-wins", "LABEL", "means the second model won. Repeatable.")
-    ] = None,
-    tie: Annotated[list[str] | None, _file("--tie", "LABEL", "means a tie. Repeatable.")] = None,
-    by_name: Annotated[bool, _file("--by-name", None, "winners are given by name.")] = False,
+    model_a: vote_source.ModelA = None,
+    model_b: vote_source.ModelB = None,
+    winner: vote_source.Winner = None,
+    participant: vote_source.Participant = None,
+    no_participant: vote_source.NoParticipant = False,
+    item: vote_source.Item = None,
+    no_item: vote_source.NoItem = False,
+    count: vote_source.Count = None,
+    length: vote_source.Length = None,
+    latency: vote_source.Latency = None,
+    a_wins: vote_source.AWins = None,
+    b_wins: vote_source.BWins = None,
+    tie: vote_source.Tie = None,
+    by_name: vote_source.ByName = False,
 ) -> None:
     """Rank the models in a study or a vote file, and score ratings, with 95% intervals."""
     from talkbooth.study.analysis import diagnostics
-    from talkbooth.study.analysis.importers.votes import ColumnOptions
     from talkbooth.study.analysis.standings import standings_of
 
-    choices = ColumnOptions(
-        model_a=model_a,
-        model_b=model_b,
-        winner=winner,
-        participant=participant,
-        no_participant=no_participant,
-        item=item,
-        no_item=no_item,
-        count=count,
-        a_wins=a_wins,
-        b_wins=b_wins,
-        tie=tie,
-        by_name=by_name,
-        length=length,
-        latency=latency,
-    )
     flags = {
         "scales": scales,
         "differences": differences,
@@ -116,7 +85,7 @@ def rank(
         "sensitivity": sensitivity,
     }
     wanted = {name for name, given in flags.items() if given or everything}
-    votes = _read(source, choices, rehearsal, by or [], measures="controlled" in wanted)
+    votes = vote_source.votes_from(source, context, by or [], measures="controlled" in wanted)
     if bootstrap and votes.compares:
         err.print(f"Fitting {bootstrap:,} bootstrap rounds.")
     found = standings_of(votes, by=list(votes.labels), bootstrap=bootstrap or 0, seed=seed)
@@ -145,27 +114,6 @@ def rank(
         print_json(_plain({"simulated": votes.simulated, **own, "ratings": ratings, **more, **notes}))
         return
     print_result(_described(found, wanted, more), simulated=votes.simulated, warn_on=out)
-
-
-def _read(
-    source: Path, choices: "ColumnOptions", rehearsal: bool, by: list[str], *, measures: bool
-) -> "Votes":
-    from talkbooth.study.analysis.importers.votes import ColumnOptions, read_votes
-
-    folder = source.parent if source.name.lower() == "study.toml" else source
-    if folder.is_dir():
-        if choices != ColumnOptions():
-            raise StudyError(
-                f"{source} is a study. Leave out the flags for a vote file's columns and labels."
-            )
-        from talkbooth.study.analysis.reading.counting import read_study
-
-        return read_study(folder, rehearsal=rehearsal, by=by, measures=measures)
-    if source.is_file() and source.stat().st_size > _SLOW_BYTES:
-        err.print(printable(f"Reading {source.stat().st_size / 1e6:,.0f} MB from {source}."))
-    votes = read_votes(source, choices, rehearsal=rehearsal, by=by, measures=measures)
-    err.print(printable(f"Columns taken: {votes.taken}."))
-    return votes
 
 
 def _described(found: "Standings", wanted: set[str], more: dict[str, Any]) -> Iterator[Shown]:

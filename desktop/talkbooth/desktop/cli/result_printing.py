@@ -24,12 +24,9 @@ def print_result(blocks: Iterable[Shown], *, simulated: bool = False, warn_on: C
     shown = [block for block in blocks if not is_empty(block)]
     apart = [x for x in shown if isinstance(x, Paragraph) and x.style in _WARNINGS and warn_on is not out]
     banner = [Paragraph(SIMULATED, "verdict")] if simulated else []
-    before = None
-    for block in (x for x in (*banner, *shown) if x not in apart):
-        style = block.style if isinstance(block, Paragraph) else "table"
-        if before and not before == style == "detail":
+    for place, block in enumerate(x for x in (*banner, *shown) if x not in apart):
+        if place:
             out.print()
-        before = style
         if isinstance(block, Paragraph):
             _paragraph(block)
         else:

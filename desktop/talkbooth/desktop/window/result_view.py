@@ -83,7 +83,8 @@ def _grid(table: ResultTable) -> QGridLayout:
     for line, cells in enumerate([table.headings, *table.rows]):
         if isinstance(cells, Paragraph):
             text = _text(cells, "soft")
-            text.setContentsMargins(0, 10 if cells.style == "heading" and line > 1 else 0, 0, 0)
+            above = 10 if cells.style == "heading" and line > 1 else 0
+            text.setContentsMargins(16 if cells.style == "note" else 0, above, 0, 0)
             grid.addWidget(text, line, 0, 1, -1)
             continue
         for place, cell, align in zip(columns, cells, table.align, strict=True):

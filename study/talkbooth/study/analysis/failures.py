@@ -13,6 +13,7 @@ from talkbooth.study.base.wording import listed
 Lead = tuple[str, str]
 # With more pairs than this, a verdict counts them.
 _MOST_NAMED = 6
+_MOST_RATES = 3
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,6 @@ def rates_of(trials: Iterable[tuple[Collection[str], Collection[str]]]) -> tuple
         failed.update(failing)
     rates = (FailureRate(name, count, failed[name], failed[name] / count) for name, count in entered.items())
     return tuple(sorted(rates, key=lambda each: (-each.rate, each.system)))
-
-
-def failure_cells(rates: Iterable[FailureRate], system: str) -> list[str]:
-    """What goes beside a system's score: its rate, or nothing where failures are not known."""
-    return [str(each) for each in rates if each.system == system]
 
 
 def failure_caution(rates: Sequence[FailureRate], what: str) -> list[str]:
@@ -77,8 +73,28 @@ def weighed(
             f"With failures left out, {_leads(contested)}.",
             f"With failures counted as losses, {', and '.join(then)}.",
         ]
-    worst = [f"{each.system} failed in {each} of its trials." for each in rates[:1] if each.failed]
-    return " ".join([*said, *worst]), tuple(contested)
+    # The rates that explain the change are those of the systems which it set back.
+    behind = {first for first, _ in contested} | {second for _, second in gained}
+    failing = [each for each in rates if each.failed]
+    named = [each for each in failing if each.system in behind][:_MOST_RATES] or failing[:1]
+    shares = (f"{each.system} failed in {each} of its trials." for each in named)
+    return " ".join([*said, *shares]), tuple(contested)
+
+
+def unweighed(verdict: str, usual: Sequence[Lead], rates: Sequence[FailureRate]) -> str:
+    """For votes among which the study's failures cannot be placed. It claims no lead of a system that failed."""
+    failing = {each.system for each in rates if each.failed}
+    held, unsure = ([pair for pair in usual if (pair[0] in failing) == fails] for fails in (False, True))
+    if not unsure:
+        return verdict
+    shares = listed(
+        [f"{x.system} failed in {x}" for x in rates if x.system in {first for first, _ in unsure}]
+    )
+    sure = f"With or without failures, {_leads(held)}. " if held else ""
+    return (
+        f"{sure}With failures left out, {_leads(unsure)}. That may not hold with them counted as losses: "
+        f"of its trials in the whole study, {shares}."
+    )
 
 
 def _leads(pairs: Sequence[Lead]) -> str:

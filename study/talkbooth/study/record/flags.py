@@ -30,7 +30,9 @@ _MADE_BY = (
     rf"\s+by\s+(?:{_MAKERS})"
 )
 _PHRASE_END = re.compile(r"[\"”’'*]*(?:\s*$|[.,;:!?](?!\S)|\s*[\n(—–]|\s+and\s+I\b)")
-_DESCRIPTION = re.compile(r",\s+(?:an?|your)\s")
+_DESCRIPTION = re.compile(
+    rf",\s+(?:(?:an?|your)\s+|{_ROLE})(?:model|assistant|AI|chatbot|bot)\b", re.IGNORECASE
+)
 
 
 def names_itself(name: str, self_names: Iterable[str], text: str) -> bool:

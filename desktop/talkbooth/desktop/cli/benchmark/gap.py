@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from talkbooth.desktop.cli import vote_source
 from talkbooth.desktop.cli.arguments import AsJson
 from talkbooth.desktop.cli.benchmark import options
 from talkbooth.desktop.cli.result_printing import print_result, warn
@@ -35,17 +36,17 @@ def gap(
     metric: options.Metric = None,
     systems_in_columns: options.SystemsInColumns = False,
     seed: options.Seed = 0,
-    rehearsal: options.Rehearsal = False,
-    model_a: options.ModelA = None,
-    model_b: options.ModelB = None,
-    winner: options.Winner = None,
-    participant: options.Participant = None,
-    no_participant: options.NoParticipant = False,
-    count: options.Count = None,
-    a_wins: options.AWins = None,
-    b_wins: options.BWins = None,
-    tie: options.Tie = None,
-    by_name: options.ByName = False,
+    rehearsal: vote_source.Rehearsal = False,
+    model_a: vote_source.ModelA = None,
+    model_b: vote_source.ModelB = None,
+    winner: vote_source.Winner = None,
+    participant: vote_source.Participant = None,
+    no_participant: vote_source.NoParticipant = False,
+    count: vote_source.Count = None,
+    a_wins: vote_source.AWins = None,
+    b_wins: vote_source.BWins = None,
+    tie: vote_source.Tie = None,
+    by_name: vote_source.ByName = False,
 ) -> None:
     """Measure how well each benchmark, and all together, predict people's votes."""
     from talkbooth.study.analysis.gap import measure_gap
@@ -55,7 +56,7 @@ def gap(
     table = read_benchmarks(
         scores, Filters(where or (), ignore or (), metric, systems_in_columns), items=items
     )
-    cast = options.votes_from(votes, context)
+    cast = vote_source.votes_from(votes, context)
     found = measure_gap(table, cast, maps=maps or (), components=components, seed=seed)
     if as_json:
         print_json(asdict(found))

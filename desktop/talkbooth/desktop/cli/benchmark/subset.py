@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from talkbooth.desktop.cli import vote_source
 from talkbooth.desktop.cli.arguments import AsJson, Embedder
 from talkbooth.desktop.cli.benchmark import options
 from talkbooth.desktop.cli.result_printing import print_result, warn
@@ -58,17 +59,17 @@ def subset(
     metric: options.Metric = None,
     systems_in_columns: options.SystemsInColumns = False,
     yes: Annotated[bool, typer.Option("--yes", help="Replace the saved subset without asking.")] = False,
-    rehearsal: options.Rehearsal = False,
-    model_a: options.ModelA = None,
-    model_b: options.ModelB = None,
-    winner: options.Winner = None,
-    participant: options.Participant = None,
-    no_participant: options.NoParticipant = False,
-    count: options.Count = None,
-    a_wins: options.AWins = None,
-    b_wins: options.BWins = None,
-    tie: options.Tie = None,
-    by_name: options.ByName = False,
+    rehearsal: vote_source.Rehearsal = False,
+    model_a: vote_source.ModelA = None,
+    model_b: vote_source.ModelB = None,
+    winner: vote_source.Winner = None,
+    participant: vote_source.Participant = None,
+    no_participant: vote_source.NoParticipant = False,
+    count: vote_source.Count = None,
+    a_wins: vote_source.AWins = None,
+    b_wins: vote_source.BWins = None,
+    tie: vote_source.Tie = None,
+    by_name: vote_source.ByName = False,
 ) -> None:
     """Choose N items and weights that estimate the full score, and test them on held-out systems."""
     from talkbooth.study.analysis.importers.scores import (
@@ -94,13 +95,15 @@ def subset(
     table = read_scores(scores, Filters(where or (), ignore or (), metric, systems_in_columns))
     people = None
     if ratings and (ratings.is_dir() or ratings.name == "study.toml"):
-        people = from_rated(options.votes_from(ratings, context), scale, table.systems, maps or ())
+        people = from_rated(vote_source.votes_from(ratings, context), scale, table.systems, maps or ())
     elif scale:
         raise StudyError("--scale picks among a study's ratings. Add --ratings STUDY.")
     elif ratings:
         people = from_ratings(ratings, table.systems, maps or ())
     if votes:
-        people = from_votes(options.votes_from(votes, context), table.systems, maps or (), win_rate=win_rate)
+        people = from_votes(
+            vote_source.votes_from(votes, context), table.systems, maps or (), win_rate=win_rate
+        )
     request = SubsetRequest(
         size=size,
         method=method,

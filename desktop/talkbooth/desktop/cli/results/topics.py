@@ -23,7 +23,8 @@ def topics(
 ) -> None:
     """Sort the questions into topics, with shares, examples and a ranking for each."""
     from talkbooth.inference.runtime.embedding import embed_texts
-    from talkbooth.study.analysis.reading.counting import log_unblinding
+    from talkbooth.study.analysis.reading.counting import log_unblinding, votes_of
+    from talkbooth.study.analysis.reading.rows import read_record
     from talkbooth.study.analysis.reading.study_reader import Scope
     from talkbooth.study.analysis.themes.topics import embedder_for, find_topics, questions_in
     from talkbooth.study.evaluation.judging.cases import is_only_rehearsed
@@ -36,7 +37,9 @@ def topics(
     with database.reading(folder) as db:
         simulated = rehearsal or is_only_rehearsed(db)
         questions = questions_in(Scope(db, simulated, unasked=True))
-    found = find_topics(questions, functools.partial(embed_texts, model=embedder), count=count, seed=seed)
+        failures = votes_of(read_record(db, folder, simulated=simulated)).rank().failures
+    embed = functools.partial(embed_texts, model=embedder)
+    found = find_topics(questions, embed, count=count, seed=seed, failures=failures)
     warnings, votes = list(found.warnings), sum(each.ranking.votes for each in found.topics)
     if votes and not simulated:
         warnings += log_unblinding(folder, votes)

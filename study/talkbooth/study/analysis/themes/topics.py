@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from talkbooth.inference.runtime.embedding import DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER
-from talkbooth.ranking import Ranking
 from talkbooth.ranking.arrays import Floats
 from talkbooth.ranking.pairwise.vote_table import Columns
 from talkbooth.ranking.topics import best_clusters, telling_words
+from talkbooth.study.analysis.failures import FailureRate, leads_of, unweighed
+from talkbooth.study.analysis.findings import WeighedRanking
 from talkbooth.study.analysis.reading.study_reader import Scope
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record.stored_marks import language_of
@@ -62,7 +63,7 @@ class Topic:
     questions: int
     share: float
     participants: int
-    ranking: Ranking
+    ranking: WeighedRanking
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,9 +87,17 @@ def questions_in(scope: Scope) -> list[AskedQuestion]:
 
 
 def find_topics(
-    questions: Sequence[AskedQuestion], embed: Embed, *, count: int | None = None, seed: int = 0
+    questions: Sequence[AskedQuestion],
+    embed: Embed,
+    *,
+    count: int | None = None,
+    seed: int = 0,
+    failures: Sequence[FailureRate] = (),
 ) -> Topics:
-    """k-means on the different questions, with the `count` of topics, or else the one that parts them best."""
+    """k-means on the different questions, with the `count` of topics, or else the one that parts them best.
+
+    `failures` are the whole study's, as a trial that failed has no topic.
+    """
     texts = sorted({each.text for each in questions})
     if len(texts) < FEWEST_QUESTIONS:
         raise StudyError(
@@ -114,11 +123,17 @@ def find_topics(
                 questions=len(group),
                 share=len(group) / len(questions),
                 participants=len({each.session for each in group}),
-                ranking=Columns.of(
-                    (x.model_a, x.model_b, x.winner, x.session, x.item) for x in group if x.winner
-                ).ranking(),
+                ranking=_ranking(group, failures),
             )
         )
     loose = "The topics overlap much, so another seed or count may cut them differently."
     warnings = (loose,) if silhouette < _LOOSE else ()
     return Topics(questions=len(questions), silhouette=silhouette, topics=tuple(topics), warnings=warnings)
+
+
+def _ranking(questions: Sequence[AskedQuestion], failures: Sequence[FailureRate]) -> WeighedRanking:
+    ranking = Columns.of(
+        (x.model_a, x.model_b, x.winner, x.session, x.item) for x in questions if x.winner
+    ).ranking()
+    verdict = unweighed(ranking.verdict, leads_of(ranking.differences), failures)
+    return WeighedRanking(**vars(ranking) | {"verdict": verdict}, failures=tuple(failures))

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import importlib.metadata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +12,7 @@ from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.runtime.embedding import embed_texts
 from talkbooth.ranking import RankingError
 from talkbooth.resources.progress import Progress, no_progress
+from talkbooth.study.analysis.failures import FailureRate
 from talkbooth.study.analysis.reading.study_reader import Scope
 from talkbooth.study.analysis.standings import analyse_study
 from talkbooth.study.analysis.themes.topics import (
@@ -71,7 +73,7 @@ def report_study(
     with database.reading(folder) as db:
         scope = Scope(db, rehearsal, include_unasked)
         progress("Finding topics", 1, _STEPS)
-        topics, lacking = _topics(folder, scope)
+        topics, lacking = _topics(folder, scope, analysis.ranking.failures)
         data = ReportData(analysis, scope, tuple(damage(db)), topics)
         counted = data.count("votes JOIN people USING (session) WHERE left_out IS NULL")
         if counted != analysis.ranking.votes:
@@ -101,13 +103,14 @@ def report_study(
     return Report(written, page, rehearsal, counted, participants, tuple(warnings))
 
 
-def _topics(folder: Path, scope: Scope) -> tuple[Topics | None, list[str]]:
+def _topics(folder: Path, scope: Scope, failures: Sequence[FailureRate]) -> tuple[Topics | None, list[str]]:
     """The topics, or a warning that says why there are none. With few questions, neither."""
     questions = questions_in(scope)
     if len({each.text for each in questions}) < FEWEST_QUESTIONS:
         return None, []
     try:
-        return find_topics(questions, functools.partial(embed_texts, model=embedder_for(folder))), []
+        embed = functools.partial(embed_texts, model=embedder_for(folder))
+        return find_topics(questions, embed, failures=failures), []
     except (ModelError, RankingError) as error:
         return None, [f"The report has no topics. {' '.join(str(error).splitlines())}"]
 

@@ -38,7 +38,8 @@ def topics(results: Results, progress: Progress) -> list[Shown]:
     coded = [
         x._replace(model_a=name(x.model_a), model_b=name(x.model_b)) if x.winner else x for x in questions
     ]
-    return list(themes.topics(find_topics(coded, _embedder(results, progress))))
+    found = find_topics(coded, _embedder(results, progress), failures=results.standings().ranking.failures)
+    return list(themes.topics(found))
 
 
 def codes(results: Results) -> list[Shown]:

@@ -33,7 +33,7 @@ def findings(standings: Standings) -> Iterator[Shown]:
 
 
 def warnings(standings: Standings) -> list[Paragraph]:
-    return [*cautions(standings.cautions), *(Paragraph(note, "detail") for note in standings.notes)]
+    return [*cautions(standings.cautions), Paragraph(" ".join(standings.notes), "detail")]
 
 
 def scores(ranking: WeighedRanking) -> ResultTable:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from talkbooth.study.analysis.findings import WeighedRanking
 from talkbooth.study.analysis.themes.coding import Reason, count_codes
 from talkbooth.study.analysis.themes.topics import Topics
 from talkbooth.study.base.wording import part_of, some
@@ -26,13 +25,12 @@ def topics(found: Topics) -> Iterator[Shown]:
     yield table(
         "topics", "Topics", rows, "The examples are the questions nearest to each topic's centre.", words=2
     )
-    yield ranking.parts("topic-scores", "Scores by topic", topic_rankings(found), (), folded=False)
+    note = "A trial that failed has no topic, so Failed is the share of a system's trials in the whole study."
+    yield ranking.parts("topic-scores", "Scores by topic", topic_rankings(found), (), note, folded=False)
 
 
 def topic_rankings(found: Topics) -> ranking.Parts:
-    return [
-        (f"Topic {x.number}", WeighedRanking(**vars(x.ranking))) for x in found.topics if x.ranking.models
-    ]
+    return [(f"Topic {x.number}", x.ranking) for x in found.topics if x.ranking.models]
 
 
 def codes(reasons: Sequence[Reason]) -> Iterator[Shown]:

@@ -13,8 +13,8 @@ from talkbooth.study.analysis.gap import measure_gap
 from talkbooth.study.analysis.importers.scores import from_rated, from_votes
 from talkbooth.study.analysis.subsets.choosing import SubsetRequest, choose_subset
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.wording import capital, slug
-from talkbooth.study.reporting.document import Block, Figure, Paragraph
+from talkbooth.study.base.wording import capital, listed, slug
+from talkbooth.study.reporting.document import Block, Figure, Paragraph, sentences
 from talkbooth.study.reporting.report import charts, panels
 from talkbooth.study.reporting.report.data import ReportData
 from talkbooth.study.reporting.report.sections import figures
@@ -34,7 +34,16 @@ def results(data: ReportData) -> Iterator[Block]:
         yield from benchmarks.findings(found)
     for group, own in itertools.groupby(found, lambda each: each.group):
         chosen = list(own)
-        note = "Synthetic speech." if any(each.synthetic for each in chosen) else ""
+        failed = [
+            f"{x.name} on {x.failure_rate:.1%} of {each.name}"
+            for each in chosen
+            for x in each.systems
+            if x.failure_rate
+        ]
+        note = sentences(
+            "Synthetic speech." if any(each.synthetic for each in chosen) else "",
+            f"The points leave out replies that failed: {listed(failed)}." if failed else "",
+        )
         title, drawn = f"Benchmarks: {GROUPS[group].lower()}", list(map(_panel, chosen))
         yield figures.in_panels(
             slug("benchmarks", group), title, note, drawn, "Percent, with its 95% interval"

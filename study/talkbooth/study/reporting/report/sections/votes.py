@@ -4,9 +4,10 @@ import dataclasses
 from collections.abc import Iterator
 
 from talkbooth.ranking import Ranking
+from talkbooth.study.analysis.failures import failure_caution
 from talkbooth.study.analysis.labels import ABOUT_THE_QUESTION
 from talkbooth.study.base.wording import capital, listed, slug, some
-from talkbooth.study.reporting.document import Block, Figure, Paragraph
+from talkbooth.study.reporting.document import Block, Figure, Paragraph, sentences
 from talkbooth.study.reporting.report import charts
 from talkbooth.study.reporting.report.data import SMALLEST_GROUP, ReportData
 from talkbooth.study.reporting.report.sections import figures
@@ -20,7 +21,11 @@ def scores(data: ReportData) -> Iterator[Block]:
         yield Figure(
             "ranking",
             "Scores with 95% intervals",
-            f"Zero is the average system. {figures.hollow(x.provisional for x in result.models)}".strip(),
+            sentences(
+                "Zero is the average system.",
+                figures.hollow(x.provisional for x in result.models),
+                *failure_caution(result.failures, "scores"),
+            ),
             charts.height_for(len(result.models)) + 0.5 * (result.models[-1].group - 1),
             lambda canvas, label: charts.scores(canvas, label, result),
         )
@@ -50,12 +55,14 @@ def biases(data: ReportData) -> Iterator[Block]:
         yield from checks.biases(held, usual.warnings)
     if not held.effects:
         return
-    if not data.count("people WHERE (settings ->> '$.blinding.timing') != 'equal'"):
-        yield Paragraph("Participants were not shown which response was ready first.")
+    hidden = not data.count("people WHERE (settings ->> '$.blinding.timing') != 'equal'")
     yield figures.effects(
         "biases",
         "Effects on a response's chance of winning",
-        "All are fitted together with the systems' scores. Each interval is for one effect.",
+        sentences(
+            "All are fitted together with the systems' scores. Each interval is for one effect.",
+            "Participants were not shown which response was ready first." if hidden else "",
+        ),
         [
             (capital(checks.effect_name(x, held)), x.estimate, x.low, x.high, x.provisional)
             for x in held.effects
