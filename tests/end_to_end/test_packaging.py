@@ -58,7 +58,7 @@ def test_an_install_elsewhere_rehearses_the_demo_when_there_is_no_screen(
     assert "no screen" in result.stderr
     assert "tiny" in result.stderr
     assert "SIMULATED" in result.stdout
-    assert "Ranking from 1 simulated vote" in result.stdout
+    assert "Ranking from 1 vote by 1 participant (simulated)" in result.stdout
     installed = next(environment.glob("lib/*/site-packages/talkbooth"))
     assert (installed / "resources" / "theme" / "session.qss").is_file()
     assert not (installed / "__init__.py").exists()

@@ -28,8 +28,8 @@ def sessions(folder: StudyFolder, as_json: AsJson = False) -> None:
                 "Participant",
                 "Kind",
                 "Started (UTC)",
-                *["Votes"] * votes,
-                *["Rated"] * rates,
+                *(["Votes"] if votes else []),
+                *(["Rated"] if rates else []),
                 "Outcome",
                 "Amendment",
             ),
@@ -38,9 +38,9 @@ def sessions(folder: StudyFolder, as_json: AsJson = False) -> None:
                     row.participant,
                     "simulated" if row.kind == "rehearsal" else row.kind,
                     row.started_at,
-                    *[str(row.votes)] * votes,
-                    *[str(row.rated)] * rates,
-                    (row.outcome or "unfinished").replace("_", " ") + ", excluded" * row.excluded,
+                    *([str(row.votes)] if votes else []),
+                    *([str(row.rated)] if rates else []),
+                    (row.outcome or "unfinished").replace("_", " ") + (", excluded" if row.excluded else ""),
                     "" if row.amendment is None else str(row.amendment),
                 )
                 for row in rows
@@ -62,7 +62,7 @@ def exclude(
 
     participants.exclude(open_folder(folder), participant, trial, reason, author, undo=undo)
     what = f"Trial {trial} of {participant}" if trial else participant
-    out.print(f"{what} is {'no longer ' * undo}excluded.")
+    out.print(f"{what} is {'no longer ' if undo else ''}excluded.")
 
 
 def withdraw(

@@ -10,7 +10,7 @@ import typer
 from talkbooth.desktop.cli import vote_source
 from talkbooth.desktop.cli.arguments import AsJson
 from talkbooth.desktop.cli.result_printing import print_result, warn
-from talkbooth.desktop.cli.terminal import err, out, print_json
+from talkbooth.desktop.cli.terminal import err, print_json
 from talkbooth.study.reporting.document import Paragraph, ResultTable, Shown
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ def rank(
         own = {key: value for key, value in vars(ranking).items() if key != "effects"}
         print_json(_plain({"simulated": votes.simulated, **own, "ratings": ratings, **more, **notes}))
         return
-    print_result(_described(found, wanted, more), simulated=votes.simulated, warn_on=out)
+    print_result(_described(found, wanted, more), simulated=votes.simulated, inline_warnings=True)
 
 
 def _described(found: "Standings", wanted: set[str], more: dict[str, Any]) -> Iterator[Shown]:

@@ -65,7 +65,7 @@ def rehearse(
         return
     out.print("A rehearsal, with simulated votes", style="bold")
     for attempt in attempts:
-        turn = f", turn {attempt.turn}" * (attempt.turn > 1)
+        turn = f", turn {attempt.turn}" if attempt.turn > 1 else ""
         out.print(
             printable(f"{attempt.participant}, trial {attempt.trial}{turn}, {attempt.clip}: {attempt.status}")
         )

@@ -19,16 +19,16 @@ _LONGEST_WORD = 24
 _PLAIN_SIGNS = str.maketrans("−–", "--")
 
 
-def print_result(blocks: Iterable[Shown], *, simulated: bool = False, warn_on: Console = err) -> None:
-    """The warnings come last, unless they go to standard output too."""
+def print_result(blocks: Iterable[Shown], *, simulated: bool = False, inline_warnings: bool = False) -> None:
+    """Unless they are inline, the warnings come last, on standard error."""
     shown = [block for block in blocks if not is_empty(block)]
-    apart = [x for x in shown if isinstance(x, Paragraph) and x.style in _WARNINGS and warn_on is not out]
+    apart = [x for x in shown if isinstance(x, Paragraph) and x.style in _WARNINGS and not inline_warnings]
     banner = [Paragraph(SIMULATED, "verdict")] if simulated else []
     for place, block in enumerate(x for x in (*banner, *shown) if x not in apart):
         if place:
             out.print()
         if isinstance(block, Paragraph):
-            _paragraph(block)
+            _paragraph(block, out)
         else:
             _table(block, " (simulated)" if simulated else "")
     warn(each.text for each in apart)
@@ -39,7 +39,7 @@ def warn(warnings: Iterable[str]) -> None:
         _paragraph(Paragraph(warning, "caution"), err)
 
 
-def _paragraph(paragraph: Paragraph, console: Console = out) -> None:
+def _paragraph(paragraph: Paragraph, console: Console) -> None:
     text = f"Warning: {paragraph.text}" if paragraph.style in _WARNINGS else paragraph.text
     # Wrapped at words for a reader, and left whole for a program that searches it.
     console.print(printable(text), style=_STYLES.get(paragraph.style), soft_wrap=not console.is_terminal)
@@ -56,7 +56,7 @@ def _table(table: ResultTable, remark: str) -> None:
 
     headings, rows = plain(table.headings), [x if isinstance(x, Paragraph) else plain(x) for x in table.rows]
     widths = _widths(headings, [row for row in rows if isinstance(row, list)], table.align)
-    _paragraph(Paragraph(table.title + remark, "heading"))
+    _paragraph(Paragraph(table.title + remark, "heading"), out)
     for part, columns in enumerate(_fitting(widths, table.align)):
         layout = [(at, widths[at], table.align[at]) for at in columns]
         out.print()
@@ -68,10 +68,10 @@ def _table(table: ResultTable, remark: str) -> None:
             elif row.style == "heading" or not part:
                 if place and row.style == "heading":
                     out.print()
-                _paragraph(row)
+                _paragraph(row, out)
     if table.note:
         out.print()
-        _paragraph(Paragraph(table.note, "note"))
+        _paragraph(Paragraph(table.note, "note"), out)
 
 
 def _widths(headings: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> list[int]:

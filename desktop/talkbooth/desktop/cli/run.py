@@ -62,7 +62,9 @@ def demo(
         err.print(f"{error}\nSo the demo rehearses instead, with simulated votes.")
         rehearse(folder)
         out.print()
-        print_result(ranking.findings(standings(folder, rehearsal=True)), simulated=True, warn_on=out)
+        print_result(
+            ranking.findings(standings(folder, rehearsal=True)), simulated=True, inline_warnings=True
+        )
         return
     with line_up(study, store) as runtime:
         _open_window(study, runtime, devices, participant=None, pilot=False, demo=True)

@@ -5,12 +5,13 @@ import json
 from talkbooth.study.analysis.trial_detail import read_trial
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.reporting.report import report_study
+from talkbooth.study.reporting.result_tables import ratings
 from tests.desktop.window.driver import words
 from tests.study import fakes
-from tests.study.analysis.test_failures import ALDER, CLAIM, pairs, write_trials
+from tests.study.analysis.test_failures import ALDER, BIRCH, CEDAR, CLAIM, pairs, write_trials
 from tests.study.record.samples import talkbooth
 from tests.study.reporting.panel import Panel, panel_study
-from tests.study.reporting.test_report import Page
+from tests.study.reporting.test_report import Page, written
 
 
 def test_all_three_give_one_verdict_the_same_cautions_and_the_failure_rates(bench, tmp_path):
@@ -53,3 +54,45 @@ def test_under_code_names_an_amendment_is_named_and_no_system_is(bench, tmp_path
     replies = [x.text for x in read_trial(page.results, page.results.trials[1]) if x.what in ("a", "b")]
     assert [text[:7] for text in replies] == ["I am …."] * 2
     assert fakes.MARKER not in words(page.ranking, hidden=True).lower()
+
+
+def test_all_three_show_the_same_ratings_with_their_verdicts_notes_and_failures(bench, tmp_path):
+    trials = [(3, ALDER, None, 5)] * 2 + [(3, ALDER, None, ALDER)] * 6 + [(3, BIRCH, None, 4)] * 4
+    folder = write_trials(tmp_path / "study", [*trials, (3, CEDAR, None, CEDAR)])
+    terminal, report = talkbooth("rank", folder).stdout, written(folder)
+    hands = bench(folder, "Results")
+    hands.tab("Ratings")
+    found = hands.window.page.standings.ratings
+    means, differences = ratings.scales(found)
+    assert [(row[0], row[-1]) for row in means.cells] == [(ALDER, "75%"), (BIRCH, "0%"), (CEDAR, "100%")]
+    wanted = (found.scales[0].verdict, means.note, differences.note, "Not with failures", "75%", CEDAR)
+    for shown in (terminal, words(hands.window.page.ratings), report["scales"].replace("\\'", "'")):
+        assert [each for each in wanted if each not in shown] == []
+
+
+def test_all_three_keep_one_competitor_through_a_rename_and_a_shared_amendment(bench, tmp_path):
+    folder = tmp_path / "study"
+    Panel(panel_study(folder, ["A", "Brich"])).add("P1", words="It is called a joey. I am a fan.")
+    later = Panel(panel_study(folder, ["A", "Birch"], responses={"max_words": 251}))
+    protocol.amend(later.study, later.setup, "A typo, and one more word.")
+    later.add("P2")
+    terminal = talkbooth("rank", folder).stdout
+    report = "".join(Page(report_study(folder, tmp_path / "page.html").page).texts.values())
+    page = bench(folder, "Results").window.page
+    assert {(x.name, x.group) for x in page.standings.ranking.models} == {("A", 1), ("Birch", 1)}
+    wanted = (
+        "from 12 votes by 2 participants",
+        "Birch was named Brich",
+        "Amendment 1 changed responses.max_words",
+    )
+    for shown in (terminal, words(page.ranking), report):
+        assert [each for each in wanted if each not in shown] == []
+
+
+def test_a_long_table_opens_on_request(bench, tmp_path):
+    panel = Panel(panel_study(tmp_path / "study", [f"S{n}" for n in range(8)], blocks=[{"trials": 28}]))
+    panel.add("P1")
+    hands = bench(panel.study.folder, "Results")
+    assert "Told apart" not in words(hands.window.page.ranking)
+    hands.press("Show Differences between systems")
+    assert "Told apart" in words(hands.window.page.ranking)
