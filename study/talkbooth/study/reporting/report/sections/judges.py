@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from talkbooth.study.analysis.diagnostics import EFFECT_UNITS
 from talkbooth.study.base.wording import capital, listed
-from talkbooth.study.reporting.document import Block, Paragraph
+from talkbooth.study.reporting.document import Block, Paragraph, cautions
 from talkbooth.study.reporting.report.data import ReportData
 from talkbooth.study.reporting.report.sections import figures
 from talkbooth.study.reporting.result_tables import agreement
@@ -43,4 +43,8 @@ def judges(data: ReportData) -> Iterator[Block]:
 
 
 def protocols(data: ReportData) -> Iterator[Block]:
-    return agreement.protocols(data.agreement)
+    found = data.agreement
+    yield from agreement.protocols(found)
+    # Otherwise the judges' section has them.
+    if found.protocols and not found.judges:
+        yield from cautions(found.warnings)
