@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound
+from talkbooth.inference.engines import EngineOptions
 from talkbooth.inference.engines.whisper import WhisperEngine
 from talkbooth.inference.speech import ambience
 from talkbooth.inference.store import Store
@@ -50,7 +51,7 @@ def main():
     parser.add_argument("--takes", type=int, default=60)
     options = parser.parse_args()
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    engine = WhisperEngine(Store().get("whisper-base").path, "en", "cpu", 1)
+    engine = WhisperEngine(Store().get("whisper-base").path, EngineOptions())
     print(f"{'':40}Takes  Spans alone  Heard")
     for name, sounds in conditions(options):
         loose = [x for x in sounds if np.size(engine._speech_in(x.samples, quick=False))]

@@ -6,14 +6,16 @@ import pytest
 from talkbooth.desktop.errors import for_station, in_words
 from talkbooth.desktop.window.remedies import with_remedies
 from talkbooth.inference.base.errors import ModelError
-from talkbooth.inference.hardware import memory
-from talkbooth.inference.store import Store
+from talkbooth.inference.base.machine import Hardware
+from talkbooth.inference.runtime.memory_plan import plan
+from talkbooth.inference.store import Store, catalogue
 from talkbooth.installer.station import wording
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.checks import check
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.lifecycle.study_folder import create_study, open_study
 from talkbooth.study.responses.loading import line_up
+from tests.inference.replies import cascade, systems_config
 
 SERVERS = """format = 1
 title = "Keys"
@@ -66,7 +68,9 @@ def test_missing_models_get_a_remedy_that_suits_each_front_end(tmp_path):
 
 
 def test_a_lack_of_memory_is_told_at_a_station_without_the_model():
-    error = error_of(lambda: memory.describe_plan({"zqx": 9 * memory.GB}, [{"zqx"}], memory.GB, "free RAM"))
+    models = {"zqx": catalogue()["llama-3-8b"], "mini-whisper": catalogue()["whisper-tiny"]}
+    error = error_of(lambda: plan(systems_config(cascade("a", "zqx")), models, Hardware.here(), "cpu", 1))
+    assert "zqx" in str(error)
     shown = for_station(error, None)
     assert "not enough memory" in shown and "zqx" not in shown
 

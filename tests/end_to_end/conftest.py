@@ -7,7 +7,8 @@ import pytest
 
 from talkbooth.desktop.window.session.lock import held_locks
 from talkbooth.inference.base.sound import SPEECH_RATE, resample
-from talkbooth.inference.engines.voice import VoiceEngine
+from talkbooth.inference.engines import EngineOptions
+from talkbooth.inference.engines.piper import PiperEngine
 from talkbooth.inference.engines.whisper import WhisperEngine
 from talkbooth.inference.speech.levelling import trim
 from talkbooth.inference.workers.worker import Worker
@@ -19,14 +20,14 @@ from tests.end_to_end.booth import TALKBOOTH
 def voice(demo_store):
     """Synthetic speech that starts at its first sample, in place of a person's."""
     with contextlib.closing(Worker("voice", 120)) as worker:
-        worker.load(VoiceEngine, demo_store.get("piper-ljspeech").path, "cpu", 1)
-        yield lambda text: trim(resample(worker.call(VoiceEngine.speak, text), SPEECH_RATE))
+        worker.load(PiperEngine, demo_store.get("piper-ljspeech").path, EngineOptions())
+        yield lambda text: trim(resample(worker.call(PiperEngine.speak, text), SPEECH_RATE))
 
 
 @pytest.fixture(scope="module")
 def ear(demo_store):
     with contextlib.closing(Worker("ear", 120)) as worker:
-        worker.load(WhisperEngine, demo_store.get("whisper-base").path, "en", "cpu", 2)
+        worker.load(WhisperEngine, demo_store.get("whisper-base").path, EngineOptions(threads=2))
         yield lambda sound: worker.call(WhisperEngine.transcribe, sound.samples, quick=True)
 
 

@@ -7,7 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from talkbooth.inference.hardware.placement import Hardware, engine_versions
+from talkbooth.inference.base.machine import Hardware
+from talkbooth.inference.engines.registry import engine_versions
 
 ROOT = Path(__file__).resolve().parents[2]
 

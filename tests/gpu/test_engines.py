@@ -15,12 +15,14 @@ import pytest
 
 from talkbooth.inference import Heard, Phrase, Sound
 from talkbooth.inference.base import cuda
+from talkbooth.inference.base.machine import Hardware
 from talkbooth.inference.base.sound import SPEECH_RATE, join, silence
+from talkbooth.inference.engines import EngineOptions
 from talkbooth.inference.engines.chat import ChatEngine, Message, Sampling
-from talkbooth.inference.engines.voice import VoiceEngine
+from talkbooth.inference.engines.llama.engine import LlamaCppEngine
+from talkbooth.inference.engines.piper import PiperEngine
 from talkbooth.inference.engines.whisper import WhisperEngine
 from talkbooth.inference.hardware import memory
-from talkbooth.inference.hardware.placement import Hardware
 from talkbooth.inference.store import Store
 from talkbooth.inference.workers.worker import Worker
 from tests.conftest import HOME
@@ -61,8 +63,8 @@ def demo():
     store, names = Store(HOME), ("whisper-base", "smollm2-135m", "piper-ljspeech")
     if not all(map(store.has, names)):
         pytest.skip("the demo's models are not in this machine's store")
-    with engine(VoiceEngine, store.get("piper-ljspeech").path, "cpu", 1) as voice:
-        spoken = voice.call(VoiceEngine.speak, "What is the capital of France?")
+    with engine(PiperEngine, store.get("piper-ljspeech").path, EngineOptions()) as voice:
+        spoken = voice.call(PiperEngine.speak, "What is the capital of France?")
     edge = silence(0.2, SPEECH_RATE)
     return Models(store, *names, join([edge, spoken, edge]), "capital")
 
@@ -83,7 +85,7 @@ def no_library_path(monkeypatch):
 
 
 def test_whisper_transcribes(device, mini):
-    with engine(WhisperEngine, mini.store.get(mini.whisper).path, "en", device, 1) as whisper:
+    with engine(WhisperEngine, mini.store.get(mini.whisper).path, EngineOptions(device)) as whisper:
         assert whisper.call(WhisperEngine.prove) == device
         whisper.call(WhisperEngine.warm_up)
         for quick in (False, True):
@@ -93,16 +95,18 @@ def test_whisper_transcribes(device, mini):
 
 
 def test_the_voice_speaks(device, mini):
-    with engine(VoiceEngine, mini.store.get(mini.voice).path, device, 1) as voice:
-        assert voice.call(VoiceEngine.prove) == device
-        voice.call(VoiceEngine.warm_up)
-        short, long = (voice.call(VoiceEngine.speak, text) for text in ("Yes.", "Yes, it is much longer."))
+    with engine(PiperEngine, mini.store.get(mini.voice).path, EngineOptions(device)) as voice:
+        assert voice.call(PiperEngine.prove) == device
+        voice.call(PiperEngine.warm_up)
+        short, long = (voice.call(PiperEngine.speak, text) for text in ("Yes.", "Yes, it is much longer."))
     assert 0 < short.seconds < long.seconds and 0.01 < np.std(long.samples) < 1
 
 
 def test_llama_cpp_reads_text_and_sound(device, mini):
     model = mini.store.get("mini-audio")
-    with engine(ChatEngine, model.path, model.projector, {"a": 1024}, device, 1) as chat:
+    with engine(
+        LlamaCppEngine, model.path, EngineOptions(device, contexts={"a": 1024}, projector=model.projector)
+    ) as chat:
         assert chat.call(ChatEngine.prove) == device
         replies = set()
         for question in ("One?", "Two?", miniatures.vowels(1, syllables=100), silence(1, SPEECH_RATE)):
@@ -117,7 +121,9 @@ def test_warming_up_leaves_no_trace_in_a_reply(device, mini, context):
         chat.call(ChatEngine.begin, "a", [Message("user", "One?")], Sampling())
         return [chat.call(ChatEngine.step, "a")[0] for _ in range(10)]
 
-    with engine(ChatEngine, mini.store.get(mini.chat).path, None, {"a": context}, device, 1) as chat:
+    with engine(
+        LlamaCppEngine, mini.store.get(mini.chat).path, EngineOptions(device, contexts={"a": context})
+    ) as chat:
         before = reply()
         chat.call(ChatEngine.warm_up)
         assert reply() == before

@@ -6,7 +6,7 @@ import struct
 import gguf
 import numpy as np
 
-from talkbooth.inference.store import headers
+from talkbooth.inference.engines.llama.header import QuickReader
 from tests.inference import llama_source, miniatures
 from tests.inference.miniatures import WIDTH, save_gguf
 
@@ -47,22 +47,19 @@ def reciting(path, vocabulary, template, chains):
 
 def _tokenizer_entries(path):
     """As bytes, since gguf's own reader takes a minute over a vocabulary."""
-    data, entries = path.read_bytes(), []
-    with path.open("rb") as file:
-        cursor = headers._Cursor(file)
-        cursor.skip(16)
-        for _ in range(cursor.integer(8)):
-            start, key = cursor.position, headers._gguf_value(cursor, headers.GGUF_STRING)
-            headers._gguf_value(cursor, cursor.integer(4))
-            if key.startswith("tokenizer.ggml."):
-                entries.append(data[start : cursor.position])
-    return entries
+    data, reader = path.read_bytes(), QuickReader(path)
+    fields = list(reader.fields.values())
+    last = fields[-1]
+    value = last.offset + 12 + len(last.name)
+    ends = [*(x.offset for x in fields[1:]), value + reader._get_field_parts(value, last.parts[2][0])[0]]
+    entries = [(x.name, data[x.offset : end]) for x, end in zip(fields, ends, strict=True)]
+    return [entry for name, entry in entries if name.startswith("tokenizer.ggml.")]
 
 
 def _add_entries(path, entries):
     """With one more as padding, which keeps the tensors aligned."""
     spare = -(sum(map(len, entries)) + 23) % 32
-    entries = [*entries, struct.pack("<Q3sIQ", 3, b"pad", headers.GGUF_STRING, spare) + b" " * spare]
+    entries = [*entries, struct.pack("<Q3sIQ", 3, b"pad", gguf.GGUFValueType.STRING, spare) + b" " * spare]
     data = path.read_bytes()
     count = struct.pack("<Q", struct.unpack_from("<Q", data, 16)[0] + len(entries))
     path.write_bytes(b"".join([data[:16], count, *entries, data[24:]]))

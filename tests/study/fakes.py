@@ -22,6 +22,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from talkbooth.inference.engines.registry import DEFAULT_ENGINES
 from talkbooth.inference.base.errors import ModelError, NoSpeechError, ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, silence
 from talkbooth.inference.base.sound_files import wav_bytes
@@ -342,6 +343,7 @@ class StoredName:
 
     def __post_init__(self):
         self.sha256 = self.sha256 or f"the checksum of {self.name}"
+        self.engine = DEFAULT_ENGINES[self.kind]
 
 
 class WatchedMicrophone(ClipMicrophone):

@@ -18,12 +18,13 @@ from tests.inference.store import samples
 
 ANSWER = """
 import sys
-from talkbooth.inference.engines.chat import ChatEngine
+from talkbooth.inference.engines import EngineOptions
+from talkbooth.inference.engines.llama.engine import LlamaCppEngine
 from talkbooth.inference.store import Store
 from talkbooth.inference.workers.worker import Worker
 worker = Worker("model", 600)
-worker.load(ChatEngine, Store().get("tiny").path, None, {"a": 512}, "cpu", 1)
-print(worker.call(ChatEngine.prove))
+worker.load(LlamaCppEngine, Store().get("tiny").path, EngineOptions(contexts={"a": 512}))
+print(worker.call(LlamaCppEngine.prove))
 worker.close()
 """
 

@@ -2,7 +2,9 @@
 
 import pytest
 
-from talkbooth.inference.engines.chat import ChatEngine, Message, Sampling, TemplateOptions
+from talkbooth.inference.engines import EngineOptions
+from talkbooth.inference.engines.chat import Message, Sampling, TemplateOptions
+from talkbooth.inference.engines.llama.engine import LlamaCppEngine
 from tests.inference import chat_miniatures, miniatures
 
 HISTORY = [
@@ -20,7 +22,7 @@ DRAFTS = (
 
 def reply_and_cost(path, drafts, monkeypatch):
     """The cost is the tokens that are read once the question is whole."""
-    engine = ChatEngine(path, None, {"a": 1024}, "cpu", 1)
+    engine = LlamaCppEngine(path, EngineOptions(contexts={"a": 1024}))
     for draft in drafts:
         messages = [*HISTORY, Message("user", draft)]
         while not engine.prefill("a", messages, TemplateOptions(), whole=False, most=4 if draft else None):

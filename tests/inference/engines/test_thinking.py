@@ -6,9 +6,11 @@ import shutil
 import pytest
 
 from talkbooth.inference import Cut, Prompted, Thought
-from talkbooth.inference.engines import chat
-from talkbooth.inference.engines.chat import ChatEngine, Message, Sampling, TemplateOptions
+from talkbooth.inference.engines import EngineOptions
+from talkbooth.inference.engines.chat import Message, Sampling, TemplateOptions
+from talkbooth.inference.engines.llama import engine as llama_engine
 from talkbooth.inference.engines.llama import generation
+from talkbooth.inference.engines.llama.engine import LlamaCppEngine
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.lifecycle.study_folder import create_study, open_study
 from tests.conftest import ROOT
@@ -78,13 +80,13 @@ def test_a_grammar_starts_after_the_thought(model):
     "thought", [" tricky well tricky", " tricky<|im_end|>"], ids=["endless", "unanswered"]
 )
 def test_a_thought_takes_none_of_the_replys_room_and_is_ended_if_it_must_be(tmp_path, monkeypatch, thought):
-    for module in (chat, generation):
+    for module in (llama_engine, generation):
         monkeypatch.setattr(module, "THOUGHT_TOKENS", 512)
     chains = [thought, "</think>\n\n on and on"]
     path = chat_miniatures.reciting(
         tmp_path / "m.gguf", "qwen35", llama_source.templates()["Qwen3.5-4B"], chains
     )
-    engine = ChatEngine(path, None, {"plain": 256, "thinker": 256 + 512}, "cpu", 1)
+    engine = LlamaCppEngine(path, EngineOptions(contexts={"plain": 256, "thinker": 256 + 512}))
     words = {}
     for name in ("plain", "thinker"):
         engine.begin(name, [Message("user", "Go on.")], Sampling(), TemplateOptions(name == "thinker"))

@@ -10,14 +10,16 @@ from hypothesis import strategies as st
 
 from talkbooth.inference.base import cuda
 from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.base.machine import GB, MB, Hardware
+from talkbooth.inference.engines.llama.engine import LlamaCppEngine
+from talkbooth.inference.engines.onnx import GPU_ONNXRUNTIME
 from talkbooth.inference.hardware import memory
-from talkbooth.inference.hardware.memory import GB, MB
-from talkbooth.inference.hardware.placement import GPU_ONNXRUNTIME, Hardware, place
-from talkbooth.inference.store import Store
+from talkbooth.inference.hardware.placement import place
+from talkbooth.inference.store import Store, catalogue
 from tests.inference import miniatures
 from tests.inference.replies import ask, cascade, line_up, shown, systems_config
 
-KINDS = {"whisper", "chat", "voice"}
+MODELS = {x.kind: x for x in map(catalogue().get, ("whisper-base", "smollm2-135m", "piper-ljspeech"))}
 CARD = Hardware(cuda.Gpu("Stated card", 24 * GB, 25 * GB), 64 * GB, {"cuda"}, {"onnxruntime-gpu": "1.26.0"})
 LAPTOP = Hardware(None, 8 * GB, set(), {"onnxruntime": "1.32.0"})
 CLASH = dataclasses.replace(CARD, onnxruntime={**CARD.onnxruntime, **LAPTOP.onnxruntime})
@@ -34,29 +36,33 @@ without_a_gpu = pytest.mark.skipif(cuda.find_gpu() is not None, reason="needs a 
     [("cuda", CARD, "cuda"), ("auto", CARD, "cuda"), ("cpu", CARD, "cpu"), ("auto", LAPTOP, "cpu")],
 )
 def test_all_three_engines_go_where_the_study_says(wanted, hardware, device):
-    placement = place(wanted, KINDS, hardware)
-    assert (placement.devices, placement.notes) == (dict.fromkeys(KINDS, device), ())
+    placement = place(wanted, MODELS, hardware)
+    assert (placement.devices, placement.notes) == (dict.fromkeys(MODELS, device), ())
 
 
 def test_an_engine_that_the_driver_cannot_serve_is_kept_off_the_card():
     h100 = dataclasses.replace(CARD, gpu=cuda.Gpu("H100", 80 * GB, 80 * GB, "535.183.01", 90))
     with pytest.raises(ModelError, match=r"Whisper cannot use the GPU.* driver 570 or newer, and has 535"):
-        place("cuda", KINDS, h100)
-    assert place("auto", KINDS, h100).devices == {"whisper": "cpu", "chat": "cuda", "voice": "cuda"}
+        place("cuda", MODELS, h100)
+    assert place("auto", MODELS, h100).devices == {"whisper": "cpu", "chat": "cuda", "voice": "cuda"}
 
 
 def test_cuda_is_refused_without_a_card():
     with pytest.raises(ModelError, match="no working NVIDIA GPU"):
-        place("cuda", KINDS, LAPTOP)
+        place("cuda", MODELS, LAPTOP)
 
 
 @pytest.mark.parametrize(("hardware", "kind", "cause"), OBSTACLES)
 def test_an_engine_that_cannot_use_the_card_stops_cuda_and_is_explained_under_auto(hardware, kind, cause):
     with pytest.raises(ModelError, match=cause):
-        place("cuda", KINDS, hardware)
-    placement = place("auto", KINDS, hardware)
-    assert placement.devices == dict.fromkeys(KINDS, "cuda") | {kind: "cpu"} and cause in placement.notes[0]
-    assert set(place("cuda", KINDS - {kind}, hardware).devices.values()) == {"cuda"}
+        place("cuda", MODELS, hardware)
+    placement = place("auto", MODELS, hardware)
+    assert placement.devices == dict.fromkeys(MODELS, "cuda") | {kind: "cpu"} and cause in placement.notes[0]
+    assert set(
+        place(
+            "cuda", {name: model for name, model in MODELS.items() if name != kind}, hardware
+        ).devices.values()
+    ) == {"cuda"}
 
 
 def test_the_onnxruntime_clash_is_found_among_installed_packages_and_comes_with_its_fix(
@@ -66,13 +72,13 @@ def test_the_onnxruntime_clash_is_found_among_installed_packages_and_comes_with_
         (tmp_path / f"{name}-1.0.dist-info").mkdir()
         (tmp_path / f"{name}-1.0.dist-info" / "METADATA").write_text(f"Name: {name}\nVersion: 1.0\n")
     monkeypatch.syspath_prepend(tmp_path)
-    (note,) = place("cpu", KINDS, Hardware.here()).notes
+    (note,) = place("cpu", MODELS, Hardware.here()).notes
     assert "uninstall -y onnxruntime onnxruntime-gpu" in note and f'install "{GPU_ONNXRUNTIME}"' in note
 
 
 def test_a_mac_runs_chat_models_on_metal():
     mac = dataclasses.replace(LAPTOP, llama_backends={"metal"})
-    assert place("auto", KINDS, mac).devices == {"whisper": "cpu", "chat": "metal", "voice": "cpu"}
+    assert place("auto", MODELS, mac).devices == {"whisper": "cpu", "chat": "metal", "voice": "cpu"}
 
 
 @without_a_gpu
@@ -90,7 +96,7 @@ def test_auto_moves_each_engine_that_fails_on_the_card_and_says_so(mini_store):
         mini_store, systems_config(cascade("a"), voice="mini-voice"), CARD, device="auto"
     ) as runtime:
         runtime.warm_up()
-        assert runtime.devices("a") == dict.fromkeys(KINDS, "cpu") and shown(
+        assert runtime.devices("a") == dict.fromkeys(MODELS, "cpu") and shown(
             ask(runtime.system("a"), "Hello?")
         )
         assert runtime.device_report() == ["On the CPU: mini-llama-1, mini-voice, mini-whisper."]
@@ -129,7 +135,7 @@ def plan(store, models, free_gb, context=4096):
 
 
 def test_a_token_of_an_8b_llama_takes_128_kib(large_store):
-    assert memory.sizes_of(large_store.get("8b")).token == 128 * 1024
+    assert LlamaCppEngine.sizes(large_store.get("8b")).token == 128 * 1024
 
 
 def test_six_8b_models_take_turns_on_24_gb_and_all_stay_on_80(large_store):

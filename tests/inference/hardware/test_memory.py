@@ -8,9 +8,9 @@ import pytest
 
 from talkbooth.inference.base import cuda
 from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.base.machine import GB, Hardware
+from talkbooth.inference.engines.llama.engine import SCRATCH, LlamaCppEngine
 from talkbooth.inference.hardware import memory
-from talkbooth.inference.hardware.memory import GB
-from talkbooth.inference.hardware.placement import Hardware
 from talkbooth.inference.runtime.memory_plan import plan
 from talkbooth.inference.store import catalogue
 from tests.conftest import DEMO_MODELS
@@ -81,7 +81,7 @@ def with_header(model, path, keys, tensors=None):
     ],
 )
 def test_only_layers_that_keep_keys_count_and_the_catalogue_agrees(mini_store, tmp_path, name, keys, kib):
-    sizes = memory.sizes_of(with_header(mini_store.get("mini-llama-1"), tmp_path / "m.gguf", keys))
+    sizes = LlamaCppEngine.sizes(with_header(mini_store.get("mini-llama-1"), tmp_path / "m.gguf", keys))
     listed = catalogue()[name].sizes
     assert sizes.token == listed.token == kib * KIB
     assert sizes.state == pytest.approx(listed.state, rel=0.01)
@@ -91,7 +91,7 @@ def test_a_layer_without_key_heads_holds_a_state_of_fixed_size(mini_store, tmp_p
     keys = {"block_count": 32, **SSM} | attention(
         head_count=16, head_count_kv=every(4, 32, 0, 4), key_length=256
     )
-    sizes = memory.sizes_of(with_header(mini_store.get("mini-llama-1"), tmp_path / "m.gguf", keys))
+    sizes = LlamaCppEngine.sizes(with_header(mini_store.get("mini-llama-1"), tmp_path / "m.gguf", keys))
     assert (sizes.token, sizes.state) == (32 * KIB, 50.25 * KIB**2)
 
 
@@ -109,7 +109,7 @@ def test_tables_that_are_only_looked_up_take_no_gpu_memory(mini_store, tmp_path,
 def test_a_projector_counts_only_if_a_system_hears_with_it(mini_store):
     model = mini_store.get("mini-audio")
     extra = memory.need(model, "cuda", [1024], hears=True) - memory.need(model, "cuda", [1024])
-    assert extra == model.projector.stat().st_size + memory.SCRATCH["cuda"]
+    assert extra == model.projector.stat().st_size + SCRATCH["cuda"]
 
 
 @pytest.mark.models
@@ -130,7 +130,10 @@ def test_auto_keeps_as_much_on_a_small_card_as_fits(free_gb, on_cpu):
     arguments = (demo, {name: catalogue()[name] for name in DEMO_MODELS})
     hardware = Hardware(card, 8 * GB, {"cuda"}, {"onnxruntime-gpu": "1.26.0"})
     placement = plan(*arguments, hardware, "auto", None).placement
-    assert [kind for kind, device in placement.devices.items() if device == "cpu"] == on_cpu.split()
+    assert (
+        sorted({catalogue()[name].kind for name, device in placement.devices.items() if device == "cpu"})
+        == on_cpu.split()
+    )
     assert ["too little free memory" in note for note in placement.notes] == ([True] if on_cpu else [])
     if on_cpu:
         with pytest.raises(ModelError, match="free GPU memory"):

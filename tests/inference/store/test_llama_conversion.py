@@ -12,8 +12,8 @@ from llama_cpp import Llama
 from safetensors.numpy import save_file
 
 from talkbooth.inference.base.errors import ModelError
-from talkbooth.inference.store.convert.checkpoint import Checkpoint
-from talkbooth.inference.store.convert.vocabulary import read_vocabulary
+from talkbooth.inference.engines.convert.checkpoint import Checkpoint
+from talkbooth.inference.engines.convert.vocabulary import read_vocabulary
 from tests.inference.store import samples
 
 LLAMA_3_ROPE = {

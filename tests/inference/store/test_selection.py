@@ -3,7 +3,8 @@
 import pytest
 
 from talkbooth.inference.base.errors import ModelError
-from talkbooth.inference.store.selection import select, select_projector
+from talkbooth.inference.engines.llama.selection import select_projector
+from talkbooth.inference.store.selection import select
 
 GGUFS = [
     "README.md",
@@ -127,7 +128,7 @@ def test_a_checkpoint_in_a_sub_folder_is_found_by_that_folder():
         (["adapter_config.json", "adapter_model.safetensors"], (None, None), "LoRA adapter"),
         (["config.json", "pytorch_model.bin"], (None, None), "PyTorch pickles"),
         (CHECKPOINT, ("model.safetensors", None), "Name the folder"),
-        ([], (None, None), "not a GGUF file"),
+        ([], (None, None), r"(?s)none of the things.*a GGUF file"),
     ],
 )
 def test_a_listing_without_one_clear_model_is_explained(listing, options, cause):

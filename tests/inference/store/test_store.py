@@ -66,7 +66,7 @@ def test_a_voice_needs_its_settings_beside_it(store, tmp_path):
     with pytest.raises(ModelError, match="truncated"):
         store.add(graph, name="cut")
     graph.with_suffix(".onnx.json").unlink()
-    with pytest.raises(ModelError, match=r"needs anna\.onnx\.json"):
+    with pytest.raises(ModelError, match=r"a Piper voice with its \.onnx\.json beside it"):
         store.add(graph, name="alone")
 
 
@@ -263,7 +263,7 @@ def test_a_store_of_format_1_is_read(version_1):
 
 def test_a_later_format_is_refused_and_left_alone(version_1, source):
     manifest = version_1.folder / "sample" / "manifest.json"
-    samples.edit_json(manifest, format=2, novelty=True)
+    samples.edit_json(manifest, format=3, novelty=True)
     before = manifest.read_bytes()
     for attempt in (lambda: version_1.get("sample"), lambda: version_1.add(source, name="sample")):
         with pytest.raises(ModelError, match="newer Talkbooth"):

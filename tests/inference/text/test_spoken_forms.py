@@ -173,9 +173,10 @@ def test_any_text_gives_something_that_a_voice_can_read(text, language):
 
 GIVEN_TO_PIPER = """
 import json, pathlib, sys
-from talkbooth.inference.engines.voice import VoiceEngine
+from talkbooth.inference.engines.piper import PiperEngine
+from talkbooth.inference.engines import EngineOptions
 
-engine, given = VoiceEngine(pathlib.Path(sys.argv[1]), "cpu", 1), []
+engine, given = PiperEngine(pathlib.Path(sys.argv[1]), EngineOptions()), []
 to_ids = engine._voice.phonemes_to_ids
 engine._voice.phonemes_to_ids = lambda phonemes: given.append(phonemes) or to_ids(phonemes)
 engine.speak(sys.argv[2])

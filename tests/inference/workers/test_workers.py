@@ -12,6 +12,7 @@ import pytest
 
 from talkbooth.inference import ResponseError, Text
 from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.base.machine import GB
 from talkbooth.inference.hardware import memory
 from talkbooth.inference.workers.worker import Worker
 from tests.inference import miniatures
@@ -49,7 +50,7 @@ def runtime(mini_store):
     systems = systems_config(*(cascade(name, f"mini-llama-{n}") for n, name in enumerate("abc", start=1)))
     chat = memory.need(mini_store.get("mini-llama-1"), "cpu", [1024])
     budget = memory.need(mini_store.get("mini-whisper"), "cpu") + 2.5 * chat
-    with line_up(mini_store, systems, memory_gb=budget / memory.GB) as runtime:
+    with line_up(mini_store, systems, memory_gb=budget / GB) as runtime:
         yield runtime
 
 

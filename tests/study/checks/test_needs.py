@@ -8,8 +8,7 @@ import pytest
 
 from talkbooth.inference.base.cuda import Gpu
 from talkbooth.inference.base.errors import ModelError
-from talkbooth.inference.hardware.memory import GB
-from talkbooth.inference.hardware.placement import DESKTOP, Hardware
+from talkbooth.inference.base.machine import DESKTOP, GB, Hardware
 from talkbooth.inference.runtime.memory_plan import plan
 from talkbooth.inference.store import Store, catalogue
 from talkbooth.resources.errors import Cause
@@ -71,7 +70,7 @@ def test_each_template_and_each_change_that_it_suggests_fits_its_card(tmp_path, 
     devices = plan(
         study.systems_config, models, card(gb), study.settings.machine.device, None
     ).placement.devices
-    assert [kind for kind, device in devices.items() if device != "cuda"] == on_cpu
+    assert [models[name].kind for name, device in devices.items() if device != "cuda"] == on_cpu
 
 
 @pytest.fixture

@@ -136,7 +136,7 @@ def add(
 
 def _add_study(store: "Store", folder: Path, *, dry_run: bool, anyway: bool) -> None:
     from talkbooth.inference.base.errors import ModelError
-    from talkbooth.inference.hardware.placement import Hardware
+    from talkbooth.inference.base.machine import Hardware
     from talkbooth.study.checks.needs import needs_of
     from talkbooth.study.design.study import load_study
 

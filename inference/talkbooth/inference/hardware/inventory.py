@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.base.machine import Hardware
 from talkbooth.inference.hardware import memory
-from talkbooth.inference.hardware.placement import Hardware, place
+from talkbooth.inference.hardware.placement import place
 from talkbooth.inference.store import CatalogueEntry, Kind, Store, StoredModel, catalogue
 
 State = Literal["stored", "damaged", "unfinished", "catalogue"]
@@ -27,7 +28,7 @@ class InventoryEntry:
     fits: str | None = None
 
 
-def shelf(store: Store, hardware: Hardware) -> Iterator[InventoryEntry]:
+def inventory(store: Store, hardware: Hardware) -> Iterator[InventoryEntry]:
     entries, names, unfinished = catalogue(), store.names(), store.unfinished()
     for name in names:
         try:
@@ -66,7 +67,7 @@ def names_by_kind(store: Store) -> dict[Kind, list[str]]:
 
 
 def _fit(model: StoredModel | CatalogueEntry, hardware: Hardware) -> str:
-    device = "cpu" if model.kind == "embedder" else place("auto", {model.kind}, hardware).devices[model.kind]
+    device = place("auto", {model.name: model}, hardware).devices[model.name]
     if device == "cuda" and hardware.gpu:
         if memory.need(model, device, [USUAL_CONTEXT]) <= hardware.gpu.free_bytes:
             return device

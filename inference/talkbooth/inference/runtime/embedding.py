@@ -2,12 +2,15 @@
 
 import contextlib
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from talkbooth.inference.base.errors import ModelError, ResponseError
-from talkbooth.inference.engines.embedder import EmbedderEngine
+from talkbooth.inference.engines import EmbedderEngine, EngineOptions
+from talkbooth.inference.engines.registry import engine_of
+from talkbooth.inference.hardware.placement import default_threads
 from talkbooth.inference.store import Store
 from talkbooth.inference.workers.worker import Worker
 from talkbooth.resources.errors import Cause
@@ -39,8 +42,8 @@ def embed_texts(
     distinct = sorted(dict.fromkeys(texts), key=len)
     vectors: list[NDArray[np.float64]] = []
     try:
-        with contextlib.closing(Worker[EmbedderEngine](model, _BATCH_TIMEOUT_S)) as worker:
-            worker.load(EmbedderEngine, stored.path)
+        with contextlib.closing(Worker[Any](model, _BATCH_TIMEOUT_S)) as worker:
+            worker.load(engine_of(stored), stored.path, EngineOptions(threads=default_threads()))
             for start in range(0, len(distinct), _BATCH):
                 vectors.extend(worker.call(EmbedderEngine.embed, distinct[start : start + _BATCH]))
                 progress("Reading the texts", len(vectors), len(distinct))

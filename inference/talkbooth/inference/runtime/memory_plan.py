@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.base.machine import GB, Hardware
 from talkbooth.inference.hardware import memory
-from talkbooth.inference.hardware.placement import Hardware, Placement, place
+from talkbooth.inference.hardware.placement import Placement, place
 from talkbooth.inference.store import CatalogueEntry, Kind, StoredModel
 from talkbooth.inference.systems.config import SystemsConfig
 from talkbooth.resources.errors import Cause
@@ -37,14 +38,14 @@ def plan(
     systems_config: SystemsConfig, models: Models, hardware: Hardware, device: str, memory_gb: float | None
 ) -> MemoryPlan:
     """Raises `ModelError`, with the numbers, if the device cannot be had or some pair of systems cannot fit."""
-    best = place(device, {model.kind for model in models.values()}, hardware)
+    best = place(device, models, hardware)
     try:
         return _fitted(systems_config, models, best, hardware, memory_gb)
     except ModelError:
         if device != "auto" or "cuda" not in best.devices.values():
             raise
         for kinds, moved in MOVES.items():
-            devices = {kind: "cpu" if kind in kinds else each for kind, each in best.devices.items()}
+            devices = best.devices | {name: "cpu" for name, model in models.items() if model.kind in kinds}
             note = f"{moved} run on the CPU, since the GPU has too little free memory for the whole study."
             try:
                 return _fitted(
@@ -95,14 +96,14 @@ def _fitted(
     hardware: Hardware,
     memory_gb: float | None,
 ) -> MemoryPlan:
-    where = {name: placement.devices[model.kind] for name, model in models.items()}
+    where = placement.devices
     needs = {name: _need(systems_config, model, where[name]) for name, model in models.items()}
     devices = sorted(set(where.values()))
-    main = placement.devices.get("chat", devices[-1])
+    main = next((where[name] for name, model in models.items() if model.kind == "chat"), devices[-1])
     budgets, sentences = {}, []
     for device in devices:
         if device == main and memory_gb:
-            budgets[device], words = round(memory_gb * memory.GB), "memory that `memory_gb` allows"
+            budgets[device], words = round(memory_gb * GB), "memory that `memory_gb` allows"
         elif device == "cuda" and hardware.gpu:
             budgets[device], words = hardware.gpu.free_bytes, "free GPU memory"
         else:
@@ -131,4 +132,4 @@ def _describe(total: int, trial: Mapping[str, int], budget: int, words: str) -> 
 
 
 def _gb(size: int) -> str:
-    return f"{size / memory.GB:.2f} GB" if size < 10 * memory.GB else f"{size / memory.GB:.1f} GB"
+    return f"{size / GB:.2f} GB" if size < 10 * GB else f"{size / GB:.1f} GB"

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from talkbooth.inference.base.errors import ModelError, ResponseError
+from talkbooth.inference.base.machine import Hardware
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample, silence
 from talkbooth.inference.base.system import Capabilities, System, Turn
-from talkbooth.inference.engines.chat import ChatEngine
+from talkbooth.inference.engines.engine import Engine, EngineOptions
+from talkbooth.inference.engines.recogniser import RecogniserEngine
+from talkbooth.inference.engines.registry import engine_of
 from talkbooth.inference.engines.voice import VoiceEngine
-from talkbooth.inference.engines.whisper import WhisperEngine
-from talkbooth.inference.hardware.placement import Hardware, default_threads
+from talkbooth.inference.hardware.placement import default_threads
 from talkbooth.inference.runtime.memory_plan import contexts_of, hears, plan
 from talkbooth.inference.speech.levelling import loudness
 from talkbooth.inference.speech.normalised_system import OUTPUT_RATE, NormalisedSystem
@@ -63,9 +65,9 @@ class SystemRuntime:
         self._threads = limits.threads or default_threads()
         self._plan = plan(systems_config, self.models, hardware, limits.device, limits.memory_gb)
         self.memory_plan = self._plan.sentences
-        seats = {name: self._seat(model) for name, model in self.models.items()}
+        specs = {name: self._worker_spec(model) for name, model in self.models.items()}
         self._pool = WorkerPool(
-            seats, self._plan.budgets, strict=limits.device == "cuda", timeout_s=limits.timeout_s
+            specs, self._plan.budgets, strict=limits.device == "cuda", timeout_s=limits.timeout_s
         )
         self._transcribers = {
             name: Transcriber(functools.partial(self._pool.worker, name), quick=systems_config.quick_decoding)
@@ -182,8 +184,8 @@ class SystemRuntime:
         return self._speak(voice, text)
 
     def has_speech(self, sound: Sound) -> bool:
-        worker: Worker[WhisperEngine] = self._pool.worker(self.systems_config.whisper)
-        return worker.call(WhisperEngine.has_speech, resample(sound, SPEECH_RATE).samples)
+        worker: Worker[RecogniserEngine] = self._pool.worker(self.systems_config.whisper)
+        return worker.call(RecogniserEngine.has_speech, resample(sound, SPEECH_RATE).samples)
 
     def devices(self, name: str) -> dict[str, str]:
         """Where each of a system's engines ran when it was proven."""
@@ -222,28 +224,21 @@ class SystemRuntime:
             *(model for name in names for model in self._roles(name).values()),
         }
 
-    def _seat(self, model: StoredModel) -> WorkerSpec:
+    def _worker_spec(self, model: StoredModel) -> WorkerSpec:
         contexts = contexts_of(self.systems_config, model.name)
         projector = model.projector if hears(self.systems_config, model.name) else None
 
         def start(worker: Worker[Any], device: str) -> str:
-            engine: type[Any]
-            if model.kind == "whisper":
-                engine = WhisperEngine
-                worker.load(WhisperEngine, model.path, self.systems_config.language, device, self._threads)
-            elif model.kind == "voice":
-                engine = VoiceEngine
-                worker.load(VoiceEngine, model.path, device, self._threads)
-            else:
-                engine = ChatEngine
-                worker.load(ChatEngine, model.path, projector, contexts, device, self._threads)
-            used: str = worker.call(engine.prove)
+            language = self.systems_config.language
+            options = EngineOptions(device, self._threads, language, contexts, projector)
+            worker.load(engine_of(model), model.path, options)
+            used: str = worker.call(Engine.prove)
             if used != "cpu":
                 # A GPU loads or compiles each kernel when it is first used, which must not fall within a reply.
-                worker.call(engine.warm_up)
+                worker.call(Engine.warm_up)
             return used
 
-        return WorkerSpec(self._plan.placement.devices[model.kind], self._plan.needs[model.name], start)
+        return WorkerSpec(self._plan.placement.devices[model.name], self._plan.needs[model.name], start)
 
     def _build(self, spec: SystemSpec, engine_s: float) -> NormalisedSystem:
         systems_config, roles = self.systems_config, self.systems_config.roles(spec)

@@ -8,8 +8,8 @@ import numpy as np
 
 from talkbooth.inference.base.errors import ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, Samples, Sound
+from talkbooth.inference.engines.recogniser import QUICK_TAIL, RecogniserEngine
 from talkbooth.inference.engines.voice_detector import FRAME
-from talkbooth.inference.engines.whisper import QUICK_TAIL, WhisperEngine
 from talkbooth.inference.speech.transcriber import Transcriber
 
 # Given a draft and whether it may be the whole question, does a little work. True when it has no more to do.
@@ -24,7 +24,7 @@ LONGEST_DRAFT = 7 * SPEECH_RATE
 SETTLE_AFTER = 8 * SPEECH_RATE
 SETTLE_PAUSE = round(0.3 * SPEECH_RATE)
 SETTLE_AT_ANY_PAUSE = 22 * SPEECH_RATE
-# Whisper guesses at the end of a draft that was cut off in mid-speech.
+# A recogniser guesses at the end of a draft that was cut off in mid-speech.
 UNSURE_WORDS = 1
 
 
@@ -84,7 +84,7 @@ class StreamingTranscriber:
         if cut := self._cut():
             # The person is still speaking, so there is time for the more accurate decoding.
             text = self._transcriber.worker().call(
-                WhisperEngine.transcribe,
+                RecogniserEngine.transcribe,
                 self._audio[self._settled : cut],
                 quick=False,
                 continued=bool(self._settled_text),
@@ -114,7 +114,7 @@ class StreamingTranscriber:
         if len(audio) == self._looked:
             return
         start = max(0, self._looked - LOOK_BACK) // FRAME * FRAME
-        spans = self._transcriber.worker().call(WhisperEngine.speech_spans, audio[start:])
+        spans = self._transcriber.worker().call(RecogniserEngine.speech_spans, audio[start:])
         self._looked = len(audio)
         for first, last in spans:
             if self._speech_start is None:
@@ -141,7 +141,7 @@ class StreamingTranscriber:
         whole |= self._over and end == len(self._audio)
         quick = self._transcriber.quick
         worker.call(
-            WhisperEngine.begin_draft,
+            RecogniserEngine.begin_draft,
             self._audio[self._settled : end],
             quick=quick,
             rough=not whole,
@@ -149,7 +149,7 @@ class StreamingTranscriber:
         )
         if self._outdated(end, whole):
             return False
-        text = worker.call(WhisperEngine.finish_draft)
+        text = worker.call(RecogniserEngine.finish_draft)
         self._draft_text = f"{self._settled_text} {text}".strip()
         self._drafted, self._draft_is_whole = end, whole
         return True

@@ -1,4 +1,4 @@
-"""One Whisper, shared: each take is transcribed once, however many systems ask."""
+"""One recogniser, shared: each take is transcribed once, however many systems ask."""
 
 import threading
 import time
@@ -8,12 +8,12 @@ from collections.abc import Callable
 from talkbooth.inference.base.errors import NoSpeechError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample
 from talkbooth.inference.base.system import Heard
-from talkbooth.inference.engines.whisper import WhisperEngine
+from talkbooth.inference.engines.recogniser import RecogniserEngine
 from talkbooth.inference.workers.worker import Worker
 
 
 class Transcriber:
-    def __init__(self, worker: Callable[[], Worker[WhisperEngine]], *, quick: bool) -> None:
+    def __init__(self, worker: Callable[[], Worker[RecogniserEngine]], *, quick: bool) -> None:
         self.worker = worker
         self.quick = quick
         self._lock = threading.Lock()
@@ -32,7 +32,7 @@ class Transcriber:
                     text = finish()
                 else:
                     samples = resample(sound, SPEECH_RATE).samples
-                    text = self.worker().call(WhisperEngine.transcribe, samples, quick=self.quick)
+                    text = self.worker().call(RecogniserEngine.transcribe, samples, quick=self.quick)
                 self._heard[sound] = Heard(text, time.perf_counter() - start)
             heard = self._heard[sound]
         if not heard.text:

@@ -5,21 +5,9 @@ from importlib.resources import files
 
 from pydantic import Field, computed_field
 
-from talkbooth.inference.store.disk import CONVERSION_SPACE
-from talkbooth.inference.store.manifest import Kind, ManifestPart, Sha256
-
-
-class Sizes(ManifestPart):
-    """What decides the memory that a model takes, in bytes."""
-
-    weights: int
-    projector: int = 0
-    lookup: int = 0
-    """The part of `weights` that is only looked up, which llama.cpp never moves to a GPU."""
-    token: int = 0
-    """The keys and values of one token of context."""
-    state: int = 0
-    """What the recurrent layers hold for one context, whatever its length."""
+from talkbooth.inference.base.stored_model import Kind, Sizes
+from talkbooth.inference.engines.registry import DEFAULT_ENGINES, engine_of
+from talkbooth.inference.store.manifest import ManifestPart, Sha256
 
 
 class CatalogueEntry(ManifestPart):
@@ -27,6 +15,7 @@ class CatalogueEntry(ManifestPart):
 
     name: str
     kind: Kind
+    engine: str = Field(default_factory=lambda fields: DEFAULT_ENGINES[fields["kind"]])
     description: str
     licence: str
     repo: str
@@ -58,7 +47,7 @@ class CatalogueEntry(ManifestPart):
     def working_space(self) -> int:
         """The most disk space that it takes while it is added."""
         if any(name.endswith(".safetensors") for name in self.checksums):
-            return round(self.download * (1 + CONVERSION_SPACE[self.kind]))
+            return round(self.download * (1 + engine_of(self).conversion_space))
         return self.download
 
 

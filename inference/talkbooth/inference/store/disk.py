@@ -1,20 +1,16 @@
 """Hashing, copying and syncing large files, and making sure that they will fit."""
 
 import hashlib
-import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.sizes import size_in_words
 from talkbooth.resources.drives import drive_of
 
 BLOCK = 4 * 2**20
-# The most disk space that a conversion takes, as a multiple of the checkpoint's size.
-CONVERSION_SPACE = {"chat": 1.6, "whisper": 0.6}
 
 
 def blocks(path: Path) -> Iterator[bytes]:
@@ -42,17 +38,6 @@ def sync(path: Path) -> None:
     # Windows syncs only a handle that is open for writing.
     with path.open("r+b") as file:
         os.fsync(file.fileno())
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    """The JSON object in a model's file."""
-    try:
-        document = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ModelError(f"{path.name} is not valid JSON: {error}.") from error
-    if not isinstance(document, dict):
-        raise ModelError(f"{path.name} does not hold a JSON object.")
-    return document
 
 
 def require_space(folder: Path, needed: int) -> None:

@@ -2,42 +2,22 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.base.stored_model import Kind, StoredModel
+from talkbooth.inference.engines.registry import DEFAULT_ENGINES
 from talkbooth.inference.store.disk import sync
 
-FORMAT = 1
+FORMAT = 2
+"""Only a manifest that names its engine has this format. The others keep format 1, which every release reads."""
 MANIFEST = "manifest.json"
 
-Kind = Literal["whisper", "chat", "voice", "embedder"]
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 FileName = Annotated[str, Field(pattern=r"^[^/\\:]+$")]
-
-
-@dataclass(frozen=True)
-class StoredModel:
-    """A model that is ready to load.
-
-    `path` is a CTranslate2 folder, a GGUF file (the first part, if it is split) or an ONNX file with a
-    voice's `.onnx.json` or an embedder's `tokenizer.json` beside it. `sha256` depends on the content of the
-    files alone, not on any name.
-    """
-
-    name: str
-    kind: Kind
-    path: Path
-    projector: Path | None
-    sha256: str
-    size: int
-    source: str
-    revision: str | None
-    licence: str | None
-    quantization: str | None
 
 
 class ManifestPart(BaseModel):
@@ -61,8 +41,10 @@ class StoredFile(ManifestPart):
 
 
 class Manifest(ManifestPart):
-    format: int = FORMAT
+    format: int = 1
     kind: Kind
+    engine: str | None = Field(None, exclude_if=lambda name: name is None)
+    """None for the default engine of its kind."""
     recipe: Recipe
     revision: str | None
     """The hub commit that the files came from."""
@@ -83,11 +65,16 @@ class Manifest(ManifestPart):
             raise ValueError("it names a file that it does not list")
         return self
 
+    @property
+    def engine_name(self) -> str:
+        return self.engine or DEFAULT_ENGINES[self.kind]
+
     def model_in(self, folder: Path) -> StoredModel:
         checksums = "".join(sorted(file.sha256 + "\n" for file in self.files.values()))
         return StoredModel(
             name=folder.name,
             kind=self.kind,
+            engine=self.engine_name,
             path=folder / self.main if self.main else folder,
             projector=folder / self.projector if self.projector else None,
             sha256=hashlib.sha256(checksums.encode()).hexdigest(),

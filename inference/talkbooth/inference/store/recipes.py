@@ -8,14 +8,14 @@ from collections.abc import Iterable
 from pathlib import Path, PurePath
 
 from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.engines.llama.selection import SPLIT
 from talkbooth.inference.store.catalogue import CatalogueEntry
 from talkbooth.inference.store.manifest import Manifest, Recipe
-from talkbooth.inference.store.selection import SPLIT
+from talkbooth.inference.store.selection import MODEL_FILES
 
 NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,94}[A-Za-z0-9])?")
 WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 HUB_ID = re.compile(r"(?:https://huggingface\.co/)?([A-Za-z0-9][\w.-]*/\w[\w.-]*)/?", re.ASCII)
-MODEL_FILES = (".gguf", ".onnx", ".safetensors", ".bin", ".json")
 
 
 def is_name(name: str) -> bool:
@@ -51,16 +51,16 @@ def located(asked: Recipe, known: Iterable[str]) -> tuple[str, Recipe]:
         projector = asked.projector and str(_absolute(Path(asked.projector).expanduser()))
         source = str(_absolute(path))
         recipe = asked.model_copy(update={"source": source, "on_hub": False, "projector": projector})
-    elif (match := HUB_ID.fullmatch(asked.source)) and not asked.source.endswith(MODEL_FILES):
+    elif (match := HUB_ID.fullmatch(asked.source)) and not asked.source.endswith((*MODEL_FILES, ".json")):
         recipe = asked.model_copy(update={"source": match[1], "on_hub": True})
     else:
         raise ModelError(
             f"'{asked.source}' is not a catalogue name, a hub id (owner/name), or a file or folder that "
             f"exists.{suggestion(asked.source, known)}\nSee the catalogue with: talkbooth models list"
         )
-    names_a_file = recipe.file and recipe.file.endswith((".gguf", ".onnx")) and "*" not in recipe.file
+    names_a_file = recipe.file and recipe.file.endswith(MODEL_FILES) and "*" not in recipe.file
     stem = PurePath(recipe.file if recipe.file and names_a_file else recipe.source).name
-    stem = re.sub(r"[.-](gguf|onnx)$", "", SPLIT.sub("", stem), flags=re.IGNORECASE)
+    stem = re.sub(r"[.-](gguf|onnx|bin)$", "", SPLIT.sub("", stem), flags=re.IGNORECASE)
     if stem == "model":
         stem = PurePath(recipe.source).parent.name if path.is_file() else PurePath(recipe.source).name
     if recipe.quantization and recipe.quantization.lower() not in stem.lower():

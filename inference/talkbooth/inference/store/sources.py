@@ -2,15 +2,17 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.engines.llama.selection import select_projector
+from talkbooth.inference.engines.registry import engine_named
 from talkbooth.inference.store.disk import require_space, sha256_of
 from talkbooth.inference.store.manifest import Recipe
-from talkbooth.inference.store.selection import Layout, Selection, select, select_projector
+from talkbooth.inference.store.selection import Selection, plan_conversion, select
 from talkbooth.inference.store.sizes import size_in_words
 from talkbooth.resources.progress import Progress, StepCounter
 
@@ -30,7 +32,7 @@ class Pin:
 class SourceFiles:
     """A source's files on this machine, in the order of their `Selection`."""
 
-    layout: Layout
+    engine: str | None
     files: tuple[Path, ...]
     projector: Path | None
     checksums: dict[str, str]
@@ -51,16 +53,15 @@ def stamp(recipe: Recipe, names: Iterable[str]) -> str | None:
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def from_disk(recipe: Recipe, progress: Progress) -> SourceFiles:
+def from_disk(recipe: Recipe, progress: Progress, engine: str | None = None) -> SourceFiles:
     source = Path(recipe.source)
     if not source.exists():
         raise ModelError(f"{source} no longer exists. Add the same files from where they are now.")
     if source.is_dir():
-        root, selection = source, select(_walk(source), recipe.file, recipe.quantization)
+        root, selection = source, _select(_walk(source), recipe.file, recipe, engine)
     else:
         beside = [path.name for path in source.parent.iterdir()]
-        root, selection = source.parent, select(beside, source.name, recipe.quantization)
-    _check_options(selection, recipe)
+        root, selection = source.parent, _select(beside, source.name, recipe, engine)
     paths = {name: root / name for name in selection.files}
     files = tuple(paths.values())
     projector = Path(recipe.projector) if recipe.projector else None
@@ -71,16 +72,17 @@ def from_disk(recipe: Recipe, progress: Progress) -> SourceFiles:
     before_reading = stamp(recipe, paths)
     advance = StepCounter(progress, "checking", sum(path.stat().st_size for path in paths.values()))
     checksums = {name: sha256_of(path, advance) for name, path in paths.items()}
-    return SourceFiles(selection.layout, files, projector, checksums, stamp=before_reading)
+    return SourceFiles(selection.engine, files, projector, checksums, stamp=before_reading)
 
 
-def from_hub(recipe: Recipe, pin: Pin | None, folder: Path, progress: Progress) -> SourceFiles:
+def from_hub(
+    recipe: Recipe, pin: Pin | None, folder: Path, progress: Progress, engine: str | None = None
+) -> SourceFiles:
     """Download into `folder`, continuing whatever lies there."""
     from talkbooth.inference.store.download import download, place, received
 
     snapshot = _snapshot(recipe, pin)
-    selection = select(snapshot.files, recipe.file, recipe.quantization)
-    _check_options(selection, recipe)
+    selection = _select(snapshot.files, recipe.file, recipe, engine)
     projector = select_projector(snapshot.files, recipe.projector) if recipe.projector else None
     wanted = [snapshot.files[path] for path in (*selection.files, projector) if path]
     for file in wanted:
@@ -93,15 +95,14 @@ def from_hub(recipe: Recipe, pin: Pin | None, folder: Path, progress: Progress) 
     done = sum(received(file, folder) for file in wanted)
     require_space(folder, total - done)
     advance = StepCounter(progress, f"downloading {size_in_words(total)}", total, done)
-    weights = [file for file in wanted if file.path.endswith(".safetensors")]
+    weights = [file for file in wanted if file.path.endswith(".safetensors") and not selection.engine]
     checksums = {file.path: download(file, folder, advance) for file in wanted if file not in weights}
     paths = {file.path: place(file, folder) for file in wanted}
     files = tuple(paths[path] for path in selection.files)
     if weights:
-        from talkbooth.inference.store.convert import plan
-
         # A checkpoint that cannot be converted is refused before its gigabytes are fetched.
-        working_space = plan(files, recipe.quantization).space_factor * total
+        engine, _ = plan_conversion(files, recipe.quantization)
+        working_space = engine_named(engine).conversion_space * total
         require_space(folder, int(sum(file.size - received(file, folder) for file in wanted) + working_space))
         checksums |= {file.path: download(file, folder, advance) for file in weights}
     if pin:
@@ -109,7 +110,7 @@ def from_hub(recipe: Recipe, pin: Pin | None, folder: Path, progress: Progress) 
             _check_pin(pin, path, sha256)
     projector_path = paths[projector] if projector else None
     return SourceFiles(
-        selection.layout, files, projector_path, checksums, snapshot.revision, snapshot.licence
+        selection.engine, files, projector_path, checksums, snapshot.revision, snapshot.licence
     )
 
 
@@ -133,17 +134,20 @@ def _check_pin(pin: Pin, path: str, sha256: str) -> None:
         )
 
 
-def _check_options(selection: Selection, recipe: Recipe) -> None:
-    if recipe.projector and selection.layout not in ("gguf", "checkpoint"):
+def _select(paths: Collection[str], file: str | None, recipe: Recipe, engine: str | None) -> Selection:
+    selection = select(paths, file, recipe.quantization, engine)
+    if selection.engine:
+        check_role(selection.engine, recipe)
+    return selection
+
+
+def check_role(engine: str, recipe: Recipe) -> None:
+    if recipe.projector and engine_named(engine).role != "chat":
         raise ModelError("Only a chat model takes a projector.")
-    if recipe.quantization and selection.layout == "piper":
-        raise ModelError("A Piper voice has no quantization to choose.")
-    if recipe.quantization and selection.layout == "embedder":
-        raise ModelError("An embedder has no quantization to choose. Name its ONNX file with --file.")
 
 
 def _walk(root: Path, depth: int = 4) -> list[str]:
-    """Relative paths of the files, as deep as Piper's collection of voices goes."""
+    """Relative paths of the files, as deep as a collection of voices goes."""
     found = []
     for parent, folders, names in os.walk(root):
         relative = Path(parent).relative_to(root)

@@ -9,6 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.base.stored_model import StoredModel
 from talkbooth.inference.store import recipes
 from talkbooth.inference.store.assembly import assemble
 from talkbooth.inference.store.catalogue import CatalogueEntry, catalogue
@@ -17,7 +18,6 @@ from talkbooth.inference.store.manifest import (
     MANIFEST,
     Manifest,
     Recipe,
-    StoredModel,
     read_manifest,
     write_manifest,
 )
@@ -190,18 +190,21 @@ class Store:
         elif stored and recipe.on_hub:
             raise _taken(name, stored)
 
+        engine = stored.engine_name if stored else entry.engine if entry else None
         if recipe.on_hub:
-            source_files = from_hub(recipe, _pin(recipe, entry, stored), workspace.downloads, progress)
+            source_files = from_hub(
+                recipe, _pin(recipe, entry, stored), workspace.downloads, progress, engine
+            )
         elif not stored and Path(recipe.source).is_relative_to(folder.resolve()):
             raise ModelError(f"It lies in the store's own folder for {name}. Move it elsewhere first.")
         else:
-            source_files = from_disk(recipe, progress)
+            source_files = from_disk(recipe, progress, engine)
         if stored:
             if not _same_model(recipe, source_files, stored):
                 raise _taken(name, stored)
             if is_whole(folder, stored, progress):
                 return
-            if stored.quantization and source_files.layout == "checkpoint":
+            if stored.quantization and not source_files.engine:
                 recipe = recipe.model_copy(update={"quantization": stored.quantization})
         licence = licence or (stored.licence if stored else entry.licence if entry else None)
         assemble(source_files, recipe, licence, workspace.draft, progress)
@@ -262,7 +265,8 @@ def _pin(recipe: Recipe, entry: CatalogueEntry | None, stored: Manifest | None) 
 def _same_model(recipe: Recipe, source_files: SourceFiles, stored: Manifest) -> bool:
     wanted = (recipe.quantization or "").lower()
     labels = {"", (stored.quantization or "").lower(), (stored.recipe.quantization or "").lower()}
-    return wanted in labels and sorted(source_files.checksums.values()) == sorted(stored.inputs.values())
+    same_files = sorted(source_files.checksums.values()) == sorted(stored.inputs.values())
+    return wanted in labels and same_files and source_files.engine in (None, stored.engine_name)
 
 
 def _taken(name: str, stored: Manifest) -> ModelError:

@@ -1,7 +1,6 @@
 """A study's systems on paper: which stored models each one needs, and exactly what it is."""
 
 import dataclasses
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,14 +8,14 @@ from typing import Any
 
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.base.system import Capabilities
+from talkbooth.inference.engines.registry import engine_of
 from talkbooth.inference.store import Kind, Store, StoredModel
 from talkbooth.inference.systems.kinds import code_of
 from talkbooth.inference.systems.shared_settings import SharedSettings, digest, language_name
 from talkbooth.inference.systems.specs import SystemSpec
-from talkbooth.inference.text.words import language_of
 
 WORDS = {
-    "whisper": "a Whisper",
+    "whisper": "a speech recogniser",
     "chat": "a chat model",
     "voice": "a voice",
     "embedder": "a sentence embedder",
@@ -66,8 +65,7 @@ class SystemsConfig(SharedSettings):
                     raise ModelError(
                         f"The study uses {name} as {WORDS[kind]}, but it is {WORDS[model.kind]}."
                     )
-                if kind == "voice":
-                    self._check_language(model)
+                self._check_language(model)
             except ModelError as error:
                 problems.append(error)
         for spec in self.specs:
@@ -83,7 +81,9 @@ class SystemsConfig(SharedSettings):
         """The system in full. Its `fingerprint` changes with its weights, prompt or decoding, and not else."""
         roles = self.roles(spec)
         identity = spec.identity(self) | code_of(spec)
-        identity["weights"] = {role: models[name].sha256 for role, name in roles.items()}
+        identity["weights"] = {
+            role: engine_of(models[name]).identity(models[name]) for role, name in roles.items()
+        }
         if "whisper" in roles:
             identity["shortcuts"] = [self.quick_decoding, self.transcribe_early]
         return {
@@ -94,16 +94,14 @@ class SystemsConfig(SharedSettings):
             "models": {role: _provenance(models[name]) for role, name in roles.items()},
         }
 
-    def _check_language(self, voice: StoredModel) -> None:
-        config = json.loads(voice.path.with_name(f"{voice.path.name}.json").read_text(encoding="utf-8"))
-        code = (
-            config.get("language", {}).get("code") or config.get("espeak", {}).get("voice") or self.language
-        )
-        spoken = language_of(code)
-        if spoken != self.language:
+    def _check_language(self, model: StoredModel) -> None:
+        known = engine_of(model).languages(model.path)
+        if known is not None and self.language not in known:
+            names = " and ".join(sorted(map(language_name, known)))
+            what, other_way = ("voice", ', or set mode = "text"') if model.kind == "voice" else ("model", "")
             raise ModelError(
-                f"The voice {voice.name} speaks {language_name(spoken)}, and the study is in "
-                f'{language_name(self.language)}. Add a Piper voice for that language, or set mode = "text".'
+                f"The {what} {model.name} speaks {names}, and the study is in "
+                f"{language_name(self.language)}. Add a {what} for that language{other_way}."
             )
 
 

@@ -58,7 +58,8 @@ def main(prepare: Callable[[], object] = lambda: None) -> None:
             if engine is None:
                 engine, result = function(*args, **kwargs), None
             else:
-                result = function(engine, *args, **kwargs)
+                # The app names a method by its role, and the engine's class may have its own.
+                result = getattr(type(engine), function.__name__, function)(engine, *args, **kwargs)
             reply = (True, result)
         except Exception as error:
             reply = (False, (str(error) or type(error).__name__, _cause_of(error)))

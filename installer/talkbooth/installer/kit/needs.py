@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from talkbooth.inference.hardware import memory
+from talkbooth.inference.base.machine import MB
 from talkbooth.inference.runtime.memory_plan import least_and_most
 from talkbooth.inference.store import StoredModel, size_in_words
 from talkbooth.installer.kit.bundle import Bundle
 from talkbooth.study.checks.check import session_bytes
 from talkbooth.study.design.study import Study
 
-APP_MEMORY = 600 * memory.MB
+APP_MEMORY = 600 * MB
 SYSTEMS = {"linux": "Linux with a desktop and glibc {}", "darwin": "macOS {}", "win32": "Windows {}"}
 
 

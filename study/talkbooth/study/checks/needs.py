@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from talkbooth.inference.base.errors import ModelError
-from talkbooth.inference.hardware.placement import Hardware
+from talkbooth.inference.base.machine import Hardware
+from talkbooth.inference.base.stored_model import Sizes
 from talkbooth.inference.runtime.memory_plan import Models, least_and_most, plan
 from talkbooth.inference.store import CatalogueEntry, Store, StoredModel, catalogue, size_in_words
-from talkbooth.inference.store.catalogue import Sizes
 from talkbooth.inference.store.manifest import read_manifest
 from talkbooth.inference.store.workspace import Workspace
 from talkbooth.inference.systems.config import SystemsConfig
@@ -55,7 +55,13 @@ def _known(store: Store, name: str) -> StoredModel | CatalogueEntry:
         if name in store.names() and (manifest := read_manifest(store.folder / name)):
             size = manifest.model_in(store.folder / name).size
             return CatalogueEntry(
-                name=name, kind=manifest.kind, description="", licence="", repo="", sizes=Sizes(weights=size)
+                name=name,
+                kind=manifest.kind,
+                engine=manifest.engine_name,
+                description="",
+                licence="",
+                repo="",
+                sizes=Sizes(weights=size),
             )
         raise
 

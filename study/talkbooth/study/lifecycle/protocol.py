@@ -5,7 +5,7 @@ import platform
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from talkbooth.inference.hardware.placement import engine_versions
+from talkbooth.inference.engines.registry import engine_versions
 from talkbooth.inference.store import Store
 from talkbooth.inference.systems.shared_settings import digest
 from talkbooth.resources.errors import Cause

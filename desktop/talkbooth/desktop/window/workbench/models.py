@@ -10,8 +10,8 @@ from talkbooth.desktop.window.widgets.plain import boxed, button, column, label,
 from talkbooth.desktop.window.widgets.table import TableView
 from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
 from talkbooth.inference.base.errors import ModelError
-from talkbooth.inference.hardware.inventory import InventoryEntry, shelf
-from talkbooth.inference.hardware.placement import Hardware
+from talkbooth.inference.base.machine import Hardware
+from talkbooth.inference.hardware.inventory import InventoryEntry, inventory
 from talkbooth.inference.store import Store, size_in_words
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.checks.needs import Needs, needs_of
@@ -71,7 +71,7 @@ class ModelsPage(WorkbenchPage):
             needs = "The study file has faults, so its models are not known. See the Design page."
         except ModelError as error:
             needs = with_remedies(error.problems)
-        return list(shelf(store, hardware)), wanted, needs, hardware
+        return list(inventory(store, hardware)), wanted, needs, hardware
 
     def _show(self, found: Found) -> None:
         models, self._wanted, needs, hardware = found

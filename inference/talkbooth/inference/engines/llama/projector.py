@@ -14,8 +14,8 @@ import numpy as np
 from llama_cpp import mtmd_cpp as mtmd
 
 from talkbooth.inference.base.sound import Sound, resample
+from talkbooth.inference.engines.llama.header import read_header
 from talkbooth.inference.engines.llama.prompt import PromptClip
-from talkbooth.inference.store.headers import gguf_metadata
 
 MARKER: str = mtmd.mtmd_default_marker().decode()
 
@@ -36,7 +36,7 @@ class Projector:
         self._handle = handle
         self._rate = mtmd.mtmd_get_audio_sample_rate(handle)
         # Voxtral was trained with none beside sound, and its maker's own library refuses the two together.
-        kinds = (value for key, value in gguf_metadata(path).items() if key.endswith("projector_type"))
+        kinds = (value for key, value in read_header(path).metadata.items() if key.endswith("projector_type"))
         self.takes_system_prompt = "voxtral" not in kinds
 
     @contextlib.contextmanager

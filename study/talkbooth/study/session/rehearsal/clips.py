@@ -5,11 +5,13 @@ import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from talkbooth.inference.base.errors import ModelError, ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, join, resample, silence
 from talkbooth.inference.base.sound_files import SUFFIXES, SoundFileError, read_sound
-from talkbooth.inference.engines.voice import VoiceEngine
+from talkbooth.inference.engines import EngineOptions, VoiceEngine
+from talkbooth.inference.engines.registry import engine_of
 from talkbooth.inference.hardware.placement import default_threads
 from talkbooth.inference.store import Store
 from talkbooth.inference.workers.worker import Worker
@@ -62,9 +64,10 @@ def any_voice(study: Study, store: Store, instead: str) -> str:
 
 def synthesise_clips(study: Study, store: Store) -> list[Clip]:
     voice = any_voice(study, store, "Give recorded ones with --audio DIR")
-    with contextlib.closing(Worker[VoiceEngine](voice, study.settings.machine.timeout_s)) as worker:
+    model = store.get(voice)
+    with contextlib.closing(Worker[Any](voice, study.settings.machine.timeout_s)) as worker:
         try:
-            worker.load(VoiceEngine, store.get(voice).path, "cpu", default_threads())
+            worker.load(engine_of(model), model.path, EngineOptions(threads=default_threads()))
             spoken = [worker.call(VoiceEngine.speak, question) for question in sample_questions()]
         except ResponseError as error:
             raise ModelError.of([error]) from error

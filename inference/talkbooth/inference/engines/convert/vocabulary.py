@@ -7,7 +7,7 @@ from typing import Any
 import gguf
 
 from talkbooth.inference.base.errors import ModelError
-from talkbooth.inference.store.convert.checkpoint import Checkpoint, tokens_by_id
+from talkbooth.inference.engines.convert.checkpoint import Checkpoint, tokens_by_id
 
 LLAMA_3_SPLIT = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"

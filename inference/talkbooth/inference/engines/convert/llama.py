@@ -11,9 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from talkbooth.inference.base.errors import ModelError
-from talkbooth.inference.store.convert.checkpoint import DTYPES, Checkpoint, Tensor, Writer
-from talkbooth.inference.store.convert.quantizer import quantize
-from talkbooth.inference.store.convert.vocabulary import Vocabulary, read_vocabulary
+from talkbooth.inference.engines.convert.checkpoint import (
+    DTYPES,
+    Checkpoint,
+    Conversion,
+    Tensor,
+    choose_quantization,
+)
+from talkbooth.inference.engines.convert.quantizer import quantize
+from talkbooth.inference.engines.convert.vocabulary import Vocabulary, read_vocabulary
 from talkbooth.resources.progress import Progress, StepCounter
 
 MODEL_FILE = "model.gguf"
@@ -39,7 +45,8 @@ class _Rope:
     divisors: NDArray[np.float32] | None = None
 
 
-def prepare(checkpoint: Checkpoint, quantization: str) -> Writer:
+def prepare(checkpoint: Checkpoint, wanted: str | None) -> Conversion:
+    quantization = choose_quantization(wanted, ("Q8_0", "Q4_K_M"))
     config = checkpoint.config
     for architecture in config.get("architectures") or ():
         if architecture.lower() != "llamaforcausallm":
@@ -59,7 +66,8 @@ def prepare(checkpoint: Checkpoint, quantization: str) -> Writer:
         epsilon=float(config["rms_norm_eps"]),
     )
     rope = _read_rope(config, shape.head_width)
-    return partial(_write, checkpoint, shape, rope, read_vocabulary(checkpoint), quantization)
+    vocabulary = read_vocabulary(checkpoint)
+    return Conversion(quantization, partial(_write, checkpoint, shape, rope, vocabulary, quantization))
 
 
 def _read_rope(config: dict[str, Any], head_width: int) -> _Rope:

@@ -11,11 +11,17 @@ from ctranslate2.specs import WhisperSpec
 from numpy.typing import NDArray
 
 from talkbooth.inference.base.errors import ModelError
-from talkbooth.inference.store.convert.checkpoint import Checkpoint, Writer, tokens_by_id
+from talkbooth.inference.engines.convert.checkpoint import (
+    Checkpoint,
+    Conversion,
+    choose_quantization,
+    tokens_by_id,
+)
 from talkbooth.resources.progress import Progress, StepCounter
 
 
-def prepare(checkpoint: Checkpoint) -> Writer:
+def prepare(checkpoint: Checkpoint, wanted: str | None) -> Conversion:
+    quantization = choose_quantization(wanted, ("int8",))
     config = checkpoint.config
     if (activation := config.get("activation_function", "gelu")) != "gelu":
         raise ModelError(f"Its activation is {activation}, and CTranslate2's Whisper has only gelu.")
@@ -25,7 +31,7 @@ def prepare(checkpoint: Checkpoint) -> Writer:
         raise ModelError("tokenizer.json is not a Whisper tokenizer.")
     # Older tokenizers stop before the timestamps, which come last, one every 20 ms.
     tokens += [f"<|{step * 0.02:.2f}|>" for step in range(config["vocab_size"] - len(tokens))]
-    return partial(_write, checkpoint, tokens)
+    return Conversion(quantization, partial(_write, checkpoint, tokens))
 
 
 def _write(checkpoint: Checkpoint, tokens: list[str], folder: Path, progress: Progress) -> None:
@@ -62,7 +68,7 @@ class _Weights:
     """Copies tensors into CTranslate2's layer specifications, checking each shape."""
 
     def __init__(self, checkpoint: Checkpoint, advance: StepCounter) -> None:
-        self._checkpoint, self._tally = checkpoint, advance
+        self._checkpoint, self._advance = checkpoint, advance
         self._config = checkpoint.config
         self._width: int = self._config["d_model"]
 
@@ -117,6 +123,6 @@ class _Weights:
 
     def _read(self, name: str, *shape: int) -> NDArray[Any]:
         tensor = self._checkpoint.tensor(name, shape)
-        self._tally(1)
+        self._advance(1)
         # CTranslate2 takes bfloat16 only from PyTorch.
         return tensor.read().astype(np.float16 if tensor.dtype == "F16" else np.float32)

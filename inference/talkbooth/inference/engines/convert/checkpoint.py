@@ -1,6 +1,7 @@
 """Reading a Transformers checkpoint: its settings, and its tensors one at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,16 +13,21 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from talkbooth.inference.base.errors import ModelError
-from talkbooth.inference.store.disk import read_json
+from talkbooth.inference.engines.listing import read_json
 from talkbooth.resources.progress import Progress
-
-Writer = Callable[[Path, Progress], str | None]
 
 DTYPES: dict[str, np.dtype[Any]] = {
     "F32": np.dtype(np.float32),
     "F16": np.dtype(np.float16),
     "BF16": np.dtype(ml_dtypes.bfloat16),
 }
+
+
+@dataclass(frozen=True)
+class Conversion:
+    quantization: str
+    write: Callable[[Path, Progress], str | None]
+    """Fills a folder, and returns the name of the file that the engine opens, or None if it opens the folder."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ class Checkpoint:
     def __init__(self, files: Sequence[Path]) -> None:
         self.files = {path.name: path for path in files}
         self.config = self.settings("config.json")
+        self.model_type = self.config.get("model_type") or "not stated"
 
     def settings(self, name: str) -> dict[str, Any]:
         """A JSON file's content; empty if the checkpoint has no such file."""
@@ -88,3 +95,21 @@ def tokens_by_id(tokenizer: dict[str, Any], size: int) -> dict[int, str]:
             "Use the tokenizer that the model was trained with."
         )
     return tokens
+
+
+def choose_quantization(wanted: str | None, offered: Sequence[str]) -> str:
+    for label in offered:
+        if wanted is None or wanted.lower() == label.lower():
+            return label
+    raise ModelError(f"This checkpoint converts to {' or '.join(offered)}, not to {wanted}.")
+
+
+@contextmanager
+def settings_explained() -> Iterator[None]:
+    """The settings are users' JSON, in which any key may be missing or of the wrong type."""
+    try:
+        yield
+    except KeyError as error:
+        raise ModelError(f"Its configuration or tokenizer lacks the setting {error}.") from error
+    except (TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
+        raise ModelError(f"Its configuration or tokenizer holds an unusable setting ({error}).") from error

@@ -1,0 +1,1 @@
+"""Converting safetensors checkpoints without PyTorch: Llama to GGUF, and Whisper to CTranslate2."""
