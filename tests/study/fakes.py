@@ -22,11 +22,11 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from talkbooth.inference.engines.registry import DEFAULT_ENGINES
 from talkbooth.inference.base.errors import ModelError, NoSpeechError, ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, silence
 from talkbooth.inference.base.sound_files import wav_bytes
 from talkbooth.inference.base.system import Capabilities, Heard, Text
+from talkbooth.inference.engines.registry import DEFAULT_ENGINES
 from talkbooth.inference.speech.normalised_system import OUTPUT_RATE, NormalisedSystem
 from talkbooth.inference.systems.recorded import RecordedSpec, RecordedSystem
 from talkbooth.study.base.errors import SoundDeviceError
