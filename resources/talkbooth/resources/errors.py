@@ -64,9 +64,14 @@ class UserError(Exception):
         return next((problem.cause for problem in self.problems if problem.cause), None)
 
     @classmethod
+    def listing(cls, problems: Iterable[Problem]) -> "Self":
+        first, *rest = problems
+        error = cls(first.text)
+        error.problems = (first, *rest)
+        return error
+
+    @classmethod
     def of(cls, errors: Iterable["UserError"], heading: str = "") -> "Self":
         """One error of this type that keeps the causes of all these."""
         first, *rest = (problem for error in errors for problem in error.problems)
-        united = cls(first.text)
-        united.problems = (replace(first, text=f"{heading} {first.text}".strip()), *rest)
-        return united
+        return cls.listing([replace(first, text=f"{heading} {first.text}".strip()), *rest])

@@ -7,6 +7,7 @@ import typer
 
 StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Write one JSON document.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Author = Annotated[str | None, typer.Option(help="Who decided this. By default, your login name.")]
 Reason = Annotated[str, typer.Option(help="Why, for the study's log.")]
 Embedder = Annotated[str, typer.Option(metavar="MODEL", help="The model that embeds texts.")]

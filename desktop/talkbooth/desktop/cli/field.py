@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
-from talkbooth.desktop.cli.terminal import err, out, print_json, printable, showing_progress
+from talkbooth.desktop.cli.result_printing import warn
+from talkbooth.desktop.cli.terminal import out, print_json, printable, showing_progress
 
 if TYPE_CHECKING:
     from talkbooth.installer.kit.plan import KitPlan
@@ -105,8 +106,7 @@ def collect(
     out.print(
         printable(f"Wrote and verified {done.path} ({size_in_words(done.size)}). Sessions: {done.sessions}.")
     )
-    for warning in done.warnings:
-        err.print(printable(f"Warning: {warning}"))
+    warn(done.warnings)
 
 
 def merge(

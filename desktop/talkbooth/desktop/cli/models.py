@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from talkbooth.desktop.cli.arguments import AsJson, Yes
 from talkbooth.desktop.cli.terminal import confirm, err, out, print_json, print_table, showing_progress
 
 if TYPE_CHECKING:
@@ -26,9 +27,7 @@ def fetch(store: "Store", names: Iterable[str]) -> None:
 
 
 @app.command("list")
-def list_models(
-    json: Annotated[bool, typer.Option("--json", help="Write one JSON document.")] = False,
-) -> None:
+def list_models(as_json: AsJson = False) -> None:
     """Show the models on this machine, and those in the catalogue."""
     from talkbooth.inference.base.errors import ModelError
     from talkbooth.inference.store import Store, catalogue, size_in_words
@@ -42,7 +41,7 @@ def list_models(
             damaged[name] = str(error)
     stored = {model.name for model in models}
     entries = catalogue().values()
-    if json:
+    if as_json:
         print_json(
             {
                 "folder": str(store.folder),
@@ -184,7 +183,7 @@ def verify(
 @app.command()
 def remove(
     names: Annotated[list[str], typer.Argument(metavar="NAME...")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Delete models from this machine. The files that they were added from are left alone."""
     from talkbooth.inference.store import Store

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from talkbooth.desktop.cli.arguments import AsJson, Author, Reason, StudyFolder
+from talkbooth.desktop.cli.arguments import AsJson, Author, Reason, StudyFolder, Yes
 from talkbooth.desktop.cli.terminal import confirm, out, print_json, print_table, printable
 
 Participant = Annotated[str, typer.Argument(help="A participant's id or withdrawal code.")]
@@ -21,31 +21,20 @@ def sessions(folder: StudyFolder, as_json: AsJson = False) -> None:
     elif not rows:
         out.print(f'There are no sessions yet. Start one with: talkbooth run "{folder}"')
     else:
-        rates = any(row.rated for row in rows)
-        votes = not rates or any(row.votes for row in rows)
-        print_table(
-            (
-                "Participant",
-                "Kind",
-                "Started (UTC)",
-                *(["Votes"] if votes else []),
-                *(["Rated"] if rates else []),
-                "Outcome",
-                "Amendment",
-            ),
-            [
-                (
-                    row.participant,
-                    "simulated" if row.kind == "rehearsal" else row.kind,
-                    row.started_at,
-                    *([str(row.votes)] if votes else []),
-                    *([str(row.rated)] if rates else []),
-                    (row.outcome or "unfinished").replace("_", " ") + (", excluded" if row.excluded else ""),
-                    "" if row.amendment is None else str(row.amendment),
-                )
-                for row in rows
-            ],
-        )
+        columns = {
+            "Participant": [row.participant for row in rows],
+            "Kind": ["simulated" if row.kind == "rehearsal" else row.kind for row in rows],
+            "Started (UTC)": [row.started_at for row in rows],
+            "Votes": [str(row.votes) for row in rows],
+            "Rated": [str(row.rated) for row in rows],
+            "Outcome": [row.state for row in rows],
+            "Amendment": ["" if row.amendment is None else str(row.amendment) for row in rows],
+        }
+        if not any(row.rated for row in rows):
+            del columns["Rated"]
+        elif not any(row.votes for row in rows):
+            del columns["Votes"]
+        print_table(tuple(columns), list(zip(*columns.values(), strict=True)))
 
 
 def exclude(
@@ -69,7 +58,7 @@ def withdraw(
     folder: StudyFolder,
     participant: Participant,
     author: Author = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
     """Erase a participant's audio, text and votes for good, and print a receipt."""

@@ -1,12 +1,14 @@
 """`talkbooth rehearse`, `generate` and `speed`: real models and no participant."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
+from talkbooth.desktop.cli.result_printing import warn
 from talkbooth.desktop.cli.terminal import (
     err,
     out,
@@ -114,7 +116,7 @@ def speed(
         result = measure(study, runtime, clips, progress)
         devices = {spec.name: runtime.devices(spec.name) for spec in study.settings.systems}
         device, models = runtime.device_summary(), _model_paths(runtime)
-    _warn_of_failures(list(result.unanswered))
+    _warn_of_failures(result.unanswered)
     stages = {stage: (result.percentile(stage, 50), result.percentile(stage, 95)) for stage in STAGES}
     stalls = sum(timing.stalls for timing in result.timings)
     if as_json:
@@ -161,24 +163,22 @@ def _warm_up(runtime: "SystemRuntime") -> None:
 
 
 def report_devices(runtime: "SystemRuntime") -> None:
-    for line in (
-        *runtime.device_report(),
-        *runtime.memory_plan,
-        *(f"Warning: {text}" for text in runtime.warnings),
-    ):
+    for line in (*runtime.device_report(), *runtime.memory_plan):
         err.print(line)
+    warn(runtime.warnings)
 
 
-def _warn_of_failures(attempts: "list[Attempt]") -> None:
-    for error in dict.fromkeys(error for attempt in attempts for error in attempt.errors):
-        err.print(printable(f"Warning: a trial was void. {error}"))
+def _warn_of_failures(attempts: "Sequence[Attempt]") -> None:
+    from talkbooth.study.session.rehearsal.rehearse import void_trials
+
+    warn(void_trials(attempts))
     if unheard := sorted({attempt.clip for attempt in attempts if attempt.status == "no_speech"}):
-        err.print(printable(f"Warning: no speech was heard in {', '.join(unheard)}."))
+        warn([f"No speech was heard in {', '.join(unheard)}."])
 
 
 def _as_json(attempt: "Attempt") -> dict[str, object]:
-    keys = {"side", "system", "text", "raw_text", "audio", "heard", "devices", "cut", "history", "forgotten"}
-    keys |= {"prompt"}
+    keys = {"side", "system", "text", "raw_text", "audio", "heard", "devices", "cut", "history"}
+    keys |= {"forgotten", "prompt"}
     return {
         "participant": attempt.participant,
         "trial": attempt.trial,

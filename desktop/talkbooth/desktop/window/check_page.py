@@ -53,16 +53,11 @@ class CheckPage(ReportPage):
 
     def _add_report(self, report: str) -> None:
         copy = button(self._texts("check_copy"), lambda: QGuiApplication.clipboard().setText(report))
-        heading = row(label(self._texts("check_report")), copy)
-        heading.setStretch(0, 1)
+        heading = row(label(self._texts("check_report")), copy, stretch=(1, 0))
         self.content.addWidget(boxed(column(heading, label(report, "soft")), "card", 12))
 
     def _add(self, finding: Finding) -> None:
         mark = Shape(LOOKS[finding.level])
         mark.setAccessibleName(finding.level)
-        line = row(
-            mark, label(finding.topic.capitalize()), label(finding.text, "soft" * (finding.level == "ok"))
-        )
-        line.setStretch(1, 1)
-        line.setStretch(2, 7)
-        self.content.addWidget(boxed(line))
+        text = label(finding.text, "soft" if finding.level == "ok" else "")
+        self.content.addWidget(boxed(row(mark, label(finding.topic.capitalize()), text, stretch=(0, 1, 7))))

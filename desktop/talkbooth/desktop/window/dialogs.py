@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from talkbooth.desktop.window.widgets.plain import button, column, label, line_edit, row, show_text
+from talkbooth.desktop.window.widgets.plain import button, column, hidden, label, line_edit, row, show_text
 from talkbooth.resources.drives import reason_of
 from talkbooth.study.record import durable
 
@@ -41,8 +41,7 @@ class Dialog(QDialog):
         self.no = button(no or "", self.reject)
         self.may_accept: Callable[[], bool] = lambda: True
         self._buttons = row(None, self.no, self.yes)
-        self.setLayout(layout := column(self.heading, *body, self._buttons, spacing=14))
-        layout.setContentsMargins(22, 20, 22, 18)
+        self.setLayout(column(self.heading, *body, self._buttons, spacing=14, margins=(22, 20, 22, 18)))
         self.no.setVisible(no is not None)
 
     def require(self, *fields: QLineEdit) -> None:
@@ -88,10 +87,9 @@ class Dialog(QDialog):
 class FolderField(QFrame):
     """A path that can be typed or chosen."""
 
-    def __init__(self, name: str, start: str) -> None:
+    def __init__(self, name: str, start: str = "", *, hint: str = "") -> None:
         super().__init__()
-        self.edit = line_edit(name)
-        self.edit.setText(start)
+        self.edit = line_edit(name, start, hint=hint)
         choose = button(
             "Choose",
             lambda: self.edit.setText(str(choose_folder(self, name, self.edit.text()) or self.edit.text())),
@@ -120,12 +118,9 @@ def tell(parent: QWidget, title: str, text: str, close: str = "Close") -> None:
             except OSError as error:
                 show_text(outcome, f"{path} cannot be written: {reason_of(error)}. Choose another place.")
 
-    outcome = label(role="soft")
-    outcome.hide()
-    body = QPlainTextEdit(readOnly=True)
-    body.setPlainText(text)
+    outcome = hidden(label(role="soft"))
+    body = QPlainTextEdit(text, readOnly=True, tabChangesFocus=True)
     body.setAccessibleName(title)
-    body.setTabChangesFocus(True)
     body.setMinimumSize(WIDTH + 100, 320)
     dialog = Dialog(parent, title, body, outcome, yes=close, no=None)
     dialog.add_choice("Save as a file", save, closes=False)
@@ -135,11 +130,14 @@ def tell(parent: QWidget, title: str, text: str, close: str = "Close") -> None:
 def ask_text(
     parent: QWidget, title: str, text: str, name: str, yes: str, start: str = "", no: str = "Cancel"
 ) -> str | None:
-    field = line_edit(name)
-    field.setText(start)
+    field = line_edit(name, start)
     dialog = Dialog(parent, title, label(text), form({name: field}), yes=yes, no=no)
     dialog.require(field)
     return field.text().strip() if dialog.ask() else None
+
+
+def ask_form(parent: QWidget, title: str, about: str, fields: Mapping[str, QWidget], yes: str) -> bool:
+    return Dialog(parent, title, label(about, "soft"), form(fields), yes=yes).ask()
 
 
 def form(fields: Mapping[str, QWidget | QLayout]) -> QFormLayout:

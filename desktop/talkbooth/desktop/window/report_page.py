@@ -18,16 +18,11 @@ class ReportPage(QFrame):
         self.back = button(back, self.left.emit)
         self.area = scrolling(column(self.content, None))
         self.area.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        layout = column(
-            label(title, "heading" if nested else "title"),
-            self.status,
-            self.area,
-            row(None, self.back),
-            spacing=12,
+        heading = label(title, "heading" if nested else "title")
+        margins = (0, 0, 0, 0) if nested else (44, 22, 44, 22)
+        self.setLayout(
+            column(heading, self.status, self.area, row(None, self.back), spacing=12, margins=margins)
         )
-        if not nested:
-            layout.setContentsMargins(44, 22, 44, 22)
-        self.setLayout(layout)
         self.reset()
 
     def reset(self, status: str = "") -> None:

@@ -26,7 +26,7 @@ class TaskBar(QFrame):
     cancelled = Signal()
     busy_changed = Signal(bool)
 
-    def __init__(self, cancel: str = "Cancel") -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.setObjectName("tasks")
         self.busy = False
@@ -35,12 +35,10 @@ class TaskBar(QFrame):
         self.step = label()
         self._bar = QProgressBar(textVisible=False)
         self._bar.setAccessibleName("Progress")
-        self.cancel = button(cancel, self.ask_to_stop, "small")
-        layout = row(self.step, self._bar, self.cancel, spacing=16)
-        layout.setStretch(0, 1)
-        layout.setStretch(1, 1)
-        layout.setContentsMargins(24, 9, 24, 9)
-        self.setLayout(layout)
+        self.cancel = button("Cancel", self.ask_to_stop, "small")
+        self.setLayout(
+            row(self.step, self._bar, self.cancel, spacing=16, stretch=(1, 1), margins=(24, 9, 24, 9))
+        )
         self.hide()
 
     def run(

@@ -25,6 +25,11 @@ class SessionRow:
     """Trials."""
     station: str | None
 
+    @property
+    def state(self) -> str:
+        outcome = (self.outcome or "unfinished").replace("_", " ")
+        return f"{outcome}, excluded" if self.excluded else outcome
+
 
 def list_sessions(path: Path) -> list[SessionRow]:
     return sessions_in(open_folder(path))

@@ -1,15 +1,15 @@
 """A study file as it is being written: what is wrong with it, and saving it."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Store
+from talkbooth.resources.errors import Problem
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study import Study, load_study
 from talkbooth.study.design.study_file import FILE_NAME
-from talkbooth.study.design.toml_text import Key
+from talkbooth.study.design.toml_text import Fault, Key
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import durable
 
@@ -37,7 +37,7 @@ def assess(folder: Path, text: str, store: Store) -> Assessment:
     try:
         study = load_study(folder, text)
     except StudyError as error:
-        return Assessment(None, _problems(str(error), folder / FILE_NAME))
+        return Assessment(None, tuple(map(_for_editor, error.problems)))
     frozen = protocol.in_force(study)
     if frozen is None:
         return Assessment(study, ())
@@ -53,15 +53,8 @@ def save(folder: Path, text: str) -> None:
     durable.write_file(folder / FILE_NAME, text.encode(errors="replace"))
 
 
-def _problems(message: str, path: Path) -> tuple[DraftProblem, ...]:
-    """The reverse of `locate`, which begins each problem."""
-    found = []
-    for part in filter(str.strip, f"\n{message}".split(f"\n{path}")):
-        place = re.match(r"(?:, line (\d+))?(?:, ([^\s:]+))?:\s*", part)
-        text = part[place.end() if place else 0 :].strip()
-        line, name = place.groups() if place else (None, None)
-        key = tuple(
-            int(x[1:-1]) - 1 if x[0] == "[" else x for x in re.findall(r"\[\d+\]|[^.\[]+", name or "")
-        )
-        found.append(DraftProblem(text[:1].upper() + text[1:], int(line) if line else None, key))
-    return tuple(found)
+def _for_editor(problem: Problem) -> DraftProblem:
+    if not isinstance(problem, Fault):
+        return DraftProblem(problem.in_words())
+    reason = problem.reason.strip()
+    return DraftProblem(reason[:1].upper() + reason[1:], problem.line, problem.key)

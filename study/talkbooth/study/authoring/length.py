@@ -36,7 +36,7 @@ def _seconds(study: Study, words: int) -> float:
     questions = len(settings.screening) + len(settings.closing) + settings.session.ask_recognition
     questions += len(study.consent_choices) if settings.consent else 0
     total = sum(len(page.text.split()) for page in pages if page) / READ_WORDS_PER_S + questions * CHOICE_S
-    total += SOUND_CHECK_S * (settings.session.sound_check and study.listens)
+    total += SOUND_CHECK_S if settings.session.sound_check and study.listens else 0
     reply_s = words / (READ_WORDS_PER_S if settings.responses.mode == "text" else SPOKEN_WORDS_PER_S)
     for number, block in enumerate(settings.blocks, start=1):
         if isinstance(block, BreakBlock):
@@ -51,7 +51,7 @@ def _trial_s(study: Study, number: int, block: PairBlock | RatingBlock, reply_s:
     turns = statistics.fmean(len(item.turns) for item in items) if items else block.turns
     if isinstance(block, PairBlock):
         votes = turns if block.vote == "each_turn" else 1
-        return turns * (QUESTION_S + 2 * reply_s) + votes * (CHOICE_S + REASON_S * block.reasons)
+        return turns * (QUESTION_S + 2 * reply_s) + votes * (CHOICE_S + (REASON_S if block.reasons else 0))
     rated: list[Item | None] = [*items] or [None]
     asked = statistics.fmean(len(rubric.questions(study.settings, block, item)) for item in rated)
     return (block.seconds or turns * (QUESTION_S + reply_s)) + asked * CHOICE_S

@@ -30,7 +30,7 @@ def with_small_models(study: Study) -> Study:
     settings, speaks = study.settings, study.settings.language == "en"
     responses = {"voice": SMALL_VOICE, "max_words": min(SMALL_WORDS, settings.responses.max_words)}
     blocks = (
-        block.model_copy(update={"item_voices": (SMALL_VOICE,) * speaks})
+        block.model_copy(update={"item_voices": (SMALL_VOICE,) if speaks else ()})
         if getattr(block, "item_voices", ())
         else block
         for block in settings.blocks

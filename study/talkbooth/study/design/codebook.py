@@ -7,9 +7,10 @@ from typing import Literal
 from pydantic import Field, ValidationError, field_validator
 
 from talkbooth.inference.systems.specs import Name, StudyFileTable
+from talkbooth.resources.errors import Problem
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study_file import read_text
-from talkbooth.study.design.toml_text import first_faults, locate, parse_toml
+from talkbooth.study.design.toml_text import fault_at, first_faults, parse_toml
 from talkbooth.study.record import durable
 from talkbooth.study.record.journal import too_new
 
@@ -58,8 +59,8 @@ def read_codebook(folder: Path) -> Codebook:
         return Codebook.model_validate(document)
     except ValidationError as error:
         faults = first_faults(
-            f"{locate(path, text, x['loc'])}: {x['msg'].removeprefix('Value error, ')}."
+            fault_at(path, text, x["loc"], f"{x['msg'].removeprefix('Value error, ')}.")
             for x in error.errors()
         )
         advice = "It needs format = 1, and [[codes]] tables with an id, a meaning and any examples."
-        raise StudyError("\n".join([*faults, advice])) from None
+        raise StudyError.listing([*faults, Problem(advice)]) from None

@@ -25,7 +25,7 @@ from talkbooth.study.design.items import find_file, read_replies
 from talkbooth.study.design.settings import Prompt, RatingBlock, Settings
 from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text, study_folder
 from talkbooth.study.design.texts import PLACEHOLDER, Texts, english
-from talkbooth.study.design.toml_text import MOST_ERRORS, Key, first_faults, locate
+from talkbooth.study.design.toml_text import MOST_ERRORS, Fault, Key, fault_at, first_faults
 from talkbooth.study.record import study_log
 from talkbooth.study.record.events import Amended, ConsentChoice
 
@@ -130,8 +130,8 @@ class Study:
     def recording_of(self, prompt: Prompt) -> Sound | None:
         return read_sound(find_file(self.folder, prompt.audio)) if prompt.audio else None
 
-    def where(self, *key: str | int) -> str:
-        return locate(self.folder / FILE_NAME, self.source, key)
+    def fault(self, key: Key, reason: str) -> Fault:
+        return fault_at(self.folder / FILE_NAME, self.source, key, reason)
 
     def with_trials(self, total: int) -> "Study":
         """The same study, cut or stretched to this many trials that count."""
@@ -167,7 +167,7 @@ def load_study(path: Path, source: str | None = None, *, runs_plug_ins: bool = F
         try:
             return reader(find_file(folder, name))
         except StudyError as error:
-            problems.append(f"{study.where(*key)}:\n{error}")
+            problems.append(study.fault(key, f"\n{error}"))
             return None
 
     sets: dict[str, Mapping[str, Item]] = {}
@@ -187,12 +187,12 @@ def load_study(path: Path, source: str | None = None, *, runs_plug_ins: bool = F
             if prompt.audio and study.recording_of(prompt):
                 files[prompt.audio] = hashlib.sha256(find_file(folder, prompt.audio).read_bytes()).hexdigest()
         except SoundFileError as error:
-            problems.append(f"{study.where(*key)}: {error}")
+            problems.append(study.fault(key, str(error)))
             if len(problems) > MOST_ERRORS:
                 break
     problems = problems or first_faults(itertools.chain(_block_problems(study), _unmet_demands(study)))
     if problems:
-        raise StudyError("\n".join(problems))
+        raise StudyError.listing(problems)
     return study
 
 
@@ -212,48 +212,56 @@ def _prompts(value: object, key: Key) -> Iterator[tuple[Key, Prompt]]:
             yield from _prompts(part, (*key, name))
 
 
-def _text_problems(study: Study) -> Iterator[str]:
+def _text_problems(study: Study) -> Iterator[Fault]:
     for key, prompt in study.settings.texts.items():
         if key not in english():
             near = "".join(
                 f" Did you mean {name}?" for name in difflib.get_close_matches(key, english(), n=1)
             )
-            yield f"{study.where('texts', key)}: no text has this name.{near} `talkbooth texts` lists them."
+            yield study.fault(("texts", key), f"no text has this name.{near} `talkbooth texts` lists them.")
         elif unknown := set(PLACEHOLDER.findall(prompt.text)) - set(PLACEHOLDER.findall(english()[key])):
-            yield f"{study.where('texts', key)}: nothing fills {{{min(unknown)}}}. In English: {english()[key]}"
+            yield study.fault(
+                ("texts", key), f"nothing fills {{{min(unknown)}}}. In English: {english()[key]}"
+            )
 
 
-def _block_problems(study: Study) -> Iterator[str]:
+def _block_problems(study: Study) -> Iterator[Fault]:
     scales = [scale.id for scale in study.settings.scales]
     for number, block in study.settings.trial_blocks.items():
-        where, items = study.where("blocks", number - 1), list(study.items.get(number, {}).values())
+        where, items = ("blocks", number - 1), list(study.items.get(number, {}).values())
         for item in items if not block.item_voices else ():
             if any(
                 turn.lacks_sound and (turn.ambient or any(x.audio for x in turn.lines)) for turn in item.turns
             ):
-                yield f"{where}: item {item.id!r} mixes sound with lines that have none. Set `item_voices`."
+                yield study.fault(
+                    where, f"item {item.id!r} mixes sound with lines that have none. Set `item_voices`."
+                )
         if not isinstance(block, RatingBlock):
             continue
         for name in block.scales:
             if name not in scales:
-                yield f"{where}: there is no scale {name!r}. Add a [[scales]] table with that id."
+                yield study.fault(where, f"there is no scale {name!r}. Add a [[scales]] table with that id.")
         rated: list[Item | None] = [*items] or [None]
         bare = [each for each in rated if not rubric.questions(study.settings, block, each)]
         if block.rubric and bare:
             whose = f" for item {bare[0].id!r}" if bare[0] else ""
-            yield f"{where}: the rubric has no criteria{whose}. Add `general` ones under [rubric]."
+            yield study.fault(where, f"the rubric has no criteria{whose}. Add `general` ones under [rubric].")
 
 
-def _unmet_demands(study: Study) -> Iterator[str]:
+def _unmet_demands(study: Study) -> Iterator[Fault]:
     """Where the study asks more of a system than it can do."""
     responses = study.settings.responses
     for index, system in enumerate(study.settings.systems):
-        where = study.where("systems", index)
+        where = ("systems", index)
         own_sound = study.systems_config.speaks_for_itself(system)
         if responses.mode != "text" and not (own_sound or system.adapted or system.voice or responses.voice):
-            yield f'{where}: {system.name!r} has no voice. Set `voice` under [responses], or mode = "text".'
+            yield study.fault(
+                where, f'{system.name!r} has no voice. Set `voice` under [responses], or mode = "text".'
+            )
         if system.replies_folder():
-            yield from (f"{where}: {system.name!r} {gap}" for gap in _gaps(study, system, own_sound))
+            yield from (
+                study.fault(where, f"{system.name!r} {gap}") for gap in _gaps(study, system, own_sound)
+            )
 
 
 def _gaps(study: Study, system: SystemSpec, own_sound: bool) -> Iterator[str]:

@@ -17,7 +17,15 @@ from talkbooth.resources.errors import Cause
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables.encoding import decode
 from talkbooth.study.design.settings import FORMAT, Prompt, Settings, SystemEntry
-from talkbooth.study.design.toml_text import MOST_BYTES, Key, first_faults, locate, parse_toml, too_large
+from talkbooth.study.design.toml_text import (
+    MOST_BYTES,
+    Fault,
+    Key,
+    fault_at,
+    first_faults,
+    parse_toml,
+    too_large,
+)
 
 FILE_NAME = "study.toml"
 
@@ -66,7 +74,7 @@ def parse_settings(text: str, path: Path, added_kinds: AddedKinds = "any") -> Se
         causes = _causes(error.errors())
         problems = first_faults((_explain(path, text, document, each) for each in causes), len(causes))
     # Not chained, since pydantic's own error repeats every value.
-    raise StudyError("\n".join(problems))
+    raise StudyError.listing(problems)
 
 
 def settings_in(folder: Path | None) -> Settings | None:
@@ -83,7 +91,7 @@ def _causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:
     return [error for error in errors if error["type"] != "too_short" or error["loc"] not in parents]
 
 
-def _explain(path: Path, text: str, document: dict[str, Any], error: ErrorDetails) -> str:
+def _explain(path: Path, text: str, document: dict[str, Any], error: ErrorDetails) -> Fault:
     location, context = error["loc"], error.get("ctx", {})
     tag = None
     if location[:1] == ("blocks",) and len(location) > 2:
@@ -129,7 +137,7 @@ def _explain(path: Path, text: str, document: dict[str, Any], error: ErrorDetail
             problem = re.sub("^(Value error, |Input )", "", error["msg"]) + "."
             # Python's own words for an address that it cannot split quote a part of it.
             problem = re.sub(" as '.*'", "", problem)
-    return f"{locate(path, text, location)}: {problem}"
+    return fault_at(path, text, location, problem)
 
 
 def _advice_on(key: str, model: type[BaseModel]) -> str:

@@ -4,9 +4,11 @@ import itertools
 import re
 import tomllib
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from talkbooth.resources.errors import Problem
 from talkbooth.study.base.errors import StudyError
 
 MOST_BYTES = 1_000_000
@@ -28,6 +30,15 @@ _TOO_DEEP = f"is nested more than {MOST_DEPTH} deep. Look for brackets or dots t
 _TOO_LONG = f"has a number of more than {MOST_DIGITS} digits. Shorten it."
 
 
+@dataclass(frozen=True, kw_only=True)
+class Fault(Problem):
+    """A problem at one place in a file. `reason` is its text without the place, for an editor that can point there."""
+
+    reason: str
+    line: int | None
+    key: Key = ()
+
+
 def parse_toml(path: Path, text: str) -> dict[str, Any]:
     if len(text) > MOST_BYTES:
         raise too_large(path)
@@ -36,7 +47,7 @@ def parse_toml(path: Path, text: str) -> dict[str, Any]:
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise StudyError(_syntax_error(path, text, str(error))) from None
+        raise StudyError.listing([_syntax_error(path, text, str(error))]) from None
     except RecursionError:
         raise StudyError(f"{path} {_TOO_DEEP}") from None
     except ValueError:
@@ -48,9 +59,9 @@ def parse_toml(path: Path, text: str) -> dict[str, Any]:
                 f"{path} has more than {MOST_VALUES:,} values. Long lists belong in an item set."
             )
         if len(key) > MOST_DEPTH:
-            raise StudyError(f"{locate(path, text, key[:1])}: it {_TOO_DEEP}")
+            raise StudyError.listing([fault_at(path, text, key[:1], f"it {_TOO_DEEP}")])
         if isinstance(value, int) and abs(value) >= 10**MOST_DIGITS:
-            raise StudyError(f"{locate(path, text, key)}: it {_TOO_LONG}")
+            raise StudyError.listing([fault_at(path, text, key, f"it {_TOO_LONG}")])
     return document
 
 
@@ -58,11 +69,13 @@ def too_large(path: Path) -> StudyError:
     return StudyError(f"{path} is larger than {MOST_BYTES // 10**6} MB. Check that it is the right file.")
 
 
-def first_faults(faults: Iterable[str], total: int | None = None) -> list[str]:
+def first_faults(faults: Iterable[Problem], total: int | None = None) -> list[Problem]:
     """As many as are worth reading. The rest are never worded."""
     first = list(itertools.islice(faults, MOST_ERRORS + 1))
     more = f"{total - MOST_ERRORS} more" if total else "More"
-    return [*first[:MOST_ERRORS], f"{more} faults follow these."] if len(first) > MOST_ERRORS else first
+    return (
+        [*first[:MOST_ERRORS], Problem(f"{more} faults follow these.")] if len(first) > MOST_ERRORS else first
+    )
 
 
 def _values(value: object, key: Key) -> Iterator[tuple[Key, object]]:
@@ -72,8 +85,8 @@ def _values(value: object, key: Key) -> Iterator[tuple[Key, object]]:
             yield from _values(part, (*key, name))
 
 
-def locate(path: Path, text: str, key: Key) -> str:
-    """Reads like "study.toml, line 12, systems[2].model", with tables counted from 1."""
+def fault_at(path: Path, text: str, key: Key, reason: str) -> Fault:
+    """Its place reads like "study.toml, line 12, systems[2].model", with tables counted from 1."""
     best, number = 0, None
     for line, found in keys_by_line(text):
         depth = min(len(found), len(key))
@@ -82,7 +95,9 @@ def locate(path: Path, text: str, key: Key) -> str:
     name = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{_safe(part)}" for part in key).lstrip(
         "."
     )
-    return ", ".join(filter(None, [str(path), f"line {number}" if number else "", name]))
+    place = ", ".join(filter(None, [str(path), f"line {number}" if number else "", name]))
+    space = "" if reason.startswith("\n") else " "
+    return Fault(f"{place}:{space}{reason}", reason=reason, line=number, key=key)
 
 
 def _safe(name: str) -> str:
@@ -117,7 +132,7 @@ def keys_by_line(text: str) -> Iterator[tuple[int, Key]]:
             yield number, (*table, *key[1].split("."))
 
 
-def _syntax_error(path: Path, text: str, message: str) -> str:
+def _syntax_error(path: Path, text: str, message: str) -> Fault:
     """The line itself is left out, since it could hold a key pasted by mistake."""
     found = re.fullmatch(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", message, re.DOTALL)
     problem = found[1] if found else message
@@ -139,4 +154,5 @@ def _syntax_error(path: Path, text: str, message: str) -> str:
         advice = "Look here, or just above, for a missing quote, bracket or comma."
     elif re.search(r"=\s*\d+,\d+\s*(#|$)", line):
         advice = "Write a decimal point, as in 0.5, and no comma."
-    return f"{path}, line {number}: {problem}. {advice}"
+    reason = f"{problem}. {advice}"
+    return Fault(f"{path}, line {number}: {reason}", reason=reason, line=number)

@@ -17,11 +17,12 @@ from talkbooth.desktop.window.widgets.plain import (
     button,
     checkbox,
     column,
+    hidden,
     label,
     line_edit,
-    literal,
     row,
     scrolling,
+    set_caption,
     show_text,
 )
 from talkbooth.study.design.texts import Texts
@@ -56,7 +57,7 @@ class Console(QFrame):
         self._pin_box.opened.connect(self._unlock)
         self.pin = self._pin_box.field
         self.forgot = button(texts("console_pin_forgotten"), self._forget_pin)
-        self._asking = boxed(column(self._pin_box, self.forgot, None))
+        self._asking = hidden(boxed(column(self._pin_box, self.forgot, None)))
 
         self._facts = {key: label() for key in ("participant", "progress", "step", "engines", "code")}
         facts = QFormLayout(verticalSpacing=3)
@@ -66,16 +67,14 @@ class Console(QFrame):
         self._advice = label(role="notice")
         self.stop = button(texts("console_stop"), lambda: self.commanded.emit(Moderate("stop")), "danger")
         self.pause = button(texts("console_pause"), self._toggle_pause)
-        self.reason = line_edit(texts("console_reason"))
-        self.reason.setPlaceholderText(texts("console_reason"))
-        self._missing = label(role="notice")
+        self.reason = line_edit(texts("console_reason"), hint=texts("console_reason"))
+        self._missing = hidden(label(role="notice"))
         self.redo, self.skip, self.end = (
             button(texts("console_redo"), self._with_reason("redo")),
             button(texts("console_skip"), self._with_reason("skip")),
             button(texts("console_end"), self._with_reason("end")),
         )
-        self.note = line_edit(texts("console_note"))
-        self.note.setPlaceholderText(texts("console_note"))
+        self.note = line_edit(texts("console_note"), hint=texts("console_note"))
         self.note.returnPressed.connect(self.keep_note)
         self._notes = label(role="soft")
         self.answer = line_edit(texts("answer_field"))
@@ -104,12 +103,8 @@ class Console(QFrame):
             column(facts, self._advice, self.next, self._running, notes, self._notes, None)
         )
         self.back = button(texts("console_close"), self.dismissed.emit)
-        layout = column(label(texts("console"), "heading"), self._asking, self._controls, self.back)
-        layout.setStretch(2, 1)
-        layout.setContentsMargins(16, 12, 16, 12)
-        self.setLayout(layout)
-        self._missing.hide()
-        self._asking.hide()
+        parts = (label(texts("console"), "heading"), self._asking, self._controls, self.back)
+        self.setLayout(column(*parts, stretch=(0, 0, 1), margins=(16, 12, 16, 12)))
 
     def lock(self) -> None:
         """Show nothing until the PIN is typed."""
@@ -146,9 +141,7 @@ class Console(QFrame):
             self._facts[key].setText(text)
         show_text(self._advice, console.advice)
         show_text(self._notes, "\n".join(reversed(console.notes[-NOTES_SHOWN:])))
-        pause = texts("console_resume" if console.paused else "console_pause")
-        self.pause.setText(literal(pause))
-        self.pause.setAccessibleName(pause)
+        set_caption(self.pause, texts("console_resume" if console.paused else "console_pause"))
         self.redo.setEnabled(console.can_redo)
         self.skip.setEnabled(console.can_skip)
         self._running.setVisible(not finished)

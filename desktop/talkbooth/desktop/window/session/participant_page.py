@@ -15,9 +15,9 @@ from talkbooth.desktop.window.widgets.plain import (
     centred,
     column,
     label,
-    literal,
     row,
     scrolling,
+    set_caption,
     show_text,
 )
 from talkbooth.desktop.window.widgets.response_card import ResponseCard
@@ -64,11 +64,9 @@ class ParticipantPage(QFrame):
         self._question = label()
         self._question.setMinimumWidth(1)
         self.cards = [ResponseCard(side, texts) for side in SIDES]
-        cards = row(*self.cards, spacing=16)
-        for index, card in enumerate(self.cards):
-            cards.setStretch(index, 1)
+        for card in self.cards:
             card.replayed.connect(lambda side: self.commanded.emit(Replay(side)))
-        self._pair = boxed(cards)
+        self._pair = boxed(row(*self.cards, spacing=16, stretch=(1, 1)))
         self._prompt = label(role="heading", centred=True)
         self._notice = label(role="notice", centred=True)
         self.field = QPlainTextEdit(tabChangesFocus=True)
@@ -187,8 +185,7 @@ class ParticipantPage(QFrame):
             keys = (
                 ("tap_to_speak", "tap_to_stop") if self.tap_to_talk else ("hold_to_speak", "release_to_stop")
             )
-            self.talk.setText(literal(texts(keys[talk.recording])))
-            self.talk.setAccessibleName(texts(keys[talk.recording]))
+            set_caption(self.talk, texts(keys[talk.recording]))
             restyle(self.talk, "recording", talk.recording)
             if talk.recording and talk.left_s <= WARN_AT_S:
                 limit = texts("take_left", seconds=talk.left_s)

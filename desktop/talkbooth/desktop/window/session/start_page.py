@@ -14,11 +14,12 @@ from talkbooth.desktop.window.widgets.plain import (
     checkbox,
     clear,
     column,
+    hidden,
     label,
     line_edit,
-    literal,
     row,
     scrolling,
+    set_caption,
     show_text,
 )
 from talkbooth.study.design.redaction import without_names
@@ -63,8 +64,7 @@ class StartPage(QFrame):
         self.tap = checkbox(texts("start_tap"), checked=settings.machine.tap_to_talk)
         self.start = button(texts("start"), self._start_new, "primary")
         self.pilot.toggled.connect(self._show_kind)
-        self._freezes = label(texts("start_freezes"), "soft")
-        self._freezes.hide()
+        self._freezes = hidden(label(texts("start_freezes"), "soft"))
         self.problem = label(role="notice")
         self.status = label(texts("start_loading"), "soft")
         self.amendment = line_edit(texts("start_amend"))
@@ -75,11 +75,11 @@ class StartPage(QFrame):
         self.check = button(texts("start_check"), self.check_wanted.emit)
         self.ranking = button(texts("start_ranking"), self.ranking_wanted.emit)
         self.back = button(texts("back"), self.left.emit)
-        actions = row(self.status, self.start)
-        actions.setStretch(0, 1)
+        actions = row(self.status, self.start, stretch=(1, 0))
         form = column(
             fields, self.pilot, self.tap, self._freezes, self.problem, self._amending, actions, spacing=12
         )
+        self.awake = hidden(label(texts("start_sleep"), "notice"))
         page = column(
             None,
             label(without_names(settings.title, settings), "title"),
@@ -88,12 +88,10 @@ class StartPage(QFrame):
             self._unfinished,
             row(self.back, None) if hosted else row(self.check, self.ranking, None),
             label(texts("start_keys"), "soft"),
+            self.awake,
             None,
             spacing=14,
         )
-        self.awake = label(texts("start_sleep"), "notice")
-        self.awake.hide()
-        page.insertWidget(page.count() - 1, self.awake)
         self.setLayout(column(scrolling(centred(boxed(page, margin=12)))))
         self.show_problem("")
         self.set_ready(False)
@@ -132,9 +130,7 @@ class StartPage(QFrame):
             self.amendment.setFocus()
 
     def _show_kind(self) -> None:
-        text = self._texts("start_as_pilot" if self.pilot.isChecked() else "start")
-        self.start.setText(literal(text))
-        self.start.setAccessibleName(text)
+        set_caption(self.start, self._texts("start_as_pilot" if self.pilot.isChecked() else "start"))
 
     def _field(self, edit: QLineEdit, hint: str) -> QFrame:
         edit.returnPressed.connect(self._start_new)

@@ -47,11 +47,8 @@ class StationHome(QFrame):
         side = boxed(column(run, scrolling(rest), spacing=12))
         side.setFixedWidth(SIDE_WIDTH)
         main = column(counts, self.sessions, row(self._button("withdraw"), None), spacing=12)
-        layout = column(
-            column(self.title, self.about, spacing=2), self.banner, row(main, side, spacing=20), spacing=14
-        )
-        layout.setContentsMargins(32, 22, 32, 20)
-        self.setLayout(layout)
+        heading, body = column(self.title, self.about, spacing=2), row(main, side, spacing=20)
+        self.setLayout(column(heading, self.banner, body, spacing=14, margins=(32, 22, 32, 20)))
 
     def allow(self, *, anything: bool, station: bool) -> None:
         # Qt hands the focus on from a button that is disabled, and would scroll after it to the last.

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from talkbooth.desktop.window.theme import restyle
-from talkbooth.desktop.window.widgets.plain import button, label, literal, row, scrolling
+from talkbooth.desktop.window.widgets.plain import button, label, row, scrolling, set_caption
 
 Tone = Literal["good", "note", "bad"]
 Offer = tuple[str, Callable[[], object]]
@@ -24,9 +24,9 @@ class Banner(QFrame):
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.action = button("", lambda: self._offer(), "small")
         self._area = scrolling(row(self.text))
-        layout = row(self._area, self.action, button(dismiss, self.hide, "small"))
-        layout.setContentsMargins(14, 8, 10, 8)
-        self.setLayout(layout)
+        self.setLayout(
+            row(self._area, self.action, button(dismiss, self.hide, "small"), margins=(14, 8, 10, 8))
+        )
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.hide()
 
@@ -36,8 +36,7 @@ class Banner(QFrame):
         self.text.setText(text)
         self.action.setVisible(offer is not None)
         if offer:
-            self.action.setText(literal(offer[0]))
-            self.action.setAccessibleName(offer[0])
+            set_caption(self.action, offer[0])
             self._offer = offer[1]
         self.show()
         self._fit()

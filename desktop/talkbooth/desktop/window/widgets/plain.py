@@ -1,6 +1,6 @@
 """Widgets in which text stays text. Left alone, Qt reads <b> as markup and & as a shortcut."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QObject, Qt
@@ -23,6 +23,10 @@ from PySide6.QtWidgets import (
 from talkbooth.study.design.texts import Texts
 
 W = TypeVar("W", bound=QWidget)
+L = TypeVar("L", QHBoxLayout, QVBoxLayout)
+Part = QWidget | QLayout | None
+"""None is a stretch."""
+Margins = tuple[int, int, int, int]
 
 
 def label(text: str = "", role: str = "", *, centred: bool = False, wrap: bool = True) -> QLabel:
@@ -36,6 +40,11 @@ def label(text: str = "", role: str = "", *, centred: bool = False, wrap: bool =
     return widget
 
 
+def hidden(widget: W) -> W:
+    widget.hide()
+    return widget
+
+
 def show_text(widget: QLabel, text: str) -> None:
     """A label with nothing to say takes no room."""
     widget.setText(text)
@@ -46,10 +55,15 @@ def literal(text: str) -> str:
     return text.replace("&", "&&")
 
 
-def button(text: str, action: Callable[[], object], role: str = "") -> QPushButton:
-    widget = QPushButton(literal(text))
-    widget.setObjectName(role)
+def set_caption(widget: QPushButton, text: str) -> None:
+    widget.setText(literal(text))
     widget.setAccessibleName(text)
+
+
+def button(text: str, action: Callable[[], object], role: str = "") -> QPushButton:
+    widget = QPushButton()
+    widget.setObjectName(role)
+    set_caption(widget, text)
     # So that Enter presses it once it has the focus.
     widget.setAutoDefault(True)
     widget.clicked.connect(lambda: action())
@@ -63,8 +77,8 @@ def checkbox(text: str, *, checked: bool) -> QCheckBox:
     return widget
 
 
-def line_edit(name: str, *, secret: bool = False) -> QLineEdit:
-    widget = QLineEdit()
+def line_edit(name: str, text: str = "", *, hint: str = "", secret: bool = False) -> QLineEdit:
+    widget = QLineEdit(text, placeholderText=hint)
     widget.setAccessibleName(name)
     if secret:
         widget.setEchoMode(QLineEdit.EchoMode.Password)
@@ -94,9 +108,10 @@ def spin_box(least: int, most: int, value: int, when_least: str = "") -> QSpinBo
     return only_by_focus(widget)
 
 
-def combo_box(choices: Mapping[str, str], chosen: str = "") -> QComboBox:
+def combo_box(choices: Mapping[str, str], chosen: str = "", *, name: str = "") -> QComboBox:
     """`choices` are values with their words."""
     widget = only_by_focus(QComboBox())
+    widget.setAccessibleName(name)
     offer(widget, choices, chosen)
     return widget
 
@@ -110,24 +125,21 @@ def offer(widget: QComboBox, choices: Mapping[str, str], chosen: str | None = No
     widget.setCurrentIndex(max(0, widget.findData(chosen)))
 
 
-def row(*parts: QWidget | QLayout | None, spacing: int = 10) -> QHBoxLayout:
-    """None is a stretch."""
-    layout = QHBoxLayout()
-    _fill(layout, parts, spacing)
-    return layout
+def row(
+    *parts: Part, spacing: int = 10, stretch: Sequence[int] = (), margins: Margins = (0, 0, 0, 0)
+) -> QHBoxLayout:
+    """`stretch` gives the first parts' shares of the spare room."""
+    return _filled(QHBoxLayout(spacing=spacing), parts, stretch, margins)
 
 
-def column(*parts: QWidget | QLayout | None, spacing: int = 10) -> QVBoxLayout:
-    layout = QVBoxLayout()
-    _fill(layout, parts, spacing)
-    return layout
+def column(
+    *parts: Part, spacing: int = 10, stretch: Sequence[int] = (), margins: Margins = (0, 0, 0, 0)
+) -> QVBoxLayout:
+    return _filled(QVBoxLayout(spacing=spacing), parts, stretch, margins)
 
 
-def _fill(
-    layout: QHBoxLayout | QVBoxLayout, parts: tuple[QWidget | QLayout | None, ...], spacing: int
-) -> None:
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(spacing)
+def _filled(layout: L, parts: Sequence[Part], stretch: Sequence[int], margins: Margins) -> L:
+    layout.setContentsMargins(*margins)
     for part in parts:
         if part is None:
             layout.addStretch(1)
@@ -135,6 +147,9 @@ def _fill(
             layout.addLayout(part)
         else:
             layout.addWidget(part)
+    for place, share in enumerate(stretch):
+        layout.setStretch(place, share)
+    return layout
 
 
 def boxed(layout: QLayout, role: str = "", margin: int = 0) -> QFrame:
@@ -161,9 +176,7 @@ def figure(value: QLabel, caption: str) -> QFrame:
 
 def centred(widget: QWidget) -> QHBoxLayout:
     """A column of a width that is easy to read."""
-    layout = row(None, widget, None, spacing=0)
-    layout.setStretch(1, 5)
-    return layout
+    return row(None, widget, None, spacing=0, stretch=(1, 5))
 
 
 def clear(layout: QLayout) -> None:

@@ -50,9 +50,7 @@ class FieldPage(WorkbenchPage):
             row(button("Build the app", self._build), button("Collect from a station", self._collect), None),
             spacing=6,
         )
-        cards = row(boxed(key, "card", 14), boxed(tools, "card", 14), spacing=12)
-        cards.setStretch(0, 1)
-        cards.setStretch(1, 1)
+        cards = row(boxed(key, "card", 14), boxed(tools, "card", 14), spacing=12, stretch=(1, 1))
         actions = [button("Merge a folder", self._merge_folder), button("Merge returns", self._merge_files)]
         self.lay_out(
             [*actions, button("Pack a kit", self._ask_for_kit, "primary")], self.table, cards, grow=self.table
@@ -74,14 +72,10 @@ class FieldPage(WorkbenchPage):
 
     def _ask_for_kit(self) -> None:
         chosen = self.table.chosen
-        name, kind = line_edit("Station"), combo_box(KINDS, "update" if chosen else "app")
-        name.setText(chosen.name if chosen else "")
-        name.setPlaceholderText("One name for each computer")
-        place, app = (
-            dialogs.FolderField("Drive or folder", recall("folders/kits")),
-            dialogs.FolderField("App", ""),
-        )
-        app.edit.setPlaceholderText("By default, the one built here")
+        name = line_edit("Station", chosen.name if chosen else "", hint="One name for each computer")
+        kind = combo_box(KINDS, "update" if chosen else "app")
+        place = dialogs.FolderField("Drive or folder", recall("folders/kits"))
+        app = dialogs.FolderField("App", hint="By default, the one built here")
         kind.currentIndexChanged.connect(lambda: app.setEnabled(kind.currentData() == "app"))
         app.setEnabled(not chosen)
         fields = dialogs.form({"Station": name, "It holds": kind, "App": app, "Drive or folder": place})
@@ -193,23 +187,17 @@ class FieldPage(WorkbenchPage):
             self.work(
                 "Collecting",
                 lambda progress: collecting.collect(station, place, progress),
-                lambda done: self.bench.tell(
-                    "\n".join(
-                        [f"Wrote and verified {done.path}. Sessions: {done.sessions}.", *done.warnings]
-                    ),
-                    offer=("Merge it", lambda: self._merge([done.path])),
+                lambda done: self.announce(
+                    f"Wrote and verified {done.path}. Sessions: {done.sessions}.",
+                    done.warnings,
+                    ("Merge it", lambda: self._merge([done.path])),
                 ),
             )
 
     def _build(self) -> None:
         kind = combo_box({"cpu": "The CPU", "cuda": "An NVIDIA GPU (needs the CUDA 12 toolkit)"}, "cpu")
-        about = label(
-            "This downloads the app's packages and compiles llama.cpp. The app will run on this platform only.",
-            "soft",
-        )
-        if dialogs.Dialog(
-            self, "Build the app", about, dialogs.form({"Models run on": kind}), yes="Build"
-        ).ask():
+        about = "This downloads the app's packages and compiles llama.cpp. The app will run on this platform only."
+        if dialogs.ask_form(self, "Build the app", about, {"Models run on": kind}, "Build"):
             cuda = kind.currentData() == "cuda"
             self.work(
                 "Building the app",

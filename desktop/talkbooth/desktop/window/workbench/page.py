@@ -56,6 +56,10 @@ class WorkbenchPage(QFrame):
     def may_leave(self) -> bool:
         return True
 
+    def announce(self, text: str, notes: Sequence[str] = (), offer: Offer | None = None) -> None:
+        """Work has ended, perhaps with something to note."""
+        self.bench.tell("\n".join([text, *notes]), "note" if notes else "good", offer)
+
     def load(
         self,
         read: Callable[[], T],

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QProgressBar, QStackedWidget
 from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.check_page import CheckPage
 from talkbooth.desktop.window.remedies import with_remedies
-from talkbooth.desktop.window.widgets.plain import boxed, button, column, figure, label, row, spin_box
+from talkbooth.desktop.window.widgets.plain import boxed, button, column, figure, hidden, label, row, spin_box
 from talkbooth.desktop.window.widgets.table import TableView
 from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
 from talkbooth.inference.store import Store
@@ -21,7 +21,7 @@ from talkbooth.study.lifecycle.study_folder import open_folder, open_study
 from talkbooth.study.record.session_progress import SessionProgress
 from talkbooth.study.responses import pregenerate
 from talkbooth.study.session.rehearsal.clips import synthesise_clips
-from talkbooth.study.session.rehearsal.rehearse import Attempt, rehearse
+from talkbooth.study.session.rehearsal.rehearse import Attempt, rehearse, void_trials
 
 KINDS = {"real": "Real", "pilot": "Pilot", "rehearsal": "Simulated"}
 EMPTY = "There are no sessions yet. Check this machine, then run a pilot: start a session, and tick Pilot."
@@ -42,8 +42,7 @@ class SessionsPage(WorkbenchPage):
         headings = ("Participant", "State", "Kind", "Answers", "Started (UTC)", "Amendment", "Station")
         self.table = TableView("Sessions", headings, _cells, empty=EMPTY)
         self._exclude, self._include = button("Exclude", self._decide), button("Include again", self._decide)
-        self._generate = button("Make the responses to items", self._make_responses)
-        self._generate.hide()
+        self._generate = hidden(button("Make the responses to items", self._make_responses))
         self.table.picked.connect(self._follow)
         figures = row(*(figure(value, name) for name, value in self.counts.items()), spacing=12)
         actions = row(self._exclude, self._include, button("Withdraw", self._withdraw), None, self._generate)
@@ -70,13 +69,12 @@ class SessionsPage(WorkbenchPage):
 
     def _show(self, found: Attendance) -> None:
         planned = found.planned
-        self.counts["Completed"].setText(f"{found.completed:,}" + f" of {planned or 0:,}" * bool(planned))
-        for key, count in (
-            ("Unfinished", found.unfinished),
-            ("Excluded", found.excluded),
-            ("Withdrawn", found.withdrawn),
-        ):
-            self.counts[key].setText(f"{count:,}")
+        self.counts["Completed"].setText(
+            f"{found.completed:,} of {planned:,}" if planned else f"{found.completed:,}"
+        )
+        self.counts["Unfinished"].setText(f"{found.unfinished:,}")
+        self.counts["Excluded"].setText(f"{found.excluded:,}")
+        self.counts["Withdrawn"].setText(f"{found.withdrawn:,}")
         self._bar.setVisible(bool(planned))
         self._bar.setRange(0, planned or 1)
         self._bar.setValue(min(found.completed, planned or 0))
@@ -151,8 +149,8 @@ class SessionsPage(WorkbenchPage):
             "Simulated participants go through the study with its real models and synthetic speech. Their "
             "votes never count."
         )
-        fields = dialogs.form({"Simulated participants": people, "Trials for each": trials})
-        if not dialogs.Dialog(self, "Rehearse the study", label(about, "soft"), fields, yes="Rehearse").ask():
+        fields = {"Simulated participants": people, "Trials for each": trials}
+        if not dialogs.ask_form(self, "Rehearse the study", about, fields, "Rehearse"):
             return
         count, length = people.value(), trials.value()
 
@@ -165,12 +163,8 @@ class SessionsPage(WorkbenchPage):
                 return rehearse(study, runtime, clips, count, progress=progress)
 
         def done(attempts: list[Attempt]) -> None:
-            errors = list(dict.fromkeys(error for each in attempts for error in each.errors))
             text = f"Simulated turns: {len(attempts):,}. Read and hear them on the Results page."
-            self.bench.tell(
-                "\n".join([text, *(f"A trial was void. {each}" for each in errors)]),
-                "note" if errors else "good",
-            )
+            self.announce(text, void_trials(attempts))
 
         self.work("Loading the models", job, done)
 
@@ -188,7 +182,7 @@ class SessionsPage(WorkbenchPage):
             self.work(
                 "Logging the decision",
                 lambda _: participants.exclude(open_folder(self.folder), name, None, reason, None, undo=undo),
-                lambda _: self.bench.tell(f"{name} is {'no longer ' * undo}excluded."),
+                lambda _: self.bench.tell(f"{name} is {'no longer ' if undo else ''}excluded."),
             )
 
     def _withdraw(self) -> None:
@@ -220,6 +214,5 @@ class SessionsPage(WorkbenchPage):
 
 
 def _cells(each: SessionRow) -> tuple[object, ...]:
-    state = (each.outcome or "unfinished").replace("_", " ").capitalize() + ", excluded" * each.excluded
-    answers = each.votes + each.rated
+    state, answers = each.state.capitalize(), each.votes + each.rated
     return each.participant, state, KINDS[each.kind], answers, each.started_at, each.amendment, each.station

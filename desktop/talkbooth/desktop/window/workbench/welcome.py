@@ -14,6 +14,7 @@ from talkbooth.desktop.window.widgets.plain import (
     button,
     centred,
     column,
+    hidden,
     label,
     line_edit,
     row,
@@ -41,8 +42,12 @@ class Welcome(QFrame):
         about = label(
             "Blind spoken comparisons of voice assistants, run and ranked on this computer.", "soft"
         )
-        heading = row(picture, column(None, label("Talkbooth", "title"), about, None, spacing=2), spacing=16)
-        heading.setStretch(1, 1)
+        heading = row(
+            picture,
+            column(None, label("Talkbooth", "title"), about, None, spacing=2),
+            spacing=16,
+            stretch=(0, 1),
+        )
         demo = "Ask five questions aloud and vote. The first time, this downloads 1.4 GB of small models."
         cards = row(
             _card(button("Try the demo", self.demo_wanted.emit, "primary"), demo),
@@ -55,9 +60,8 @@ class Welcome(QFrame):
                 "A study is a folder, so it can be on any drive.",
             ),
             spacing=14,
+            stretch=(1, 1, 1),
         )
-        for place in range(cards.count()):
-            cards.setStretch(place, 1)
         self.recent: TableView[tuple[str, Path]] = TableView(
             "Recent studies",
             ("Study", "Folder"),
@@ -71,8 +75,15 @@ class Welcome(QFrame):
             button("Install a kit", self.kit_wanted.emit, "small"),
             None,
         )
-        page = column(heading, cards, label("Recent studies", "heading"), self.recent, kit, spacing=16)
-        page.setStretch(3, 1)
+        page = column(
+            heading,
+            cards,
+            label("Recent studies", "heading"),
+            self.recent,
+            kit,
+            spacing=16,
+            stretch=(0, 0, 0, 1),
+        )
         self.setLayout(centred(boxed(page, margin=10)))
 
     def show_recent(self, folders: list[Path]) -> None:
@@ -97,10 +108,9 @@ def ask_for_new_study(parent: QWidget) -> Path | None:
     choices.addItems([f"{name}\n{about}" for name, about in templates.values()])
     choices.setCurrentRow(0)
     choices.setMinimumSize(640, 310)
-    title, problem = line_edit("Title"), label(role="notice")
+    title, problem = line_edit("Title"), hidden(label(role="notice"))
     # Not Documents, which Windows and macOS upload to OneDrive or iCloud unless told otherwise.
     place = dialogs.FolderField("Keep it in", recall("folders/studies") or str(Path.home() / "Talkbooth"))
-    problem.hide()
     dialog = dialogs.Dialog(
         parent,
         "New study",

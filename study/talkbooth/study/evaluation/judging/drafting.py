@@ -96,7 +96,7 @@ def drafted(study: Study) -> list[Criterion]:
                 source = sources.get(text)
                 found.append(
                     Criterion(
-                        name=f"{name}/" * (len(sets) > 1) + f"{item.id}:{number}",
+                        name=(f"{name}/" if len(sets) > 1 else "") + f"{item.id}:{number}",
                         items=name,
                         item=item.id,
                         text=text,

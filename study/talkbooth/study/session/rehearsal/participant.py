@@ -90,7 +90,8 @@ class SimulatedParticipant:
                 return
             # The sound check borrows clips without using them up.
             clip = self._clips[(len(self.takes) if view.step == "ask" else self._unheard) % len(self._clips)]
-            self.takes += [clip.name] * (view.step == "ask")
+            if view.step == "ask":
+                self.takes.append(clip.name)
             self._asked = view.screen
             self._microphone.load(clip.sound)
             session.handle(Press())

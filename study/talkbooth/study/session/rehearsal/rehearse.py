@@ -52,6 +52,10 @@ def rehearse(
     return [attempt for person, journal in journals for attempt in _attempts(journal, person, takes)]
 
 
+def void_trials(attempts: Sequence[Attempt]) -> list[str]:
+    return list(dict.fromkeys(f"A trial was void. {error}" for each in attempts for error in each.errors))
+
+
 def _attempts(journal: Path, participant: str, takes: Iterator[str]) -> list[Attempt]:
     attempts: list[Attempt] = []
     for event in read_events(journal):

@@ -103,7 +103,10 @@ def question(context: SessionContext, asked: Question, choices: Sequence[Choice]
 class TypedQuestion(FormStep):
     def __init__(self, context: SessionContext, asked: Question) -> None:
         texts = context.texts
-        choices = (Choice(CONTINUE, texts("continue")), *([Choice(SKIP, texts("skip"))] * asked.optional))
+        choices = (
+            Choice(CONTINUE, texts("continue")),
+            *([Choice(SKIP, texts("skip"))] if asked.optional else []),
+        )
         screen = f"question {asked.id}"
         view = View(
             screen, "question", heading=asked.prompt.text, field=texts("answer_field"), choices=choices

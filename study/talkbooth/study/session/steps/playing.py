@@ -36,7 +36,9 @@ class PlayItemStep(TrialStep):
             self.frame("ask"),
             heading=texts(self._heading),
             body=self._text,
-            notice=" ".join(texts(key) for key in (self._notice, "item_synthetic" * synthetic) if key),
+            notice=" ".join(
+                texts(key) for key in (self._notice, "item_synthetic" if synthetic else "") if key
+            ),
             choices=(Choice(CONTINUE, texts("continue")),),
             enabled=self._heard,
             has_recording=bool(self._sounds),

@@ -56,8 +56,8 @@ class TrialStep(Step):
             dataclasses.replace(
                 panel,
                 title=texts(titles[len(panels) - 1], side=texts(f"side_{side}")),
-                text=panel.text * shown,
-                earlier=earlier * (shown and not self.whole),
+                text=panel.text if shown else "",
+                earlier=earlier if shown and not self.whole else "",
             )
             for side, panel, earlier in zip(events.SIDES, panels, self.earlier, strict=False)
         )
@@ -65,10 +65,10 @@ class TrialStep(Step):
     def vote_choices(self) -> tuple[Choice, ...]:
         if not isinstance(self.block, PairBlock):
             return ()
-        keys = {"model_a": "vote_a", "tie": "vote_tie", "model_b": "vote_b", "both_bad": "vote_both_bad"}
-        return tuple(Choice(winner, self.context.texts(key)) for winner, key in keys.items())[
-            : 3 + self.block.both_bad
-        ]
+        keys = {"model_a": "vote_a", "tie": "vote_tie", "model_b": "vote_b"}
+        if self.block.both_bad:
+            keys["both_bad"] = "vote_both_bad"
+        return tuple(Choice(winner, self.context.texts(key)) for winner, key in keys.items())
 
     def on_show(self) -> tuple[events.Failure, ...]:
         """The replies that the participant is getting just now, for the record of a stop."""

@@ -87,6 +87,6 @@ class CriteriaTab(QFrame):
 def _cells(each: Criterion) -> tuple[str, ...]:
     return (
         each.name,
-        ("Approved" if each.approved else "Draft") + ", for an earlier wording" * each.outdated,
+        ("Approved" if each.approved else "Draft") + (", for an earlier wording" if each.outdated else ""),
         each.text,
     )

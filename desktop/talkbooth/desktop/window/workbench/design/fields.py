@@ -24,6 +24,7 @@ from talkbooth.desktop.window.widgets.plain import (
     checkbox,
     column,
     combo_box,
+    hidden,
     label,
     only_by_focus,
     show_text,
@@ -57,8 +58,7 @@ class Field(QFrame):
         self._info, self._silent, self._within = model.model_fields[spec.name], False, tuple[str, ...]()
         self.input = self._make(spec)
         self.input.setAccessibleName(spec.caption)
-        self.problem = label(role="problem")
-        self.problem.hide()
+        self.problem = hidden(label(role="problem"))
         text = (
             re.sub(r"`|\[([^]]+)\]\([^)]*\)", r"\1", self._info.description or "")
             if spec.hint is None
@@ -77,13 +77,8 @@ class Field(QFrame):
         if value == self._value():
             return
         self._silent, widget = True, self.input
-        text = (
-            ", ".join(map(str, value))
-            if isinstance(value, list | tuple)
-            else ""
-            if value is None
-            else str(value)
-        )
+        values = value if isinstance(value, list | tuple) else [value]
+        text = ", ".join(str(each) for each in values if each is not None)
         if isinstance(widget, QCheckBox):
             widget.setChecked(value is True)
         elif isinstance(widget, QSpinBox):
@@ -120,7 +115,7 @@ class Field(QFrame):
             return box
         if int in kinds:
             optional = self._info.default is None
-            whole = spin_box(0 if optional else limits["ge"], limits["le"], 0, "Not set" * optional)
+            whole = spin_box(0 if optional else limits["ge"], limits["le"], 0, "Not set" if optional else "")
             whole.valueChanged.connect(self._emit)
             return whole
         if float in kinds:
@@ -146,8 +141,7 @@ class Field(QFrame):
             area.setFixedHeight(spec.lines * LINE_HEIGHT + 20)
             area.textChanged.connect(self._emit)
             return area
-        line = QLineEdit()
-        line.setPlaceholderText("Separate them with commas" * self._is_list)
+        line = QLineEdit(placeholderText="Separate them with commas" if self._is_list else "")
         line.textChanged.connect(self._emit)
         return line
 
@@ -170,4 +164,4 @@ class Field(QFrame):
     def _emit(self) -> None:
         if not self._silent:
             value = self._value()
-            self.edited.emit((*self.key, *self._within * (value is not None)), value)
+            self.edited.emit(self.key if value is None else (*self.key, *self._within), value)

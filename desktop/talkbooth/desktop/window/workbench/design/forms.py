@@ -17,6 +17,7 @@ from talkbooth.desktop.window.widgets.plain import (
     clear,
     column,
     combo_box,
+    hidden,
     label,
     row,
     scrolling,
@@ -131,8 +132,7 @@ class DesignForm(QFrame):
                 place += span
         for number in range(COLUMNS):
             grid.setColumnStretch(number, 1)
-        note = label(role="problem")
-        note.hide()
+        note = hidden(label(role="problem"))
         self._notes |= {group.table: note for group in groups[:1] if group.table}
         return boxed(
             column(row(label(title, "heading", wrap=False), None, *controls), note, grid), "card", 16

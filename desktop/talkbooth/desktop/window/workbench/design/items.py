@@ -40,8 +40,7 @@ class ItemsTab(QFrame):
         self._sound = PageSound(page)
         self._limit = QTimer(self, singleShot=True, interval=LONGEST_MS)
         self._limit.timeout.connect(self._toggle)
-        self.sets = combo_box({})
-        self.sets.setAccessibleName("Item set")
+        self.sets = combo_box({}, name="Item set")
         self.sets.setMinimumWidth(180)
         self.sets.currentIndexChanged.connect(self._reload)
         empty = (
@@ -51,31 +50,27 @@ class ItemsTab(QFrame):
         self.table: TableView[ItemRow] = TableView(
             "Items",
             ("Item", "Turn", "Sound", "Text"),
-            lambda x: (x.item, x.turn, "Recorded" * bool(x.audio), x.text),
+            lambda x: (x.item, x.turn, "Recorded" if x.audio else "", x.text),
             empty=empty,
         )
         self.table.picked.connect(self._follow)
         self._hear = button(
             "Hear it", lambda: self._sound.play(self.table.chosen.audio if self.table.chosen else None)
         )
-        self.item, self.turn, self.words = line_edit("Item id"), spin_box(1, 50, 1), line_edit("What is said")
-        self.item.setPlaceholderText("Item id")
-        self.words.setPlaceholderText("What is said, if you like")
+        self.item, self.turn = line_edit("Item id", hint="Item id"), spin_box(1, 50, 1)
+        self.words = line_edit("What is said", hint="What is said, if you like")
         self.turn.setPrefix("Turn ")
         self.turn.setAccessibleName("Turn")
         self._record, self._stop = button("Record", self._toggle), button("Stop", self._toggle, "danger")
         self._replay = button("Hear the take", lambda: self._sound.play(self._take))
         self._keep = button("Add to the set", self._add, "primary")
         self._about = label(role="soft")
-        fields = row(self.item, self.turn, self.words)
-        fields.setStretch(0, 1)
-        fields.setStretch(2, 3)
+        fields = row(self.item, self.turn, self.words, stretch=(1, 0, 3))
         controls = row(
             self._record, self._stop, Meter(self._sound, "Microphone level"), None, self._replay, self._keep
         )
         self._recorder = boxed(column(label("Record an item", "heading"), fields, controls), "card", 14)
-        top = row(self.sets, button("New set", self._new_set), self._about, self._hear)
-        top.setStretch(2, 1)
+        top = row(self.sets, button("New set", self._new_set), self._about, self._hear, stretch=(0, 0, 1))
         self.setLayout(column(top, self.table, self._recorder))
         self._used: Sequence[str] = ()
         self._follow()
@@ -99,10 +94,7 @@ class ItemsTab(QFrame):
 
     def _reload(self) -> None:
         folder = self._folder
-        self._page.load(lambda: rows_of(folder), self._show_rows)
-
-    def _show_rows(self, rows: list[ItemRow]) -> None:
-        self.table.show_rows(rows)
+        self._page.load(lambda: rows_of(folder), self.table.show_rows)
 
     def _follow(self) -> None:
         if chosen := self.table.chosen:
@@ -122,7 +114,8 @@ class ItemsTab(QFrame):
             each.setEnabled(self._take is not None and not recording)
         self._about.setText(
             "To use it, name it as a block's item set, under Trials."
-            * (bool(name) and name not in self._used)
+            if bool(name) and name not in self._used
+            else ""
         )
 
     def _new_set(self) -> None:
@@ -150,13 +143,8 @@ class ItemsTab(QFrame):
         (self._stop if self._sound.recording else self._record).setFocus()
 
     def _add(self) -> None:
-        folder, item, turn, words, take = (
-            self._folder,
-            self.item.text(),
-            self.turn.value(),
-            self.words.text(),
-            self._take,
-        )
+        folder, take = self._folder, self._take
+        item, turn, words = self.item.text(), self.turn.value(), self.words.text()
         assert take
 
         def done(_: None) -> None:

@@ -175,7 +175,7 @@ class DesignPage(WorkbenchPage):
 
     def _show_state(self) -> None:
         self._save.setEnabled(self._is_edited)
-        self._state.setText("Not saved" * self._is_edited)
+        self._state.setText("Not saved" if self._is_edited else "")
 
     def _show_form(self) -> None:
         if isinstance(form := self.tabs.currentWidget(), DesignForm):

@@ -11,6 +11,7 @@ from talkbooth.desktop.window.widgets.plain import (
     button,
     clear,
     column,
+    hidden,
     label,
     row,
     scrolling,
@@ -43,7 +44,7 @@ class Summary(QFrame):
         self._people = 0
         self.state, self._about = label(role="heading"), label(role="soft")
         self._problems = column(spacing=8)
-        self._amend = button("Record an amendment", self.amendment_wanted.emit, "primary")
+        self._amend = hidden(button("Record an amendment", self.amendment_wanted.emit, "primary"))
         self.length, self._trials = label(role="figure"), label(role="soft")
         self.win_rate = spin_box(51, 99, 60)
         self.win_rate.setSuffix("%")
@@ -69,7 +70,6 @@ class Summary(QFrame):
             column(scrolling(column(*(boxed(each, "card", 14) for each in cards), None, spacing=12)))
         )
         self.setFixedWidth(WIDTH)
-        self._amend.hide()
         self._forget()
 
     def show_assessment(self, found: Assessment) -> None:
@@ -91,7 +91,7 @@ class Summary(QFrame):
         show_text(self._about, about)
         least, most = session_minutes(study) if study else (0, 0)
         self.length.setText("–" if not study else f"{least} to {most} min" if most > least else f"{most} min")
-        about = "The range is from short replies to the longest allowed. " * (most > least)
+        about = "The range is from short replies to the longest allowed. " if most > least else ""
         about += "A pilot will tell how good this guess is."
         self._trials.setText(
             f"Trials: {study.trials}. Systems: {len(study.settings.systems)}. {about}" if study else ""
@@ -147,7 +147,7 @@ def _state(found: Assessment) -> tuple[str, str]:
             "The design is valid",
             "You can change anything until the first real session or kit freezes it.",
         )
-    frozen = "Frozen" + f", at amendment {found.amendment}" * bool(found.amendment)
+    frozen = f"Frozen, at amendment {found.amendment}" if found.amendment else "Frozen"
     if found.changes:
         return (
             "Changed since it was frozen",

@@ -54,8 +54,7 @@ class TrialDetail(QFrame):
         """The codes that were given since the results were read."""
         self._waiting: deque[tuple[Trial, list[str]]] = deque()
         self._storing = threading.Lock()
-        self.setLayout(layout := column(scrolling(column(self._content, None))))
-        layout.setContentsMargins(14, 12, 6, 12)
+        self.setLayout(column(scrolling(column(self._content, None)), margins=(14, 12, 6, 12)))
 
     def show_trial(self, results: Results | None, trial: Trial | None) -> None:
         def read() -> tuple[Trial, list[Said], Codebook | None] | None:
@@ -87,15 +86,8 @@ class TrialDetail(QFrame):
         decide = button(
             "Include the trial" if undo else "Exclude the trial", lambda: self._exclude(trial, undo), "small"
         )
-        add(
-            boxed(
-                row(
-                    label(f"{trial.participant}, trial {trial.place.trial}", "heading", wrap=False),
-                    None,
-                    decide,
-                )
-            )
-        )
+        heading = label(f"{trial.participant}, trial {trial.place.trial}", "heading", wrap=False)
+        add(boxed(row(heading, None, decide)))
         if trial.left_out:
             add(label(f"Left out: {LEFT_OUT.get(trial.left_out, trial.left_out)}.", "notice"))
         for said in spoken:
@@ -117,8 +109,7 @@ class TrialDetail(QFrame):
         text = label(said.text or "(no words)")
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         original = [label(f"The machine heard: {said.original}", "soft")] if said.original is not None else []
-        top = row(heading, *controls, spacing=6)
-        top.setStretch(0, 1)
+        top = row(heading, *controls, spacing=6, stretch=(1,))
         return boxed(column(top, text, *original, spacing=2))
 
     def _codes(self, trial: Trial, codebook: Codebook) -> QFrame:
@@ -159,8 +150,7 @@ class TrialDetail(QFrame):
         page.bench.tasks.background.run(store, bool, failed)
 
     def _correct(self, trial: Trial, said: Said) -> None:
-        field, folder = QPlainTextEdit(tabChangesFocus=True), self._page.folder
-        field.setPlainText(said.text)
+        field, folder = QPlainTextEdit(said.text, tabChangesFocus=True), self._page.folder
         field.setAccessibleName("Transcript")
         about = label(
             "Reports and exports will have your wording. The machine's is kept in the study's record.", "soft"

@@ -78,8 +78,7 @@ class ResultsPage(WorkbenchPage):
             self._with_results(lambda page, x: actions.publish(page, x, report=True)),
             "primary",
         )
-        filters = row(self.source, self.by, self.value, self._note)
-        filters.setStretch(3, 1)
+        filters = row(self.source, self.by, self.value, self._note, stretch=(0, 0, 0, 1))
         self.lay_out([self._unblind, export, report], filters, self.tabs)
         for each in (self.source, self.by, self.value, self._unblind):
             each.hide()
