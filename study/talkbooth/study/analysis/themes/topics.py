@@ -1,7 +1,7 @@
 """Topics among the questions. `talkbooth topics --json` prints these fields: add, never rename."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -136,4 +136,4 @@ def _ranking(questions: Sequence[AskedQuestion], failures: Sequence[FailureRate]
         (x.model_a, x.model_b, x.winner, x.session, x.item) for x in questions if x.winner
     ).ranking()
     verdict = unweighed(ranking.verdict, leads_of(ranking.differences), failures)
-    return WeighedRanking(**vars(ranking) | {"verdict": verdict}, failures=tuple(failures))
+    return WeighedRanking(**vars(replace(ranking, verdict=verdict)), failures=tuple(failures))

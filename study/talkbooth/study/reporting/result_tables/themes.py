@@ -11,7 +11,8 @@ from talkbooth.study.reporting.document import Cells, Paragraph, Shown, cautions
 from talkbooth.study.reporting.result_tables import ranking
 
 
-def topics(found: Topics) -> Iterator[Shown]:
+def topics(found: Topics, *, folded: bool = False) -> Iterator[Shown]:
+    """`folded` is for the table of scores."""
     yield Paragraph(
         f"These are model-labelled topics of {found.questions:,} questions, found by k-means on their embeddings "
         f"(silhouette {found.silhouette:.2f}). Words and examples come only from questions that may be quoted."
@@ -26,7 +27,7 @@ def topics(found: Topics) -> Iterator[Shown]:
         "topics", "Topics", rows, "The examples are the questions nearest to each topic's centre.", words=2
     )
     note = "A trial that failed has no topic, so Failed is the share of a system's trials in the whole study."
-    yield ranking.parts("topic-scores", "Scores by topic", topic_rankings(found), (), note, folded=False)
+    yield ranking.parts("topic-scores", "Scores by topic", topic_rankings(found), (), note, folded=folded)
 
 
 def topic_rankings(found: Topics) -> ranking.Parts:

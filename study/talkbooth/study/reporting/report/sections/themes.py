@@ -23,7 +23,7 @@ def topics(data: ReportData) -> Iterator[Block]:
     found = data.topics
     if found is None:
         return
-    yield from themes.topics(found)
+    yield from themes.topics(found, folded=True)
     shares = {
         f"Topic {x.number}: {', '.join(x.words[:2])}".removesuffix(": "): [x.share] for x in found.topics
     }
