@@ -96,6 +96,7 @@ def test_the_word_limit_ends_on_a_sentence_and_stops_the_model():
         ("en", "You can see it in Fig. 2 of the book."),
         ("en", "You can read it on pp. 4-5 of Vol. II."),
         ("en", "You should take the bus No. 12 from here."),
+        ("en", "You should really take Hwy. 101 to Ft. Worth."),
         ("en", "The answer to that is no."),
         ("en", "The shop opens again in Jan."),
         ("en", "The shop opens at 9 a.m."),

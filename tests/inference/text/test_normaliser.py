@@ -56,6 +56,7 @@ CLEANED = [
     ("It opened in 1850.[3] It still stands.", "It opened in 1850. It still stands."),
     ("It opened in 1850.[3](https://a.org)[4] Go[^1].", "It opened in 1850. Go."),
     ("It is ~~not~~ safe.", "It is safe."),
+    ("It is <del>5</del><ins>6</ins>.", "It is 6."),
     ("It is ~~5. Or is it, " + "really " * 50 + "so~~ 6.", "It is 6."),
     ("<s>It is <s>not</s> <del>at all</del> safe.</s>", "It is safe."),
     # Signs at the head of a line.

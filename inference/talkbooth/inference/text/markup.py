@@ -31,7 +31,7 @@ _SPAN = re.compile(
     re.DOTALL,
 )
 _TAGS = re.compile(
-    rf"{_TOKENS}|</?(?:b|i|u|em|strong|code|ul|ol|sub|mark|small|span|div)>|[\x00-\x08\x0e-\x1f\ufffd]"
+    rf"{_TOKENS}|</?(?:b|i|u|em|strong|code|ul|ol|sub|ins|mark|small|span|div)>|[\x00-\x08\x0e-\x1f\ufffd]"
 )
 _BREAK = re.compile(r"</?(?:p|br|li|h[1-6]) ?/?>")
 # What is struck out, and a formula set apart, can be long.

@@ -15,7 +15,7 @@ UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 
 # Abbreviations, by what must follow for the full stop to end a sentence too. After these, nothing will do.
 _LEADS_ON = re.compile(
-    r"Mr|Mrs|Ms|Mx|Prof|Mt|Rev|Gen|Gov|Sen|Capt|Lt|Sgt|Col|vs|[Aa]pprox|cf|[Ee]\.g|[Ii]\.e|incl|viz"
+    r"Mr|Mrs|Ms|Mx|Prof|Mt|Ft|Rev|Pres|Gen|Gov|Sen|Capt|Lt|Sgt|Col|vs|[Aa]pprox|cf|[Ee]\.g|[Ii]\.e|incl|viz"
     r"|bzw|ca|vgl|ggf|evtl|inkl|sog|[zZ]\.B|d\.h|Hr|Mme|Mlle|Sra|Srta|Dra|Dott|Sig|np|tzw|т\.е"
 )
 # A word that commonly opens a sentence, since a name may follow these.
@@ -88,7 +88,9 @@ def ends_sentence(text: str, following: str | None = None, language: str = "en")
         return not (goes_on or ahead[:1].isdigit())
     if word.lower() == "no" and (not earlier or has_final_mark(earlier) or _answers(earlier, word)):
         return True
-    if _BEFORE_A_NUMBER.fullmatch(word) or word.casefold() in _short_months(language):
+    # As in "Hwy. 101". A sentence that runs on does less harm than one that is cut.
+    short = len(word) == 3 and word.isalpha() and word.istitle() and earlier and not has_final_mark(earlier)
+    if short or _BEFORE_A_NUMBER.fullmatch(word) or word.casefold() in _short_months(language):
         return not (goes_on or re.match(r"#?\d|[IVX]{2,}\b|[A-Z]\d", ahead))
     if _BEFORE_A_NAME.fullmatch(word) and not (word.islower() and len(word) == 1 and language == "en"):
         return bool(_OPENERS.fullmatch(ahead.rstrip(",")))

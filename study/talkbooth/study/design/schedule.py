@@ -86,16 +86,16 @@ def _ring(names: Sequence[str], seed: int) -> list[Pair]:
 
     Any stretch of this ring has each pair, and each pair's two orders, equally often to within one.
     """
-    seats: list[str | None] = [None] * (len(names) % 2)
-    seats += _shuffled(sorted(names), seed, "systems")
+    places: list[str | None] = [None] if len(names) % 2 else []
+    places += _shuffled(sorted(names), seed, "systems")
     once = []
-    for round_ in range(len(seats) - 1):
-        for table in range(len(seats) // 2):
-            a, b = seats[table], seats[-1 - table]
+    for round_ in range(len(places) - 1):
+        for table in range(len(places) // 2):
+            a, b = places[table], places[-1 - table]
             if a is not None and b is not None:
                 # All but the first system move on by one, so each system changes sides from round to round.
                 once.append((b, a) if (table or round_) % 2 else (a, b))
-        seats.insert(1, seats.pop())
+        places.insert(1, places.pop())
     return once + [(b, a) for a, b in once]
 
 
