@@ -1,6 +1,7 @@
 """Who is one competitor across amendments. Every vote here is made up."""
 
 import csv
+import shutil
 
 import pytest
 
@@ -112,6 +113,7 @@ def test_a_system_is_new_only_if_it_changed_on_its_own(tmp_path, protocols, firs
 )
 def test_beside_recorded_replies_only_other_replies_make_a_new_system(tmp_path, items, rows, tables, renewed):
     def setup(items, rows, **tables):
+        shutil.rmtree(tmp_path / "items", ignore_errors=True)
         write_items(tmp_path / "items", dict.fromkeys(items, "Well?"))
         (tmp_path / "replies").mkdir(exist_ok=True)
         (tmp_path / "replies" / "replies.csv").write_text(f"item,text\n{rows}\n", encoding="utf-8")

@@ -115,6 +115,11 @@ def test_changing_a_systems_kind_drops_the_keys_that_no_longer_fit(bench, arena)
     first = tomllib.loads(hands.window.page.editor.source)["systems"][0]
     assert sorted(first) == ["folder", "kind", "name", "self_names"]
 
+    hands.choose("Kind of system 1", "Your own Python class")
+    hands.find(QLineEdit, "Class").setText("echo:Echo")
+    first = tomllib.loads(hands.window.page.editor.source)["systems"][0]
+    assert (first["kind"], first["object"], "folder" in first) == ("python", "echo:Echo", False)
+
 
 def test_an_edit_to_a_frozen_study_is_recorded_as_an_amendment(bench, lab):
     session(lab.home)
