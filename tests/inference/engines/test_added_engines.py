@@ -18,6 +18,7 @@ from tests.inference import miniatures, packages
 from tests.inference.hardware.test_hardware import CARD
 from tests.inference.replies import ask, cascade, line_up, only, shown, systems_config
 from tests.inference.store import samples
+from tests.installer.field.lab import Lab
 
 SOURCE = """
 import numpy as np
@@ -179,6 +180,14 @@ def test_a_broken_engine_stops_no_other_and_is_named_when_nothing_fits(
     assert store.add(samples.voice(tmp_path / "anna.onnx")).engine == "piper" and engine_versions()
     with pytest.raises(ModelError, match=cause):
         add("low.hum", "220")
+
+
+def test_packing_a_kit_says_that_the_station_needs_the_package(install, store, add, tmp_path, monkeypatch):
+    install(hum="Hum")
+    monkeypatch.setenv("TALKBOOTH_HOME", str(store.home))
+    lab = Lab(tmp_path, mode="both", responses={"voice": add("low.hum", "220").name})
+    lab.pack()
+    assert any("The engine 'hum' is a package's" in note for note in lab.plan.notes)
 
 
 def test_only_a_manifest_that_names_its_engine_has_format_2(install, store, add, tmp_path):

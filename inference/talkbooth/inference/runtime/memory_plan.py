@@ -17,7 +17,7 @@ Models = Mapping[str, StoredModel | CatalogueEntry]
 # What `auto` keeps off a card that is too small, from the least loss of speed to the most.
 MOVES: dict[tuple[Kind, ...], str] = {
     ("voice",): "Voices",
-    ("voice", "whisper"): "Voices and Whisper",
+    ("voice", "whisper"): "Voices and speech recognition",
     ("chat",): "Chat models",
     ("voice", "whisper", "chat"): "All models",
 }

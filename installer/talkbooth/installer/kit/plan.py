@@ -2,11 +2,12 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from talkbooth.inference.store import Store
+from talkbooth.inference.engines.registry import ENGINES
+from talkbooth.inference.store import Store, StoredModel
 from talkbooth.inference.store.manifest import Manifest, StoredFile, read_manifest
 from talkbooth.inference.systems.kinds import KINDS
 from talkbooth.inference.systems.shared_settings import digest
@@ -151,7 +152,7 @@ def plan_kit(study: Study, store: Store, target: Path, order: KitRequest) -> Kit
         sent=frozenset(sent),
         size=size,
         needs=needs(study, stored, app and app[1], sum(sizes.values())),
-        notes=tuple(_notes(study, packed, frozen=frozen is not None, whole=not order.update)),
+        notes=tuple(_notes(study, stored, packed, frozen=frozen is not None, whole=not order.update)),
     )
 
 
@@ -186,7 +187,9 @@ def _portable(folder: Path) -> Manifest:
     return manifest.model_copy(update={"recipe": manifest.recipe.model_copy(update=paths), "stamp": None})
 
 
-def _notes(study: Study, packed: events.Packed, *, frozen: bool, whole: bool) -> Iterator[str]:
+def _notes(
+    study: Study, models: Mapping[str, StoredModel], packed: events.Packed, *, frozen: bool, whole: bool
+) -> Iterator[str]:
     if not frozen:
         yield "This freezes the study. A later change needs an amendment, which an update carries."
     if packed.kit > 1 and whole:
@@ -195,8 +198,15 @@ def _notes(study: Study, packed: events.Packed, *, frozen: bool, whole: bool) ->
         yield "Each station fills the quotas by itself, as it cannot know of the others."
     if study.settings.blinding.reveal:
         yield "With reveal = true, the station's screen names the systems after each trial."
-    for kind in sorted({spec.kind for spec in study.settings.systems} - KINDS.built_in.keys()):
-        yield f"The kind {kind!r} is a package's. The station has it only in an app built with that package installed."
+    for registry, used in (
+        (KINDS, {spec.kind for spec in study.settings.systems}),
+        (ENGINES, {model.engine for model in models.values()}),
+    ):
+        for name in sorted(used - registry.built_in.keys()):
+            yield (
+                f"The {registry.noun} {name!r} is a package's. "
+                "The station has it only in an app built with that package installed."
+            )
     yield from dict.fromkeys(
         x for spec in study.settings.systems for x in spec.station_needs(study.systems_config)
     )

@@ -20,7 +20,7 @@ from talkbooth.study.responses.loading import fetch_missing, models_of
 
 STATES = {"stored": "Here", "damaged": "Damaged", "unfinished": "Unfinished", "catalogue": "To download"}
 FITS = {"cuda": "GPU", "metal": "GPU", "cpu": "CPU", "none": "Too large", None: ""}
-KINDS = {"whisper": "Whisper", "chat": "Chat", "voice": "Voice", "embedder": "Embedder", None: ""}
+KINDS = {"whisper": "Recogniser", "chat": "Chat", "voice": "Voice", "embedder": "Embedder", None: ""}
 
 Found = tuple[list[InventoryEntry], list[str], Needs | str, Hardware]
 """The models, those that the study names, what it needs or why that is not known, and the machine."""
@@ -178,7 +178,7 @@ class ModelsPage(WorkbenchPage):
             "Audio projector": row(projector, button("Choose", lambda: pick_file(projector))),
         }
         about = (
-            "A GGUF file, a Piper voice, a Llama or Whisper checkpoint's folder, or a hub id such as owner/name. "
+            "A model's file or folder, or a hub id such as owner/name. "
             "It is copied into the store, and converted if need be."
         )
         dialog = dialogs.Dialog(self, "Add a model", label(about, "soft"), dialogs.form(fields), yes="Add")

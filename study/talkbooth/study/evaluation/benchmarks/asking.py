@@ -33,7 +33,7 @@ class BenchmarkReply:
 
 
 class Asker:
-    """A system gets an item's sound and never its text, unless it has no sound. Each Whisper hears it once."""
+    """A system gets an item's sound and never its text, unless it has no sound. Each recogniser hears it once."""
 
     def __init__(self, runtime: SystemRuntime, sounds: Sounds, seed: int) -> None:
         self._runtime, self._sounds, self._seed = runtime, sounds, seed
@@ -79,7 +79,7 @@ class Asker:
         return self._written(system, held, MOST_CHARACTERS).removeprefix(LEAD_IN)
 
     def _hear(self, system: str, task: Task, case: BenchmarkCase, turn: int) -> str | None:
-        """None for a system that has no Whisper, or a turn that has no sound."""
+        """None for a system that has no recogniser, or a turn that has no sound."""
         whisper = self._runtime.systems_config.roles(self._runtime.systems_config.spec(system)).get("whisper")
         if whisper is None:
             return None
@@ -96,7 +96,7 @@ class Asker:
     ) -> tuple[list[Turn], str | None]:
         heard = self._hear(system, task, case, turn)
         if heard == "":
-            raise NoSpeechError("Its Whisper heard no words.")
+            raise NoSpeechError("Its recogniser heard no words.")
         if heard is None and (sound := self._sounds(task, case, turn)):
             # A message holds either text or sound, and templates want the roles to alternate.
             then = [Turn("assistant", text="OK."), Turn("user", text=instruction)] if instruction else []

@@ -13,7 +13,8 @@ from talkbooth.study.reporting.report.data import ReportData, day
 from talkbooth.study.reporting.report.sections.procedure import procedure
 from talkbooth.study.reporting.report.sections.settings import settings_tables
 
-_ENGINES = ("talkbooth", "faster-whisper", "llama-cpp-python", "piper-tts")
+# Of the recorded versions, these are not the engines'.
+_NOT_ENGINES = {"talkbooth", "duckdb", "numpy", "python", "platform"}
 
 
 def methods(data: ReportData) -> Iterator[Block]:
@@ -95,9 +96,12 @@ def _participants(data: ReportData, settings: Settings) -> Iterator[str]:
 
 def _protocol(data: ReportData) -> Iterator[str]:
     versions = [json.loads(each) for (each,) in data.scope.rows("SELECT DISTINCT versions FROM people")]
-    found = {name: sorted({each[name] for each in versions if name in each}) for name in _ENGINES}
+    names = ["talkbooth", *sorted({name for each in versions for name in each} - _NOT_ENGINES)]
+    found = {name: sorted({each[name] for each in versions if name in each}) for name in names}
     if software := [
-        f"{name.replace('talk', 'Talk')} {'/'.join(each)}" for name, each in found.items() if each
+        f"{name.capitalize() if name == 'talkbooth' else name} {'/'.join(each)}"
+        for name, each in found.items()
+        if each
     ]:
         yield f"The software installed was {listed(software)}."
     if data.analysis.simulated:
