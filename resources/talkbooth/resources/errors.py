@@ -31,6 +31,10 @@ class Cause(enum.Enum):
     NOT_GENERATED = enum.auto()
     NO_SUCH_PARTICIPANT = enum.auto()
     NOTHING_TO_JUDGE = enum.auto()
+    NOT_ASKED = enum.auto()
+    """Participants' words are held back, since the study asks for no consent."""
+    OTHER_SESSIONS = enum.auto()
+    """The real sessions were chosen and only simulated ones would do, or the reverse."""
     APP_NOT_BUILT = enum.auto()
     SOUND_DEVICE = enum.auto()
     DISK_FULL = enum.auto()
@@ -47,6 +51,10 @@ class Problem:
     def in_words(self, remedies: Mapping[Cause, str] | None = None) -> str:
         remedy = remedies.get(self.cause, self.remedy) if remedies and self.cause else self.remedy
         return f"{self.text}\n{remedy}".strip()
+
+    def as_warning(self) -> str:
+        """On one line, for a terminal or JSON, where the work succeeded all the same."""
+        return f"{self.text} {self.remedy}".strip()
 
 
 class UserError(Exception):

@@ -8,6 +8,8 @@ Progress = Callable[[str, int, int], None]
 To cancel the work it raises a `BaseException`, as Ctrl-C does. All long work is built to survive that.
 """
 
+CANCELLED = "Cancelled. You can start it again at any time."
+
 
 def no_progress(step: str, done: int, total: int) -> None:
     """For work that nobody is waiting on."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import typer
 from rich.console import Console
 
-from talkbooth.resources.progress import Progress
+from talkbooth.resources.progress import CANCELLED, Progress
 
 # Markup is off because names and paths are users' text.
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -38,9 +38,16 @@ def printable(text: str) -> str:
 @contextlib.contextmanager
 def showing_progress(*, quiet: bool = False) -> Iterator[Progress]:
     """A bar on a terminal. Elsewhere a line for each step and every few seconds, or if `quiet` only the latter."""
-    if not err.is_terminal:
-        yield _plain_lines(quiet)
-        return
+    try:
+        with _bar() if err.is_terminal else contextlib.nullcontext(_plain_lines(quiet)) as progress:
+            yield progress
+    except KeyboardInterrupt:
+        err.print(CANCELLED)
+        raise
+
+
+@contextlib.contextmanager
+def _bar() -> Iterator[Progress]:
     from rich import progress as bars
 
     label = bars.TextColumn("{task.description}", markup=False)

@@ -19,6 +19,8 @@ _REMEDIES = {
     Cause.NOT_GENERATED: "Make them on the Sessions page.",
     Cause.NO_SUCH_PARTICIPANT: "The Sessions page lists them.",
     Cause.NOTHING_TO_JUDGE: "For others, write criteria and choose the rubric. To try it out, rehearse first.",
+    Cause.NOT_ASKED: "If they agreed another way, tick that and try again.",
+    Cause.OTHER_SESSIONS: "Switch between Real sessions and Rehearsal at the top of the Results page.",
     Cause.APP_NOT_BUILT: "Press “Build the app”, or pack for a site that has the app.",
     Cause.SOUND_DEVICE: "Another device can be named under “This computer” on the Design page.",
 }

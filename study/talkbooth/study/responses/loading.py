@@ -40,7 +40,7 @@ def own_store(study_id: str) -> Store:
 
 
 def line_up(study: Study, store: Store, systems_config: SystemsConfig | None = None) -> SystemRuntime:
-    """The study's systems, or another roster on the study's machine, not yet loaded."""
+    """The study's systems, or others on the study's machine, not yet loaded."""
     systems_config = systems_config or study.systems_config
     if missing := [name for _, name in systems_config.wanted() if not store.has(name)]:
         try:

@@ -105,7 +105,7 @@ def test_a_model_is_added_from_disk_verified_and_removed(bench, tmp_path):
     assert (table.rows[place].licence, table.rows[place].fits) == ("cc0-1.0", "cpu")
     samples.flip_last_byte(Store().get("tuned").path)
     hands.press("Verify")
-    assert table.chosen.state == "damaged" and "Repair it on the Models page" in words(hands.window)
+    assert table.chosen.state == "damaged" and "repair it on the Models page" in words(hands.window)
     hands.press("Download")
     assert table.chosen.state == "stored"
     hands.press("Remove", "Remove")

@@ -51,7 +51,7 @@ def judge(
     with showing_progress() as progress:
         done = judge_study(study, store, request, progress, report_devices)
     simulated = done.simulated
-    warn(done.problems)
+    warn(each.as_warning() for each in done.problems)
     if as_json:
         judges = [
             {

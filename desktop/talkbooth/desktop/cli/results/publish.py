@@ -9,7 +9,7 @@ import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
 from talkbooth.desktop.cli.result_printing import warn
-from talkbooth.desktop.cli.terminal import err, out, print_json, printable
+from talkbooth.desktop.cli.terminal import err, out, print_json, printable, showing_progress
 
 if TYPE_CHECKING:
     from talkbooth.study.reporting.output import Written
@@ -40,7 +40,10 @@ def report(
     """Write a report as one web page, with its figures as SVG and PDF and its tables as LaTeX."""
     from talkbooth.study.reporting.report import report_study
 
-    made = report_study(folder, to, rehearsal=rehearsal, include_unasked=include_unasked)
+    with showing_progress(quiet=True) as progress:
+        made = report_study(
+            folder, to, rehearsal=rehearsal, include_unasked=include_unasked, progress=progress
+        )
     beside = (
         ["Its figures, tables and methods are in the same folder."] if len(made.written.files) > 2 else []
     )
@@ -66,7 +69,10 @@ def export(
     from talkbooth.study.reporting.export import FORMATS, export_study
 
     wanted = [name.strip().lower() for given in formats or FORMATS for name in given.split(",")]
-    made = export_study(folder, to, wanted=wanted, rehearsal=rehearsal, include_unasked=include_unasked)
+    with showing_progress(quiet=True) as progress:
+        made = export_study(
+            folder, to, wanted=wanted, rehearsal=rehearsal, include_unasked=include_unasked, progress=progress
+        )
     facts = dataclasses.asdict(made.held)
     _announce(
         made.written, made.written.path, made.held.sentences(), made.warnings, rehearsal, facts, as_json

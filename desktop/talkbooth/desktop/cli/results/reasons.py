@@ -9,7 +9,7 @@ import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, Author, Simulated, StudyEmbedder, StudyFolder
 from talkbooth.desktop.cli.result_printing import print_result
-from talkbooth.desktop.cli.terminal import out, print_json, printable
+from talkbooth.desktop.cli.terminal import out, print_json, printable, showing_progress
 from talkbooth.study.base.errors import StudyError
 
 if TYPE_CHECKING:
@@ -33,8 +33,9 @@ def suggest(folder: StudyFolder, embedder: StudyEmbedder = None, rehearsal: Simu
 
     folder, reasons, simulated = _read(folder, rehearsal)
     embedder = embedder or embedder_for(folder)
-    embed = functools.partial(embed_texts, model=embedder)
-    changed = coding.suggest(folder, reasons, codebook.open_codebook(folder), embed, embedder)
+    with showing_progress(quiet=True) as progress:
+        embed = functools.partial(embed_texts, model=embedder, progress=progress)
+        changed = coding.suggest(folder, reasons, codebook.open_codebook(folder), embed, embedder)
     out.print(f"Model-labelled suggestions that are new or changed: {changed:,}.")
     out.print(printable(f"The codes are in {folder / codebook.FILE_NAME}, which you can edit."))
     out.print(printable(f'Read them with: talkbooth reasons list "{folder}"{_flag(simulated)}'))

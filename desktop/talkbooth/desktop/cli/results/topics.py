@@ -8,7 +8,7 @@ import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, Simulated, StudyEmbedder, StudyFolder
 from talkbooth.desktop.cli.result_printing import print_result, warn
-from talkbooth.desktop.cli.terminal import print_json
+from talkbooth.desktop.cli.terminal import print_json, showing_progress
 
 
 def topics(
@@ -38,8 +38,9 @@ def topics(
         simulated = rehearsal or is_only_rehearsed(db)
         questions = questions_in(Scope(db, simulated, unasked=True))
         failures = votes_of(read_record(db, folder, simulated=simulated)).rank().failures
-    embed = functools.partial(embed_texts, model=embedder)
-    found = find_topics(questions, embed, count=count, seed=seed, failures=failures)
+    with showing_progress(quiet=True) as progress:
+        embed = functools.partial(embed_texts, model=embedder, progress=progress)
+        found = find_topics(questions, embed, count=count, seed=seed, failures=failures)
     warnings, votes = list(found.warnings), sum(each.ranking.votes for each in found.topics)
     if votes and not simulated:
         warnings += log_unblinding(folder, votes)

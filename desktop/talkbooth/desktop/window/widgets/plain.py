@@ -129,17 +129,18 @@ def row(
     *parts: Part, spacing: int = 10, stretch: Sequence[int] = (), margins: Margins = (0, 0, 0, 0)
 ) -> QHBoxLayout:
     """`stretch` gives the first parts' shares of the spare room."""
-    return _filled(QHBoxLayout(spacing=spacing), parts, stretch, margins)
+    return _filled(QHBoxLayout(), parts, spacing, stretch, margins)
 
 
 def column(
     *parts: Part, spacing: int = 10, stretch: Sequence[int] = (), margins: Margins = (0, 0, 0, 0)
 ) -> QVBoxLayout:
-    return _filled(QVBoxLayout(spacing=spacing), parts, stretch, margins)
+    return _filled(QVBoxLayout(), parts, spacing, stretch, margins)
 
 
-def _filled(layout: L, parts: Sequence[Part], stretch: Sequence[int], margins: Margins) -> L:
+def _filled(layout: L, parts: Sequence[Part], spacing: int, stretch: Sequence[int], margins: Margins) -> L:
     layout.setContentsMargins(*margins)
+    layout.setSpacing(spacing)
     for part in parts:
         if part is None:
             layout.addStretch(1)

@@ -6,10 +6,12 @@ from typing import Protocol, TypeVar
 
 from PySide6.QtWidgets import QFrame, QLayout, QWidget
 
+from talkbooth.desktop.window.remedies import with_remedies
 from talkbooth.desktop.window.session.host import Equipment, SessionHost
 from talkbooth.desktop.window.tasks import TaskBar
 from talkbooth.desktop.window.widgets.banner import Offer, Tone
 from talkbooth.desktop.window.widgets.plain import column, label, row
+from talkbooth.resources.errors import Problem
 from talkbooth.resources.progress import Progress
 
 T = TypeVar("T")
@@ -56,9 +58,10 @@ class WorkbenchPage(QFrame):
     def may_leave(self) -> bool:
         return True
 
-    def announce(self, text: str, notes: Sequence[str] = (), offer: Offer | None = None) -> None:
+    def announce(self, text: str, notes: Sequence[str | Problem] = (), offer: Offer | None = None) -> None:
         """Work has ended, perhaps with something to note."""
-        self.bench.tell("\n".join([text, *notes]), "note" if notes else "good", offer)
+        lines = (each if isinstance(each, str) else with_remedies([each]) for each in notes)
+        self.bench.tell("\n".join([text, *lines]), "note" if notes else "good", offer)
 
     def load(
         self,

@@ -106,8 +106,10 @@ def ask_for_new_study(parent: QWidget) -> Path | None:
     choices.setObjectName("choices")
     choices.setAccessibleName("Template")
     choices.addItems([f"{name}\n{about}" for name, about in templates.values()])
+    choices.setWordWrap(True)
+    choices.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     choices.setCurrentRow(0)
-    choices.setMinimumSize(640, 310)
+    choices.setMinimumSize(640, 330)
     title, problem = line_edit("Title"), hidden(label(role="notice"))
     # Not Documents, which Windows and macOS upload to OneDrive or iCloud unless told otherwise.
     place = dialogs.FolderField("Keep it in", recall("folders/studies") or str(Path.home() / "Talkbooth"))

@@ -32,7 +32,7 @@ from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Store
 from talkbooth.installer.station import diagnostics
 from talkbooth.resources.errors import UserError
-from talkbooth.resources.progress import Progress
+from talkbooth.resources.progress import CANCELLED, Progress
 from talkbooth.study.lifecycle.station import FILE_NAME as STATION_FILE
 from talkbooth.study.lifecycle.study_folder import open_demo, open_folder
 from talkbooth.study.responses.loading import fetch_missing, models_of
@@ -74,9 +74,7 @@ class Workbench(BaseWindow):
         ):
             signal.connect(action)
         self.tasks.busy_changed.connect(lambda busy: self.banner.hide() if busy else self.refresh())
-        self.tasks.cancelled.connect(
-            lambda: self.tell("Cancelled. You can start it again at any time.", "note")
-        )
+        self.tasks.cancelled.connect(lambda: self.tell(CANCELLED, "note"))
         self.host.returned.connect(self._after_sessions)
         if isinstance(stored := preferences().value("window/geometry"), QByteArray):
             self.setProperty("placed", self.restoreGeometry(stored))

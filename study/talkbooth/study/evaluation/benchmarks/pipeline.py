@@ -37,15 +37,13 @@ def benchmark_study(
     ran: Callable[[SystemRuntime], object] = lambda _: None,
 ) -> BatchCounts:
     with contextlib.ExitStack() as stack:
-        runtime, judge = (
-            stack.enter_context(line_up(study, store, systems_config_of(study, wanted, systems))),
-            None,
-        )
+        runtime = stack.enter_context(line_up(study, store, systems_config_of(study, wanted, systems)))
+        judge = None
         if any(each.spec.task == "open" for each in wanted):
-            spec = judges.choose(study.settings, store, judge_name)[0]
-            judge = judges.Judge(
-                stack.enter_context(judges.line_up(study.settings, spec, store)), transcripts=True
+            config = judges.systems_config_of(
+                study.settings, judges.choose(study.settings, store, judge_name)[0]
             )
+            judge = judges.Judge(stack.enter_context(line_up(study, store, config)), transcripts=True)
         counts = run_benchmarks(study, wanted, runtime, judge, only, progress)
         ran(runtime)
     if not counts.given and not counts.earlier:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from talkbooth.inference.base.errors import ResponseError
 from talkbooth.inference.base.system import Cut, Forgot, Request, Text, Turn
-from talkbooth.inference.runtime.system_runtime import MachineLimits, SystemRuntime
+from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.inference.speech.normalised_system import BlindingOptions
 from talkbooth.inference.store import Store
 from talkbooth.inference.systems.config import WINDOW_S, SystemsConfig
@@ -87,12 +87,6 @@ def systems_config_of(settings: Settings, spec: SystemSpec) -> SystemsConfig:
         # It hears two conversations, with their replies.
         sound_windows=2 * turns * (1 + reply_windows),
     )
-
-
-def line_up(settings: Settings, spec: SystemSpec, store: Store) -> SystemRuntime:
-    machine, systems_config = settings.machine, systems_config_of(settings, spec)
-    limits = MachineLimits(machine.device, machine.memory_gb, machine.threads, machine.timeout_s)
-    return SystemRuntime(systems_config, store, limits)
 
 
 class Judge:

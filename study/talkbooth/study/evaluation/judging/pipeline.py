@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.inference.store import Store
-from talkbooth.resources.errors import Cause
+from talkbooth.resources.errors import Cause, Problem
 from talkbooth.resources.progress import Progress
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study import Study
 from talkbooth.study.evaluation.judging import cases, drafting, run
-from talkbooth.study.evaluation.judging.judge import Judge, choose, line_up
+from talkbooth.study.evaluation.judging.judge import Judge, choose, systems_config_of
 from talkbooth.study.record import database
+from talkbooth.study.responses.loading import line_up
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class JudgingSummary:
     simulated: bool
     cases: int
     outcomes: dict[str, run.JudgeOutcome]
-    problems: list[str]
+    problems: list[Problem]
 
     def lines(self) -> list[str]:
         return [
@@ -64,7 +65,7 @@ def judge_study(
         )
     outcomes = {}
     for spec in specs:
-        with line_up(study.settings, spec, store) as runtime:
+        with line_up(study, store, systems_config_of(study.settings, spec)) as runtime:
             outcomes[spec.name] = run.judge_cases(
                 study,
                 Judge(runtime, transcripts=request.transcripts),
@@ -74,28 +75,28 @@ def judge_study(
                 progress=progress,
             )
             ran(runtime)
-    problems = [
-        line for who, each in outcomes.items() for line in (*each.counts.problems(), *_withheld(who, each))
-    ]
+    problems = [problem for who, each in outcomes.items() for problem in _problems(who, each)]
     if not any(each.counts.given or each.counts.earlier for each in outcomes.values()):
-        raise StudyError("\n".join(["No verdict was given.", *problems]))
+        raise StudyError.listing([Problem("No verdict was given."), *problems])
     return JudgingSummary(simulated, len(found), outcomes, problems)
 
 
 def draft_criteria(study: Study, store: Store, name: str | None, count: int, progress: Progress) -> None:
     drafting.item_sets(study)
     spec = choose(study.settings, store, name)[0]
-    with line_up(study.settings, spec, store) as runtime:
+    with line_up(study, store, systems_config_of(study.settings, spec)) as runtime:
         problems = drafting.draft(study, Judge(runtime), count, progress).problems(most=None)
     if problems:
         raise StudyError("\n".join([*problems, "The other drafts are stored."]))
 
 
-def _withheld(who: str, outcome: run.JudgeOutcome) -> Iterator[str]:
+def _problems(who: str, outcome: run.JudgeOutcome) -> Iterator[Problem]:
+    yield from map(Problem, outcome.counts.problems())
     if refused := outcome.withheld - outcome.unasked:
-        yield f"{who}: {refused:,} were not sent, as those participants did not agree to a server."
+        yield Problem(f"{who}: {refused:,} were not sent, as those participants did not agree to a server.")
     if outcome.unasked:
-        yield (
-            f"{who}: {outcome.unasked:,} were not sent, as the study asked for no consent. "
-            "If participants agreed another way, add --include-unasked."
+        yield Problem(
+            f"{who}: {outcome.unasked:,} were not sent, as the study asked for no consent.",
+            Cause.NOT_ASKED,
+            "If participants agreed another way, add --include-unasked.",
         )

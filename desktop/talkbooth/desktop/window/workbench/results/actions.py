@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from PySide6.QtWidgets import QLayout, QWidget
+
 from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.widgets.plain import checkbox, combo_box, label
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
@@ -10,7 +12,7 @@ from talkbooth.resources.progress import Progress
 from talkbooth.study.analysis.trial_list import Results
 from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study, usual_tasks
 from talkbooth.study.evaluation.judging.judge import candidates
-from talkbooth.study.evaluation.judging.pipeline import JudgeRequest, JudgingSummary, judge_study
+from talkbooth.study.evaluation.judging.pipeline import JudgeRequest, judge_study
 from talkbooth.study.lifecycle.study_folder import open_study
 
 VOUCH = "Participants agreed another way, so include their words and answers"
@@ -24,22 +26,23 @@ def judge(page: WorkbenchPage, results: Results) -> None:
         "A model judges the stored trials. Its verdicts are model-labelled, and never enter the ranking.",
         "soft",
     )
-    if not dialogs.Dialog(
-        page, "Have a model judge", about, dialogs.form({"Judge": who, "It judges": how}), yes="Judge"
-    ).ask():
+    parts: list[QWidget | QLayout] = [about, dialogs.form({"Judge": who, "It judges": how})]
+    vouch = checkbox("Participants agreed another way, so send their words to a server", checked=False)
+    if results.settings and results.settings.sends_to_judge and _is_unasked(results):
+        parts.append(vouch)
+    if not dialogs.Dialog(page, "Have a model judge", *parts, yes="Judge").ask():
         return
-    way = how.currentData()
     request = JudgeRequest(
-        who.currentData() or None, way == "pairs", way == "rubric", rehearsal=results.simulated
+        who.currentData() or None,
+        pairwise=how.currentData() == "pairs",
+        by_rubric=how.currentData() == "rubric",
+        rehearsal=results.simulated,
+        include_unasked=vouch.isChecked(),
     )
-
-    def done(found: JudgingSummary) -> None:
-        page.bench.tell("\n".join([*found.lines(), *found.problems]), "note" if found.problems else "good")
-
     page.work(
         "Loading the judge",
         lambda progress: judge_study(open_study(page.folder), Store(), request, progress),
-        done,
+        lambda found: page.announce("\n".join(found.lines()), found.problems),
     )
 
 
@@ -48,11 +51,7 @@ def benchmark(page: WorkbenchPage) -> None:
         study = open_study(page.folder)
         return benchmark_study(study, Store(), usual_tasks(study, Store()), progress).problems()
 
-    page.work(
-        "Loading the models",
-        job,
-        lambda x: page.bench.tell("\n".join(["The benchmarks are scored.", *x]), "note" if x else "good"),
-    )
+    page.work("Loading the models", job, lambda notes: page.announce("The benchmarks are scored.", notes))
 
 
 def publish(page: WorkbenchPage, results: Results, *, report: bool) -> None:
@@ -63,13 +62,14 @@ def publish(page: WorkbenchPage, results: Results, *, report: bool) -> None:
         else "The data that participants agreed to share, as CSV, Parquet and xlsx, with a codebook."
     )
     vouch = checkbox(VOUCH, checked=False)
-    unasked = not simulated and results.settings is not None and results.settings.consent is None
-    parts = [label(f"{holds} It goes in the study's {what}s folder, where a withdrawal can erase it.")]
+    parts: list[QWidget] = [
+        label(f"{holds} It goes in the study's {what}s folder, where a withdrawal can erase it.")
+    ]
     if results.coded:
         parts.append(label("It names the systems, which is logged as unblinding.", "notice"))
-    if not dialogs.Dialog(
-        page, f"Write the {what}", *parts, *([vouch] if unasked else []), yes="Write"
-    ).ask():
+    if _is_unasked(results):
+        parts.append(vouch)
+    if not dialogs.Dialog(page, f"Write the {what}", *parts, yes="Write").ask():
         return
     vouched = vouch.isChecked()
 
@@ -86,7 +86,12 @@ def publish(page: WorkbenchPage, results: Results, *, report: bool) -> None:
 
     def done(made: tuple[Path, list[str], tuple[str, ...]]) -> None:
         path, lines, warnings = made
-        text = "\n".join([f"Wrote {path}.", *lines, *warnings])
-        page.bench.tell(text, "note" if warnings else "good", ("Open it", lambda: dialogs.open_outside(path)))
+        page.announce(
+            "\n".join([f"Wrote {path}.", *lines]), warnings, ("Open it", lambda: dialogs.open_outside(path))
+        )
 
     page.work(f"Writing the {what}", job, done)
+
+
+def _is_unasked(results: Results) -> bool:
+    return not results.simulated and results.settings is not None and results.settings.consent is None
