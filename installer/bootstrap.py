@@ -39,9 +39,10 @@ if sys.version_info < (3, 11):
 if __name__ == "__main__":
     from pathlib import Path
 
-    installer = Path(__file__).resolve().parent
-    sys.path.insert(0, str(installer))  # PYTHONSAFEPATH leaves a script's own folder out.
+    sys.path.insert(
+        0, str(Path(__file__).resolve().parent)
+    )  # PYTHONSAFEPATH leaves a script's own folder out.
 
     from bootstrapping.commands import main
 
-    sys.exit(main(installer.parent, sys.argv[1:]))
+    sys.exit(main(sys.argv[1:]))

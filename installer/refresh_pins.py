@@ -54,7 +54,7 @@ def resolve(
 
 def check_wheels(sets: dict[str, list[str]]) -> None:
     for (platform, runtimes), python in itertools.product(PLATFORMS.items(), PYTHONS):
-        pins = [pin for name in ("app", "dev", "build", "bundle", *runtimes) for pin in sets[name]]
+        pins = [pin for name in ("tools", "app", "dev", "build", "bundle", *runtimes) for pin in sets[name]]
         with tempfile.TemporaryDirectory() as nowhere:
             command = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--system-certs", "--dry-run"]
             command += ["--no-deps", "--only-binary=:all:", f"--target={nowhere}"]
@@ -68,7 +68,7 @@ def main(options: Sequence[str]) -> None:
     project = tomllib.loads((PINS.parents[1] / "pyproject.toml").read_text(encoding="utf-8"))
     app = project["project"]["dependencies"] + project["build-system"]["requires"]
     extras = {"dev": project["dependency-groups"]["dev"], "gpu": GPU, "build": LLAMA_BUILD_TOOLS}
-    extras["bundle"] = ["pyinstaller"]
+    extras |= {"bundle": ["pyinstaller"], "tools": ["pip", "uv"]}
     current = [line for path in PINS.glob("*.txt") for line in path.read_text(encoding="utf-8").splitlines()]
 
     # The sets are installed side by side, so one resolution of them all fixes every version.
@@ -79,6 +79,7 @@ def main(options: Sequence[str]) -> None:
         name: [pin for pin in resolve(app + extra, within=versions) if pin not in base]
         for name, extra in extras.items()
     }
+    sets["dev"] = [pin for pin in sets["dev"] if pin not in sets["tools"]]
     sets["cpu"] = [pin for pin in base if pin.startswith("onnxruntime==")]
     sets["llama"] = [pin for pin in base if pin.startswith("llama-cpp-python==")]
     sets["app"] = [pin for pin in base if pin not in sets["cpu"] + sets["llama"]]

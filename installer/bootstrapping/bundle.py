@@ -2,23 +2,18 @@
 
 import argparse
 import subprocess
-import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import environment as venv
-from . import hardware, llama_wheels, python_packages, system_needs, system_packages
-from .console import SetupError, bootstrap_line, say
+from . import hardware, settings, system_needs, system_packages
+from .console import CHECKOUT, SetupError, bootstrap_line, say
 from .environment import Environment
-from .llama_wheels import Source
-from .locks import exclusive
-from .python_packages import pip, pip_variables
-from .settings import Settings
-from .steps import Steps
+from .llama_wheels import WheelSource, wheel_in
+from .python_packages import PackageInstaller, pinned_version
+from .steps import working
 
 
-def build(checkout: Path, settings: Settings, arguments: Sequence[str]) -> None:
+def build(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(
         prog=bootstrap_line("bundle"), description="Build the app for field kits."
     )
@@ -27,26 +22,20 @@ def build(checkout: Path, settings: Settings, arguments: Sequence[str]) -> None:
     options = parser.parse_args(arguments)
     if options.cuda:
         _require_cuda_12()
-    metal = sys.platform == "darwin" and not hardware.is_x86_64()
-    backend = "cuda" if options.cuda else "metal" if metal else "cpu"
-    place = settings.cache / "bundling"
-    place.mkdir(parents=True, exist_ok=True)
-    environment, steps = Environment(checkout, place / f"{backend}-environment"), Steps(place / "build.log")
+    backend = "cuda" if options.cuda else "metal" if hardware.is_apple_silicon() else "cpu"
     took = "an hour or more" if options.cuda else "about 10 minutes on two cores"
     say(f"Building the app ({backend}). The first build downloads its packages and takes {took}.")
-    with exclusive(place / "lock", "building the app"), tempfile.TemporaryDirectory(dir=place) as scratch:
-        steps.log.write_bytes(b"")
-        if settings.check_system_packages:
-            needs = [*system_needs.DESKTOP, system_needs.OPENMP, system_needs.VENV, system_needs.BINUTILS]
-            system_packages.provide(steps, needs)
-        _install(steps, environment, settings, backend)
-        _freeze(steps, environment, Path(scratch))
-        command = [str(environment.python), "-m", "bundling.assemble", scratch, backend]
-        command += [str(options.out.absolute())] if options.out else []
-        variables = pip_variables(environment) | {"PYTHONPATH": str(checkout / "installer")}
-        if not (outcome := steps.run("Packing the app with its notices", command, env=variables)).ok:
-            raise outcome.error("The bundle could not be written:")
-    say(outcome.output.strip())
+    with working() as steps:
+        needs = [*system_needs.DESKTOP, system_needs.OPENMP, system_needs.VENV, system_needs.BINUTILS]
+        system_packages.provide(steps, needs)
+        installer = PackageInstaller(
+            steps, Environment(settings.cache() / "bundling" / f"{backend}-environment")
+        )
+        installer.prepare()
+        installer.install_pins("Python packages", "tools", "app", "gpu" if options.cuda else "cpu", "bundle")
+        source = WheelSource(backend, portable=True)
+        installer.install("Talkbooth", wheel_in(source.folder) or source.fetch(installer), CHECKOUT)
+        say(_freeze(installer, backend, options.out).strip())
 
 
 def _require_cuda_12() -> None:
@@ -60,33 +49,17 @@ def _require_cuda_12() -> None:
         )
 
 
-def _install(steps: Steps, environment: Environment, settings: Settings, backend: str) -> None:
-    venv.prepare(steps, environment)
-    sets = ["app", "gpu" if backend == "cuda" else "cpu", "bundle"]
-    python_packages.install_pins(steps, environment, "Installing Python packages", sets)
-    version = dict(python_packages.read_pins(environment, "llama"))["llama-cpp-python"]
-    source = Source(version, backend, cmake_args=settings.cmake_args, portable=True)
-    wheel = llama_wheels.wheel_in(llama_wheels.cache_folder(settings.cache, source))
-    if wheel is None:
-        if settings.check_system_packages:
-            system_packages.provide_compiler(steps)
-        wheel = llama_wheels.build(steps, environment, settings.cache, source)
-    options = ["--no-deps", "--no-build-isolation", "--no-index", "--force-reinstall"]
-    command = pip(environment, "install", *options, str(wheel), str(environment.checkout))
-    if not (outcome := steps.run("Installing Talkbooth", command, env=pip_variables(environment))).ok:
-        raise outcome.error(python_packages.diagnose(outcome))
-
-
-def _freeze(steps: Steps, environment: Environment, scratch: Path) -> None:
-    variables = pip_variables(environment) | {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1"}
-    piper = f"piper-tts=={dict(python_packages.read_pins(environment, 'app'))['piper-tts']}"
-    command = pip(
-        environment, "download", "--no-deps", "--no-binary=piper-tts", f"--dest={scratch / 'source'}"
+def _freeze(installer: PackageInstaller, backend: str, out: Path | None) -> str:
+    steps, scratch, python = installer.steps, installer.steps.scratch, installer.environment.python
+    variables = installer.variables() | {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1"}
+    piper = f"piper-tts=={pinned_version('piper-tts', 'app')}"
+    command = installer.pip(
+        "download", "--no-deps", "--no-binary=piper-tts", "--dest", scratch / "source", piper
     )
-    if not (outcome := steps.run("Fetching Piper's source", [*command, piper], env=variables)).ok:
-        raise outcome.error(python_packages.diagnose(outcome))
-    command = [str(environment.python), "-m", "PyInstaller", "--noconfirm", "--log-level=WARN"]
+    steps.run("Fetching Piper's source", command, variables)
+    command = [python, "-m", "PyInstaller", "--noconfirm", "--log-level=WARN"]
     command += [f"--distpath={scratch / 'program'}", f"--workpath={scratch / 'work'}"]
-    recipe = environment.checkout / "installer" / "bundling" / "talkbooth.spec"
-    if not (outcome := steps.run("Running PyInstaller", [*command, str(recipe)], env=variables)).ok:
-        raise outcome.error("PyInstaller failed:")
+    steps.run("Running PyInstaller", [*command, CHECKOUT / "installer/bundling/talkbooth.spec"], variables)
+    command = [python, "-m", "bundling.assemble", scratch, backend, *([out.absolute()] if out else [])]
+    variables["PYTHONPATH"] = str(CHECKOUT / "installer")
+    return steps.run("Packing the app with its notices", command, variables)

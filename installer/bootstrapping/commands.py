@@ -4,13 +4,11 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
-from . import bundle, handover
-from .console import SetupError, bootstrap_line, say
+from . import bundle, handover, system_needs
+from .console import CHECKOUT, SetupError, bootstrap_line, say
 from .environment import Environment
-from .sequence import Purpose, is_ready, set_up
-from .settings import read_settings
+from .sequence import is_ready, set_up
 
 USAGE = """Sets Talkbooth up in this checkout's .venv if that is still to do, then runs it.
 
@@ -26,10 +24,10 @@ Settings are in docs/setup.md.
 """
 
 
-def main(checkout: Path, arguments: Sequence[str]) -> int:
+def main(arguments: Sequence[str]) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return _run(Environment(checkout), arguments)
+        return _run(arguments)
     except SetupError as error:
         problem = str(error)
     except OSError as error:
@@ -41,44 +39,34 @@ def main(checkout: Path, arguments: Sequence[str]) -> int:
     return 2
 
 
-def _run(environment: Environment, arguments: Sequence[str]) -> int:
-    settings = read_settings()
+def _run(arguments: Sequence[str]) -> int:
     command, *rest = arguments or [""]
     if command in ("-h", "--help"):
         say(USAGE.format(bootstrap=bootstrap_line()))
-        if not is_ready(environment, settings, Purpose()):
+        if not is_ready(command):
             return 0
     if command == "setup" and rest:
         say(f"setup takes no arguments, and was given {rest[0]}. See {bootstrap_line('--help')}")
         return 2
     if command == "bundle":
-        bundle.build(environment.checkout, settings, rest)
+        bundle.build(rest)
         return 0
 
-    purpose = Purpose(
-        # Without a screen, demo rehearses, and the others say so themselves.
-        window=command in ("", "demo", "run") and _has_screen() and "--help" not in rest,
-        tests=command == "test",
-        models=command in ("demo", "test"),
-        recheck=command == "setup",
-    )
-    worked = set_up(environment, settings, purpose)
-    try_demo = f"Next, try the demo: {bootstrap_line('demo')}"
-    if worked:
-        say("Set-up is done.\n" if purpose.models else f"Set-up is done. {try_demo}")
-    if command == "setup":
-        return 0
+    # Without a screen, demo rehearses, and the others say so themselves.
+    has_window = command in ("", "demo", "run") and _has_screen() and "--help" not in rest
+    desktop = system_needs.DESKTOP if has_window else ()
+    set_up(command, [*system_needs.DESKTOP, *system_needs.TESTS] if command == "test" else desktop)
 
-    variables = environment.variables()
-    talkbooth = [str(environment.program("talkbooth")), *arguments]
+    venv, code = Environment(), 0
+    talkbooth = [str(venv.program("talkbooth")), *arguments]
+    next_step = f"Next, try the demo: {bootstrap_line('demo')}"
     if command == "test":
-        code = handover.wait_for([str(environment.program("pytest")), *rest], variables, environment.checkout)
-        next_step = try_demo
+        code = handover.wait_for([str(venv.program("pytest")), *rest], venv.variables(), CHECKOUT)
     elif command == "demo":
-        code = handover.wait_for(talkbooth, variables)
+        code = handover.wait_for(talkbooth, venv.variables())
         next_step = f"Next, start your own study: {bootstrap_line('new', 'my-study', '--template', 'arena')}"
-    else:
-        return handover.become(talkbooth, variables)
+    elif command != "setup":
+        return handover.become(talkbooth, venv.variables())
     if code == 0:
         say(f"\n{next_step}")
     return code

@@ -8,7 +8,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-BOOTSTRAP = Path(__file__).resolve().parents[1] / "bootstrap.py"
+CHECKOUT = Path(__file__).resolve().parents[2]
+BOOTSTRAP = CHECKOUT / "installer" / "bootstrap.py"
 
 
 class SetupError(Exception):

@@ -20,38 +20,33 @@ CUDA = Path(__file__).resolve().parents[2] / "inference/talkbooth/inference/base
 
 WIDTH = 256
 """Of the tiny model's layers and its vocabulary: one block of Q4_K."""
-F32, Q8_0, Q4_K = 0, 8, 12
 
 
-def tiny_model() -> bytes:
-    """A GGUF file of one Llama layer, with random weights in the two quantizations that studies mostly use."""
-    noise, scale = random.Random(0).randbytes, struct.pack("<e", 1e-4)
-    rows = {
-        F32: lambda: struct.pack("<f", 1) * WIDTH,
-        Q8_0: lambda: b"".join(scale + noise(32) for _ in range(WIDTH // 32)),
-        Q4_K: lambda: scale + scale + noise(140),
-    }
-    tensors = dict.fromkeys(("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"), F32)
-    tensors |= dict.fromkeys(("token_embd", *(f"blk.0.attn_{x}" for x in ("q", "k", "v", "output"))), Q8_0)
-    tensors |= dict.fromkeys(("output", *(f"blk.0.ffn_{x}" for x in ("gate", "up", "down"))), Q4_K)
-
-    def text(value: str) -> bytes:
-        return struct.pack("<Q", len(value)) + value.encode()
-
+def write_tiny_model(path: Path) -> None:
+    """One Llama layer, with random weights in the two quantizations that studies mostly use."""
+    gguf, numpy = importlib.import_module("gguf"), importlib.import_module("numpy")
+    writer = gguf.GGUFWriter(path, "llama")
     counts = dict.fromkeys(("context_length", "embedding_length", "feed_forward_length", "vocab_size"), WIDTH)
-    counts |= {"block_count": 1, "attention.head_count": 2}
-    keys = {f"llama.{key}": struct.pack("<II", 4, count) for key, count in counts.items()}
-    keys["llama.attention.layer_norm_rms_epsilon"] = struct.pack("<If", 6, 1e-5)
-    keys["general.architecture"] = struct.pack("<I", 8) + text("llama")
-    keys["tokenizer.ggml.model"] = struct.pack("<I", 8) + text("none")
-    header = b"GGUF" + struct.pack("<IQQ", 3, len(tensors), len(keys))
-    header += b"".join(text(key) + value for key, value in keys.items())
-    data = b""
-    for name, kind in tensors.items():
-        height = 1 if kind == F32 else WIDTH
-        header += text(f"{name}.weight") + struct.pack("<IQQIQ", 2, WIDTH, height, kind, len(data))
-        data += b"".join(rows[kind]() for _ in range(height))
-    return header + bytes(-len(header) % 32) + data
+    for key, count in (counts | {"block_count": 1, "attention.head_count": 2}).items():
+        writer.add_uint32(f"llama.{key}", count)
+    writer.add_layer_norm_rms_eps(1e-5)
+    writer.add_tokenizer_model("none")
+    for name in ("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"):
+        writer.add_tensor(f"{name}.weight", numpy.ones(WIDTH, "f4"))
+    # A block of either kind starts with its scales, and any bytes will do for the rest.
+    noise, scale = random.Random(0).randbytes, struct.pack("<e", 1e-4)
+    for kind, blocks, scales, rest, names in (
+        ("Q8_0", 8, 1, 32, ("token_embd", *(f"blk.0.attn_{x}" for x in ("q", "k", "v", "output")))),
+        ("Q4_K", 1, 2, 140, ("output", *(f"blk.0.ffn_{x}" for x in ("gate", "up", "down")))),
+    ):
+        for name in names:
+            data = b"".join(scale * scales + noise(rest) for _ in range(WIDTH * blocks))
+            rows = numpy.frombuffer(data, "u1").reshape(WIDTH, -1)
+            writer.add_tensor(f"{name}.weight", rows, raw_dtype=gguf.GGMLQuantizationType[kind])
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
 
 
 def decode(llama: Any, path: Path, *, gpu: bool) -> None:
@@ -82,8 +77,7 @@ def check_llama(backend: str) -> None:
     if backend == "cuda" and not llama.llama_supports_gpu_offload():
         sys.exit("This llama.cpp finds no GPU.")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        path = Path(scratch, "tiny.gguf")
-        path.write_bytes(tiny_model())
+        write_tiny_model(path := Path(scratch, "tiny.gguf"))
         # A CUDA build has code for the processor too, and the makers compile it for their own.
         decode(llama, path, gpu=False)
         if backend == "cuda":

@@ -10,6 +10,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import settings
 from .engine_check import CUDA
 
 _CUDA = runpy.run_path(str(CUDA))
@@ -18,42 +19,43 @@ _VECTOR_FEATURE = re.compile(r"avx|amx|sse|ssse|fma|f16c|bmi|asimd|sve|sme$|i8mm
 
 
 @dataclass(frozen=True)
-class Gpu:
-    name: str
+class NvidiaCards:
+    names: str
     driver: int
     """The driver's major version, such as 550."""
-    obstacles: tuple[str, ...] = ()
+    obstacles: list[str]
     """Why some engine cannot run on one of the cards with this driver."""
+
+    @property
+    def has_cuda_12(self) -> bool:
+        return self.driver >= OLDEST_CUDA_12_DRIVER
 
 
 def nvidia_smi() -> str | None:
     # Under WSL it comes from the Windows driver, in a folder that sudo and ssh leave off PATH.
-    return shutil.which("nvidia-smi") or shutil.which("/usr/lib/wsl/lib/nvidia-smi")
+    program = shutil.which("nvidia-smi") or shutil.which("/usr/lib/wsl/lib/nvidia-smi")
+    return program if settings.is_on("GPU") else None
 
 
-def find_gpu() -> Gpu | None:
-    """The NVIDIA cards, if a driver is loaded and answers."""
+def find_cards() -> NvidiaCards | None:
+    """None unless a driver is loaded and answers."""
     if (program := nvidia_smi()) is None:
         return None
     # An old driver refuses the whole query if it is asked for the compute capability.
     for fields in ("name,driver_version,compute_cap", "name,driver_version"):
         query = [program, f"--query-gpu={fields}", "--format=csv,noheader"]
         try:
-            answer = subprocess.run(query, capture_output=True, text=True, timeout=20, check=True).stdout
-        except subprocess.CalledProcessError:
-            continue
-        except (OSError, subprocess.SubprocessError):
+            answer = subprocess.run(query, capture_output=True, text=True, timeout=20).stdout
+        except (OSError, subprocess.TimeoutExpired):
             break
         if cards := re.findall(r"^(.+?), (\d{3,}\.[\d.]+)(?:, (\d+)\.(\d))?", answer, re.MULTILINE):
-            obstacles = dict.fromkeys(
-                obstacle
-                for _, driver, major, minor in cards
-                for obstacle in _CUDA["card_obstacles"](
-                    driver, int(major + minor) if major else None
-                ).values()
-            )
+            obstacles = set()
+            for _, driver, major, minor in cards:
+                obstacles |= {
+                    *_CUDA["card_obstacles"](driver, int(major + minor) if major else None).values()
+                }
             names = " and ".join(sorted({name for name, *_ in cards}))
-            return Gpu(names, int(cards[0][1].split(".")[0]), tuple(obstacles))
+            return NvidiaCards(names, int(cards[0][1].split(".")[0]), sorted(obstacles))
     return None
 
 
@@ -64,6 +66,10 @@ def find_nvcc() -> str | None:
 
 def is_x86_64() -> bool:
     return platform.machine().lower() in ("x86_64", "amd64")
+
+
+def is_apple_silicon() -> bool:
+    return sys.platform == "darwin" and not is_x86_64()
 
 
 def processor() -> str:

@@ -3,51 +3,43 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 from . import hardware
+from .console import CHECKOUT
 from .environment import Environment
+
+_VENV = Environment()
+_PATH = _VENV.folder / "bootstrap.json"
 
 
 @dataclass(frozen=True)
 class Stamp:
-    fingerprint: str
-    dev: bool
-    gpu: bool
-    llama_backend: str
-    cmake_args: str
+    fingerprint: str = ""
+    dev: bool = False
+    gpu: bool = False
+    llama_backend: str = ""
+    cmake_args: str = ""
+
+    def write(self) -> None:
+        _PATH.write_text(json.dumps(asdict(self), indent=2) + "\n", encoding="utf-8")
 
 
-def fingerprint(environment: Environment) -> str:
-    """Changes with the pins, pyproject.toml, the interpreter, the processor, the place and the packages."""
-    checkout = environment.checkout
-    python = environment.python.resolve()
-    facts = [
-        checkout,
-        python,
-        python.stat().st_size if python.exists() else None,
-        environment.program("talkbooth").exists(),
-        hardware.processor(),
-        *(distribution.name for distribution in environment.distributions()),
-        *(wheel.name for wheel in environment.wheels.glob("*.whl")),
-    ]
-    digest = hashlib.sha256(ascii(facts).encode())
-    files = [checkout / "pyproject.toml", environment.folder / "pyvenv.cfg"]
-    for path in [*files, *sorted(checkout.glob("installer/pins/*.txt"))]:
-        digest.update(path.read_bytes() if path.is_file() else b"")
-    return digest.hexdigest()
-
-
-def read_stamp(environment: Environment) -> Stamp | None:
+def read_stamp() -> Stamp:
     try:
-        return Stamp(**json.loads(_path(environment).read_bytes()))
+        return Stamp(**json.loads(_PATH.read_bytes()))
     except (OSError, ValueError, TypeError):
-        return None
+        return Stamp()
 
 
-def write_stamp(environment: Environment, stamp: Stamp) -> None:
-    _path(environment).write_text(json.dumps(asdict(stamp), indent=2) + "\n", encoding="utf-8")
-
-
-def _path(environment: Environment) -> Path:
-    return environment.folder / "bootstrap.json"
+def fingerprint() -> str:
+    """Changes with the pins, pyproject.toml, the interpreter, the processor, the place and the packages."""
+    python = _VENV.python.resolve()
+    files = [CHECKOUT / "pyproject.toml", _VENV.folder / "pyvenv.cfg", _VENV.program("talkbooth")]
+    files += sorted(CHECKOUT.glob("installer/pins/*.txt"))
+    facts = [
+        (python, python.stat().st_size) if python.exists() else None,
+        hardware.processor(),
+        [*_VENV.distributions().values(), *_VENV.folder.glob("wheels/*.whl")],
+        [path.read_bytes() for path in files if path.is_file()],
+    ]
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()

@@ -1,142 +1,108 @@
-"""Runs one program of set-up: its output goes to a log, and the person sees a line of progress."""
+"""Runs one program of set-up: its output goes to a log, and the person sees its progress."""
 
-import queue
+import contextlib
+import math
+import re
 import shutil
 import subprocess
 import sys
-import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import settings
 from .console import SetupError, as_typed, say
 
 PROGRESS_EVERY_S = 20.0
-"""How often a long step reports when there is no terminal to redraw."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    code: int
-    output: str
-    timed_out: bool
-    log: Path
-
-    @property
-    def ok(self) -> bool:
-        return self.code == 0 and not self.timed_out
-
-    def error(self, problem: str) -> SetupError:
-        last_lines = [f"    {line[:200]}" for line in self.output.splitlines() if line.strip()][-10:]
-        return SetupError("\n".join([problem, *last_lines, f"The full log is {self.log}"]))
+# Ninja's count of files, and what pip and apt say of each package.
+_PROGRESS = re.compile(r"^ *(\[\d+/\d+\]|(?:Downloading|Unpacking|Setting up) \S+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Steps:
     log: Path
+    scratch: Path
 
     def run(
         self,
         label: str,
-        command: Sequence[str],
-        *,
+        command: Sequence[str | Path],
         env: Mapping[str, str] | None = None,
-        describe: Callable[[str], str | None] = lambda line: None,
-        limit_s: Callable[[str], float] | None = None,
-    ) -> Outcome:
-        """`describe` turns a line of output into a status, and `limit_s` a status into a time limit."""
-        progress = _Progress(label)
-        lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        output: list[str] = []
-        timed_out = False
-        with self.log.open("a", encoding="utf-8", buffering=1) as log:
-            log.write(f"\n$ {as_typed(command)}\n")
-            process = subprocess.Popen(
-                command,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                encoding="utf-8",
-                errors="replace",
-            )
-            reader = threading.Thread(target=_read, args=(process, lines), daemon=True)
-            reader.start()
+        limit_s: Callable[[str], float] = lambda output: math.inf,
+    ) -> str:
+        """Returns the program's output, or raises SetupError. The time limit may depend on the output so far."""
+        say(f"  {label}")
+        words, output = [str(word) for word in command], ""
+        with (
+            self.log.open("ab", buffering=0) as log,
+            self.log.open(encoding="utf-8", errors="replace") as tail,
+        ):
+            log.write(f"\n$ {as_typed(words)}\n".encode(errors="replace"))
+            tail.read()
+            started = shown = time.perf_counter()
+            process = subprocess.Popen(words, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
             try:
-                while (line := _next(lines)) is not None:
-                    log.write(line)
-                    output.append(line)
-                    progress.show(describe(line.strip()))
-                    if limit_s and progress.elapsed_s > limit_s(progress.status):
-                        timed_out = True
-                        process.kill()
-                        break
+                while process.poll() is None and (now := time.perf_counter()) - started < limit_s(output):
+                    with contextlib.suppress(subprocess.TimeoutExpired):
+                        process.wait(timeout=0.25)
+                    output += tail.read()
+                    if now - shown >= PROGRESS_EVERY_S:
+                        shown, (minutes, seconds) = now, divmod(int(now - started), 60)
+                        say(f"  {label} [{minutes}:{seconds:02}] {''.join(_PROGRESS.findall(output)[-1:])}")
+                verdict = "took too long" if process.poll() is None else "did not work"
+            finally:
+                process.terminate()
                 process.wait()
-            except BaseException:
-                progress.end("stopped")
-                _stop(process)
-                raise
-            reader.join(timeout=1)
-        outcome = Outcome(process.returncode, "".join(output), timed_out, self.log)
-        progress.end("done" if outcome.ok else "too slow" if timed_out else "did not work")
-        return outcome
+            output += tail.read()
+        if process.returncode:
+            raise SetupError(f"{label} {verdict}:\n{_excerpt(output)}\nThe full log is {self.log}")
+        return output
 
 
-def _read(process: subprocess.Popen[str], lines: queue.SimpleQueue[str | None]) -> None:
-    assert process.stdout is not None
-    with process.stdout:
-        for line in process.stdout:
-            lines.put(line)
-    lines.put(None)
+def _excerpt(output: str) -> str:
+    """The last lines, and the first error, which a compiler prints long before it stops."""
+    lines = [f"    {line[:200]}" for line in output.splitlines() if line.strip()]
+    errors = [line for line in lines[:-10] if re.search(r"\berror:|CMake Error", line)]
+    return "\n".join([*errors[:1], *lines[-10:]])
 
 
-def _next(lines: queue.SimpleQueue[str | None]) -> str | None:
-    """The next line, an empty string while the program is silent, or None once it has finished."""
+@contextlib.contextmanager
+def working() -> Iterator[Steps]:
+    """Waits for any other set-up that shares the cache, then starts a new log and an empty scratch folder."""
+    folder = settings.cache() / "set-up"
     try:
-        return lines.get(timeout=0.25)
-    except queue.Empty:
-        return ""
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = (folder / "lock").open("ab")
+    except OSError as error:
+        raise SetupError(f"Cannot write to {folder}: {error.strerror}. Set TALKBOOTH_SETUP_CACHE.") from error
+    with lock:
+        if not _take(lock.fileno()):
+            say("Waiting for another set-up to finish")
+            while not _take(lock.fileno()):
+                time.sleep(0.25)
+        steps = Steps(folder / "set-up.log", folder / "scratch")
+        steps.log.write_bytes(b"")
+        shutil.rmtree(steps.scratch, ignore_errors=True)
+        steps.scratch.mkdir(exist_ok=True)
+        try:
+            yield steps
+        finally:
+            shutil.rmtree(steps.scratch, ignore_errors=True)
 
 
-def _stop(process: subprocess.Popen[str]) -> None:
+def _take(descriptor: int) -> bool:
+    """A lock that ends with its process, however that ends."""
     try:
-        # Ctrl-C has reached the program too, and pip uses the time to put back what it was replacing.
-        process.wait(timeout=2)
-    except subprocess.TimeoutExpired:
-        process.terminate()
-        process.wait()
+        if sys.platform == "win32":
+            import msvcrt
 
-
-class _Progress:
-    def __init__(self, label: str) -> None:
-        self.label = label
-        self.status = ""
-        self.started = self.shown = time.perf_counter()
-        self.redraws = sys.stderr.isatty()
-        self._write("")
-
-    @property
-    def elapsed_s(self) -> float:
-        return time.perf_counter() - self.started
-
-    def show(self, status: str | None) -> None:
-        self.status = status or self.status
-        if time.perf_counter() - self.shown >= (0.2 if self.redraws else PROGRESS_EVERY_S):
-            self.shown = time.perf_counter()
-            self._write(self.status)
-
-    def end(self, verdict: str) -> None:
-        if self.redraws or verdict != "done" or self.elapsed_s >= PROGRESS_EVERY_S:
-            self._write(verdict)
-        if self.redraws:
-            say()
-
-    def _write(self, status: str) -> None:
-        minutes, seconds = divmod(int(self.elapsed_s), 60)
-        text = f"  {self.label}" + (f" [{minutes}:{seconds:02}] {status}" if status or seconds else "")
-        if self.redraws:
-            width = shutil.get_terminal_size().columns - 1
-            print("\r" + text[:width].ljust(width), end="", file=sys.stderr, flush=True)
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
         else:
-            say(text)
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        # Some network file systems have no locks. One set-up at a time still works there.
+        return not isinstance(error, BlockingIOError | PermissionError)
+    return True

@@ -1,12 +1,12 @@
 """What Talkbooth needs from a Linux system: how to tell that each thing is there, and its package."""
 
 import ctypes
-import importlib.util
 import os
 import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 MANAGERS = ("apt-get", "dnf", "pacman", "zypper")
@@ -57,13 +57,9 @@ def _has_compiler() -> bool:
     return found("CC", "cc", "gcc", "clang") and found("CXX", "c++", "g++", "clang++")
 
 
-def _can_seed_pip() -> bool:
-    return any(importlib.util.find_spec(module) for module in ("ensurepip", "pip"))
-
-
 VENV = Need(
     "Python's venv module",
-    lambda: bool(importlib.util.find_spec("venv")) and _can_seed_pip(),
+    lambda: bool(find_spec("venv") and (find_spec("ensurepip") or find_spec("pip"))),
     (f"python3.{sys.version_info.minor}-venv", "python3-pip", "python-pip", "python3-pip"),
 )
 

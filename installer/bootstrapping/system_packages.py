@@ -1,13 +1,13 @@
 """Installs missing system packages: with apt as root, with sudo after asking, or by naming the line."""
 
+import contextlib
 import os
-import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
 
-from . import system_needs
+from . import settings, system_needs
 from .console import SetupError, can_ask, confirm, say
 from .steps import Steps
 from .system_needs import MANAGERS, Need
@@ -22,7 +22,8 @@ _INSTALL = {
 
 def missing(needs: Sequence[Need]) -> list[Need]:
     """On Windows and macOS the Python packages bring their own libraries, so nothing is missing."""
-    return [need for need in needs if not need.present()] if sys.platform == "linux" else []
+    checked = settings.is_on("SYSTEM") and sys.platform == "linux"
+    return [need for need in needs if checked and not need.present()]
 
 
 def provide(
@@ -47,20 +48,19 @@ def provide(
 
 
 def provide_compiler(steps: Steps) -> None:
-    if sys.platform == "darwin":
-        # macOS has stand-ins named cc and c++ even when the tools are not installed.
-        if subprocess.run(["xcode-select", "-p"], capture_output=True, check=False).returncode:
-            raise SetupError("llama.cpp must be compiled. To get a compiler, run:\n  xcode-select --install")
-    elif sys.platform == "win32":
-        installer = os.path.expandvars(r"%ProgramFiles(x86)%\Microsoft Visual Studio\Installer\vswhere.exe")
-        if not any(map(shutil.which, ("cl", "g++", installer))):
-            raise SetupError(
-                "llama.cpp must be compiled. To get a compiler, run:\n"
-                "  winget install Microsoft.VisualStudio.2022.BuildTools --override "
-                '"--passive --add Microsoft.VisualStudio.Workload.VCTools --includeRecommended"'
-            )
-    else:
-        provide(steps, [system_needs.COMPILER])
+    provide(steps, [system_needs.COMPILER])
+    if not settings.is_on("SYSTEM"):
+        return
+    advice = "llama.cpp must be compiled. To get a compiler, run:\n  "
+    # macOS has stand-ins named cc and c++ even when the tools are not installed.
+    if sys.platform == "darwin" and subprocess.run(["xcode-select", "-p"], capture_output=True).returncode:
+        raise SetupError(f"{advice}xcode-select --install")
+    studio = os.path.expandvars(r"%ProgramFiles(x86)%\Microsoft Visual Studio\Installer\vswhere.exe")
+    if sys.platform == "win32" and not any(map(shutil.which, ("cl", "g++", studio))):
+        raise SetupError(
+            f"{advice}winget install Microsoft.VisualStudio.2022.BuildTools --override "
+            '"--passive --add Microsoft.VisualStudio.Workload.VCTools --includeRecommended"'
+        )
 
 
 def _manager() -> str | None:
@@ -84,12 +84,6 @@ def _line_to_run(needs: Sequence[Need]) -> str:
     )
 
 
-def _describe_apt(line: str) -> str | None:
-    if package := re.match(r"(Unpacking|Setting up) [^\s:]+", line):
-        return package[0].lower()
-    return "downloading" if line.startswith("Get:") else None
-
-
 def _install(steps: Steps, needs: Sequence[Need]) -> str:
     """Tries to install them, and returns the words that introduce the line to run if any stay missing."""
     manager = _manager()
@@ -110,13 +104,14 @@ def _install(steps: Steps, needs: Sequence[Need]) -> str:
         apt = ["sudo", "env", "DEBIAN_FRONTEND=noninteractive", *apt]
     env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
     # One dead third-party source fails the update, yet the lists that matter are fetched.
-    steps.run("Updating apt's package lists", [*apt, "update"], env=env)
-    outcome = steps.run(
-        f"Installing {len(packages)} system package{'s' * (len(packages) > 1)}",
-        [*apt, "install", "--yes", "--no-install-recommends", *packages],
-        env=env,
-        describe=_describe_apt,
-    )
-    if outcome.ok:
-        return "apt-get installed these packages, but they are still not found. Check PATH, CC and CXX:"
-    return f"{outcome.error('apt-get failed:')}\nOnce that is fixed, run:"
+    with contextlib.suppress(SetupError):
+        steps.run("Updating apt's package lists", [*apt, "update"], env)
+    try:
+        steps.run(
+            "Installing system packages",
+            [*apt, "install", "--yes", "--no-install-recommends", *packages],
+            env,
+        )
+    except SetupError as error:
+        return f"{error}\nOnce that is fixed, run:"
+    return "apt-get installed these packages, but they are still not found. Check PATH, CC and CXX:"

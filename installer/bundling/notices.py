@@ -45,7 +45,7 @@ def notices(origins: Sequence[Path], *, cuda: bool) -> str:
     """`origins` are where the app's libraries were copied from."""
     sections = [*_python(), *_packages(), *_system_libraries(origins)]
     body = (f"\n\n{title}\n{'-' * len(title)}\n\n{text.strip()}\n" for title, text in sections)
-    return PREFACE + NVIDIA * cuda + "".join(body)
+    return PREFACE + (NVIDIA if cuda else "") + "".join(body)
 
 
 def write_source(target: Path, others: Path) -> None:

@@ -16,7 +16,7 @@ from PyInstaller.utils.hooks import (
 )
 
 PARTS = ("desktop", "inference", "installer", "ranking", "resources", "study")
-TOOLS = ("pip", "setuptools", "pyinstaller", "altgraph", "hatchling", "cmake", "ninja")
+TOOLS = ("pip", "uv", "setuptools", "pyinstaller", "altgraph", "hatchling", "cmake", "ninja")
 # Sound libraries must match the system's server and plugins, and every desktop has them.
 SYSTEMS_OWN = ("libasound.so", "libpulse.so", "libpulsecommon")
 # Only Qt's widgets are used. These plugins would bring in QML, GTK and a network stack.
@@ -30,14 +30,17 @@ UNUSED_QT = (
     "/tls/",
 )
 
+# Registries name their kinds and engines in strings, which PyInstaller does not follow.
 modules = [name for part in PARTS for name in collect_submodules(f"talkbooth.{part}")]
 modules += [
     "matplotlib.backends.backend_pdf",
     "matplotlib.backends.backend_svg",
     *collect_submodules("chardet"),
+    *collect_submodules("pylatexenc"),
     *collect_submodules("wakepy"),
 ]
-packages = ["talkbooth.resources", "talkbooth.study", "chardet", "faster_whisper", "piper", "unicode_rbnf"]
+packages = [f"talkbooth.{part}" for part in PARTS]
+packages += ["chardet", "faster_whisper", "piper", "pylatexenc", "unicode_rbnf"]
 data = [each for package in packages for each in collect_data_files(package)]
 for distribution in importlib.metadata.distributions():
     if distribution.name.lower().replace("_", "-") not in TOOLS:

@@ -6,7 +6,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.installer.miniature import INSTALLER
+from tests.installer.bootstrapping.miniature import INSTALLER
 
 PROJECT = tomllib.loads((INSTALLER.parent / "pyproject.toml").read_text(encoding="utf-8"))
 APP = PROJECT["project"]["dependencies"] + PROJECT["build-system"]["requires"]
@@ -29,7 +29,7 @@ def test_the_pins_satisfy_pyproject(system, python):
     computer = {"sys_platform": system, "python_version": python, "python_full_version": f"{python}.0"}
     for requirements, sets in (
         (APP, ["app", "cpu", "llama"]),
-        (PROJECT["dependency-groups"]["dev"], ["app", "cpu", "llama", "dev", "build"]),
+        (PROJECT["dependency-groups"]["dev"], ["app", "cpu", "llama", "tools", "dev", "build"]),
     ):
         versions = pinned(sets, computer)
         for wanted in map(Requirement, requirements):

@@ -16,7 +16,7 @@ from bootstrapping import system_needs
 from bootstrapping.console import SetupError
 from bootstrapping.steps import Steps
 from bootstrapping.system_packages import provide
-from tests.installer.miniature import write_program
+from tests.installer.bootstrapping.miniature import write_program
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux needs system packages")
 
@@ -33,7 +33,7 @@ class Computer:
     def __init__(self, folder, monkeypatch):
         self.programs = folder / "programs"
         self.monkeypatch = monkeypatch
-        self.steps = Steps(folder / "log")
+        self.steps = Steps(folder / "log", folder)
         self._calls = folder / "calls"
         self._calls.touch()
         self.need = dataclasses.replace(PORTAUDIO, present=(folder / "installed").exists)
@@ -44,6 +44,7 @@ class Computer:
         (self.programs / "env").symlink_to(shutil.which("env"))
         monkeypatch.setenv("PATH", str(self.programs))
         monkeypatch.delenv("CC", raising=False)
+        monkeypatch.delenv("TALKBOOTH_SETUP_SYSTEM", raising=False)
         monkeypatch.setattr(sys, "stdin", io.StringIO())
         self.log_in_as(1000)
 
@@ -133,7 +134,7 @@ def test_other_distributions_get_their_own_line(computer, manager, line):
 def test_a_python_without_its_venv_module_is_told_the_package_for_that_version(computer, monkeypatch):
     find_spec = importlib.util.find_spec
     absent = ("ensurepip", "pip")
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None if name in absent else find_spec(name))
+    monkeypatch.setattr(system_needs, "find_spec", lambda name: None if name in absent else find_spec(name))
     with pytest.raises(SetupError, match=f"{APT_LINE} python3.{sys.version_info.minor}-venv"):
         provide(computer.steps, [system_needs.VENV])
 

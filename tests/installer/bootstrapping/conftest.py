@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 # The bootstrap is a script with a package beside it, not a part of the installed product.
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "installer"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "installer"))
 
-from tests.installer.miniature import Miniature, PackageServer
+from tests.installer.bootstrapping.miniature import Miniature, PackageServer
 
 
 @pytest.fixture

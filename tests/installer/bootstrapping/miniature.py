@@ -1,7 +1,7 @@
 """A checkout whose packages are a few lines each, so that the real bootstrap gets through in a moment.
 
 Nothing outside the test's folder is touched: packages come from a loopback server, and PATH holds only the
-programs that the test put there.
+programs that the test put there. pip and uv are the real ones.
 """
 
 import functools
@@ -19,18 +19,31 @@ import threading
 import venv
 from pathlib import Path
 
-INSTALLER = Path(__file__).resolve().parents[2] / "installer"
+from uv import find_uv_bin
+
+from bootstrapping.llama_wheels import WheelSource
+from bootstrapping.python_packages import pinned_version
+
+INSTALLER = Path(__file__).resolve().parents[3] / "installer"
 CUDA = "inference/talkbooth/inference/base/cuda.py"
-LLAMA_VERSION = "0.3.38"
+LLAMA_VERSION = pinned_version("llama-cpp-python", "llama")
 
 PINS = {
-    "app": "ctranslate2==1.0\nwindows-only==1.0 ; sys_platform == 'win32'\n",
+    "tools": "uv==1.0\n",
+    "app": "ctranslate2==1.0\ngguf==1.0\nnumpy==1.0\nwindows-only==1.0 ; sys_platform == 'win32'\n",
     "cpu": "onnxruntime==1.0\n",
     "gpu": "onnxruntime-gpu==1.0\n",
     "dev": "pytest==1.0\n",
     "build": "ninja==1.0\n",
     "llama": f"llama-cpp-python=={LLAMA_VERSION}\n",
 }
+
+# Writing the tiny model is left to the tests that have the real llama.cpp to read it.
+ANYTHING = """
+class Anything:
+    __getattr__ = __getitem__ = __call__ = lambda self, *arguments, **options: self
+def __getattr__(name): return Anything()
+"""
 
 PYPROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
 
@@ -126,7 +139,7 @@ def write_program(folder, name, body):
 
 
 class PackageServer:
-    """Serves a folder as package indexes. Under /trickle/ it never finishes, and under /error/ it fails."""
+    """Serves a folder as package indexes. Under /trickle/ it never finishes."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -169,9 +182,7 @@ class _Handler(http.server.SimpleHTTPRequestHandler):
 
     def do_GET(self):
         self.owner.requests.append(self.path)
-        if self.path.startswith("/error/"):
-            self.send_error(500)
-        elif self.path.startswith("/trickle/"):
+        if self.path.startswith("/trickle/"):
             self.send_response(200)
             self.send_header("Content-Type", "text/html")
             self.end_headers()
@@ -194,6 +205,9 @@ class Miniature:
         self.root = home / "my checkout"
         self.programs = home / "programs"
         self.programs.mkdir()
+        # The scripts of a relocatable environment find their Python with these.
+        for name in ("dirname", "realpath"):
+            (self.programs / name).symlink_to(shutil.which(name))
         self.variables = {
             "HOME": str(home),
             "PATH": str(self.programs),
@@ -210,9 +224,9 @@ class Miniature:
         self.clone("my checkout")
 
     def clone(self, name):
-        """Makes a new checkout the current one. Its .venv is empty but for a stand-in for pip."""
+        """Makes a new checkout the current one. Its .venv has only pip and uv, which saves seconds a test."""
         self.root = self.home / name
-        shutil.copytree(INSTALLER, self.root / "installer")
+        shutil.copytree(INSTALLER, self.root / "installer", ignore=shutil.ignore_patterns("talkbooth"))
         (self.root / CUDA).parent.mkdir(parents=True)
         shutil.copy(INSTALLER.parent / CUDA, self.root / CUDA)
         for pin_set, pins in PINS.items():
@@ -220,11 +234,19 @@ class Miniature:
         (self.root / "pyproject.toml").write_text(PYPROJECT)
         (self.root / "backend.py").write_text(inspect.getsource(write_wheel) + PROJECT_HOOK)
         venv.create(self.root / ".venv", symlinks=True)
-        shutil.copy(Path(__file__).with_name("quick_pip.py"), self.site / "pip.py")
-
-    def use_real_pip(self):
-        (self.site / "pip.py").unlink()
         (self.site / "pip").symlink_to(Path(importlib.util.find_spec("pip").origin).parent)
+        (self.site / "uv-1.0.dist-info").mkdir()
+        (self.site / "uv-1.0.dist-info/METADATA").write_text(
+            "Metadata-Version: 2.1\nName: uv\nVersion: 1.0\n"
+        )
+        (self.site / "uv-1.0.dist-info/RECORD").write_text("../../../bin/uv,,\n")
+        (self.root / ".venv/bin/uv").symlink_to(find_uv_bin())
+
+    def cache_llama(self):
+        """As if another checkout had compiled it."""
+        folder = self.home / "cache/llama-wheels" / WheelSource("cpu").folder.name
+        folder.mkdir(parents=True)
+        write_wheel(folder, "llama_cpp_python", LLAMA_VERSION, llama_files("cached"))
 
     @property
     def site(self):
@@ -277,6 +299,10 @@ class Miniature:
             publish("ctranslate2", version, {"ctranslate2.py": module})
         publish("pytest", "1.0", {"pytest.py": PROGRAM}, script=True)
         publish("ninja", "1.0", {})
+        for name in ("gguf", "numpy"):
+            publish(name, "1.0", {f"{name}.py": ANYTHING})
+        start_uv = f"import os, sys\ndef main(): os.execv({find_uv_bin()!r}, sys.argv)"
+        publish("uv", "1.0", {"uv.py": start_uv}, script=True)
 
         name = f"llama_cpp_python-{LLAMA_VERSION}"
         backend = inspect.getsource(write_wheel) + inspect.getsource(llama_files) + LLAMA_HOOKS

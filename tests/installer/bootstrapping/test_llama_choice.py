@@ -1,6 +1,5 @@
 """Which llama.cpp and which ONNX Runtime a computer ends up with."""
 
-import dataclasses
 import os
 import platform
 import sys
@@ -8,10 +7,12 @@ import sys
 import pytest
 
 from bootstrapping import hardware, llama_wheels
+from bootstrapping.console import SetupError
 from bootstrapping.environment import Environment
-from bootstrapping.llama_wheels import Source
-from bootstrapping.steps import Steps
-from tests.installer.miniature import LLAMA_VERSION, write_program
+from bootstrapping.llama_wheels import WheelSource
+from bootstrapping.python_packages import PackageInstaller
+from bootstrapping.steps import working
+from tests.installer.bootstrapping.miniature import LLAMA_VERSION, write_program
 
 pytestmark = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="other systems choose other backends"
@@ -65,21 +66,18 @@ def test_a_compiler_is_asked_for_only_when_there_is_no_prebuilt_wheel(checkout, 
     assert "compiler" not in said
 
 
-@pytest.mark.parametrize("index", ["trickle", "error", "empty", "truncated"])
+@pytest.mark.parametrize("index", ["trickle", "empty", "truncated"])
 def test_a_slow_or_broken_index_is_given_up(checkout, server, monkeypatch, index):
     wheel = server.publish("llama_cpp_python", LLAMA_VERSION, {}, index="truncated")
     wheel.write_bytes(wheel.read_bytes()[:100])
-    checkout.use_real_pip()
     monkeypatch.setattr(os, "environ", checkout.variables)
     if index == "trickle":
         monkeypatch.setattr(llama_wheels, "ANSWER_LIMIT_S", 1.5)
-    source = Source(LLAMA_VERSION, "cpu", f"{server.address}/{index}")
 
-    found = llama_wheels.download(
-        Steps(checkout.home / "log"), Environment(checkout.root), checkout.home / "cache", source
-    )
+    with working() as steps, pytest.raises(SetupError, match="Looking for a prebuilt"):
+        installer = PackageInstaller(steps, Environment(checkout.root / ".venv"))
+        WheelSource("cpu", f"{server.address}/{index}").fetch(installer)
 
-    assert found is None
     assert list(checkout.home.glob("cache/**/*.whl")) == []
 
 
@@ -133,7 +131,7 @@ def test_a_driver_too_old_for_its_card_is_named_with_the_engine_that_it_stops(ch
 
 
 def test_a_driver_too_old_for_cuda_12_is_named(checkout, server):
-    server.publish_prebuilt("cpu")
+    checkout.cache_llama()
     checkout.add_driver("470.256.02", capability=None)
     _, said = checkout.run("setup")
     assert "driver is version 470" in said
@@ -144,17 +142,15 @@ def test_a_driver_too_old_for_cuda_12_is_named(checkout, server):
 def test_nvidia_smi_without_a_working_card_is_no_gpu(tmp_path, monkeypatch, body):
     write_program(tmp_path, "nvidia-smi", body)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert hardware.find_gpu() is None
+    assert hardware.find_cards() is None
 
 
 def test_a_cached_build_is_not_used_for_another_version_backend_flags_or_processor(monkeypatch):
-    source = Source("1.0", "cpu")
-    changes = [
-        {"version": "1.1"},
-        {"backend": "cuda"},
-        {"cmake_args": "-DGGML_BLAS=ON"},
-        {"gpu_name": "other"},
-    ]
-    keys = [source.key, *(dataclasses.replace(source, **change).key for change in changes)]
+    sources = [WheelSource("cuda"), WheelSource("cpu", gpu_name="other"), WheelSource("cpu", portable=True)]
+    folders = {source.folder for source in [*sources, WheelSource("cpu")]}
+    monkeypatch.setenv("CMAKE_ARGS", "-DGGML_BLAS=ON")
+    folders.add(WheelSource("cpu").folder)
     monkeypatch.setattr(hardware, "processor", lambda: "another processor")
-    assert len({*keys, source.key}) == 6
+    folders.add(WheelSource("cpu").folder)
+    monkeypatch.setattr(llama_wheels, "pinned_version", lambda package, pin_set: "9.9")
+    assert len({*folders, WheelSource("cpu").folder}) == 7

@@ -9,17 +9,17 @@ import sys
 
 import pytest
 
-from tests.installer.miniature import INSTALLER, write_program
+from tests.installer.bootstrapping.miniature import INSTALLER, write_program
 
 
 def test_first_run_announces_itself_and_later_runs_are_silent_and_offline(checkout, server):
-    shutil.rmtree(checkout.root / ".venv")  # From nothing, and so with the real pip.
+    shutil.rmtree(checkout.root / ".venv")
 
     started, said = checkout.run("demo")
 
     assert started["arguments"] == ["demo"]
     first_line, last_line = said.splitlines()[0], said.splitlines()[-1]
-    assert " min " in first_line and "GB to download" in first_line
+    assert " min " in first_line and "MB to download" in first_line
     assert last_line.endswith("installer/bootstrap.py new my-study --template arena")
     assert checkout.evaluate("llama_cpp", "ORIGIN") == "built"
     assert not (checkout.site / "pytest.py").exists()
@@ -34,7 +34,7 @@ def test_first_run_announces_itself_and_later_runs_are_silent_and_offline(checko
 
 
 def test_the_test_command_adds_the_tools_and_reports_pytests_verdict(checkout):
-    checkout.server.publish_prebuilt("cpu")
+    checkout.cache_llama()
     _, said = checkout.run("setup")
     assert said.endswith("installer/bootstrap.py demo\n")
 
@@ -46,7 +46,7 @@ def test_the_test_command_adds_the_tools_and_reports_pytests_verdict(checkout):
 
 
 def test_signals_reach_the_program_which_decides_the_exit_code(checkout):
-    checkout.server.publish_prebuilt("cpu")
+    checkout.cache_llama()
     checkout.run("setup")
     for command, send, number, expected in [
         ("demo", os.killpg, signal.SIGINT, 77),
@@ -69,53 +69,41 @@ def test_an_interrupted_set_up_says_how_to_carry_on_and_does(checkout, server):
     assert process.returncode == 130
     assert "To carry on" in said and "Traceback" not in said
 
-    checkout.server.publish_prebuilt("cpu")
+    checkout.cache_llama()
     started, _ = checkout.run("demo")
     assert started["arguments"] == ["demo"]
 
 
-def test_a_changed_pin_is_installed_and_lost_files_are_restored(checkout):
-    checkout.server.publish_prebuilt("cpu")
-    checkout.run("setup")
-    (checkout.root / "installer/pins/app.txt").write_text("ctranslate2==2.0\n")
-    (checkout.site / "onnxruntime/__init__.py").unlink()
+def test_an_index_in_pips_own_file_is_obeyed_and_uvs_settings_are_not(checkout, server):
+    checkout.cache_llama()
+    del checkout.variables["PIP_INDEX_URL"]
+    (checkout.home / "pip.conf").write_text(
+        f"[global]\nindex-url = {server.address}/simple\nextra-index-url =\n"
+    )
+    checkout.variables["PIP_CONFIG_FILE"] = str(checkout.home / "pip.conf")
 
-    checkout.run("models")
+    checkout.run("setup", UV_INDEX_URL=f"{server.address}/other", UV_REQUIRE_HASHES="1")
 
-    assert checkout.evaluate("ctranslate2", "VERSION") == "2.0"
-    assert checkout.evaluate("onnxruntime", "FROM") == "onnxruntime"
+    assert {path.split("/")[1] for path in server.requests} == {"simple"}
 
 
-def test_a_moved_checkout_is_mended_offline(checkout, server):
-    checkout.server.publish_prebuilt("cpu")
-    checkout.run("test")
-    checkout.root = checkout.root.rename(checkout.home / "new place")
-    shutil.rmtree(checkout.home / "cache")
-    server.requests.clear()
+def test_a_folder_of_wheels_is_enough_without_any_index(checkout, server):
+    server.publish_prebuilt("cpu")
+    (wheels := checkout.home / "wheels").mkdir()
+    for wheel in server.folder.rglob("*.whl"):
+        shutil.copy(wheel, wheels)
 
-    started, _ = checkout.run("test")
+    checkout.run("setup", PIP_NO_INDEX="1", PIP_FIND_LINKS=str(wheels))
 
-    assert started["prefix"] == str(checkout.root / ".venv")
-    assert "my checkout" not in (checkout.root / ".venv/bin/activate").read_text()
+    assert checkout.evaluate("llama_cpp", "ORIGIN") == "prebuilt"
     assert server.requests == []
-
-
-def test_a_folder_that_is_no_environment_is_left_alone(checkout):
-    shutil.rmtree(checkout.root / ".venv")
-    (checkout.root / ".venv").mkdir()
-    (checkout.root / ".venv/thesis.txt").write_text("years of work")
-
-    _, said = checkout.run("demo", expect=2)
-
-    assert "not a virtual environment" in said
-    assert (checkout.root / ".venv/thesis.txt").exists()
 
 
 def test_a_pin_that_the_index_lacks_is_named(checkout):
     (checkout.root / "installer/pins/app.txt").write_text("ctranslate2==3.0\n")
     started, said = checkout.run("demo", expect=2)
     assert started is None
-    assert "no wheel of ctranslate2==3.0" in said
+    assert "No matching distribution found for ctranslate2==3.0" in said
 
 
 def test_help_does_not_start_set_up(checkout, server):
