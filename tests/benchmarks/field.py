@@ -21,7 +21,7 @@ from talkbooth.inference.store.manifest import StoredFile, read_manifest, write_
 from talkbooth.installer.streams import checksum
 from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.record import durable, layout
-from tests.installer.field.lab import Lab, rows
+from tests.installer.lab import Lab, rows
 from tests.study.reporting.panel import Panel
 
 SOUND_BYTES = 100_000

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.installer.field.conftest import computer, lab, make_lab  # noqa: F401
+from tests.installer.conftest import computer, lab, make_lab  # noqa: F401
 
 
 @pytest.fixture

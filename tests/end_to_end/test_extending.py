@@ -9,7 +9,7 @@ import tomlkit
 
 from tests.conftest import ROOT
 from tests.inference.packages import install, numpy_only_environment
-from tests.installer.field.lab import rows
+from tests.installer.lab import rows
 
 pytestmark = [pytest.mark.models, pytest.mark.usefixtures("demo_store")]
 

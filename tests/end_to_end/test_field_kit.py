@@ -16,7 +16,7 @@ import pytest
 from talkbooth.installer.kit import bundle
 from tests.conftest import HOME, ROOT
 from tests.end_to_end.booth import Booth, require, wait_for
-from tests.installer.field.lab import flip, rows
+from tests.installer.lab import flip, rows
 
 pytestmark = [pytest.mark.bundle, pytest.mark.models]
 NOBODY = 65534

@@ -16,7 +16,7 @@ from talkbooth.inference.base.sound_files import read_sound, wav_bytes
 from talkbooth.inference.store import Store
 from talkbooth.study.lifecycle import participants
 from tests.conftest import ROOT
-from tests.installer.field.lab import rows, session
+from tests.installer.lab import rows, session
 
 pytestmark = pytest.mark.models
 

@@ -54,9 +54,13 @@ def newest_key(kits: list[Packed]) -> str | None:
     return max(kits, key=lambda kit: kit.key_number).public_key if kits else None
 
 
+def last_amendment(folder: Path) -> int:
+    return max((each.number for each in study_log.entries(folder, Amended)), default=0)
+
+
 def states(folder: Path) -> list[StationState]:
     kits, sessions, merged = kits_of(folder), all_sessions(folder), study_log.entries(folder, Merged)
-    amendment = max((each.number for each in study_log.entries(folder, Amended)), default=0)
+    amendment = last_amendment(folder)
     found = []
     for name, last in {kit.station: kit for kit in kits}.items():
         own = [each for each in sessions if each.started.station == name and each.started.kind == "real"]

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import itertools
 import os
 import shutil
 import sys
@@ -37,6 +38,24 @@ def checksum(path: Path, advance: Callable[[int], None] | None = None, limit: in
     return digest.hexdigest()
 
 
+def verified(data: Iterable[bytes], sha256: str, problem: str) -> Iterator[bytes]:
+    """Passes the blocks on, and raises after the last unless they have this checksum."""
+    digest = hashlib.sha256()
+    for block in data:
+        digest.update(block)
+        yield block
+    if digest.hexdigest() != sha256:
+        raise StudyError(problem)
+
+
+def part_of(path: Path, number: int) -> Path:
+    return path if number == 1 else path.with_name(f"{path.name}.part{number}")
+
+
+def parts_of(path: Path) -> list[Path]:
+    return [path, *itertools.takewhile(Path.exists, (part_of(path, n) for n in itertools.count(2)))]
+
+
 def require_room(place: Path, needed: int, what: str) -> None:
     existing = next(path for path in (place.absolute(), *place.absolute().parents) if path.exists())
     if (free := shutil.disk_usage(existing).free) < needed:
@@ -47,13 +66,13 @@ def require_room(place: Path, needed: int, what: str) -> None:
 
 
 class PartWriter:
-    """Writes one stream as files of at most `LARGEST_PART`, which `name_of` names by their number from 1.
+    """Writes one stream as files of at most `LARGEST_PART`: NAME, NAME.part2 and so on.
 
     Each is synced and dropped from the system's cache, so that reading it back tests the drive.
     """
 
-    def __init__(self, name_of: Callable[[int], Path]) -> None:
-        self._name_of = name_of
+    def __init__(self, path: Path) -> None:
+        self._path = path
         self._file: io.BufferedWriter | None = None
         self._digests: dict[Path, Any] = {}
         self._room = 0
@@ -76,7 +95,7 @@ class PartWriter:
 
     def write(self, data: bytes) -> int:
         try:
-            with writing_to(self._name_of(1)):
+            with writing_to(self._path):
                 self._write(memoryview(data))
         except OSError as error:
             self._failure = error
@@ -98,14 +117,14 @@ class PartWriter:
 
     def _next_part(self) -> None:
         self._finish_part()
-        path = self._name_of(len(self._digests) + 1)
+        path = part_of(self._path, len(self._digests) + 1)
         self._file, self._room = path.open("wb"), LARGEST_PART
         self._digest = self._digests[path] = hashlib.sha256()
 
     def _finish_part(self) -> None:
         file, self._file = self._file, None
         if file:
-            with writing_to(self._name_of(1)), file:
+            with writing_to(self._path), file:
                 file.flush()
                 durable.sync_file(file.fileno())
                 if sys.platform == "linux":

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from talkbooth.desktop.cli import app
 from talkbooth.study.base.errors import StudyError
-from tests.installer.field.lab import session, untagged
+from tests.installer.lab import session, untagged
 
 
 def run(*arguments):

@@ -12,7 +12,7 @@ from talkbooth.study.lifecycle import participants, protocol
 from talkbooth.study.lifecycle.study_folder import create_study, open_demo, open_study, template_names
 from talkbooth.study.record.session_progress import all_sessions
 from talkbooth.study.reporting.report import report_study
-from tests.installer.field.conftest import computer, lab, make_lab  # noqa: F401
+from tests.installer.conftest import computer, lab, make_lab  # noqa: F401
 from tests.study.fakes import OUTSIDE, Driver, FakeRuntime, run_session, write_study
 
 # As version 0.2.0 of the `arena` template wrote it.

@@ -4,7 +4,7 @@ from talkbooth.inference import Prompted, Thought
 from talkbooth.study.lifecycle import withdrawal
 from talkbooth.study.reporting.export import export_study
 from talkbooth.study.reporting.report import report_study
-from tests.installer.field.lab import rows
+from tests.installer.lab import rows
 from tests.study import fakes
 
 

@@ -1,11 +1,10 @@
 """Building the app from the workbench, by running the bootstrap of the checkout that Talkbooth came from."""
 
 import contextlib
-import queue
 import re
 import subprocess
 import sys
-import threading
+import tempfile
 from pathlib import Path
 
 import psutil
@@ -22,33 +21,23 @@ def build_bundle(progress: Progress, *, cuda: bool) -> None:
         raise StudyError(
             "Only a checkout of Talkbooth can build the app. Choose one that was built elsewhere."
         )
-    command = [sys.executable, str(BOOTSTRAP), "bundle", *["--cuda"] * cuda]
-    lines: queue.SimpleQueue[str] = queue.SimpleQueue()
-    said = ["Building the app"]
-    with subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-    ) as process:
-        reader = threading.Thread(target=lambda: [*map(lines.put, process.stdout or ())], daemon=True)
-        reader.start()
+    command = [sys.executable, str(BOOTSTRAP), "bundle", *(["--cuda"] if cuda else [])]
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        with (log := Path(scratch, "log")).open("wb") as file:
+            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
         try:
-            while reader.is_alive() or not lines.empty():
-                with contextlib.suppress(queue.Empty):
-                    said.append(lines.get(timeout=POLL_S).rstrip())
-                progress(re.sub(r" \[\d+:\d+\]", ":", said[-1].strip()).removesuffix(":"), 0, 0)
+            while process.returncode is None:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(POLL_S)
+                said = log.read_text(errors="replace").strip() or "Building the app"
+                progress(re.sub(r" \[\d+:\d+\]", ":", said.splitlines()[-1].strip()).removesuffix(":"), 0, 0)
         except BaseException:
             with contextlib.suppress(psutil.Error):
-                for each in [
-                    psutil.Process(process.pid),
-                    *psutil.Process(process.pid).children(recursive=True),
-                ]:
+                for each in [parent := psutil.Process(process.pid), *parent.children(recursive=True)]:
                     each.terminate()
-            reader.join()
+            process.wait()
             raise
     if process.returncode:
-        problem = "\n".join(said).partition("Set-up stopped. ")[2].partition("\nThen run again")[0]
-        raise StudyError(f"The app could not be built. {problem or said[-1]}")
+        # The bootstrap's last paragraph gives the cause, and then the command to type.
+        problem, *_ = said.split("\n\n")[-1].rsplit("\n", 1)
+        raise StudyError(f"The app could not be built. {problem}")

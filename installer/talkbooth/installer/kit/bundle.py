@@ -50,10 +50,10 @@ def read_bundle(folder: Path) -> Bundle:
 
 def choose_bundle(given: Path | None, device: str) -> tuple[Path, Bundle]:
     """The given one, or else this platform's. It must be able to run a study with this `device`."""
-    kinds = {"cuda": [True], "cpu": [False, True], "auto": [False, True]}[device]
+    kinds = [True] if device == "cuda" else [False, True]
     built = (place for cuda in kinds if ((place := usual_place(cuda=cuda)) / MANIFEST).exists())
     folder = given or next(built, None)
-    build = BUILD + " --cuda" * (device == "cuda")
+    build = f"{BUILD} --cuda" if device == "cuda" else BUILD
     if folder is None:
         raise StudyError(
             "The app has not been built for kits on this computer.",
@@ -63,15 +63,9 @@ def choose_bundle(given: Path | None, device: str) -> tuple[Path, Bundle]:
         )
     bundle = read_bundle(folder)
     if bundle.version != (version := importlib.metadata.version("talkbooth")):
-        raise StudyError(
-            f"{folder} holds Talkbooth {bundle.version}, and this is {version}.",
-            Cause.APP_NOT_BUILT,
-            f"Run: {build}",
-        )
-    if device == "cuda" and bundle.driver is None:
-        raise StudyError(
-            f'The study sets device = "cuda", and {folder} is a CPU build.',
-            Cause.APP_NOT_BUILT,
-            f"Run: {build}",
-        )
-    return folder, bundle
+        problem = f"{folder} holds Talkbooth {bundle.version}, and this is {version}."
+    elif device == "cuda" and bundle.driver is None:
+        problem = f'The study sets device = "cuda", and {folder} is a CPU build.'
+    else:
+        return folder, bundle
+    raise StudyError(problem, Cause.APP_NOT_BUILT, f"Run: {build}")

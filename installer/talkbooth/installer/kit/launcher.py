@@ -21,10 +21,8 @@ def script(app: Bundle, parts: Mapping[str, str]) -> bytes:
         "BUILD": f"{app.version}-{app.files[PROGRAM][:12]}",
         "PARTS": " ".join(f"{name}:{sha256}" for name, sha256 in parts.items()),
     }
-    text = (
-        files("talkbooth.resources")
-        .joinpath("field", "start.cmd" if windows else "start.sh")
-        .read_text("utf-8")
+    template = files("talkbooth.resources") / "field" / ("start.cmd" if windows else "start.sh")
+    text = re.sub(
+        r"@@(\w+)@@", lambda name: re.sub(r"[^\w ./:+-]", "", values[name[1]]), template.read_text("utf-8")
     )
-    text = re.sub(r"@@(\w+)@@", lambda name: re.sub(r"[^\w ./:+-]", "", values[name[1]]), text)
     return text.replace("\n", "\r\n" if windows else "\n").encode()

@@ -37,14 +37,15 @@ def _model_name(name: str) -> str:
     return name
 
 
-Inside = Annotated[str, AfterValidator(_inside)]
+InsidePath = Annotated[str, AfterValidator(_inside)]
+Name = Annotated[str, AfterValidator(_model_name)]
 
 
 class Kit(ManifestPart):
     format: int = FORMAT
     checksum: str = _BLANK.decode()
     """Of this file, with zeros here."""
-    study: Annotated[str, AfterValidator(_model_name)]
+    study: Name
     station: str
     number: int
     prefix: str
@@ -54,19 +55,21 @@ class Kit(ManifestPart):
     secret: str
     backup_key: str
     excluded: tuple[str, ...]
-    study_files: dict[Inside, StoredFile]
+    study_files: dict[InsidePath, StoredFile]
     """All that the station's folder should hold, even what an update leaves out."""
-    models: dict[Annotated[str, AfterValidator(_model_name)], Manifest]
-    carried: dict[Sha256, tuple[Inside, ...]]
+    models: dict[Name, Manifest]
+    carried: dict[Sha256, tuple[InsidePath, ...]]
     """For each of those files that is in the kit, by its checksum: its parts."""
-    files: dict[Inside, StoredFile]
+    files: dict[InsidePath, StoredFile]
     """Every other file of the kit. Their names are numbers, so that no message about one names a model."""
 
     def to_bytes(self) -> bytes:
-        blank = (
-            self.model_copy(update={"checksum": _BLANK.decode()}).model_dump_json(indent=1).encode() + b"\n"
-        )
-        return _OWN_CHECKSUM.sub(hashlib.sha256(blank).hexdigest().encode(), blank, count=1)
+        return _with_own_checksum(self.model_dump_json(indent=1).encode() + b"\n")
+
+
+def _with_own_checksum(data: bytes) -> bytes:
+    digest = hashlib.sha256(_OWN_CHECKSUM.sub(_BLANK, data, count=1)).hexdigest()
+    return _OWN_CHECKSUM.sub(digest.encode(), data, count=1)
 
 
 def read_kit(folder: Path, remedy: str = "") -> Kit:
@@ -75,11 +78,7 @@ def read_kit(folder: Path, remedy: str = "") -> Kit:
         raise StudyError(f"{folder} has no {KIT_NAME}, so it is not a whole kit. {remedy or _WRONG_FOLDER}")
     remedy = remedy or COPY_AGAIN
     data = read_limited(path, remedy)
-    stated = _OWN_CHECKSUM.search(data)
-    if (
-        not stated
-        or stated[0].decode() != hashlib.sha256(_OWN_CHECKSUM.sub(_BLANK, data, count=1)).hexdigest()
-    ):
+    if not _OWN_CHECKSUM.search(data) or data != _with_own_checksum(data):
         raise StudyError(f"{path} is damaged. {remedy}")
     return parse_document(data, path, Kit, FORMAT, remedy)
 

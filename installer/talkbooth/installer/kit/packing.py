@@ -1,9 +1,8 @@
 """Writing a kit. It has no links, needs no run bits, and splits whatever FAT32 could not hold."""
 
 import contextlib
-import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 import filelock
@@ -14,7 +13,7 @@ from talkbooth.installer import keys, site_documents
 from talkbooth.installer.kit import bundle, contents, launcher
 from talkbooth.installer.kit.manifest import Kit, verify_kit
 from talkbooth.installer.kit.plan import UNFINISHED, KitPlan, KitRequest, Source, plan_kit, source_of
-from talkbooth.installer.streams import PartWriter, blocks
+from talkbooth.installer.streams import PartWriter, blocks, verified
 from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.resources.renaming import delete
 from talkbooth.study.base.errors import StudyError
@@ -39,7 +38,7 @@ def pack(
     study: Study,
     store: Store,
     target: Path,
-    order: KitRequest,
+    request: KitRequest,
     *,
     announce: Callable[[KitPlan], object] = lambda plan: None,
     progress: Progress = no_progress,
@@ -47,10 +46,10 @@ def pack(
     """`announce` gets the plan before anything is written. If this fails, no kit and no station are left."""
     try:
         with filelock.FileLock(study.folder / ".pack.lock", timeout=0):
-            plan = plan_kit(study, store, target, order)
+            plan = plan_kit(study, store, target, request)
             # Otherwise each station would make responses of its own, and people would not judge the same ones.
             if pregenerate.complete(study, store, progress):
-                plan = plan_kit(study, store, target, order)
+                plan = plan_kit(study, store, target, request)
             announce(plan)
             _write_or_clear(plan, progress)
     except filelock.Timeout:
@@ -96,12 +95,11 @@ def _write(plan: KitPlan, progress: Progress) -> None:
     study, packed = plan.study, plan.packed
     writer = _Writer(plan, StepCounter(progress, "Writing the kit", plan.size))
     start = writer.add_app(*plan.app) if plan.app else None
-    writer.add(
-        site_documents.GUIDE, source_of(site_documents.guide(study, packed, plan.needs, start).encode())
-    )
-    writer.add(
-        site_documents.DATA_SHEET, source_of(site_documents.data_sheet(study, packed.station).encode())
-    )
+    for name, page in (
+        (site_documents.GUIDE, site_documents.guide(study, packed, plan.needs, start)),
+        (site_documents.DATA_SHEET, site_documents.data_sheet(study, packed.station)),
+    ):
+        writer.add(name, source_of(page.encode()))
     for folder, manifest in plan.models.values():
         for name, file in manifest.files.items():
             writer.carry("models", Source(folder / name, file))
@@ -168,21 +166,19 @@ class _Writer:
     def carry(self, folder: str, source: Source, name: str | None = None) -> None:
         sha256, number = source.file.sha256, len(self.carried) + 1
         if sha256 not in self._sent and sha256 not in self.carried:
-            group = f"{number // FILES_PER_FOLDER}/" * (number >= FILES_PER_FOLDER)
+            group = f"{number // FILES_PER_FOLDER}/" if number >= FILES_PER_FOLDER else ""
             self.carried[sha256] = self.add(name or f"{folder}/{group}{number:04}.bin", source)
 
     def add(self, name: str, source: Source) -> tuple[str, ...]:
-        path, origin, digest = self._target / name, source.origin, hashlib.sha256()
+        path, origin = self._target / name, source.origin
         path.parent.mkdir(parents=True, exist_ok=True)
-        data: Iterable[bytes] = [origin] if isinstance(origin, bytes) else blocks(origin, self._advance)
-        with PartWriter(lambda n: path if n == 1 else path.with_name(f"{path.name}.part{n}")) as file:
-            for block in data:
-                digest.update(block)
+        data = [origin] if isinstance(origin, bytes) else blocks(origin, self._advance)
+        problem = f"{name if isinstance(origin, bytes) else origin} does not match its checksum."
+        with PartWriter(path) as file:
+            for block in verified(
+                data, source.file.sha256, f"{problem} Add the model, or build the app, again."
+            ):
                 file.write(block)
-        if digest.hexdigest() != source.file.sha256:
-            raise StudyError(
-                f"{origin!s} does not match its checksum. Add the model, or build the app, again."
-            )
         parts = {
             part.relative_to(self._target).as_posix(): StoredFile(size=part.stat().st_size, sha256=sha256)
             for part, sha256 in file.parts.items()

@@ -1,7 +1,6 @@
-"""Installing a kit as a station, or bringing a station up to date or back to health. No session is touched."""
+"""Installing a kit as a station, or updating or repairing a station. No session is touched."""
 
 import contextlib
-import hashlib
 import secrets
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Store
 from talkbooth.inference.store.manifest import Manifest, StoredFile, read_manifest
 from talkbooth.installer.kit.manifest import COPY_AGAIN, Kit, read_kit, verify_kit
-from talkbooth.installer.streams import blocks, checksum, require_room
+from talkbooth.installer.streams import blocks, checksum, require_room, verified
 from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.resources.renaming import delete
 from talkbooth.study.base.errors import StudyError, TooNewError
@@ -37,7 +36,7 @@ class Unpacked:
 def unpack(source: Path, folder: Path, progress: Progress = no_progress) -> Unpacked:
     """If it is cut short, doing it again finishes it."""
     offered = read_kit(source)
-    before, installed = _occupant(folder, offered)
+    before, installed = _existing_station(folder, offered)
     kit = installed if installed and installed.kit > offered.kit else offered
     verify_kit(source, offered, progress)
     files = {name: file for name, file in kit.study_files.items() if not _has(folder, name, file)}
@@ -60,12 +59,10 @@ def unpack(source: Path, folder: Path, progress: Progress = no_progress) -> Unpa
                 _copy(source, offered, file, draft / part, advance)
     durable.make_folder(folder.absolute())
     facts = kit.model_dump(include={"study", "number", "prefix", "excluded"})
-    own = (
-        {"install": before.install, "returns": before.returns}
-        if before
-        else {"install": secrets.token_hex(4)}
+    facts |= (
+        before.model_dump(include={"install", "returns"}) if before else {"install": secrets.token_hex(4)}
     )
-    station.save_station(folder, station.Station.model_validate({"name": kit.station, **facts, **own}))
+    station.save_station(folder, station.Station(name=kit.station, **facts))
     earlier = installed.study_files if installed else {}
     outdated = [name for name in earlier.keys() - kit.study_files.keys() if not name.startswith(_RECORD)]
     copies = [
@@ -86,7 +83,7 @@ def unpack(source: Path, folder: Path, progress: Progress = no_progress) -> Unpa
     return Unpacked(kit, tuple(_notes(folder, kit, offered, erased, len(copies))))
 
 
-def _occupant(folder: Path, offered: Kit) -> tuple[station.Station | None, Kit | None]:
+def _existing_station(folder: Path, offered: Kit) -> tuple[station.Station | None, Kit | None]:
     """What the folder holds, as far as that can be read."""
     if folder.exists() and not folder.is_dir():
         raise StudyError(f"{folder} is a file. Name a new folder for the station.")
@@ -138,19 +135,12 @@ def _same(stored: Manifest | None, wanted: Manifest) -> bool:
 
 
 def _copy(source: Path, kit: Kit, file: StoredFile, target: Path, advance: Callable[[int], None]) -> None:
-    def data() -> Iterator[bytes]:
-        digest = hashlib.sha256()
-        for part in kit.carried[file.sha256]:
-            for block in blocks(source / part, advance):
-                digest.update(block)
-                yield block
-        if digest.hexdigest() != file.sha256:
-            raise StudyError(
-                f"{source / kit.carried[file.sha256][0]} changed while it was read. {COPY_AGAIN}"
-            )
-
+    parts = [source / part for part in kit.carried[file.sha256]]
+    data = (block for part in parts for block in blocks(part, advance))
     durable.make_folder(target.absolute().parent)
-    durable.write_file(target, data())
+    durable.write_file(
+        target, verified(data, file.sha256, f"{parts[0]} changed while it was read. {COPY_AGAIN}")
+    )
 
 
 def _notes(folder: Path, kit: Kit, offered: Kit, erased: Erasure, copies: int) -> Iterator[str]:

@@ -19,7 +19,7 @@ import pyrage
 from pyrage import x25519
 
 from talkbooth.inference.store.manifest import ManifestPart, StoredFile
-from talkbooth.installer.streams import BLOCK, BlockReader, PartWriter, blocks
+from talkbooth.installer.streams import BLOCK, BlockReader, PartWriter, blocks, parts_of
 from talkbooth.resources.drives import writing_to
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record.documents import parse_document
@@ -41,9 +41,6 @@ PATHS = re.compile(
 )
 _END = 2 * tarfile.BLOCKSIZE
 
-Parser = Generator[int, bytes, None]
-"""Yields how many bytes it wants next, and is sent exactly those."""
-
 
 class ReturnHeader(ManifestPart):
     format: int = FORMAT
@@ -62,6 +59,14 @@ class ReturnHeader(ManifestPart):
     """The sessions that the tombstones in this file name."""
     files: dict[str, StoredFile]
 
+    def without_files(self) -> "ReturnHeader":
+        """So that many can be held at once."""
+        return self.model_copy(update={"files": {}})
+
+
+Parser = Generator[int, bytes, ReturnHeader]
+"""Yields how many bytes it wants next, and is sent exactly those."""
+
 
 @dataclass(frozen=True, repr=False)
 class Keyring:
@@ -75,17 +80,8 @@ class NoKeyError(StudyError):
     """None of the identities opens it."""
 
 
-class _HeaderReadError(Exception):
-    pass
-
-
-def part_of(path: Path, number: int) -> Path:
-    return path if number == 1 else path.with_name(f"{path.name}.part{number}")
-
-
-def parts_of(path: Path) -> list[Path]:
-    """A return that FAT32 could not hold goes on in NAME.part2 and so on."""
-    return [path, *itertools.takewhile(Path.exists, (part_of(path, n) for n in itertools.count(2)))]
+class _EnoughError(Exception):
+    """Stops age, which would otherwise open the whole file."""
 
 
 def write_archive(
@@ -106,7 +102,7 @@ def write_archive(
             yield from _member(name, file.size, blocks(origins[name], advance, file.size))
         yield bytes(_END)
 
-    with PartWriter(lambda number: part_of(path, number)) as file:
+    with PartWriter(path) as file:
         pyrage.encrypt_io(BlockReader(data()), file, [x25519.Recipient.from_str(each) for each in to])
 
 
@@ -124,17 +120,7 @@ def _sign(secret: str, text: bytes) -> bytes:
 
 def read_header(path: Path, keyring: Keyring) -> ReturnHeader:
     """Authenticated. The rest of the file is not read."""
-    found: list[ReturnHeader] = []
-
-    def parse() -> Parser:
-        found.append((yield from _header(path, keyring)))
-        raise _HeaderReadError
-
-    try:
-        _feed(path, keyring, parse(), None)
-    except _HeaderReadError:
-        return found[0]
-    raise AssertionError
+    return _feed(path, keyring, _header(path, keyring), None, whole=False)
 
 
 def read_archive(
@@ -143,7 +129,7 @@ def read_archive(
     advance: Callable[[int], None] | None = None,
     scratch: Path | None = None,
     take: Callable[[ReturnHeader, str, Path], object] = lambda header, name, place: None,
-) -> None:
+) -> ReturnHeader:
     """Checks every byte. With `scratch`, each log entry or folder lies there for as long as `take` runs.
 
     What `take` got is authentic, but the rest of the file may yet turn out to be damaged.
@@ -159,25 +145,30 @@ def read_archive(
                 shutil.rmtree(scratch)
         if any((yield _END)):
             raise _oversized(path)
+        return header
 
-    _feed(path, keyring, parse(), advance)
+    return _feed(path, keyring, parse(), advance, whole=True)
 
 
 def _unit_of(name: str) -> str:
     return name if name.startswith("log/") else name.rpartition("/")[0]
 
 
-def _feed(path: Path, keyring: Keyring, parser: Parser, advance: Callable[[int], None] | None) -> None:
+def _feed(
+    path: Path, keyring: Keyring, parser: Parser, advance: Callable[[int], None] | None, *, whole: bool
+) -> ReturnHeader:
     start = next(blocks(path, limit=LARGEST_AGE_HEADER), b"") if path.is_file() else b""
     # The header's last line is followed by a nonce of 16 bytes.
     if not (start.startswith(AGE) and re.search(rb"(?s)\n--- \S+\n.{16}", start)):
         raise _no_return(path)
-    sink = _Sink(path, parser)
+    sink = _Sink(parser, _oversized(path) if whole else _EnoughError())
     source = (block for part in parts_of(path) for block in blocks(part, advance))
     try:
         pyrage.decrypt_io(
             BlockReader(source), sink, [x25519.Identity.from_str(x) for x in keyring.identities]
         )
+    except _EnoughError:
+        pass
     except pyrage.DecryptError:
         # age raises this only for its header, which has no entry for our keys or was altered.
         raise NoKeyError(f"{path} cannot be opened with any key on this computer.") from None
@@ -189,35 +180,37 @@ def _feed(path: Path, keyring: Keyring, parser: Parser, advance: Callable[[int],
     finally:
         source.close()
         parser.close()
-    if sink.wanted is not None:
+    if sink.result is None:
         raise _altered(path)
+    return sink.result
 
 
 class _Sink:
-    """Takes what age has opened, and hands it to a parser."""
+    """Hands what age has opened to a parser, and raises `surplus` if more comes than that wants."""
 
-    def __init__(self, path: Path, parser: Parser) -> None:
-        self._path, self._parser, self._held = path, parser, bytearray()
-        self.wanted: int | None = next(parser)
+    def __init__(self, parser: Parser, surplus: Exception) -> None:
+        self._parser, self._surplus, self._held = parser, surplus, bytearray()
+        self._wanted = next(parser)
+        self.result: ReturnHeader | None = None
 
     def write(self, data: bytes) -> int:
         self._held += data
-        while self.wanted is not None and len(self._held) >= self.wanted:
-            piece = bytes(self._held[: self.wanted])
-            del self._held[: self.wanted]
+        while self.result is None and len(self._held) >= self._wanted:
+            piece = bytes(self._held[: self._wanted])
+            del self._held[: self._wanted]
             try:
-                self.wanted = self._parser.send(piece)
-            except StopIteration:
-                self.wanted = None
-        if self.wanted is None and self._held:
-            raise _oversized(self._path)
+                self._wanted = self._parser.send(piece)
+            except StopIteration as finished:
+                self.result = finished.value
+        if self.result is not None and self._held:
+            raise self._surplus
         return len(data)
 
     def flush(self) -> None:
         """Nothing waits here that could be used."""
 
 
-def _header(path: Path, keyring: Keyring) -> Generator[int, bytes, ReturnHeader]:
+def _header(path: Path, keyring: Keyring) -> Parser:
     texts = []
     for name in (HEADER, SIGNATURE):
         size = yield from _entry(path, name, LARGEST_HEADER)
@@ -245,7 +238,7 @@ def _entry(path: Path, name: str, largest: int) -> Generator[int, bytes, int]:
     return member.size
 
 
-def _file(path: Path, name: str, file: StoredFile, target: Path | None) -> Parser:
+def _file(path: Path, name: str, file: StoredFile, target: Path | None) -> Generator[int, bytes, None]:
     left = yield from _entry(path, name, file.size)
     padding, digest = -left % tarfile.BLOCKSIZE, hashlib.sha256()
     if target:

@@ -13,8 +13,15 @@ from pathlib import Path
 from talkbooth.installer.kit.manifest import Kit
 from talkbooth.installer.returns import archive
 from talkbooth.installer.returns.archive import ReturnHeader
-from talkbooth.installer.returns.collecting import Listing, holdings, keyring_of, open_anyway, seal, size_of
-from talkbooth.installer.returns.importing import settle, summary, taking
+from talkbooth.installer.returns.collecting import (
+    Listing,
+    keyring_of,
+    open_even_if_full,
+    read_record,
+    seal,
+    size_of,
+)
+from talkbooth.installer.returns.importing import finish_import, importing
 from talkbooth.installer.streams import checksum, require_room
 from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.resources.renaming import delete, rename
@@ -40,13 +47,13 @@ class Backup:
 
 def back_up(folder: Path, drive: Path, progress: Progress = no_progress) -> Backup:
     """Afterwards every session has been read back from the drive, and no withdrawn one is left there."""
-    folder = open_anyway(folder)
-    held, warnings = holdings(folder), []
+    folder = open_even_if_full(folder)
+    record, warnings = read_record(folder), []
     if not drive.is_dir():
         raise StudyError(f"{drive} is not there. Plug in the backup drive, or choose another.")
     if drive.resolve().is_relative_to(folder.resolve()):
         raise StudyError(f"{drive} is within the station's own folder. Choose a second drive.")
-    place, install = _place(drive, held.kit), held.station.install
+    place, install = _backup_folder(drive, record.kit), record.station.install
     withdrawn = study_log.withdrawn_sessions(folder)
     for path in place.glob("*"):
         if (ours := _OURS.fullmatch(path.name)) and ours["session"] in {*withdrawn, None}:
@@ -54,46 +61,48 @@ def back_up(folder: Path, drive: Path, progress: Progress = no_progress) -> Back
     # The log of a computer that this one replaced can tell of them too. This one's takes over the rest of it.
     others = (x for x in place.glob(f"[!.]*-log{archive.SUFFIX}") if not x.name.startswith(install))
     outdated = {
-        x: own for x in others if (own := _stored(x, held.kit, None)) and withdrawn & set(own.sessions)
+        x: own for x in others if (own := _read_back(x, record.kit, None)) and withdrawn & set(own.sessions)
     }
     if outdated:
         try:
-            with taking(folder, outdated, keyring_of(held.kit), progress):
+            with importing(folder, outdated, keyring_of(record.kit), progress):
                 pass
-            settle(folder)
+            finish_import(folder)
         except (StudyError, OSError):
             # The sessions must get out even when this computer's own disk is full.
             outdated = {}
             warnings.append(
                 "Notes on someone who withdrew are still in the backup. Make room here, and back up again."
             )
-        held = holdings(folder)
-    total = sum(map(size_of, [held.rest, *held.sessions.values()]))
+        record = read_record(folder)
+    total = sum(map(size_of, [record.rest, *record.sessions.values()]))
     advance = StepCounter(progress, "Backing up and checking", total)
-    for session, listing in held.sessions.items():
-        path, header = place / f"{install}-{session}{archive.SUFFIX}", held.header(listing, None)
-        stored = _stored(path, held.kit, advance)
+    for session, listing in record.sessions.items():
+        path, header = place / f"{install}-{session}{archive.SUFFIX}", record.header(listing, None)
+        stored = _read_back(path, record.kit, advance)
         if stored is None or stored.files != header.files:
             require_room(place, size_of(listing), "The backup")
             if stored and not _only_grew(stored, listing):
                 rename(path, path.with_stem(f"{path.stem}-{stored.id[:8]}"))
-            seal(path, header, listing, held.kit, lambda amount: advance(amount // 2), backup=True)
-    header = held.header(held.rest, held.next_sequence())
-    seal(place / f"{install}-log{archive.SUFFIX}", header, held.rest, held.kit, lambda _: None, backup=True)
+            seal(path, header, listing, record.kit, lambda amount: advance(amount // 2), backup=True)
+    header = record.header(record.rest, record.next_sequence())
+    seal(
+        place / f"{install}-log{archive.SUFFIX}", header, record.rest, record.kit, lambda _: None, backup=True
+    )
     for path in outdated:
         delete(path)
     if drive.stat().st_dev == folder.stat().st_dev:
         warnings.append(
             "This backup is on the same drive as the station, and would be lost with it. Use a second drive."
         )
-    return Backup(place, install, len(held.sessions), (*warnings, *held.warnings))
+    return Backup(place, install, len(record.sessions), (*warnings, *record.warnings))
 
 
 def restore(folder: Path, drive: Path, progress: Progress = no_progress) -> Backup:
     """Adds to what the station has. A damaged file is named, and does not hold up the others."""
-    held = holdings(folder)
-    kit = held.kit
-    place, keyring = _place(drive, kit), keyring_of(kit)
+    record = read_record(folder)
+    kit = record.kit
+    place, keyring = _backup_folder(drive, kit), keyring_of(kit)
     paths = sorted(place.glob(f"[!.]*{archive.SUFFIX}"))
     if not paths:
         raise StudyError(f"{drive} has no backup of this station. It would be in the folder “{place.name}”.")
@@ -101,13 +110,12 @@ def restore(folder: Path, drive: Path, progress: Progress = no_progress) -> Back
     headers, warnings = {}, []
     for path in paths:
         try:
-            archive.read_archive(path, keyring, advance)
-            headers[path] = summary(archive.read_header(path, keyring))
+            headers[path] = archive.read_archive(path, keyring, advance).without_files()
         except (StudyError, OSError):
             warnings.append(f"{path.name} is damaged or sealed to an earlier key, and was left out.")
-    with taking(folder, headers, keyring, progress) as (_, arrivals):
+    with importing(folder, headers, keyring, progress) as (_, arrivals):
         restored = sum(len(each.seen) for each in arrivals.values())
-    warnings += withdrawal.notes_on(settle(folder))
+    warnings += withdrawal.notes_on(finish_import(folder))
     present = {each.session for each in all_sessions(folder)} | study_log.withdrawn_sessions(folder)
     if lost := {session for header in headers.values() for session in header.sessions} - present:
         warnings.append(
@@ -115,20 +123,19 @@ def restore(folder: Path, drive: Path, progress: Progress = no_progress) -> Back
         )
     if (newest := max((header.kit for header in headers.values()), default=0)) > kit.kit:
         warnings.append(f"The other computer had kit {newest}. Install it here too before the next session.")
-    return Backup(place, held.station.install, restored, tuple(warnings))
+    return Backup(place, record.station.install, restored, tuple(warnings))
 
 
-def _place(drive: Path, kit: Kit) -> Path:
+def _backup_folder(drive: Path, kit: Kit) -> Path:
     """The user may have chosen the backup's own folder."""
     name = f"Talkbooth backup {kit.prefix} {kit.study[:8]}"
     return drive if drive.name == name else drive / name
 
 
-def _stored(path: Path, kit: Kit, advance: Callable[[int], None] | None) -> ReturnHeader | None:
+def _read_back(path: Path, kit: Kit, advance: Callable[[int], None] | None) -> ReturnHeader | None:
     """None unless the whole file reads back."""
     with contextlib.suppress(StudyError, OSError):
-        archive.read_archive(path, keyring_of(kit), advance)
-        return archive.read_header(path, keyring_of(kit))
+        return archive.read_archive(path, keyring_of(kit), advance)
     return None
 
 

@@ -13,7 +13,7 @@ from talkbooth.inference.store.manifest import StoredFile
 from talkbooth.installer.kit.manifest import Kit, read_kit
 from talkbooth.installer.returns import archive
 from talkbooth.installer.returns.archive import Keyring, ReturnHeader
-from talkbooth.installer.streams import checksum, require_room
+from talkbooth.installer.streams import checksum, part_of, parts_of, require_room
 from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.resources.renaming import delete, rename
 from talkbooth.study.base.errors import StudyError
@@ -33,7 +33,7 @@ Listing = dict[str, tuple[Path, int]]
 
 
 @dataclass(frozen=True)
-class Holdings:
+class StationRecord:
     """What a station has recorded. `rest` is its log and its runs."""
 
     folder: Path
@@ -84,25 +84,29 @@ def collect(
     folder: Path, target: Path, progress: Progress = no_progress, *, within: bool = False
 ) -> Collected:
     """`target` is a file, or a folder to make one in, as it is with `within`. Nothing is overwritten."""
-    held = holdings(open_anyway(folder))
+    record = read_record(open_even_if_full(folder))
     if within or target.is_dir():
-        name = f"{held.kit.prefix}-{held.station.install}-{held.station.returns + 1:03}{archive.SUFFIX}"
+        name = f"{record.kit.prefix}-{record.station.install}-{record.station.returns + 1:03}{archive.SUFFIX}"
         target = durable.unused(target / name)
-    if taken := next(filter(os.path.lexists, archive.parts_of(target)), None):
+    if taken := next(filter(os.path.lexists, parts_of(target)), None):
         raise StudyError(f"{taken} exists already, and nothing is overwritten. Name a new file, or a folder.")
-    listing = held.rest | {name: each for own in held.sessions.values() for name, each in own.items()}
+    listing = record.rest | {name: each for own in record.sessions.values() for name, each in own.items()}
     size = size_of(listing)
     require_room(target, size, "The return")
-    header = held.header(listing, held.next_sequence())
+    header = record.header(listing, record.next_sequence())
     seal(
-        target, header, listing, held.kit, StepCounter(progress, "Writing and checking the return", 2 * size)
+        target,
+        header,
+        listing,
+        record.kit,
+        StepCounter(progress, "Writing and checking the return", 2 * size),
     )
-    parts = archive.parts_of(target)
+    parts = parts_of(target)
     size = sum(part.stat().st_size for part in parts)
-    return Collected(target, held.kit.station, len(held.sessions), size, len(parts), held.warnings)
+    return Collected(target, record.kit.station, len(record.sessions), size, len(parts), record.warnings)
 
 
-def open_anyway(path: Path) -> Path:
+def open_even_if_full(path: Path) -> Path:
     """Finishing a restore or a withdrawal can take room. What goes out leaves the withdrawn behind even so."""
     folder = study_folder(path)
     with contextlib.suppress(StudyError, OSError):
@@ -110,7 +114,7 @@ def open_anyway(path: Path) -> Path:
     return folder
 
 
-def holdings(folder: Path) -> Holdings:
+def read_record(folder: Path) -> StationRecord:
     station, kit = require_station(folder), read_kit(folder, "Install the kit again. No session is lost.")
     withdrawn, warnings = study_log.withdrawn_sessions(folder), list[str]()
     sessions: dict[str, Listing] = {}
@@ -135,7 +139,7 @@ def holdings(folder: Path) -> Holdings:
         given = kit.study_files.get(journal.relative_to(folder).as_posix())
         if given is None or given.size != journal.stat().st_size:
             rest |= _versions(journal, f"{layout.RUNS}/{layout.session_of(journal)}", warnings)
-    return Holdings(
+    return StationRecord(
         folder, station, kit, dict(sorted(sessions.items())), rest, tuple(erased), tuple(warnings)
     )
 
@@ -176,18 +180,18 @@ def seal(
             raise StudyError(
                 f"{target} did not read back as it was written. Try again, or another drive."
             ) from error
-        _replace(archive.parts_of(draft), target)
+        _replace(parts_of(draft), target)
     finally:
-        for part in archive.parts_of(draft):
+        for part in parts_of(draft):
             with contextlib.suppress(OSError):
                 delete(part)
 
 
 def _replace(parts: list[Path], target: Path) -> None:
-    for stale in archive.parts_of(target)[len(parts) :]:
+    for stale in parts_of(target)[len(parts) :]:
         delete(stale)
     for number, part in reversed(list(enumerate(parts, start=1))):
-        rename(part, archive.part_of(target, number))
+        rename(part, part_of(target, number))
     durable.sync_folder(target.absolute().parent)
 
 

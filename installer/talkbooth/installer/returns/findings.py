@@ -52,7 +52,7 @@ class StationFindings:
             ("From another amendment than the one in force", self.other_amendment),
         ):
             if names:
-                more = f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+                more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
                 yield f"{words}: {', '.join(names[:MOST_NAMED])}{more}."
         if self.withdrawn:
             yield f"Withdrawn, and not kept: {self.withdrawn}."
@@ -75,46 +75,46 @@ def findings(
 
     found = []
     for station in dict.fromkeys([*states, *arrivals]):
-        came, own = (
-            arrivals.get(station, IncomingReturns()),
-            [each for each in merged if each.station == station],
-        )
-        people = [known[session] for session in sorted(came.seen) if session in known]
+        incoming = arrivals.get(station, IncomingReturns())
+        own = [each for each in merged if each.station == station]
+        people = [known[session] for session in sorted(incoming.seen) if session in known]
         real = [each for each in people if each.started.amendment is not None]
         found.append(
             StationFindings(
                 station=station,
                 returns=len({each.id for each in headers if each.station == station}),
-                new=names(came.new),
-                extended=names(came.changed),
-                known=names(came.seen - came.new - came.changed),
+                new=names(incoming.new),
+                extended=names(incoming.changed),
+                known=names(incoming.seen - incoming.new - incoming.changed),
                 incomplete=names({each.session for each in people if not each.outcome}),
                 missing=names(_missing(folder, own) - withdrawn),
-                conflicts=names({x for x in came.seen if versions.set_aside(folder / layout.SESSIONS / x)}),
+                conflicts=names(
+                    {x for x in incoming.seen if versions.conflict_folders(folder / layout.SESSIONS / x)}
+                ),
                 other_amendment=names(
                     {x.session for x in real if x.started.amendment != max(amendments, default=0)}
                 ),
-                withdrawn=len(came.withdrawn),
+                withdrawn=len(incoming.withdrawn),
                 warnings=(
-                    *_about_station(states.get(station), own, came),
-                    *_about_erasure(folder, came.erased, erasure),
-                    *_about_namesakes([x for x in people if x.session in came.new], tombstones),
+                    *_about_station(states.get(station), own, incoming),
+                    *_about_erasure(folder, incoming.erased, erasure),
+                    *_about_reused_ids([x for x in people if x.session in incoming.new], tombstones),
                     *_about_protocol(real, amendments),
-                    *(text for session in sorted(came.seen) for text in _damage(folder, session)),
+                    *(text for session in sorted(incoming.seen) for text in _damage(folder, session)),
                 ),
             )
         )
     return found
 
 
-def _age(entry: events.Merged) -> tuple[int, int]:
+def _recency(entry: events.Merged) -> tuple[int, int]:
     """A station whose disk is full cannot count its returns, but it never forgets a session."""
     return entry.sequence, len({*entry.sessions, *entry.withdrawn})
 
 
 def _missing(folder: Path, returns: Sequence[events.Merged]) -> set[str]:
     """Those that an install once had and its latest return lacks, or that it lists and never sent."""
-    latest = {each.install: each for each in sorted(returns, key=_age)}
+    latest = {each.install: each for each in sorted(returns, key=_recency)}
     return {
         session
         for each in returns
@@ -125,7 +125,7 @@ def _missing(folder: Path, returns: Sequence[events.Merged]) -> set[str]:
 
 
 def _about_station(
-    state: known_stations.StationState | None, returns: Sequence[events.Merged], came: IncomingReturns
+    state: known_stations.StationState | None, returns: Sequence[events.Merged], incoming: IncomingReturns
 ) -> Iterator[str]:
     if state is None:
         yield "This study's log has no kit for this station. Was it packed from a copy of the study?"
@@ -133,7 +133,7 @@ def _about_station(
         yield f"It has not been sent {' or '.join(state.awaits)}. Pack an update for it."
     elif state.is_behind:
         yield f"Its latest return was written before it installed kit {state.kits}. Make sure that it does."
-    if not returns and not came.seen:
+    if not returns and not incoming.seen:
         yield "Missing: no return has come from this station yet."
     if (installs := len({each.install for each in returns})) > 1:
         yield (
@@ -148,7 +148,7 @@ def _about_erasure(folder: Path, sessions: set[str], erasure: Erasure) -> Iterat
     yield from (f"Beyond reach: {text}" for text in outside_copies(folder, sessions))
 
 
-def _about_namesakes(
+def _about_reused_ids(
     sessions: Sequence[SessionProgress], tombstones: Sequence[events.Withdrawn]
 ) -> Iterator[str]:
     """A withdrawal by id may have been meant for someone whose session had not arrived yet."""

@@ -1,4 +1,4 @@
-"""Taking returns into a study, all or nothing. A merge at home and a restore at a station are both this."""
+"""Importing returns into a study, all or nothing. A merge at home and a restore at a station are both this."""
 
 import contextlib
 import json
@@ -10,7 +10,7 @@ from pathlib import Path
 from talkbooth.installer.returns import archive, versions
 from talkbooth.installer.returns.archive import Keyring, ReturnHeader
 from talkbooth.installer.returns.collecting import STATION_ENTRIES
-from talkbooth.installer.streams import require_room
+from talkbooth.installer.streams import parts_of, require_room
 from talkbooth.resources.progress import Progress, StepCounter
 from talkbooth.resources.renaming import delete, rename
 from talkbooth.study.base.errors import StudyError
@@ -36,20 +36,15 @@ class IncomingReturns:
     """Those of the withdrawn that the study had until now."""
 
 
-def summary(header: ReturnHeader) -> ReturnHeader:
-    """Without its long list of files, so that many can be held at once."""
-    return header.model_copy(update={"files": {}})
-
-
 @contextlib.contextmanager
-def taking(
+def importing(
     folder: Path, headers: Mapping[Path, ReturnHeader], keyring: Keyring, progress: Progress
 ) -> Iterator[tuple[MergeTransaction, dict[str, IncomingReturns]]]:
-    """Gathers the returns. They enter the study when the block ends, with whatever it adds. Then `settle`."""
-    total = sum(part.stat().st_size for path in headers for part in archive.parts_of(path))
+    """Gathers the returns. They enter the study when the block ends, with whatever it adds. Then `finish_import`."""
+    total = sum(part.stat().st_size for path in headers for part in parts_of(path))
     advance = StepCounter(progress, "Reading and checking", total)
     with taking_in(folder) as transaction:
-        taker = _Taker(transaction, headers)
+        importer = _Importer(transaction, headers)
         for path in sorted(
             headers, key=lambda x: (headers[x].number, headers[x].install, headers[x].sequence or 0)
         ):
@@ -57,42 +52,41 @@ def taking(
             wanted = sum(file.size for name, file in files.items() if not transaction.current(name).exists())
             require_room(folder, wanted, str(path))
             try:
-                archive.read_archive(path, keyring, advance, transaction.folder / "scratch", taker.take)
-            except _RefusedError as error:
-                raise StudyError(f"{path} is refused: {error}\n{UNCHANGED}") from None
+                archive.read_archive(path, keyring, advance, transaction.folder / "scratch", importer.add)
             except StudyError as error:
-                raise StudyError(f"{error}\n{UNCHANGED}") from None
-        taker.drop_what_is_withdrawn()
-        yield transaction, taker.arrivals
+                refusal = f"{path} is refused: " if isinstance(error, _RefusedError) else ""
+                raise StudyError(f"{refusal}{error}\n{UNCHANGED}") from None
+        importer.drop_entries_about_withdrawn()
+        yield transaction, importer.arrivals
 
 
-def settle(folder: Path) -> Erasure:
-    """After `taking`: carries out the withdrawals that came, and brings the database level."""
+def finish_import(folder: Path) -> Erasure:
+    """After `importing`: carries out the withdrawals that came, and updates the database."""
     done = carry_out(folder)
     if not database.update(folder, frugal=True):
         database.update(folder)
     return done
 
 
-class _RefusedError(Exception):
-    pass
+class _RefusedError(StudyError):
+    """An authentic return holds what no station may send."""
 
 
-class _Taker:
+class _Importer:
     def __init__(self, transaction: MergeTransaction, headers: Mapping[Path, ReturnHeader]) -> None:
         self._transaction = transaction
         self._tombstones = study_log.entries(transaction.study, events.Withdrawn)
-        self._places = {each.session: each.started.station for each in all_sessions(transaction.study)}
+        self._stations = {each.session: each.started.station for each in all_sessions(transaction.study)}
         self._withdrawn = study_log.withdrawn_sessions(transaction.study)
         self._withdrawn.update(session for header in headers.values() for session in header.withdrawn)
         self.arrivals: dict[str, IncomingReturns] = defaultdict(IncomingReturns)
         for header in headers.values():
             self.arrivals[header.station].withdrawn.update(header.withdrawn)
-            self.arrivals[header.station].erased.update(self._places.keys() & header.withdrawn)
+            self.arrivals[header.station].erased.update(self._stations.keys() & header.withdrawn)
 
-    def take(self, header: ReturnHeader, name: str, place: Path) -> None:
+    def add(self, header: ReturnHeader, name: str, place: Path) -> None:
         if name.startswith(layout.LOG):
-            self._take_entry(header, name, place)
+            self._add_log_entry(header, name, place)
             return
         part, writer, *_ = name.split("/")
         facts = _facts(place / layout.JOURNAL, name, writer)
@@ -108,7 +102,7 @@ class _Taker:
             self._require_own(header, writer)
             (arrivals.changed if (self._transaction.study / unit).exists() else arrivals.new).add(writer)
 
-    def drop_what_is_withdrawn(self) -> None:
+    def drop_entries_about_withdrawn(self) -> None:
         """Runs about these sessions are erased afterwards, as after any withdrawal."""
         for path in layout.log_journals(self._transaction.folder):
             if study_log.is_about(path.read_bytes(), self._withdrawn):
@@ -126,7 +120,7 @@ class _Taker:
         self._withdrawn.add(session)
         return True
 
-    def _take_entry(self, header: ReturnHeader, name: str, place: Path) -> None:
+    def _add_log_entry(self, header: ReturnHeader, name: str, place: Path) -> None:
         if self._transaction.current(name).exists():
             return
         for fact in _facts(place, name, place.stem):
@@ -138,7 +132,7 @@ class _Taker:
         rename(place, self._transaction.folder / name)
 
     def _require_own(self, header: ReturnHeader, session: str) -> None:
-        if self._places.get(session, header.station) != header.station:
+        if self._stations.get(session, header.station) != header.station:
             raise _RefusedError(f"it would change the session {session}, which is not {header.station}'s.")
 
 

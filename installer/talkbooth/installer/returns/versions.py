@@ -20,7 +20,7 @@ Lines = dict[int, bytes]
 def join(transaction: MergeTransaction, unit: str, incoming: Path) -> bool:
     """Moves from the folder `incoming` whatever the study lacks. Returns whether there was any."""
     current, lines = transaction.current(unit), _lines(incoming)
-    known = {version: _lines(version) for version in [current, *set_aside(current)]}
+    known = {version: _lines(version) for version in [current, *conflict_folders(current)]}
     agreeing = [
         version for version, own in known.items() if all(own.get(n, x) == x for n, x in lines.items())
     ]
@@ -32,7 +32,7 @@ def join(transaction: MergeTransaction, unit: str, incoming: Path) -> bool:
             return False
         place, before = match.relative_to(current), known[match]
     else:
-        place, before = Path(_aside_name(lines)), {}
+        place, before = Path(_conflict_name(lines)), {}
     own = transaction.editable(unit)
     (own / place).mkdir(exist_ok=True)
     for sound in sounds:
@@ -42,12 +42,12 @@ def join(transaction: MergeTransaction, unit: str, incoming: Path) -> bool:
     elif not lines.keys() <= before.keys():
         united = before | lines
         (own / place / layout.JOURNAL).write_bytes(b"".join(united[n] + b"\n" for n in sorted(united)))
-    if set_aside(own):
-        _elect(own)
+    if conflict_folders(own):
+        _promote_furthest(own)
     return True
 
 
-def set_aside(folder: Path) -> list[Path]:
+def conflict_folders(folder: Path) -> list[Path]:
     return sorted(path.parent for path in folder.glob(f"{layout.CONFLICT}*/{layout.JOURNAL}"))
 
 
@@ -57,23 +57,23 @@ def _lines(folder: Path) -> Lines:
     return {json.loads(line)["seq"]: line.rstrip(b"\r") for line in found}
 
 
-def _aside_name(lines: Lines) -> str:
+def _conflict_name(lines: Lines) -> str:
     return layout.CONFLICT + hashlib.sha256(lines[max(lines)]).hexdigest()[:8]
 
 
-def _reach(lines: Lines) -> tuple[int, bool, int, str]:
+def _extent(lines: Lines) -> tuple[int, bool, int, str]:
     """It only grows as a version goes on, which is what makes the order of merging irrelevant."""
     types = [json.loads(line)["type"] for line in lines.values()]
     given = sum(each in ("voted", "rated") for each in types)
-    return given, "session_finished" in types, len(types), _aside_name(lines)
+    return given, "session_finished" in types, len(types), _conflict_name(lines)
 
 
-def _elect(folder: Path) -> None:
-    _move(folder, folder / _aside_name(_lines(folder)))
+def _promote_furthest(folder: Path) -> None:
+    _move(folder, folder / _conflict_name(_lines(folder)))
     versions = {}
-    for version in set_aside(folder):
+    for version in conflict_folders(folder):
         lines = _lines(version)
-        versions[rename(version, folder / _aside_name(lines))] = _reach(lines)
+        versions[rename(version, folder / _conflict_name(lines))] = _extent(lines)
     winner = max(versions, key=versions.__getitem__)
     _move(winner, folder)
     winner.rmdir()

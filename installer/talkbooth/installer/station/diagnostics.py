@@ -10,6 +10,7 @@ from pathlib import Path
 
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import home_folder, size_in_words
+from talkbooth.installer.known_stations import last_amendment
 from talkbooth.study.base.errors import SoundDeviceError
 from talkbooth.study.checks.bug_report import computer
 from talkbooth.study.lifecycle.station import require_station
@@ -20,7 +21,7 @@ MOST_FAULT_BYTES = 20_000
 Section = Callable[[], Iterable[str]]
 
 
-def remember(error: BaseException) -> None:
+def record_fault(error: BaseException) -> None:
     """Keeps where it happened. Its message is kept only if it cannot hold an id or anyone's words."""
     said = f": {error}" if isinstance(error, ModelError | SoundDeviceError) else ""
     said = f": {error.strerror}" if isinstance(error, OSError) else said
@@ -65,7 +66,7 @@ def _computer() -> Iterator[str]:
 def _station(folder: Path) -> Iterator[str]:
     station = require_station(folder)
     yield f"name: {station.name}, install {station.install} of study {station.study}"
-    yield f"amendment: {max((each.number for each in study_log.entries(folder, events.Amended)), default=None)}"
+    yield f"amendment: {last_amendment(folder)}"
     yield f"disk: {size_in_words(shutil.disk_usage(folder).free)} free"
     journals = layout.session_journals(folder)
     damage = sum(len(split_lines(path.read_bytes(), path).damage) for path in journals)

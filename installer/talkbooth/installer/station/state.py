@@ -1,10 +1,11 @@
-"""How a station stands. A broken study file still leaves the rest."""
+"""What a station's window shows of it. A broken study file still leaves the rest."""
 
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from talkbooth.installer.returns.collecting import open_anyway
+from talkbooth.installer.known_stations import last_amendment
+from talkbooth.installer.returns.collecting import open_even_if_full
 from talkbooth.installer.station.wording import CHANGED
 from talkbooth.resources.errors import Cause
 from talkbooth.study.analysis.attendance import SessionRow, sessions_in
@@ -24,11 +25,11 @@ class SiteState:
     amendment: int
     sessions: list[SessionRow]
     withdrawn: int
-    mark: str
+    journals_digest: str
     """Changes whenever there is something new to back up."""
 
 
-def study_in(folder: Path) -> Study:
+def open_station_study(folder: Path) -> Study:
     """The study's own errors could name a system, and the remedy for them all is the same."""
     try:
         return open_study(folder)
@@ -40,17 +41,17 @@ def study_in(folder: Path) -> Study:
 
 def read_state(folder: Path) -> SiteState:
     station, settings = require_station(folder), settings_in(folder)
-    sessions, tombstones = sessions_in(open_anyway(folder)), study_log.entries(folder, events.Withdrawn)
+    sessions, tombstones = sessions_in(open_even_if_full(folder)), study_log.entries(folder, events.Withdrawn)
     return SiteState(
         station=station,
         title=without_names(settings.title, settings) if settings else "Talkbooth",
-        amendment=max((each.number for each in study_log.entries(folder, events.Amended)), default=0),
+        amendment=last_amendment(folder),
         sessions=sessions,
         withdrawn=len({x for each in tombstones if each.station == station.name for x in each.sessions}),
-        mark=mark_of(folder),
+        journals_digest=journals_digest(folder),
     )
 
 
-def mark_of(folder: Path) -> str:
+def journals_digest(folder: Path) -> str:
     sizes = [(path.parent.name, path.stat().st_size) for path in layout.session_journals(folder)]
     return hashlib.sha256(repr(sizes).encode()).hexdigest()

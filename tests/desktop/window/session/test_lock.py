@@ -16,7 +16,7 @@ from talkbooth.desktop.window.workbench.window import Workbench
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record import durable
 from tests.desktop.window.driver import PIN, Hands, agree, equipment, words
-from tests.installer.field.lab import rows
+from tests.installer.lab import rows
 from tests.study import fakes
 
 QUICK = {"blinding": {"characters_per_second": 1000}, "mode": "text", "machine": {"full_screen": False}}

@@ -8,7 +8,7 @@ from talkbooth.desktop.window.station.window import StationWindow
 from talkbooth.inference.store import Store
 from talkbooth.study.checks import check
 from tests.desktop.window.driver import Hands, agree, equipment, words
-from tests.installer.field.lab import flip, rows, runtime_of, session, untagged
+from tests.installer.lab import flip, rows, runtime_of, session, untagged
 from tests.study import fakes
 
 QUICK = {

@@ -14,7 +14,7 @@ from talkbooth.study.lifecycle.study_folder import (
 from talkbooth.study.record import events, layout
 from talkbooth.study.record.journal import Journal
 from tests.desktop.window.driver import words
-from tests.installer.field.lab import contents, rows, session
+from tests.installer.lab import contents, rows, session
 from tests.study import fakes
 
 TABS = ("Study", "Systems", "Trials", "Consent", "Items", "Criteria", "File")

@@ -9,7 +9,7 @@ from talkbooth.study.design.codebook import read_codebook
 from talkbooth.study.lifecycle import withdrawal
 from talkbooth.study.reporting.report import report_study
 from tests.desktop.window.driver import words
-from tests.installer.field.lab import rows
+from tests.installer.lab import rows
 from tests.study import fakes
 from tests.study.reporting.panel import Panel, panel_study
 

@@ -17,7 +17,7 @@ from talkbooth.study.lifecycle.study_folder import create_study, open_study
 from talkbooth.study.session.rehearsal.clips import synthesise_clips
 from tests.conftest import ROOT
 from tests.desktop.window.driver import SLOW_MS, Hands, equipment, words
-from tests.installer.field.lab import rows, untagged
+from tests.installer.lab import rows, untagged
 
 pytestmark = pytest.mark.models
 

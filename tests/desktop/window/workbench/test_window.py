@@ -11,7 +11,7 @@ from talkbooth.inference.store import Store
 from talkbooth.study.lifecycle.study_folder import create_study
 from tests.desktop.window.driver import words
 from tests.inference.store import loopback, samples
-from tests.installer.field.lab import rows, session
+from tests.installer.lab import rows, session
 from tests.study import fakes
 from tests.study.reporting.panel import AWKWARD, Panel, panel_study
 

@@ -21,7 +21,7 @@ from talkbooth.installer.kit import unpacking
 from talkbooth.installer.kit.manifest import read_kit
 from talkbooth.installer.returns import backups, collecting
 from talkbooth.installer.station import diagnostics, installs, wording
-from talkbooth.installer.station.state import SiteState, mark_of, read_state, study_in
+from talkbooth.installer.station.state import SiteState, journals_digest, open_station_study, read_state
 from talkbooth.resources.progress import Progress
 from talkbooth.study.checks import check
 from talkbooth.study.design.redaction import without_names
@@ -56,7 +56,7 @@ class StationWindow(BaseWindow):
             self._refresh()
 
     def complain(self, error: Exception) -> None:
-        diagnostics.remember(error)
+        diagnostics.record_fault(error)
         self._pages.setCurrentWidget(self.home)
         self.home.banner.tell(for_station(error, self._settings), "bad")
 
@@ -109,7 +109,7 @@ class StationWindow(BaseWindow):
         self.home.title.setText(state.title)
         self.home.about.setText(texts("station_about", station=state.station.name, amendment=state.amendment))
         self.home.show_sessions(state.sessions, state.withdrawn)
-        level = recall(f"backup/{state.station.install}") == state.mark or not (
+        level = recall(f"backup/{state.station.install}") == state.journals_digest or not (
             state.sessions or state.withdrawn
         )
         self.home.backup.setText(texts("station_backed_up" if level else "station_not_backed_up"))
@@ -128,7 +128,7 @@ class StationWindow(BaseWindow):
         self.home.banner.hide()
         if not self.host.resume():
             self._work(
-                lambda folder, _: self.equipment.launch(study_in(folder)),
+                lambda folder, _: self.equipment.launch(open_station_study(folder)),
                 lambda launch: self.host.open(dataclasses.replace(launch, at_station=True)),
             )
 
@@ -140,7 +140,7 @@ class StationWindow(BaseWindow):
 
     def _check(self) -> None:
         def steps(folder: Path) -> Iterator[check.Diagnosis | check.Instruction]:
-            study = study_in(folder)
+            study = open_station_study(folder)
             devices = self.equipment.devices(study.settings.machine)
             for each in check.check(study, store_for(study), (devices.microphone, devices.speaker)):
                 if shown := wording.for_site(each) if isinstance(each, check.Diagnosis) else each:
@@ -202,7 +202,7 @@ class StationWindow(BaseWindow):
 
         if drive:
             self._work(
-                lambda folder, progress: (mark_of(folder), backups.back_up(folder, drive, progress)),
+                lambda folder, progress: (journals_digest(folder), backups.back_up(folder, drive, progress)),
                 done,
             )
 

@@ -91,7 +91,7 @@ class Workbench(BaseWindow):
         words = with_remedies(error.problems) if isinstance(error, UserError) else in_words(error)
         if words is None:
             logging.getLogger(__name__).error("Talkbooth failed.", exc_info=error)
-            diagnostics.remember(error)
+            diagnostics.record_fault(error)
             words = f"Talkbooth failed ({type(error).__name__}: {error}). What was recorded is safe."
         elsewhere = isinstance(error, ModelError) and self.page and not isinstance(self.page, ModelsPage)
         self.tell(words, "bad", ("Go to Models", lambda: self.go(ModelsPage.TITLE)) if elsewhere else None)

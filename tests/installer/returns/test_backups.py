@@ -3,14 +3,10 @@ import pytest
 from pyrage import x25519
 
 from talkbooth.installer.returns import backups
-from talkbooth.installer.station import diagnostics, installs
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.design.redaction import without_names
 from talkbooth.study.lifecycle import participants, withdrawal
-from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.record import layout
-from tests.installer.field.lab import contents, flip, rows, session, sit, untagged
-from tests.study import fakes
+from tests.installer.lab import contents, flip, rows, session, untagged
 
 
 @pytest.fixture
@@ -81,50 +77,6 @@ def test_one_damaged_file_costs_one_session_and_is_named(lab, drive):
     assert done.sessions == 1 and damaged.name in done.warnings[0] and "does not hold: 1" in done.warnings[1]
     with pytest.raises(StudyError, match="no backup of this station"):
         backups.restore(lab.station("South"), drive)
-
-
-def test_diagnostics_hold_nothing_about_a_participant(lab):
-    station = lab.station()
-    with sit(station, "Private-id") as driver:
-        driver.answers = {"reason": "Private reason"}
-        driver.moderate("note", "Private note")
-        driver.moderate("pause")
-        driver.moderate("resume")
-        driver.finish()
-    for error in (StudyError("Private-id has taken part already."), KeyError("Private words")):
-        try:
-            raise error
-        except Exception as caught:
-            diagnostics.remember(caught)
-    text = diagnostics.diagnostics(station, lambda: ["A headset"])
-    for words in (
-        "A headset",
-        "journals: 1",
-        "'moderator': 1",
-        "KeyError",
-        "test_backups.py",
-        "llama-cpp-python",
-    ):
-        assert words in text
-    for words in (
-        "Private",
-        fakes.TRANSCRIPT,
-        driver.progress.session,
-        driver.progress.started.withdrawal_code,
-    ):
-        assert words not in text
-
-
-def test_a_title_that_names_the_systems_is_blanked(lab):
-    assert without_names("ZQX-ALDER against zqx-birch", open_study(lab.home).settings) == "… against …"
-
-
-@pytest.mark.skipif(installs.sys.platform != "linux", reason="reads a freedesktop.org entry")
-def test_the_menu_entry_keeps_an_awkward_path_as_one_argument(lab):
-    station = lab.install(lab.pack(), lab.root / 'a "50%" $HOME')
-    entry = installs.add_to_menu((station, lab.unpacked.kit)).read_text()
-    assert "Name=Talkbooth (North)\n" in entry
-    assert f'"station" "{lab.root}/a \\\\"50%%\\\\" \\\\$HOME"\n' in entry
 
 
 def test_a_withdrawal_reaches_what_the_replaced_laptop_had_backed_up(lab, drive):

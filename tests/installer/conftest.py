@@ -1,6 +1,6 @@
 import pytest
 
-from tests.installer.field.lab import Lab
+from tests.installer.lab import Lab
 from tests.study import fakes
 
 

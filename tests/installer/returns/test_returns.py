@@ -23,7 +23,7 @@ from talkbooth.study.lifecycle import participants, protocol, withdrawal
 from talkbooth.study.lifecycle.study_folder import open_folder
 from talkbooth.study.record import events, journal, layout, merge_transaction, study_log
 from talkbooth.study.reporting.export import export_study
-from tests.installer.field.lab import (
+from tests.installer.lab import (
     contents,
     flip,
     put,
@@ -401,7 +401,7 @@ def test_a_return_too_large_for_the_drive_comes_in_parts(lab, monkeypatch):
     station = lab.station()
     session(station)
     monkeypatch.setattr(streams, "LARGEST_PART", 200_000)
-    parts = archive.parts_of(lab.collect(station))
+    parts = streams.parts_of(lab.collect(station))
     assert len(parts) > 2 and merging.return_files(parts) == parts[:1]
     hidden = parts[-1].rename(lab.root / "hidden")
     with pytest.raises(StudyError, match="truncated"):

@@ -13,7 +13,7 @@ from talkbooth.study.base.errors import StudyError
 from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.record.documents import read_document
 from tests.conftest import ROOT
-from tests.installer.field.lab import rows, session
+from tests.installer.lab import rows, session
 
 VOTES = "SELECT participant, winner, simulated FROM votes"
 SECOND = [("NORTH-SIM002", "tie", True)] * 2

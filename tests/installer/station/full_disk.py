@@ -15,7 +15,7 @@ from talkbooth.installer.kit.manifest import read_kit
 from talkbooth.installer.station import installs
 from talkbooth.study.record import study_log
 from tests.desktop.window.driver import equipment
-from tests.installer.field.lab import runtime_of, session
+from tests.installer.lab import runtime_of, session
 from tests.study.record.samples import talkbooth
 
 

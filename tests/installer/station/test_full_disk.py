@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from tests.conftest import ROOT
-from tests.installer.field.lab import untagged
+from tests.installer.lab import untagged
 from tests.study.record.samples import on_small_disk
 
 
@@ -13,7 +13,7 @@ def test_a_station_with_a_full_disk_gets_its_data_out_and_names_the_drive(lab, t
     disk.mkdir(), drive.mkdir()
     command = [*on_small_disk(disk, "size=16m,nr_inodes=400"), sys.executable]
     done = subprocess.run(
-        [*command, "-m", "tests.installer.field.full_disk", disk, lab.pack(), drive],
+        [*command, "-m", "tests.installer.station.full_disk", disk, lab.pack(), drive],
         cwd=ROOT,
         env=os.environ | {"QT_QPA_PLATFORM": "offscreen"},
         capture_output=True,

@@ -18,11 +18,18 @@ def bootstrap(tmp_path, monkeypatch):
 def test_its_steps_are_shown_and_its_failure_is_named(bootstrap):
     bootstrap(
         "import sys\nprint('  Compiling [1:20] 3 of 9 files', *sys.argv[1:], flush=True)\n"
-        "sys.exit('Set-up stopped. There is no nvcc.\\nThen run again: x')"
+        "import os, time\nwhile not os.path.exists(sys.argv[0] + '.seen'): time.sleep(0.05)\n"
+        "sys.exit('\\nSet-up stopped. There is no nvcc.\\nThen run again: x')"
     )
     steps = []
-    with pytest.raises(StudyError, match=r"could not be built\. There is no nvcc\.$"):
-        building.build_bundle(lambda step, *_: steps.append(step), cuda=True)
+
+    def note(step, *_):
+        steps.append(step)
+        if step.startswith("Compiling"):
+            building.BOOTSTRAP.with_suffix(".py.seen").touch()
+
+    with pytest.raises(StudyError, match=r"could not be built\. Set-up stopped\. There is no nvcc\.$"):
+        building.build_bundle(note, cuda=True)
     assert "Compiling: 3 of 9 files bundle --cuda" in steps
 
 

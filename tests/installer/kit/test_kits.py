@@ -20,7 +20,7 @@ from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.responses import pregenerate
 from talkbooth.study.responses.cache import ResponseCache
 from talkbooth.study.responses.loading import store_for
-from tests.installer.field.lab import contents, fake_bundle, flip, rows, runtime_of, session, stock, untagged
+from tests.installer.lab import contents, fake_bundle, flip, rows, runtime_of, session, stock, untagged
 from tests.study import fakes
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="runs the Linux launcher")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from talkbooth.study.lifecycle import withdrawal
 from talkbooth.study.record import database, layout
 from talkbooth.study.record.journal import read_events
-from tests.installer.field.lab import Lab, contents, session
+from tests.installer.lab import Lab, contents, session
 from tests.study import fakes
 
 

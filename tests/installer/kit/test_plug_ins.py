@@ -17,7 +17,7 @@ from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.reporting.export import export_study
 from talkbooth.study.reporting.report import report_study
 from tests.inference.packages import install
-from tests.installer.field.lab import contents, session
+from tests.installer.lab import contents, session
 from tests.study import fakes
 
 NEVER_RUN = "raise SystemExit('It was imported.')\n"
