@@ -6,6 +6,7 @@ import numpy as np
 
 from talkbooth.ranking.arrays import Floats, Ints
 from talkbooth.ranking.errors import RankingError
+from talkbooth.ranking.kmeans import k_means
 
 _MOST_TOPICS = 10
 _TEXTS_PER_TOPIC = 3
@@ -14,7 +15,6 @@ _MOST_COMPARED = 2000
 
 def best_clusters(vectors: Floats, count: int | None, seed: int) -> tuple[float, Ints]:
     """The silhouette and each row's cluster, by k-means with this `count`, or else the one that parts them best."""
-    from sklearn.cluster import KMeans
     from sklearn.metrics import silhouette_score
 
     # Texts that differ only in case get one vector.
@@ -25,7 +25,7 @@ def best_clusters(vectors: Floats, count: int | None, seed: int) -> tuple[float,
         )
     sizes = [count] if count else range(2, min(_MOST_TOPICS, len(vectors) // _TEXTS_PER_TOPIC, most) + 1)
     sample = _MOST_COMPARED if len(vectors) > _MOST_COMPARED else None
-    fits = (KMeans(size, n_init=10, random_state=seed).fit_predict(vectors) for size in sizes)
+    fits = (k_means(vectors, size, n_init=10, random_state=seed).labels_ for size in sizes)
     scored = (
         (float(silhouette_score(vectors, fit, metric="cosine", sample_size=sample, random_state=seed)), fit)
         for fit in fits

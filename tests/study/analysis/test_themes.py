@@ -7,13 +7,13 @@ import pytest
 
 from talkbooth.inference.runtime.embedding import embed_texts
 from talkbooth.ranking import RankingError
-from talkbooth.study.analysis.reading.study_reader import Scope
+from talkbooth.study.analysis.reading.rows import record_of
 from talkbooth.study.analysis.themes import coding
 from talkbooth.study.analysis.themes.topics import AskedQuestion, find_topics, questions_in
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.codebook import FILE_NAME, open_codebook
 from talkbooth.study.lifecycle import withdrawal
-from talkbooth.study.record import database, events, study_log
+from talkbooth.study.record import events, study_log
 from tests.study.fakes import TRANSCRIPT, run_session, without_mirror, write_study
 from tests.study.record.samples import talkbooth
 from tests.study.reporting.panel import Panel, panel_study
@@ -48,8 +48,7 @@ def folder(tmp_path):
 
 
 def reasons(folder):
-    with database.reading(folder) as db:
-        return coding.reasons_in(db, simulated=False)
+    return coding.reasons_in(record_of(folder))
 
 
 def suggest(folder):
@@ -95,18 +94,16 @@ def test_too_few_questions_or_too_many_topics_are_refused():
 
 
 def test_only_counted_questions_are_taken_and_consent_decides_which_may_be_shown(folder):
-    with database.reading(folder) as db:
-        assert [(x.text, x.quotable) for x in questions_in(Scope(db, False, False))] == [
-            *[("xxx", True)] * 2,
-            *[("zzz", False)] * 2,
-        ]
+    assert [(x.text, x.quotable) for x in questions_in(record_of(folder))] == [
+        *[("xxx", True)] * 2,
+        *[("zzz", False)] * 2,
+    ]
 
 
 def test_a_dialogue_is_one_question(tmp_path, monkeypatch):
     without_mirror(monkeypatch)
     run_session(write_study(tmp_path, mode="text", blocks=[{"trials": 1, "turns": 2}]))
-    with database.reading(tmp_path) as db:
-        assert [each.text for each in questions_in(Scope(db, False, True))] == [f"{TRANSCRIPT} {TRANSCRIPT}"]
+    assert [each.text for each in questions_in(record_of(tmp_path))] == [f"{TRANSCRIPT} {TRANSCRIPT}"]
 
 
 def test_suggestions_are_model_labelled_until_confirmed_and_never_replace_what_was(folder):

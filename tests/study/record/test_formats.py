@@ -17,6 +17,7 @@ from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.study.analysis.attendance import list_sessions
 from talkbooth.study.analysis.benchmark_scores import results_of
 from talkbooth.study.analysis.judge_agreement import of_study
+from talkbooth.study.analysis.reading.rows import record_of
 from talkbooth.study.analysis.standings import rank_study, standings
 from talkbooth.study.analysis.themes.coding import reasons_in
 from talkbooth.study.base.errors import StudyError
@@ -122,7 +123,7 @@ def test_the_stored_dialogues_keep_their_ratings_verdicts_benchmarks_and_codes(t
             "advice": [1, 1],
             "drinks": [0.5, 0.5],
         }
-        assert [each.labelled_by for each in reasons_in(db, simulated=False)] == ["investigator", "model"]
+    assert [each.labelled_by for each in reasons_in(record_of(folder))] == ["investigator", "model"]
 
 
 def test_the_stored_unfinished_session_resumes_under_its_amendment(folder):

@@ -2,11 +2,10 @@ import typing
 
 from pydantic import BaseModel
 
-from talkbooth.study.analysis.reading.study_reader import Scope
-from talkbooth.study.analysis.standings import analyse_study
+from talkbooth.study.analysis.reading.study_reader import open_reader
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.lifecycle import protocol
-from talkbooth.study.record import database, events, layout
+from talkbooth.study.record import events, layout
 from talkbooth.study.reporting.report.data import ReportData
 from talkbooth.study.reporting.report.sections.settings import WITHHELD, settings_tables
 from tests.study.fakes import write_items
@@ -15,9 +14,8 @@ from tests.study.reporting.panel import Panel, panel_study
 
 
 def tables_of(folder):
-    analysis = analyse_study(folder)
-    with database.reading(folder) as db:
-        return [table.rows for table in settings_tables(ReportData(analysis, Scope(db, False, False), ()))]
+    with open_reader(folder) as study:
+        return [table.rows for table in settings_tables(ReportData.of(study))]
 
 
 def models_in(annotation):

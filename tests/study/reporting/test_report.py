@@ -8,10 +8,10 @@ import pytest
 from matplotlib.figure import Figure as Canvas
 
 from talkbooth.ranking import rank
-from talkbooth.study.analysis.reading.study_reader import Scope
-from talkbooth.study.analysis.standings import analyse_study, rank_study
+from talkbooth.study.analysis.reading.study_reader import open_reader
+from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.lifecycle import participants, protocol
-from talkbooth.study.record import database, events, study_log
+from talkbooth.study.record import events, study_log
 from talkbooth.study.reporting.document import Figure, ResultTable
 from talkbooth.study.reporting.report import charts, drawing, latex, report_study
 from talkbooth.study.reporting.report.data import ReportData
@@ -43,9 +43,8 @@ class Page(HTMLParser):
 
 def written(folder):
     """Each section's blocks as text, without the time that drawing takes."""
-    analysis = analyse_study(folder)
-    with database.reading(folder) as db:
-        sections = sections_of(ReportData(analysis, Scope(db, False, False), ()))
+    with open_reader(folder) as study:
+        sections = sections_of(ReportData.of(study))
     return {section.name: str(section.blocks) for section in sections}
 
 
@@ -201,8 +200,18 @@ def test_a_name_that_no_font_can_draw_stays_in_the_svg_and_has_a_stand_in_in_the
     figure = Figure("x", "X", "", 2, lambda canvas, label: charts.scores(canvas, label, ranking))
     painter = drawing.Painter(["很好", "Plain"], simulated=False)
     assert painter.stand_ins == {"很好": "System 1"}
-    assert "很好" in painter.svg(figure).decode()
-    assert b"LastResort" not in painter.pdf(figure)
+    svg, pdf = painter.paint(figure)
+    assert "很好" in svg.decode()
+    assert b"LastResort" not in pdf
+    tagged = Figure(
+        "y", "Y", "", 2, lambda canvas, label: charts.bars(canvas, label, {"天气": [0.5]}, "Share")
+    )
+    svg, pdf = painter.paint(tagged)
+    assert (painter.stand_ins["天气"], "天气" in svg.decode(), b"LastResort" in pdf) == (
+        "Label 2",
+        True,
+        False,
+    )
 
 
 def test_the_win_matrix_gives_the_rows_share():

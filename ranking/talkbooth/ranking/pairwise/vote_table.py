@@ -29,7 +29,7 @@ class Columns:
     @classmethod
     def of(cls, votes: Iterable[tuple[str, str, str, str, str | None]]) -> "Columns":
         """From each vote's model A, model B, winner, participant and item."""
-        a, b, winner, participant, item = list(zip(*votes, strict=True)) or [()] * 5
+        a, b, winner, participant, item = map(list, list(zip(*votes, strict=True)) or [()] * 5)
         return Columns(model_a=a, model_b=b, winner=winner, participant=participant, item=item)
 
     @property

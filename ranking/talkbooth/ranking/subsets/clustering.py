@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from talkbooth.ranking.arrays import Floats
+from talkbooth.ranking.kmeans import k_means
 from talkbooth.ranking.subsets.training import ItemSelection, Training
 
 
@@ -31,15 +32,13 @@ def _clustered(
     blocks: Sequence[Floats | None], training: Training, sizes: Sequence[int], random: np.random.Generator
 ) -> list[ItemSelection]:
     """Each block counts equally, however many columns it has."""
-    from sklearn.cluster import KMeans
-
     points = np.hstack([x / (np.sqrt(x.var(axis=0).sum()) or 1) for x in blocks if x is not None])
     distinct, which = np.unique(points.round(6), axis=0, return_inverse=True)
     mass, seed = np.bincount(which, training.share), int(random.integers(2**31))
     choices = []
     for size in sizes:
         if size < len(distinct):
-            means = KMeans(size, n_init=1, max_iter=30, random_state=seed).fit(distinct, sample_weight=mass)
+            means = k_means(distinct, size, mass, n_init=1, max_iter=30, random_state=seed)
             cluster = means.labels_[which]
             distance = ((points - means.cluster_centers_[cluster]) ** 2).sum(axis=1)
         else:

@@ -11,7 +11,7 @@ from talkbooth.ranking.ratings.results import RatingScores, RubricScores
 from talkbooth.ranking.ratings.scores import rubric_scores, scale_scores
 from talkbooth.study.analysis.failures import FailureRate, failure_caution, leads_of, rates_of, weighed
 from talkbooth.study.analysis.findings import RatedPart, RatedSplit, Ratings, TrialsLeftOut
-from talkbooth.study.analysis.labels import Place, Values, having, parts
+from talkbooth.study.analysis.labels import AttemptKey, Place, Values, having, parts
 from talkbooth.study.base.wording import listed
 
 
@@ -32,6 +32,10 @@ class Rating(NamedTuple):
     left_out: str | None
     said: str | None
     failed: bool = False
+
+    @property
+    def key(self) -> AttemptKey:
+        return self.place.session, self.place.trial, self.attempt
 
 
 class Lapse(NamedTuple):

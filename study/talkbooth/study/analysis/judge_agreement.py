@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -13,11 +13,9 @@ from talkbooth.ranking.agreement import statistics, verdicts
 from talkbooth.ranking.agreement.results import Agreement, Likeness, Protocols, Rater, RubricScore
 from talkbooth.ranking.pairwise.vote_table import Columns
 from talkbooth.study.analysis.reading.counting import log_unblinding
+from talkbooth.study.analysis.reading.rows import StudyRecord, read_record
+from talkbooth.study.analysis.reading.study_reader import open_reader
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.evaluation.judging.cases import is_only_rehearsed
-from talkbooth.study.lifecycle.study_folder import open_folder
-from talkbooth.study.record import database
-from talkbooth.study.record.ingest import damage
 
 _FEW = 5
 
@@ -47,77 +45,60 @@ class _Answer(NamedTuple):
 
 
 # Length is in characters, of all that the vote was about.
-_SIDES = """
-WITH sides AS (
-    SELECT d.*, if(last_turn_only, length(text), sum(length(text)) OVER so_far)::INTEGER AS length
-    FROM dialogues d JOIN responses USING (session, trial, attempt, side)
-    WINDOW so_far AS (PARTITION BY session, trial, side ORDER BY d.turn)
-)
-"""
-_VOTES = """
-SELECT a.dialogue, b.dialogue, model_a, model_b, winner, v.session, v.item, a.length, b.length FROM votes v
-JOIN sides a ON (a.session, a.trial, a.attempt, a.side) = (v.session, v.trial, v.attempt, 'a')
-JOIN sides b ON (b.session, b.trial, b.attempt, b.side) = (v.session, v.trial, v.attempt, 'b')
-WHERE left_out IS NULL AND v.simulated = $simulated ORDER BY v.session, v.trial, v.attempt
-"""
-_ANSWERS = """
-SELECT dialogue, question, level, r.system, value, session, r.item
-FROM ratings r JOIN dialogues USING (session, trial, attempt)
-WHERE left_out IS NULL AND r.simulated = $simulated ORDER BY session, trial, question
+_DIALOGUES = """
+SELECT session, trial, attempt, side, dialogue,
+    if(last_turn_only, length(text), sum(length(text)) OVER so_far)::INTEGER
+FROM dialogues d JOIN responses USING (session, trial, attempt, side)
+WINDOW so_far AS (PARTITION BY session, trial, side ORDER BY d.turn)
 """
 _VERDICTS = """
 SELECT judge, fingerprint, dialogue_a, dialogue_b, question, level, winner, value FROM verdicts
-WHERE simulated = $simulated ORDER BY min(judged_at) OVER (PARTITION BY judge, fingerprint), 3, 4, 5
+WHERE simulated = ? ORDER BY min(judged_at) OVER (PARTITION BY judge, fingerprint), 3, 4, 5
 """
 
 
 def of_study(folder: Path, *, rehearsal: bool = False, judge: str | None = None) -> Agreement:
     """On the real sessions, which is logged as unblinding, or else the simulated ones. The two never mix."""
-    folder = open_folder(folder)
-    with database.reading(folder) as db:
-        simulated = rehearsal or is_only_rehearsed(db)
-        found, warnings = in_record(db, simulated=simulated, judge=judge), damage(db)
-        query = "SELECT count(*) FROM votes WHERE left_out IS NULL AND NOT simulated"
-        ((votes,),) = db.execute(query).fetchall()
+    with open_reader(folder, simulated=rehearsal or None) as study:
+        record = read_record(study)
+        found = agreement_in(study.db, record, judge)
+    folder, simulated, warnings = record.folder, record.simulated, list(record.damage)
     if found.people is None:
         raise StudyError(
             f"{folder} has no {'simulated' if simulated else 'real'} votes or ratings that count. "
             f"{'Rehearse it' if simulated else 'Run it, or add --rehearsal for the simulated ones'}."
         )
     if not found.judges:
-        warnings.append(
-            f'No model has judged these trials yet: talkbooth judge "{folder}"{" --rehearsal" * simulated}'
-        )
+        flag = " --rehearsal" if simulated else ""
+        warnings.append(f'No model has judged these trials yet: talkbooth judge "{folder}"{flag}')
     if not simulated:
-        warnings += log_unblinding(folder, votes)
+        warnings += log_unblinding(folder, len(record.counted_votes))
     return dataclasses.replace(found, warnings=(*warnings, *found.warnings))
 
 
-def in_record(
-    db: duckdb.DuckDBPyConnection,
-    *,
-    simulated: bool,
-    judge: str | None = None,
-    name_of: Callable[[str], str] = str,
-) -> Agreement:
-    """It holds standings, so the caller logs the unblinding or codes the names.
+def agreement_in(db: duckdb.DuckDBPyConnection, record: StudyRecord, judge: str | None = None) -> Agreement:
+    """It holds standings, so the caller logs the unblinding or codes the record's names.
 
     A verdict counts while its trial does.
     """
-
-    def rows(query: str) -> list[Any]:
-        return db.execute(query, {"simulated": simulated}).fetchall()
-
-    votes, rated = [_Vote(*row) for row in rows(_SIDES + _VOTES)], [_Answer(*row) for row in rows(_ANSWERS)]
+    simulated, sides = record.simulated, {row[:4]: row[4:] for row in db.execute(_DIALOGUES).fetchall()}
+    votes = [
+        _Vote(a[0], b[0], x.model_a, x.model_b, x.winner, x.place.session, x.place.item, a[1], b[1])
+        for x in sorted(record.counted_votes, key=lambda x: x.key)
+        if (a := sides.get((*x.key, "a"))) and (b := sides.get((*x.key, "b")))
+    ]
+    rated = [
+        _Answer(a[0], x.question, x.level, x.system, x.value, x.place.session, x.place.item)
+        for x in sorted(record.counted_ratings, key=lambda x: (x.key[:2], x.question))
+        if (a := sides.get((*x.key, "a")))
+    ]
     if not votes and not rated:
         return Agreement(simulated=simulated)
-    votes = [x._replace(system_a=name_of(x.system_a), system_b=name_of(x.system_b)) for x in votes]
-    rated = [each._replace(system=name_of(each.system)) for each in rated]
     answers = [each for each in rated if each.level != "scale"]
     people = _rater("Simulated people" if simulated else "People", votes, _columns(votes), answers)
     people = dataclasses.replace(people, labelled_by="simulation" if simulated else "human")
     judges, likenesses, protocols = [], [], _protocols(people, votes, answers)
-    for name, given in _by_judge(rows(_VERDICTS), judge).items():
+    for name, given in _by_judge(db.execute(_VERDICTS, [simulated]).fetchall(), judge).items():
         rater, alike, own = _judge(name, given, votes, rated)
         judges.append(rater)
         likenesses += alike
@@ -264,13 +245,7 @@ def _ways(cases: Sequence[_Vote] | Sequence[_Answer]) -> statistics.Ways:
 
 
 def _columns(votes: Sequence[_Vote]) -> Columns:
-    return Columns(
-        model_a=[vote.system_a for vote in votes],
-        model_b=[vote.system_b for vote in votes],
-        winner=[vote.winner for vote in votes],
-        participant=[vote.session or "" for vote in votes],
-        item=[vote.item for vote in votes],
-    )
+    return Columns.of((x.system_a, x.system_b, x.winner, x.session or "", x.item) for x in votes)
 
 
 def _judges_columns(votes: Sequence[_Vote]) -> Columns:

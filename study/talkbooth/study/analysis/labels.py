@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.dialogues import Item, read_items
@@ -23,10 +23,11 @@ NO_TAGS = "A table of items cannot be read, so its items count as having no tag.
 
 # Each row's values. A row with several tags has several.
 Values = Sequence[tuple[str, ...]]
+# A session, a trial and an attempt.
+AttemptKey = tuple[str, int, int]
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """Where a vote or a rating was given. `turn` is one, such as 2, or those of a whole dialogue, such as 1 to 3."""
 
     session: str
@@ -66,7 +67,7 @@ class Labeller:
         labels: dict[str, Any] = {
             key: getattr(item, key, None) for key in ("dimension", "scenario", "capability")
         }
-        return dataclasses.replace(place, turn=turn or self._first_judged(place, item), **labels)
+        return place._replace(turn=turn or self._first_judged(place, item), **labels)
 
     def labels(
         self, places: Sequence[Place], by: Sequence[str] | None, warnings: list[str]
@@ -95,7 +96,7 @@ class Labeller:
     @functools.cached_property
     def _questions(self) -> dict[str, Any]:
         asked = (each for study in self.settings.values() for each in study.get("screening", ()))
-        return {"answer:" * (each["id"].casefold() in _OWN) + each["id"]: each for each in asked}
+        return {f"answer:{x['id']}" if x["id"].casefold() in _OWN else x["id"]: x for x in asked}
 
     def _item_set(self, place: Place) -> str:
         """The folder that the item came from, as the session's own settings name it."""

@@ -63,7 +63,10 @@ def rank_study(folder: Path, *, rehearsal: bool = False) -> WeighedRanking:
 
 def analyse_study(folder: Path, *, rehearsal: bool = False, bootstrap: int = 0, seed: int = 0) -> Analysis:
     """Analyse the real votes and ratings, which is logged once as unblinding, or else the simulated ones."""
-    votes = read_study(folder, rehearsal=rehearsal, by=None)
+    return analysis_of(read_study(folder, rehearsal=rehearsal, by=None), bootstrap=bootstrap, seed=seed)
+
+
+def analysis_of(votes: Votes, *, bootstrap: int = 0, seed: int = 0) -> Analysis:
     by = telling(votes.rated.labels) if votes.rated else ()
     return Analysis(
         **vars(standings_of(votes, by=by, bootstrap=bootstrap, seed=seed)),

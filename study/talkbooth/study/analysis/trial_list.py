@@ -3,25 +3,24 @@
 import contextlib
 import dataclasses
 import functools
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import duckdb
-
-from talkbooth.inference.hardware.placement import default_threads
+from talkbooth.study.analysis.counted_ratings import Rating
 from talkbooth.study.analysis.findings import Standings
 from talkbooth.study.analysis.labels import Place, Values, having, parts, telling
 from talkbooth.study.analysis.reading.counting import log_unblinding, votes_of
-from talkbooth.study.analysis.reading.rows import StudyRecord, read_record
+from talkbooth.study.analysis.reading.rows import StudyRecord, Vote, read_record
+from talkbooth.study.analysis.reading.study_reader import open_reader
 from talkbooth.study.analysis.standings import standings_of
 from talkbooth.study.analysis.votes import Votes
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.design.study_file import settings_in
-from talkbooth.study.lifecycle.study_folder import open_folder
-from talkbooth.study.record import database, events, study_log
+from talkbooth.study.record import events, study_log
 
 # Not letters or numbers, which the sides and the study file's places have.
 CODES = (
@@ -38,9 +37,6 @@ CODES = (
     "Slate",
     "Teal",
 )
-
-_QUESTIONS = "SELECT session, trial, attempt, coalesce(corrected_transcript, transcript) FROM attempts"
-_CODES = "SELECT session, trial, attempt, codes, labelled_by FROM reason_codes"
 
 
 class Trial(NamedTuple):
@@ -96,8 +92,7 @@ class Results:
     @property
     def counts(self) -> tuple[int, int]:
         """The votes and the ratings that count."""
-        votes, ratings = self.record.votes, self.record.ratings
-        return sum(not each.left_out for each in votes), sum(not each.left_out for each in ratings)
+        return len(self.record.counted_votes), len(self.record.counted_ratings)
 
 
 def read_results(folder: Path, simulated: bool | None = None) -> Results:
@@ -106,12 +101,9 @@ def read_results(folder: Path, simulated: bool | None = None) -> Results:
     Real names are coded, unless an unblinding of at least as many votes is in the log. A look at coded
     standings is logged too, since it could still decide when a study stops.
     """
-    folder = open_folder(folder)
-    with database.reading(folder) as db:
-        # No session is running while someone looks at results.
-        db.execute(f"SET threads = {default_threads()}")
-        record = read_record(db, folder, simulated=simulated)
-        trials = _trials(db, record)
+    with open_reader(folder, simulated=simulated, unasked=True, pilots=True) as study:
+        record = read_record(study)
+    folder, trials = record.folder, _trials(record)
     latest = record.periods[-1].setup.settings if record.periods else None
     settings = Settings.model_validate(latest) if latest else settings_in(folder)
     results = Results(
@@ -136,35 +128,28 @@ def unblind(results: Results) -> None:
     log_unblinding(results.folder, *results.counts)
 
 
-def _trials(db: duckdb.DuckDBPyConnection, record: StudyRecord) -> list[Trial]:
+def _trials(record: StudyRecord) -> list[Trial]:
     """In the order of the sessions."""
-    codes = {row[:3]: (tuple(row[3]), row[4]) for row in db.execute(_CODES).fetchall()}
-    questions = {row[:3]: row[3] for row in db.execute(_QUESTIONS).fetchall()} if record.ratings else {}
-    rated = {(x.place.session, x.place.trial): x for x in sorted(record.ratings, key=lambda x: x.attempt)}
-    judged = [
-        *(
-            (x.place, x.attempt, x.model_a, x.model_b, x.winner, x.question, x.reason, x.left_out)
-            for x in record.votes
-        ),
-        *(
-            (x.place, x.attempt, x.system, None, None, questions[*at, x.attempt], None, x.left_out)
-            for at, x in rated.items()
-        ),
-    ]
-    trials = []
-    for place, attempt, a, b, winner, question, reason, left_out in judged:
-        own, coder = codes.get((place.session, place.trial, attempt), ((), None))
-        who = record.sessions[place.session].participant
-        trials.append(Trial(place, attempt, who, a, b, winner, question, reason, left_out, own, coder))
+    rated = {x.key[:2]: x for x in sorted(record.ratings, key=lambda x: x.attempt)}
+
+    def trial(row: Vote | Rating, *given: Any) -> Trial:
+        who, (codes, coder) = (
+            record.sessions[row.place.session].participant,
+            record.codes.get(row.key, ((), None)),
+        )
+        return Trial._make([row.place, row.attempt, who, *given, row.left_out, codes, coder])
+
+    trials = [trial(x, x.model_a, x.model_b, x.winner, x.question, x.reason) for x in record.votes]
+    trials += [trial(x, x.system, None, None, record.questions[x.key][0], None) for x in rated.values()]
     order = {session: number for number, session in enumerate(record.sessions)}
     return sorted(trials, key=lambda each: (order[each.place.session], each.place.trial, each.attempt))
 
 
 def _codes(systems: Iterable[str], seed: int) -> dict[str, str]:
     shuffled = sorted(systems, key=lambda name: derive_seed(seed, "code", name))
+    numbered = (f"{code} {number}" for number in itertools.count(2) for code in CODES)
     return {
-        name: f"System {CODES[place % len(CODES)]}" + f" {place // len(CODES) + 1}" * (place >= len(CODES))
-        for place, name in enumerate(shuffled)
+        name: f"System {code}" for name, code in zip(shuffled, itertools.chain(CODES, numbered), strict=False)
     }
 
 

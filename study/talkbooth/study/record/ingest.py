@@ -97,7 +97,7 @@ def catch_up(
         or not all(name in paths and _holds(paths[name], mark, verify) for name, mark in marks.items())
     ):
         _make_way(db)
-        db.execute(_TABLES + _views())
+        db.execute(_TABLES + view_definitions())
         db.execute("".join(f"COMMENT ON VIEW {name} IS '{STAMP}';" for name in names_of("view")))
         db.execute("INSERT INTO internal.format VALUES (?, ?, 0)", [FORMAT, _layout()])
         marks = {}
@@ -218,13 +218,13 @@ def _holds(path: Path, mark: _Mark, verify: bool) -> bool:
 
 
 @functools.cache
-def _views() -> str:
+def view_definitions() -> str:
     return files("talkbooth.study.record").joinpath("views.sql").read_text(encoding="utf-8")
 
 
 def names_of(kind: str) -> list[str]:
     """Of our tables, views or macros, each with its schema."""
-    return re.findall(rf"REPLACE {kind.upper()} ([\w.]+)", _TABLES + _views())
+    return re.findall(rf"REPLACE {kind.upper()} ([\w.]+)", _TABLES + view_definitions())
 
 
 def quoted(*names: str) -> str:
@@ -232,4 +232,4 @@ def quoted(*names: str) -> str:
 
 
 def _layout() -> str:
-    return hashlib.sha256((_TABLES + _views()).encode()).hexdigest()
+    return hashlib.sha256((_TABLES + view_definitions()).encode()).hexdigest()

@@ -86,7 +86,7 @@ class Destination:
 
     def _path(self) -> Path:
         if self._out is None:
-            stem = f"{'simulated-' * self._simulated}{datetime.now(UTC):%Y%m%d-%H%M%S}"
+            stem = f"{'simulated-' if self._simulated else ''}{datetime.now(UTC):%Y%m%d-%H%M%S}"
             return durable.unused(self._folder / f"{self._kind}s" / stem)
         out = self._out
         if any(

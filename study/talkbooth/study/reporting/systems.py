@@ -1,10 +1,10 @@
 """The systems as the sessions recorded them, with nothing that points to a machine."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from talkbooth.study.analysis.reading.study_reader import Scope
-from talkbooth.study.record.derived import Period, read_periods
+from talkbooth.study.record.derived import Period
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,7 @@ class RecordedCompetitor:
     former_names: str | None
 
 
-def recorded_systems(scope: Scope) -> list[RecordedCompetitor]:
-    periods = read_periods(scope.db)["rehearsal" if scope.simulated else "real"]
+def recorded_systems(periods: Sequence[Period]) -> list[RecordedCompetitor]:
     found = {x.labels[name]: _system(x, name) for x in periods if x.sessions for name in x.competitors}
     return [found[name] for name in sorted(found)]
 

@@ -102,15 +102,11 @@ def _flag(simulated: bool) -> str:
 
 
 def _read(path: Path, rehearsal: bool) -> "tuple[Path, list[Reason], bool]":
+    from talkbooth.study.analysis.reading.rows import record_of
     from talkbooth.study.analysis.themes.coding import reasons_in
-    from talkbooth.study.evaluation.judging.cases import is_only_rehearsed
-    from talkbooth.study.lifecycle.study_folder import open_folder
-    from talkbooth.study.record import database
 
-    folder = open_folder(path)
-    with database.reading(folder) as db:
-        simulated = rehearsal or is_only_rehearsed(db)
-        reasons = reasons_in(db, simulated=simulated)
+    record = record_of(path, simulated=rehearsal or None)
+    folder, reasons, simulated = record.folder, reasons_in(record), record.simulated
     if not reasons:
         raise StudyError(
             f"{folder} has no reason for a {'simulated' if simulated else 'real'} vote that counts."

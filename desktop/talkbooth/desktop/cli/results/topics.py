@@ -23,24 +23,17 @@ def topics(
 ) -> None:
     """Sort the questions into topics, with shares, examples and a ranking for each."""
     from talkbooth.inference.runtime.embedding import embed_texts
-    from talkbooth.study.analysis.reading.counting import log_unblinding, votes_of
-    from talkbooth.study.analysis.reading.rows import read_record
-    from talkbooth.study.analysis.reading.study_reader import Scope
-    from talkbooth.study.analysis.themes.topics import embedder_for, find_topics, questions_in
-    from talkbooth.study.evaluation.judging.cases import is_only_rehearsed
-    from talkbooth.study.lifecycle.study_folder import open_folder
-    from talkbooth.study.record import database
+    from talkbooth.study.analysis.reading.counting import log_unblinding
+    from talkbooth.study.analysis.reading.rows import record_of
+    from talkbooth.study.analysis.themes.topics import embedder_for, topics_of
     from talkbooth.study.reporting.result_tables import themes
 
-    folder = open_folder(folder)
+    record = record_of(folder, simulated=rehearsal or None, unasked=True)
+    folder, simulated = record.folder, record.simulated
     embedder = embedder or embedder_for(folder)
-    with database.reading(folder) as db:
-        simulated = rehearsal or is_only_rehearsed(db)
-        questions = questions_in(Scope(db, simulated, unasked=True))
-        failures = votes_of(read_record(db, folder, simulated=simulated)).rank().failures
     with showing_progress(quiet=True) as progress:
         embed = functools.partial(embed_texts, model=embedder, progress=progress)
-        found = find_topics(questions, embed, count=count, seed=seed, failures=failures)
+        found = topics_of(record, embed, count=count, seed=seed)
     warnings, votes = list(found.warnings), sum(each.ranking.votes for each in found.topics)
     if votes and not simulated:
         warnings += log_unblinding(folder, votes)

@@ -1,4 +1,4 @@
-"""Reading a study's votes and ratings from its record, which is what unblinding means."""
+"""From a study's rows to the votes and ratings that count. Seeing them under real names is logged as unblinding."""
 
 import dataclasses
 from collections import Counter, defaultdict
@@ -19,10 +19,10 @@ from talkbooth.study.analysis.counted_ratings import (
 from talkbooth.study.analysis.findings import Attention, Trouble
 from talkbooth.study.analysis.labels import NO_TAGS, Labeller
 from talkbooth.study.analysis.reading.rows import StudyRecord, Vote, read_record
+from talkbooth.study.analysis.reading.study_reader import open_reader
 from talkbooth.study.analysis.votes import FLAGS, LEFT_OUT, Losses, Variant, Votes, account_for
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text
-from talkbooth.study.lifecycle.study_folder import open_folder
 from talkbooth.study.record import database, study_log
 from talkbooth.study.record.events import Unblinded
 
@@ -34,20 +34,23 @@ def read_study(
 
     `by` names the labels to read. None reads all but typed answers, which can give a person away.
     """
-    folder = open_folder(folder)
-    with database.reading(folder) as db:
-        record = read_record(db, folder, simulated=rehearsal, measures=measures)
-    votes = votes_of(record, by)
+    with open_reader(folder, simulated=rehearsal) as study:
+        record = read_record(study, measures=measures)
+    return unblinded(votes_of(record, by))
+
+
+def unblinded(votes: Votes) -> Votes:
+    """The same, once it is in the study's log that they are being seen. No reader may be open."""
     rated = len(votes.rated.rows) if votes.rated else 0
-    if rehearsal or not (votes.winner or rated or any(each.trials for each in votes.variants.values())):
+    if votes.simulated or not (votes.winner or rated or any(each.trials for each in votes.variants.values())):
         return votes
-    unlogged = log_unblinding(folder, len(votes.winner), rated)
+    unlogged = log_unblinding(votes.path, len(votes.winner), rated)
     return dataclasses.replace(votes, warnings=(*votes.warnings, *unlogged))
 
 
 def votes_of(record: StudyRecord, by: Sequence[str] | None = ()) -> Votes:
     labeller, problems = record.labeller, list[str]()
-    counted = [vote for vote in record.votes if vote.left_out is None]
+    counted = record.counted_votes
     labels, rated = labeller.labels([x.place for x in counted], by, problems), rated_of(record, by, problems)
     losses = _losses(counted, record, by)
     attention = dict(_attention(record))
@@ -97,7 +100,7 @@ def rated_of(record: StudyRecord, by: Sequence[str] | None, problems: list[str])
         items, labels = map(record.labeller.item_key, places), record.labeller.labels(places, by, problems)
         return CountedRatings(path=record.folder, rows=rows, items=list(items), labels=labels)
 
-    counted = [row for row in record.ratings if row.left_out is None]
+    counted = record.counted_ratings
     lapses = [each for each in record.lapses if len(each.systems) == 1]
     return dataclasses.replace(
         among(counted),
@@ -144,21 +147,14 @@ def _about_simulation(rehearsal: bool, votes: int, ratings: int, *, compares: bo
 
 
 def _columns(rows: Sequence[Vote], labeller: Labeller) -> Columns:
-    return Columns(
-        model_a=[row.model_a for row in rows],
-        model_b=[row.model_b for row in rows],
-        winner=[row.winner for row in rows],
-        participant=[row.place.session for row in rows],
-        item=[labeller.item_key(row.place) for row in rows],
+    return Columns.of(
+        (x.model_a, x.model_b, x.winner, x.place.session, labeller.item_key(x.place)) for x in rows
     )
 
 
 def _measures(votes: Sequence[Vote], record: StudyRecord) -> dict[str, Sides]:
     """Beside live trials, stored responses count as equally quick, since nobody waited for either."""
-    a, b = (
-        [record.measures.get((x.place.session, x.place.trial, x.attempt, side), (None, None)) for x in votes]
-        for side in "ab"
-    )
+    a, b = ([record.measures.get((*x.key, side), (None, None)) for x in votes] for side in "ab")
     live = 0.0 if any(latency is not None for _, latency in a) else None
     waits = [
         (live, live) if vote.place.item and first is None else (first, second)
@@ -203,7 +199,7 @@ def _variants(record: StudyRecord, losses: Losses, inattentive: set[str]) -> dic
     def trials(touched: Iterable[Vote | Lapse]) -> int:
         return len({(each.place.session, each.place.trial) for each in touched})
 
-    counted = [vote for vote in record.votes if vote.left_out is None]
+    counted = record.counted_votes
     flagged = [vote for vote in record.votes if vote.left_out in FLAGS]
     attentive = [vote for vote in counted if vote.place.session not in inattentive]
     return {

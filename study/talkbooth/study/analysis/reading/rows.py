@@ -3,19 +3,17 @@
 import dataclasses
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import duckdb
-
 from talkbooth.study.analysis import cautions
 from talkbooth.study.analysis.counted_ratings import Lapse, Rating
 from talkbooth.study.analysis.findings import Trouble
-from talkbooth.study.analysis.labels import Labeller, Place
-from talkbooth.study.record.derived import Period, read_periods
-from talkbooth.study.record.ingest import damage
+from talkbooth.study.analysis.labels import AttemptKey, Labeller, Place
+from talkbooth.study.analysis.reading.study_reader import StudyReader, open_reader
+from talkbooth.study.record.derived import Period
 
 # A station's clock cannot be trusted with the order.
 _SESSIONS = """
@@ -25,7 +23,7 @@ ORDER BY station NULLS FIRST, sequence, started_at
 _VOTES = """
 SELECT session, trial, block, item, task, dimension, scenario, capability, turn,
     attempt, model_a, model_b, winner, left_out, question, reason_text
-FROM votes WHERE simulated = $simulated ORDER BY voted_at, session, trial, attempt
+FROM votes WHERE simulated = ? ORDER BY voted_at, session, trial, attempt
 """
 _VOID = "SELECT writer, trial, attempt FROM internal.events WHERE type = 'voided'"
 # How long a free conversation ran is an outcome, so only an item's turns are a label.
@@ -37,7 +35,7 @@ FROM ratings LEFT JOIN (
     SELECT session, trial, md5(string_agg(concat(text, audio), '|' ORDER BY attempt)) AS said
     FROM internal.replies WHERE stored AND status != 'void' GROUP BY ALL
 ) USING (session, trial)
-WHERE simulated = $simulated ORDER BY rated_at, session, trial
+WHERE simulated = ? ORDER BY rated_at, session, trial
 """
 # Length is in characters, since many scripts do not mark words.
 _MEASURES = "SELECT session, trial, attempt, side, length, latency FROM internal.judged_responses"
@@ -60,6 +58,11 @@ WHERE NOT practice AND system_a IS DISTINCT FROM system_b ORDER BY session, tria
 """
 # A stored response was cut once, however many people heard it.
 _CUT = "SELECT DISTINCT session, competitor, reply FROM internal.replies WHERE cut"
+_QUESTIONS = """
+SELECT session, trial, attempt, coalesce(corrected_transcript, transcript), status = 'voted' FROM attempts
+ORDER BY session, trial, turn, attempt
+"""
+_CODES = "SELECT session, trial, attempt, codes, labelled_by FROM reason_codes"
 _SIMULATED = """
 SELECT count(*) FILTER (type = 'voted'), count(*) FILTER (type = 'rated') FROM internal.events
 WHERE writer IN (SELECT session FROM sessions WHERE simulated)
@@ -89,13 +92,20 @@ class Vote(NamedTuple):
     ballot: int = 0
     void: bool = False
 
+    @property
+    def key(self) -> AttemptKey:
+        return self.place.session, self.place.trial, self.attempt
+
 
 @dataclass(frozen=True, kw_only=True)
 class StudyRecord:
     """The real sessions with their pilots, or the simulated ones. `sessions` has all, in the order that they ran.
 
-    `measures` are each side's length and latency by session, trial, attempt and side. `simulated_rows` counts the
-    study's simulated votes and ratings. While `coded`, only `periods` and `labeller` hold a system's name.
+    `questions` has each attempt's words, in the order of the turns, and whether it was judged. `codes` has those of
+    each reason, and who gave them. `measures` has each side's length and latency. `quotable` are the sessions that may
+    be quoted. `simulated_rows` counts the study's simulated votes and ratings.
+
+    While `coded`, only `periods` and `labeller` hold a system's name.
     """
 
     folder: Path
@@ -107,11 +117,22 @@ class StudyRecord:
     ratings: Sequence[Rating]
     lapses: Sequence[Lapse]
     troubles: Sequence[Trouble]
+    questions: Mapping[AttemptKey, tuple[str | None, bool]]
+    codes: Mapping[AttemptKey, tuple[tuple[str, ...], str]]
+    quotable: Set[str]
     measures: Mapping[tuple[str, int, int, str], tuple[int | None, float | None]]
     damage: Sequence[str]
     early_looks: int
     simulated_rows: tuple[int, int]
     coded: bool = False
+
+    @property
+    def counted_votes(self) -> list[Vote]:
+        return [vote for vote in self.votes if vote.left_out is None]
+
+    @property
+    def counted_ratings(self) -> list[Rating]:
+        return [rating for rating in self.ratings if rating.left_out is None]
 
     @property
     def systems(self) -> set[str]:
@@ -137,56 +158,50 @@ class StudyRecord:
         )
 
 
-def read_record(
-    db: duckdb.DuckDBPyConnection, folder: Path, *, simulated: bool | None, measures: bool = False
-) -> StudyRecord:
-    """With `simulated` None, the real sessions unless there are only simulated ones."""
-    sessions = {row[0]: SessionFacts(*row[1:]) for row in db.execute(_SESSIONS).fetchall()}
-    simulated = {each.simulated for each in sessions.values()} == {True} if simulated is None else simulated
-    kinds, kind = read_periods(db), {"simulated": simulated}
-    periods = kinds["rehearsal" if simulated else "real"]
-    ran_under = {session: x for own in kinds.values() for x in own for session in x.sessions}
-    answers = db.execute("SELECT session, question, answer FROM answers").fetchall()
+def read_record(study: StudyReader, *, measures: bool = False) -> StudyRecord:
+    sessions = {row[0]: SessionFacts(*row[1:]) for row in study.rows(_SESSIONS)}
+    ran_under = {session: x for own in study.all_periods.values() for x in own for session in x.sessions}
     labeller = Labeller(
-        folder,
+        study.folder,
         {session: x.setup.settings for session, x in ran_under.items()},
-        {x[:2]: x[2] for x in answers},
+        {row[:2]: row[2] for row in study.rows("SELECT session, question, answer FROM answers")},
     )
 
     def place(row: Sequence[Any]) -> Place:
-        return dataclasses.replace(
-            Place(*row), site=sessions[row[0]].site, amendment=ran_under[row[0]].amendment
-        )
+        return Place(*row)._replace(site=sessions[row[0]].site, amendment=ran_under[row[0]].amendment)
 
-    def if_any(event: str, query: str, *parameters: object) -> list[Any]:
-        """Most studies have no row for most of these queries, which are slow to find that out."""
-        found = db.execute("SELECT 1 FROM internal.events WHERE type = ? LIMIT 1", [event]).fetchall()
-        return db.execute(query, *parameters).fetchall() if found else []
-
-    rows = [Vote(place(row[:9]), *row[9:]) for row in if_any("voted", _VOTES, kind)]
-    votes = _in_order(rows, set(db.execute(_VOID).fetchall()), sessions)
-    own = {session for period in periods for session in period.sessions}
-    failures = [row for row in if_any("voided", _FAILURES) if row[0] in own]
-    retried = [row for row in if_any("not_generated", _RETRIED) if row[0] in own]
-    trials = db.execute(_TRIALS).fetchall() if failures or retried else []
-    counted = {row[:2]: (place(row[:5]), row[5:]) for row in trials if not sessions[row[0]].excluded}
-    cut = {row[1:] for row in if_any("responded", _CUT) if row[0] in own}
-    ((simulated_votes, simulated_ratings),) = db.execute(_SIMULATED).fetchall()
+    cast = [Vote(place(row[:9]), *row[9:]) for row in study.rows(_VOTES, study.simulated)]
+    votes = _in_order(cast, set(study.rows(_VOID)), sessions)
+    own = {session for period in study.periods for session in period.sessions}
+    failures, retried, cut = (
+        [x for x in study.rows(query) if x[0] in own] for query in (_FAILURES, _RETRIED, _CUT)
+    )
+    lapsed = {row[:2] for row in (*failures, *retried) if not sessions[row[0]].excluded}
+    trials = {row[:2]: (place(row[:5]), row[5:]) for row in study.rows(_TRIALS) if row[:2] in lapsed}
     return StudyRecord(
-        folder=folder,
-        simulated=simulated,
+        folder=study.folder,
+        simulated=study.simulated,
         sessions=sessions,
-        periods=periods,
+        periods=study.periods,
         labeller=labeller,
         votes=votes,
-        ratings=[Rating(place(row[:9]), *row[9:]) for row in if_any("rated", _RATINGS, kind)],
-        lapses=list(_lapses([row[:4] for row in (*failures, *retried)], counted, votes, labeller)),
-        troubles=_troubles(failures, retried, cut),
-        measures={row[:4]: row[4:] for row in if_any("voted", _MEASURES)} if measures else {},
-        damage=damage(db),
-        early_looks=0 if simulated else sum(cautions.early_looks(db)),
-        simulated_rows=(simulated_votes, simulated_ratings),
+        ratings=[Rating(place(row[:9]), *row[9:]) for row in study.rows(_RATINGS, study.simulated)],
+        lapses=list(_lapses([row[:4] for row in (*failures, *retried)], trials, votes, labeller)),
+        troubles=_troubles(failures, retried, {row[1:] for row in cut}),
+        questions={row[:3]: row[3:] for row in study.rows(_QUESTIONS)},
+        codes={row[:3]: (tuple(row[3]), row[4]) for row in study.rows(_CODES)},
+        quotable={session for (session,) in study.rows("SELECT session FROM people WHERE quotes")},
+        measures={row[:4]: row[4:] for row in study.rows(_MEASURES)} if measures else {},
+        damage=study.damage,
+        early_looks=0 if study.simulated else sum(cautions.early_looks(study.db)),
+        simulated_rows=study.rows(_SIMULATED)[0],
     )
+
+
+def record_of(folder: Path, *, simulated: bool | None = False, unasked: bool = False) -> StudyRecord:
+    """For those who need nothing else of the study. The options are those of `open_reader`."""
+    with open_reader(folder, simulated=simulated, unasked=unasked) as study:
+        return read_record(study)
 
 
 def _in_order(votes: list[Vote], void: set[Any], sessions: Mapping[str, SessionFacts]) -> list[Vote]:
@@ -195,18 +210,16 @@ def _in_order(votes: list[Vote], void: set[Any], sessions: Mapping[str, SessionF
     for vote in sorted(votes, key=lambda each: each.attempt):
         trial, turn = (vote.place.session, vote.place.trial), int(vote.place.turn or 1)
         judged = f"1 to {turn}" if turn > standing[trial] + 1 else str(turn)
-        is_void = (*trial, vote.attempt) in void
-        place = dataclasses.replace(vote.place, turn=judged)
-        whole[*trial, vote.attempt] = vote._replace(place=place, ballot=standing[trial], void=is_void)
+        is_void = vote.key in void
+        place = vote.place._replace(turn=judged)
+        whole[vote.key] = vote._replace(place=place, ballot=standing[trial], void=is_void)
         standing[trial] += not is_void
 
-    def order(key: tuple[str, int, int]) -> tuple[object, ...]:
+    def order(key: AttemptKey) -> tuple[object, ...]:
         session = sessions[key[0]]
         return () if session.station is None else (session.station, session.sequence or 0, *key)
 
-    return [
-        whole[key] for key in sorted(((x.place.session, x.place.trial, x.attempt) for x in votes), key=order)
-    ]
+    return [whole[key] for key in sorted((vote.key for vote in votes), key=order)]
 
 
 def _lapses(

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import duckdb
 import numpy as np
 
+from talkbooth.study.analysis.reading.rows import StudyRecord
 from talkbooth.study.analysis.themes.topics import Embed
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.names import listed
@@ -19,15 +19,6 @@ from talkbooth.study.record import database, events, layout, study_log
 # A clause that is less like every example than this, by their cosine, gets no code.
 LIKENESS = 0.4
 _CLAUSES = re.compile(r"[.;,!?。，；！？]+|\b(?:and|but|plus|also)\b", re.IGNORECASE)
-
-# An attempt is named only where a trial has several reasons.
-_REASONS = """
-SELECT participant || ':' || trial || if(count(*) OVER (PARTITION BY session, trial) > 1, '.' || attempt, ''),
-    session, trial, attempt, reason_text, codes, labelled_by, v.left_out IS NULL
-FROM votes v
-LEFT JOIN (SELECT session, trial, attempt, codes, labelled_by FROM reason_codes) USING (session, trial, attempt)
-WHERE simulated = ? AND trim(reason_text) != '' ORDER BY session, trial, attempt
-"""
 
 
 @dataclass(frozen=True)
@@ -53,14 +44,17 @@ class CodeCount:
     share: float
 
 
-def reasons_in(db: duckdb.DuckDBPyConnection, *, simulated: bool) -> list[Reason]:
-    """Those for votes that count."""
-    rows = db.execute(_REASONS, [simulated]).fetchall()
-    return [
-        Reason(name, session, trial, attempt, text, tuple(codes or ()), by)
-        for name, session, trial, attempt, text, codes, by, counts in rows
-        if counts
-    ]
+def reasons_in(record: StudyRecord) -> list[Reason]:
+    """Those for votes that count. An attempt is named only where a trial has several reasons."""
+    given = {x.key: (x.reason, x.left_out) for x in record.votes if x.reason and x.reason.strip(" ")}
+    in_trial, reasons = Counter(key[:2] for key in given), []
+    for key, (text, left_out) in sorted(given.items()):
+        session, trial, attempt = key
+        name = f"{record.sessions[session].participant}:{trial}"
+        name += f".{attempt}" if in_trial[session, trial] > 1 else ""
+        if not left_out:
+            reasons.append(Reason(name, *key, text, *record.codes.get(key, ((), None))))
+    return reasons
 
 
 def count_codes(reasons: Sequence[Reason]) -> list[CodeCount]:

@@ -1,5 +1,6 @@
 """Topics among the questions. `talkbooth topics --json` prints these fields: add, never rename."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +14,8 @@ from talkbooth.ranking.pairwise.vote_table import Columns
 from talkbooth.ranking.topics import best_clusters, telling_words
 from talkbooth.study.analysis.failures import FailureRate, leads_of, unweighed
 from talkbooth.study.analysis.findings import WeighedRanking
-from talkbooth.study.analysis.reading.study_reader import Scope
+from talkbooth.study.analysis.reading.counting import votes_of
+from talkbooth.study.analysis.reading.rows import StudyRecord
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record.stored_marks import language_of
 
@@ -23,22 +25,6 @@ Embed = Callable[[Sequence[str]], Floats]
 FEWEST_QUESTIONS = 6
 _SHOWN = 3
 _LOOSE = 0.1
-
-# A dialogue is one question: all that was asked in it, up to the vote.
-_JUDGED = """
-SELECT session, string_agg(transcript, ' ' ORDER BY turn), bool_or(quotes OR j.item IS NOT NULL),
-    any_value((settings -> 'blocks' -> (j.block - 1) ->> 'items') || '/' || j.item), model_a, model_b, winner
-FROM (
-    SELECT session, trial, attempt, block, item, model_a, model_b, winner FROM votes WHERE left_out IS NULL
-    UNION SELECT session, trial, attempt, block, item, NULL, NULL, NULL FROM ratings WHERE left_out IS NULL
-) j JOIN people USING (session)
-JOIN (
-    SELECT session, trial, attempt AS spoken_in, turn, coalesce(corrected_transcript, transcript) AS transcript
-    FROM attempts WHERE status = 'voted' AND trim(transcript) != ''
-) USING (session, trial)
-WHERE spoken_in <= attempt
-GROUP BY session, trial, attempt, model_a, model_b, winner ORDER BY session, trial, attempt
-"""
 
 
 class AskedQuestion(NamedTuple):
@@ -50,7 +36,7 @@ class AskedQuestion(NamedTuple):
     item: str | None
     model_a: str
     model_b: str
-    winner: str | None
+    winner: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,9 +67,27 @@ def embedder_for(folder: Path) -> str:
     return DEFAULT_EMBEDDER if language_of(folder) == "en" else MULTILINGUAL_EMBEDDER
 
 
-def questions_in(scope: Scope) -> list[AskedQuestion]:
-    """Those behind the votes and ratings that count."""
-    return [AskedQuestion(*row) for row in scope.rows(_JUDGED)]
+def questions_in(record: StudyRecord) -> list[AskedQuestion]:
+    """Those behind the votes and ratings that count. A dialogue is one question: all that was asked up to the vote."""
+    turns = defaultdict(list)
+    for (session, trial, attempt), (text, judged) in record.questions.items():
+        if judged and text and text.strip(" "):
+            turns[session, trial].append((attempt, text))
+    judgements = {x.key: (x.place, "", "", "") for x in record.counted_ratings}
+    judgements |= {x.key: (x.place, x.model_a, x.model_b, x.winner) for x in record.counted_votes}
+    questions = []
+    for (session, trial, last), (place, a, b, winner) in sorted(judgements.items()):
+        if text := " ".join(text for attempt, text in turns[session, trial] if attempt <= last):
+            item = record.labeller.item_key(place)
+            questions.append(
+                AskedQuestion(session, text, bool(item) or session in record.quotable, item, a, b, winner)
+            )
+    return questions
+
+
+def topics_of(record: StudyRecord, embed: Embed, *, count: int | None = None, seed: int = 0) -> Topics:
+    failures = votes_of(record).rank().failures
+    return find_topics(questions_in(record), embed, count=count, seed=seed, failures=failures)
 
 
 def find_topics(

@@ -7,12 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from talkbooth.resources.progress import Progress, no_progress
-from talkbooth.study.analysis.reading.study_reader import Scope
+from talkbooth.study.analysis.reading.study_reader import StudyReader, open_reader
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.wording import listed, some
 from talkbooth.study.lifecycle.study_folder import open_folder
-from talkbooth.study.record import database
-from talkbooth.study.record.ingest import damage
 from talkbooth.study.reporting.document import SIMULATED
 from talkbooth.study.reporting.export import formats
 from talkbooth.study.reporting.export.scores import score_tables
@@ -32,8 +30,8 @@ class Contribution:
     ratings: int
 
     def __str__(self) -> str:
-        given = [some(self.votes, "counted vote")] * bool(self.votes or not self.ratings)
-        given += [some(self.ratings, "counted rating")] * bool(self.ratings)
+        given = [some(self.votes, "counted vote")] if self.votes or not self.ratings else []
+        given += [some(self.ratings, "counted rating")] if self.ratings else []
         return f"{some(self.participants, 'participant')} with {listed(given)}"
 
 
@@ -84,20 +82,16 @@ def export_study(
         raise StudyError(
             f"An export is a folder of tables with their codebook. Use --out {out.with_suffix('')} --format {suffix}."
         )
-    folder = open_folder(folder)
-    destination = Destination(folder, "export", out, simulated=rehearsal)
+    destination = Destination(open_folder(folder), "export", out, simulated=rehearsal)
     progress("Reading the study", 0, 0)
-    with database.reading(folder) as db:
-        scope = Scope(db, rehearsal, include_unasked)
-        tables, held, warnings = shared_tables(scope), _held(scope), damage(db)
+    with open_reader(folder, simulated=rehearsal, unasked=include_unasked) as study:
         sessions = [
-            session for (session,) in scope.rows("SELECT session FROM people WHERE shares ORDER BY 1")
+            session for (session,) in study.rows("SELECT session FROM people WHERE shares ORDER BY 1")
         ]
-        tables += score_tables(scope, folder, sessions)
-        titles = scope.rows("SELECT settings ->> 'title' FROM people ORDER BY session DESC LIMIT 1")
-        others = db.execute("SELECT count(*) FROM sessions WHERE simulated != ?", [rehearsal]).fetchall()[0][
-            0
-        ]
+        tables = [*shared_tables(study), *score_tables(study, set(sessions))]
+        titles = study.rows("SELECT settings ->> 'title' FROM people ORDER BY session DESC LIMIT 1")
+        held, warnings = _held(study), list(study.damage)
+        others = study.count(f"sessions WHERE simulated != {rehearsal}")
 
     about = _about(titles[0][0] if titles else None, held, rehearsal, damaged=bool(warnings))
     extra = [for_evalica(tables[0])] if "csv" in wanted else []
@@ -126,18 +120,18 @@ def export_study(
         )
     if not held.exported.votes and not held.exported.ratings:
         hint = f" Export the {'real votes without' if rehearsal else 'simulated votes with'} --rehearsal."
-        warnings.append(f"The export holds no votes or ratings that count.{hint * bool(others)}")
+        warnings.append(f"The export holds no votes or ratings that count.{hint if others else ''}")
     judgements = sum(len(table.rows) for table in tables if table.name in ("votes", "left_out", "ratings"))
     progress("Saving the export", 0, 0)
     written = destination.write(files, votes=judgements, sessions=sessions)
     return Export(written, rehearsal, held, tuple(warnings))
 
 
-def _held(scope: Scope) -> Held:
+def _held(study: StudyReader) -> Held:
     def share(condition: str) -> Contribution:
         counted = "(SELECT count(*) FROM {} JOIN people USING (session) WHERE left_out IS NULL AND {})"
         parts = ", ".join(counted.format(view, condition) for view in ("votes", "ratings"))
-        return Contribution(*scope.rows(f"SELECT count(*), {parts} FROM people WHERE {condition}")[0])
+        return Contribution(*study.rows(f"SELECT count(*), {parts} FROM people WHERE {condition}")[0])
 
     return Held(
         exported=share("shares"),
@@ -151,11 +145,11 @@ def _held(scope: Scope) -> Held:
 def _about(title: str | None, held: Held, simulated: bool, *, damaged: bool) -> list[str]:
     version = importlib.metadata.version("talkbooth")
     return [
-        *[SIMULATED] * simulated,
+        *([SIMULATED] if simulated else []),
         f"Study: {title or 'no sessions yet'}",
         f"Exported on {datetime.now(UTC):%Y-%m-%d} by Talkbooth {version}, in export format {FORMAT}.",
         " ".join(held.sentences()),
-        *["Part of the study's record was damaged, so some events are missing."] * damaged,
+        *(["Part of the study's record was damaged, so some events are missing."] if damaged else []),
         "The votes table holds the votes that count, and the codebook describes every column. One person's "
         "votes are not independent, so cluster any interval by participant. A trial that failed has no vote, "
         "so a ranking of the votes alone can favour a system that often fails: see the failures table.",

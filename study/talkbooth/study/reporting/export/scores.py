@@ -1,13 +1,11 @@
 """The tables of an export that are computed from its ratings. Add columns, and never remove or rename one."""
 
 import dataclasses
-from pathlib import Path
+from collections.abc import Set
 
-from talkbooth.ranking.ratings.results import RatingScores
-from talkbooth.study.analysis.counted_ratings import CountedRatings
 from talkbooth.study.analysis.reading.counting import rated_of
 from talkbooth.study.analysis.reading.rows import read_record
-from talkbooth.study.analysis.reading.study_reader import Scope
+from talkbooth.study.analysis.reading.study_reader import StudyReader
 from talkbooth.study.reporting.export.tables import Column, ExportTable
 
 _MEASURE = (
@@ -42,67 +40,32 @@ _DIFFERENCES = (
 )
 
 
-def _rated(scope: Scope, folder: Path, sessions: set[str]) -> CountedRatings:
-    if not scope.rows("SELECT 1 FROM internal.events WHERE type = 'rated' LIMIT 1"):
-        return CountedRatings(path=folder, rows=[], items=[], labels={})
-    record = read_record(scope.db, folder, simulated=scope.simulated)
-    ratings = [each for each in record.ratings if each.place.session in sessions]
-    lapses = [each for each in record.lapses if each.place.session in sessions]
-    return rated_of(dataclasses.replace(record, ratings=ratings, lapses=lapses), (), [])
-
-
-def score_tables(scope: Scope, folder: Path, sessions: list[str]) -> list[ExportTable]:
+def score_tables(study: StudyReader, sessions: Set[str]) -> list[ExportTable]:
     """From these sessions alone, so that they can be checked against the exported ratings."""
-    found = _rated(scope, folder, set(sessions)).score()
-    scales, rubric, rates = found.scales, found.rubric, {each.system: each.rate for each in found.failures}
-    measures: list[tuple[str, RatingScores]] = [("scale", each) for each in scales]
-    if rubric:
-        measures += [("rubric", each) for each in (rubric.overall, *rubric.levels, *rubric.dimensions)]
-    means = [
-        (
-            kind,
-            each.name,
-            x.name,
-            x.mean,
-            x.se,
-            x.low,
-            x.high,
-            x.trials,
-            x.participants,
-            scope.simulated,
-            rates[x.name],
+    means, differences = [], []
+    if study.count("ratings"):
+        record = read_record(study)
+        ratings = [each for each in record.ratings if each.place.session in sessions]
+        lapses = [each for each in record.lapses if each.place.session in sessions]
+        found = rated_of(dataclasses.replace(record, ratings=ratings, lapses=lapses), (), []).score()
+        rates = {each.system: each.rate for each in found.failures}
+        rubric = (
+            (found.rubric.overall, *found.rubric.levels, *found.rubric.dimensions) if found.rubric else ()
         )
-        for kind, each in measures
-        for x in each.systems
-    ]
-    differences = [
-        (
-            kind,
-            each.name,
-            x.first,
-            x.second,
-            x.estimate,
-            x.se,
-            x.low,
-            x.high,
-            x.separated,
-            scope.simulated,
-            (x.first, x.second) in each.contested,
-        )
-        for kind, each in measures
-        for x in each.differences
-    ]
+        for kind, each in (*(("scale", x) for x in found.scales), *(("rubric", x) for x in rubric)):
+            shared = {"kind": kind, "measure": each.name, "simulated": study.simulated}
+            means += [
+                shared | vars(x) | {"system": x.name, "failure_rate": rates[x.name]} for x in each.systems
+            ]
+            differences += [
+                shared
+                | vars(x)
+                | {"difference": x.estimate, "contested": (x.first, x.second) in each.contested}
+                for x in each.differences
+            ]
+    per_system = "One row for each system on each measure, from the exported ratings."
+    per_pair = "One row for each pair of systems on each measure."
     return [
-        ExportTable(
-            "rating_means",
-            "One row for each system on each measure, from the exported ratings.",
-            _MEANS,
-            means,
-        ),
-        ExportTable(
-            "rating_differences",
-            "One row for each pair of systems on each measure.",
-            _DIFFERENCES,
-            differences,
-        ),
+        ExportTable.of("rating_means", per_system, _MEANS, means),
+        ExportTable.of("rating_differences", per_pair, _DIFFERENCES, differences),
     ]

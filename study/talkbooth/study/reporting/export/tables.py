@@ -3,10 +3,11 @@
 People's programs read these: add columns and tables, and never remove or rename one.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from talkbooth.study.analysis.reading.study_reader import Scope
+from talkbooth.study.analysis.reading.study_reader import StudyReader
 from talkbooth.study.design.settings import RECOGNITION
 from talkbooth.study.reporting.systems import recorded_systems
 
@@ -29,6 +30,13 @@ class ExportTable:
     meaning: str
     columns: tuple[Column, ...]
     rows: list[tuple[Any, ...]]
+
+    @classmethod
+    def of(
+        cls, name: str, meaning: str, columns: tuple[Column, ...], rows: Iterable[Mapping[str, Any]]
+    ) -> Self:
+        """Whatever else the rows hold stays behind."""
+        return cls(name, meaning, columns, [tuple(row[column.name] for column in columns) for row in rows])
 
 
 def _words(name: str, meaning: str, source: str) -> Column:
@@ -221,15 +229,15 @@ _SYSTEMS = (
 )
 
 
-def shared_tables(scope: Scope) -> list[ExportTable]:
+def shared_tables(study: StudyReader) -> list[ExportTable]:
     """The votes come first."""
     tables = []
     for name, meaning, source, own in _QUERIED:
         columns = (*own, _SIMULATED)
         selected = ", ".join(column.source or column.name for column in columns)
-        tables.append(ExportTable(name, meaning, columns, scope.rows(f"SELECT {selected} FROM {source}")))
-    systems = [tuple(getattr(each, column.name) for column in _SYSTEMS) for each in recorded_systems(scope)]
-    return [*tables, ExportTable("systems", "One row for each system.", _SYSTEMS, systems)]
+        tables.append(ExportTable(name, meaning, columns, study.rows(f"SELECT {selected} FROM {source}")))
+    systems = map(vars, recorded_systems(study.periods))
+    return [*tables, ExportTable.of("systems", "One row for each system.", _SYSTEMS, systems)]
 
 
 def for_evalica(votes: ExportTable) -> ExportTable:

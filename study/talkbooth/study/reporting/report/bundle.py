@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import importlib.metadata
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,9 +11,8 @@ from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.runtime.embedding import embed_texts
 from talkbooth.ranking import RankingError
 from talkbooth.resources.progress import Progress, no_progress
-from talkbooth.study.analysis.failures import FailureRate
-from talkbooth.study.analysis.reading.study_reader import Scope
-from talkbooth.study.analysis.standings import analyse_study
+from talkbooth.study.analysis.reading.counting import unblinded
+from talkbooth.study.analysis.reading.study_reader import open_reader
 from talkbooth.study.analysis.themes.topics import (
     FEWEST_QUESTIONS,
     Topics,
@@ -25,12 +23,10 @@ from talkbooth.study.analysis.themes.topics import (
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text
 from talkbooth.study.lifecycle.study_folder import open_folder
-from talkbooth.study.record import database
-from talkbooth.study.record.ingest import damage
 from talkbooth.study.reporting.document import Figure
 from talkbooth.study.reporting.output import Destination, Written
 from talkbooth.study.reporting.report.data import COUNTED, ReportData, day
-from talkbooth.study.reporting.report.drawing import Painter, words_in
+from talkbooth.study.reporting.report.drawing import Painter
 from talkbooth.study.reporting.report.page import PAGE, Cover, render
 from talkbooth.study.reporting.report.sections import sections_of
 
@@ -61,31 +57,29 @@ def report_study(
 
     An `out` that ends in .html gets the page alone.
     """
-    folder = open_folder(folder)
     alone = out is not None and out.suffix.lower() in (".html", ".htm")
     if out and out.suffix.lower() in (".pdf", ".docx", ".tex", ".md"):
         raise StudyError(
             f"A report is a web page, which a browser can print. Use --out {out.with_suffix('.html')}."
         )
-    destination = Destination(folder, "report", out, simulated=rehearsal, one_file=alone)
+    destination = Destination(open_folder(folder), "report", out, simulated=rehearsal, one_file=alone)
     progress("Analysing", 0, _STEPS)
-    analysis = analyse_study(folder, rehearsal=rehearsal)
-    with database.reading(folder) as db:
-        scope = Scope(db, rehearsal, include_unasked)
+    with open_reader(folder, simulated=rehearsal, unasked=include_unasked) as study:
+        data = ReportData.of(study)
         progress("Finding topics", 1, _STEPS)
-        topics, lacking = _topics(folder, scope, analysis.ranking.failures)
-        data = ReportData(analysis, scope, tuple(damage(db)), topics)
-        counted = data.count("votes JOIN people USING (session) WHERE left_out IS NULL")
-        if counted != analysis.ranking.votes:
-            raise StudyError("The votes changed while the report was being made. Make it again.")
+        topics, lacking = _topics(data)
+        data = dataclasses.replace(data, topics=topics)
         progress("Writing the sections", 2, _STEPS)
-        sections, cover = sections_of(data), _cover(folder, data)
-        sessions = [session for (session,) in data.scope.rows("SELECT session FROM offered ORDER BY 1")]
-        participants, rated = data.participants, data.rated
-        names, warnings = [system.name for system in data.systems], _warnings(data) + lacking
+        sections, cover, warnings = sections_of(data), _cover(data), _warnings(data) + lacking
+        sessions = [session for (session,) in study.rows("SELECT session FROM offered ORDER BY 1")]
+        participants, counted = data.participants, data.analysis.ranking.votes
+    unblinded(data.analysis.votes)
 
-    figures = [block for section in sections for block in section.blocks if isinstance(block, Figure)]
-    painter = Painter(names, words_in(figures), simulated=rehearsal)
+    progress("Drawing the figures", 3, _STEPS)
+    painter = Painter([system.name for system in data.systems], simulated=rehearsal)
+    figures = {
+        x.name: painter.paint(x) for section in sections for x in section.blocks if isinstance(x, Figure)
+    }
     if painter.stand_ins:
         key = "; ".join(f"{stand_in} for {name}" for name, stand_in in painter.stand_ins.items())
         cover = dataclasses.replace(cover, colophon=f"{cover.colophon} The PDF figures say {key}.")
@@ -93,36 +87,35 @@ def report_study(
             f"No font on this computer can draw some names, so the PDF figures say {key}. "
             "Install a font that has them, such as Noto Sans, and make the report again."
         )
-    progress("Drawing the figures", 3, _STEPS)
-    files = render(cover, sections, painter)
+    files = render(cover, sections, figures)
     progress("Saving the report", _STEPS, _STEPS)
     written = destination.write(
-        {PAGE: files[PAGE]} if alone else files, votes=counted + rated, sessions=sessions, logged=True
+        {PAGE: files[PAGE]} if alone else files, votes=counted + data.rated, sessions=sessions, logged=True
     )
     page = written.path if alone else written.path / PAGE
     return Report(written, page, rehearsal, counted, participants, tuple(warnings))
 
 
-def _topics(folder: Path, scope: Scope, failures: Sequence[FailureRate]) -> tuple[Topics | None, list[str]]:
+def _topics(data: ReportData) -> tuple[Topics | None, list[str]]:
     """The topics, or a warning that says why there are none. With few questions, neither."""
-    questions = questions_in(scope)
+    questions = questions_in(data.record)
     if len({each.text for each in questions}) < FEWEST_QUESTIONS:
         return None, []
     try:
-        embed = functools.partial(embed_texts, model=embedder_for(folder))
-        return find_topics(questions, embed, failures=failures), []
+        embed = functools.partial(embed_texts, model=embedder_for(data.study.folder))
+        return find_topics(questions, embed, failures=data.analysis.ranking.failures), []
     except (ModelError, RankingError) as error:
         return None, [f"The report has no topics. {' '.join(str(error).splitlines())}"]
 
 
-def _cover(folder: Path, data: ReportData) -> Cover:
-    ranking, simulated = data.analysis.ranking, data.analysis.simulated
+def _cover(data: ReportData) -> Cover:
+    folder, ranking, simulated = data.study.folder, data.analysis.ranking, data.analysis.simulated
     try:
         # The title is no part of the protocol, so it may have been improved since the last session.
         title = parse_settings(read_text(folder), folder / FILE_NAME).title
     except StudyError:
         title = data.settings.title if data.settings else "Untitled study"
-    kind, ratings = "simulated " * simulated, data.analysis.ratings
+    kind, ratings = "simulated " if simulated else "", data.analysis.ratings
     figures = [_figure(data.participants, f"{kind}participant")]
     verdicts = [ratings.verdict] if ratings and data.rated else []
     if ranking.failures:
@@ -131,7 +124,7 @@ def _cover(folder: Path, data: ReportData) -> Cover:
         separated = sum(pair.separated for pair in ranking.differences) - len(ranking.contested)
         figures += [
             _figure(ranking.votes, f"{kind}vote", " counted"),
-            *[_figure(len(ranking.models), "system", " ranked")] * (not data.rated),
+            *([] if data.rated else [_figure(len(ranking.models), "system", " ranked")]),
             (f"{separated:,} of {len(ranking.differences):,}", "pairs told apart"),
         ]
     if data.rated:
@@ -150,15 +143,15 @@ def _cover(folder: Path, data: ReportData) -> Cover:
 
 
 def _figure(count: int, noun: str, then: str = "") -> tuple[str, str]:
-    return f"{count:,}", noun + "s" * (count != 1) + then
+    return f"{count:,}", f"{noun}{then}" if count == 1 else f"{noun}s{then}"
 
 
 def _warnings(data: ReportData) -> list[str]:
-    warnings, simulated = list(data.damage), data.analysis.simulated
-    others = data.count(f"sessions WHERE {COUNTED} AND {'NOT ' * simulated}simulated")
+    warnings, simulated = list(data.study.damage), data.analysis.simulated
+    others = data.count(f"sessions WHERE {COUNTED} AND simulated != {simulated}")
     if not data.participants:
         hint = f" Report on the {'real votes without' if simulated else 'simulated votes with'} --rehearsal."
-        warnings.append(f"The report holds no {data.given} that counts.{hint * bool(others)}")
+        warnings.append(f"The report holds no {data.given} that counts.{hint if others else ''}")
     if data.count(
         "votes JOIN people USING (session) WHERE NOT (asked OR quotes) AND reason_text IS NOT NULL"
     ):

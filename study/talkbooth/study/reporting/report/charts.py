@@ -61,7 +61,7 @@ def scores(canvas: Canvas, label: Label, ranking: Ranking, other: tuple[str, Ran
         if len(groups) > 1:
             axes.set_title(f"Group {models[0].group}", loc="left", fontsize=9, color=SOFT)
         for y, model in enumerate(models):
-            shift = 0.16 * bool(other)
+            shift = 0.16 if other else 0
             _whisker(axes, y - shift, (model.score, model.low, model.high), ACCENT, hollow=model.provisional)
             if held := beside.get(model.name):
                 _whisker(

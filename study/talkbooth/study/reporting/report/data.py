@@ -3,6 +3,7 @@
 import functools
 from dataclasses import dataclass
 from datetime import date
+from typing import Self
 
 from talkbooth.ranking.agreement.results import Agreement
 from talkbooth.ranking.scores import ItemScores
@@ -10,12 +11,14 @@ from talkbooth.study.analysis.benchmark_scores import Result, results_of
 from talkbooth.study.analysis.findings import LeftOut, TrialsLeftOut
 from talkbooth.study.analysis.importers.scores.score_tables import scores_of
 from talkbooth.study.analysis.importers.scores.study_scores import study_grid
-from talkbooth.study.analysis.judge_agreement import in_record
-from talkbooth.study.analysis.reading.study_reader import Scope
-from talkbooth.study.analysis.standings import Analysis
+from talkbooth.study.analysis.judge_agreement import agreement_in
+from talkbooth.study.analysis.reading.counting import votes_of
+from talkbooth.study.analysis.reading.rows import StudyRecord, read_record
+from talkbooth.study.analysis.reading.study_reader import StudyReader
+from talkbooth.study.analysis.standings import Analysis, analysis_of
 from talkbooth.study.analysis.themes.topics import Topics
 from talkbooth.study.design.settings import Settings
-from talkbooth.study.record.derived import Period, read_periods
+from talkbooth.study.record.derived import Period
 from talkbooth.study.reporting.systems import RecordedCompetitor, recorded_systems
 
 # A figure about fewer people than this could give one of them away.
@@ -27,17 +30,21 @@ COUNTED = """session IN (
 
 @dataclass(frozen=True)
 class ReportData:
-    """`damage` is what is wrong with the journals. It names sessions, so it is not for the page."""
-
+    study: StudyReader
+    record: StudyRecord
     analysis: Analysis
-    scope: Scope
-    damage: tuple[str, ...]
     topics: Topics | None = None
+
+    @classmethod
+    def of(cls, study: StudyReader) -> Self:
+        """It holds standings, so the caller logs the unblinding."""
+        record = read_record(study, measures=True)
+        return cls(study, record, analysis_of(votes_of(record, None)))
 
     @functools.cached_property
     def settings(self) -> Settings | None:
         """As the latest participant's session recorded them, whatever study.toml says now."""
-        rows = self.scope.rows(
+        rows = self.study.rows(
             "SELECT settings FROM offered ORDER BY slot IS NULL, amendment DESC, started_at DESC LIMIT 1"
         )
         return Settings.model_validate_json(rows[0][0]) if rows else None
@@ -45,32 +52,35 @@ class ReportData:
     @functools.cached_property
     def periods(self) -> list[Period]:
         """Those that had a session."""
-        periods = read_periods(self.scope.db)["rehearsal" if self.scope.simulated else "real"]
-        return [each for each in periods if each.sessions]
+        return [each for each in self.record.periods if each.sessions]
 
     @functools.cached_property
     def systems(self) -> list[RecordedCompetitor]:
         """In the order of the ranking."""
         places = {model.name: place for place, model in enumerate(self.analysis.ranking.models)}
-        return sorted(recorded_systems(self.scope), key=lambda each: places.get(each.name, len(places)))
+        return sorted(recorded_systems(self.periods), key=lambda each: places.get(each.name, len(places)))
 
     @functools.cached_property
     def agreement(self) -> Agreement:
-        return in_record(self.scope.db, simulated=self.scope.simulated)
+        """Empty if there is neither a judge nor a rubric to compare the votes with."""
+        criteria = any(each.level != "scale" for each in self.record.ratings)
+        if criteria or self.count("internal.events WHERE type = 'judged'"):
+            return agreement_in(self.study.db, self.record)
+        return Agreement(simulated=self.study.simulated)
 
     @functools.cached_property
     def benchmarks(self) -> list[Result]:
-        return results_of(self.scope.db)
+        return results_of(self.study.db)
 
     @functools.cached_property
     def item_scores(self) -> ItemScores | None:
         if not any(system.items for each in self.benchmarks for system in each.systems):
             return None
-        return scores_of([study_grid(self.scope.db, self.analysis.votes.path, self.benchmarks)])
+        return scores_of([study_grid(self.study.db, self.study.folder, self.benchmarks)])
 
     @functools.cached_property
     def dates(self) -> str | None:
-        ((first, last),) = self.scope.rows("SELECT min(started_at), max(started_at) FROM people")
+        ((first, last),) = self.study.rows("SELECT min(started_at), max(started_at) FROM people")
         return " to ".join(dict.fromkeys(map(day, (first, last)))) if first else None
 
     @property
@@ -91,7 +101,9 @@ class ReportData:
     @property
     def given(self) -> str:
         """What the participants gave, in the singular."""
-        return " or ".join(["vote"] * self.analysis.compares + ["rating"] * bool(self.analysis.ratings))
+        return " or ".join(
+            x for x, given in (("vote", self.analysis.compares), ("rating", self.analysis.ratings)) if given
+        )
 
     @functools.cached_property
     def participants(self) -> int:
@@ -99,7 +111,7 @@ class ReportData:
         return self.count(f"people WHERE {COUNTED}")
 
     def count(self, source: str) -> int:
-        return int(self.scope.rows(f"SELECT count(*) FROM {source}")[0][0])
+        return self.study.count(source)
 
 
 def day(when: date) -> str:

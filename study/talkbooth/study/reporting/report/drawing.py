@@ -9,7 +9,7 @@ import textwrap
 import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib import font_manager, style
 from matplotlib.figure import Figure as Canvas
@@ -47,75 +47,87 @@ _STYLE: dict[str, Any] = {
 }
 
 
+class Painted(NamedTuple):
+    svg: bytes
+    pdf: bytes
+
+
 class Painter:
-    """`stand_ins` are the names that no installed font can draw, with what a PDF says in their place.
+    """`stand_ins` are the names so far that no installed font can draw, with what a PDF says in their place.
 
     An SVG keeps them, as it holds its text as text and its reader may have the font.
     """
 
-    def __init__(self, systems: Iterable[str], others: Iterable[str] = (), *, simulated: bool) -> None:
+    def __init__(self, systems: Iterable[str], *, simulated: bool) -> None:
         self._simulated = simulated
-        kinds = dict.fromkeys(systems, "System")
-        names = list(dict.fromkeys([*kinds, *others]))
         installed = set(font_manager.get_font_names())
         self._families = [family for family in _FAMILIES if family in installed]
-        lacking = set("".join(map(_tidy, names))) - {"\n"}
-        for family in self._families:
-            lacking -= _drawn_by(font_manager.findfont(family), lacking)
+        self._fonts: list[str] = [font_manager.findfont(family) for family in self._families]
+        self.stand_ins: dict[str, str] = {}
+        self._find_fonts(systems, "System")
+
+    def paint(self, figure: Figure) -> Painted:
+        """Laying a figure out takes longer than saving it, so both formats share that where they can."""
+        words: list[str] = []
+
+        def noted(text: str) -> str:
+            words.append(text)
+            return _tidy(text)
+
+        with self._style():
+            canvas = self._drawn(figure, noted)
+        found_more = self._find_fonts(words, "Label")
+        with self._style():
+            canvas = self._drawn(figure, _tidy) if found_more else canvas
+            svg = _saved(canvas, "svg", dict.fromkeys(("Date", "Creator", "Format", "Type")))
+            if not self.stand_ins.keys().isdisjoint(words):
+                canvas = self._drawn(figure, lambda text: self.stand_ins.get(text) or _tidy(text))
+            return Painted(svg, _saved(canvas, "pdf", {"Title": figure.title, "CreationDate": None}))
+
+    def _find_fonts(self, names: Iterable[str], kind: str) -> bool:
+        """Whether these names need a font that was not in use."""
+        new = {name: set(_tidy(name)) - {"\n"} for name in names if name not in self.stand_ins}
+        lacking, before = set().union(*new.values()), len(self._fonts)
+        for path in self._fonts:
+            lacking -= _drawn_by(path, lacking)
         for path, family in _plain_fonts() if lacking else ():
-            if found := _drawn_by(path, lacking):
+            if found := lacking and _drawn_by(path, lacking):
                 font_manager.fontManager.addfont(path)
                 self._families.append(family)
+                self._fonts.append(path)
                 lacking -= found
-            if not lacking:
-                break
-        undrawn = (name for name in names if lacking & set(_tidy(name)))
-        self.stand_ins = {
-            name: f"{kinds.get(name, 'Label')} {number}" for number, name in enumerate(undrawn, 1)
-        }
+        for name in (name for name, characters in new.items() if characters & lacking):
+            self.stand_ins[name] = f"{kind} {len(self.stand_ins) + 1}"
+        return len(self._fonts) > before
 
-    def svg(self, figure: Figure) -> bytes:
-        with warnings.catch_warnings():
-            if self.stand_ins:
-                warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not")
-            metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-            return self._save(figure, "svg", _tidy, metadata, ["sans-serif"])
+    def _drawn(self, figure: Figure, label: Label) -> Canvas:
+        height = figure.height + _BANNER if self._simulated else figure.height
+        canvas = Canvas(figsize=(WIDTH, height), layout="constrained")
+        figure.draw(canvas, label)
+        if self._simulated:
+            canvas.suptitle(SIMULATED, color=ALERT, fontsize=9, fontweight="bold")
+        return canvas
 
-    def pdf(self, figure: Figure) -> bytes:
-        def label(text: str) -> str:
-            return self.stand_ins.get(text) or _tidy(text)
-
-        return self._save(figure, "pdf", label, {"Title": figure.title, "CreationDate": None}, [])
-
-    def _save(self, figure: Figure, kind: str, label: Label, metadata: Any, generic: list[str]) -> bytes:
+    @contextlib.contextmanager
+    def _style(self) -> Iterator[None]:
         fonts: dict[str, Any] = {
-            "font.family": [*self._families, *generic],
+            "font.family": [*self._families, "sans-serif"],
             "font.sans-serif": ["Arial", "DejaVu Sans"],
             # Publishers prefer TrueType, but Matplotlib passes off any font as that, and many CJK fonts are not.
             "pdf.fonttype": 42 if set(self._families) <= set(_FAMILIES) else 3,
         }
-        data = io.BytesIO()
-        with style.context(["default", _STYLE, fonts]), _quiet_fonts():
-            height = figure.height + _BANNER * self._simulated
-            canvas = Canvas(figsize=(WIDTH, height), layout="constrained")
-            figure.draw(canvas, label)
-            if self._simulated:
-                canvas.suptitle(SIMULATED, color=ALERT, fontsize=9, fontweight="bold")
-            canvas.savefig(data, format=kind, metadata=metadata)
-        return data.getvalue()
+        with style.context(["default", _STYLE, fonts]), _quiet_fonts(), warnings.catch_warnings():
+            if self.stand_ins:
+                warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not")
+            yield
 
 
-def words_in(figures: Iterable[Figure]) -> list[str]:
-    """All the users' text that these figures would draw."""
-    words: list[str] = []
-
-    def note(text: str) -> str:
-        words.append(text)
-        return ""
-
-    for figure in figures:
-        figure.draw(Canvas(layout="constrained"), note)
-    return words
+def _saved(canvas: Canvas, kind: str, metadata: dict[str, Any]) -> bytes:
+    """The canvas then keeps its layout."""
+    data = io.BytesIO()
+    canvas.savefig(data, format=kind, metadata=metadata)
+    canvas.set_layout_engine(None)
+    return data.getvalue()
 
 
 def _tidy(text: str) -> str:

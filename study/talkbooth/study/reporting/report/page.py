@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from talkbooth.study.reporting.document import SIMULATED, Figure, Paragraph, ResultTable, Section
 from talkbooth.study.reporting.report import latex
-from talkbooth.study.reporting.report.drawing import Painter
+from talkbooth.study.reporting.report.drawing import Painted
 from talkbooth.study.reporting.report.sections.settings import SETTINGS_TABLES
 
 PAGE = "report.html"
@@ -31,19 +31,18 @@ class Cover:
     simulated: bool
 
 
-def render(cover: Cover, sections: Sequence[Section], painter: Painter) -> dict[str, bytes]:
+def render(cover: Cover, sections: Sequence[Section], figures: Mapping[str, Painted]) -> dict[str, bytes]:
     """By path. The page comes first, and has all the others within it."""
     parts: dict[str, bytes] = {}
     for section in sections:
         for block in section.blocks:
             if isinstance(block, Figure):
-                parts[f"figures/{block.name}.svg"] = painter.svg(block)
-                parts[f"figures/{block.name}.pdf"] = painter.pdf(block)
+                parts[f"figures/{block.name}.svg"], parts[f"figures/{block.name}.pdf"] = figures[block.name]
             elif isinstance(block, ResultTable):
                 parts[f"tables/{block.name}.tex"] = latex.table(block, simulated=cover.simulated).encode()
         if section.name == "methods":
             body = [block.text for block in section.blocks if isinstance(block, Paragraph)]
-            parts["methods.tex"] = latex.prose([*[SIMULATED] * cover.simulated, *body]).encode()
+            parts["methods.tex"] = latex.prose([SIMULATED, *body] if cover.simulated else body).encode()
             parts["methods.tex"] += b"".join(b"\n" + parts[f"tables/{name}.tex"] for name in SETTINGS_TABLES)
 
     def address(path: str) -> str:

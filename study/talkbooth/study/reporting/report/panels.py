@@ -28,9 +28,8 @@ class FigurePanel:
 
 
 def height_for(panels: Sequence[FigurePanel]) -> float:
-    return 0.3 + math.ceil(len(panels) / _ACROSS) * (
-        0.75 + 0.15 * bool(panels[0].unit) + 0.26 * len(_names(panels))
-    )
+    frame = 0.9 if panels[0].unit else 0.75
+    return 0.3 + math.ceil(len(panels) / _ACROSS) * (frame + 0.26 * len(_names(panels)))
 
 
 def draw(

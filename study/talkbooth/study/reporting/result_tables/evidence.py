@@ -5,10 +5,10 @@ import functools
 from talkbooth.inference.runtime.embedding import embed_texts
 from talkbooth.resources.progress import Progress
 from talkbooth.study.analysis import benchmark_scores as benchmark_results
-from talkbooth.study.analysis.judge_agreement import in_record
-from talkbooth.study.analysis.reading.study_reader import Scope
+from talkbooth.study.analysis.judge_agreement import agreement_in
+from talkbooth.study.analysis.reading.rows import record_of
 from talkbooth.study.analysis.themes import coding
-from talkbooth.study.analysis.themes.topics import Embed, embedder_for, find_topics, questions_in
+from talkbooth.study.analysis.themes.topics import Embed, embedder_for, topics_of
 from talkbooth.study.analysis.trial_list import Results
 from talkbooth.study.design.codebook import open_codebook
 from talkbooth.study.record import database
@@ -21,7 +21,7 @@ def judges(results: Results) -> list[Shown]:
     with database.reading(results.folder) as db:
         if not db.execute("SELECT 1 FROM internal.events WHERE type = 'judged' LIMIT 1").fetchall():
             return []
-        found = in_record(db, simulated=results.simulated, name_of=results.name_of)
+        found = agreement_in(db, results.record)
     return list(agreement.findings(found)) if found.judges else []
 
 
@@ -32,29 +32,16 @@ def benchmarks(results: Results) -> list[Shown]:
 
 
 def topics(results: Results, progress: Progress) -> list[Shown]:
-    with database.reading(results.folder) as db:
-        questions = questions_in(Scope(db, results.simulated, unasked=True))
-    name = results.name_of
-    coded = [
-        x._replace(model_a=name(x.model_a), model_b=name(x.model_b)) if x.winner else x for x in questions
-    ]
-    found = find_topics(coded, _embedder(results, progress), failures=results.standings().ranking.failures)
-    return list(themes.topics(found))
+    return list(themes.topics(topics_of(results.record, _embedder(results, progress))))
 
 
 def codes(results: Results) -> list[Shown]:
-    reasons = [
-        coding.Reason("", x.place.session, x.place.trial, x.attempt, x.reason, x.codes, x.coded_by)
-        for x in results.trials
-        if x.reason and not x.left_out
-    ]
-    found = list(themes.codes(reasons))
+    found = list(themes.codes(coding.reasons_in(results.record)))
     return [*found, Paragraph("Confirm or correct a code under Trials.", "note")] if found else []
 
 
 def suggest_codes(results: Results, progress: Progress) -> int:
-    with database.reading(results.folder) as db:
-        reasons = coding.reasons_in(db, simulated=results.simulated)
+    reasons = coding.reasons_in(record_of(results.folder, simulated=results.simulated))
     return coding.suggest(
         results.folder,
         reasons,

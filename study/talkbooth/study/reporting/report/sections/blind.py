@@ -50,7 +50,7 @@ def blind(data: ReportData) -> Iterator[Block]:
         ("Trials in which the speakers ran dry", part_of(count(f"{_ATTEMPTS} WHERE underruns > 0"), trials)),
     ]
     if not data.analysis.simulated:
-        named, coded = cautions.early_looks(data.scope.db)
+        named, coded = cautions.early_looks(data.study.db)
         looks = named + coded
         rows.append(("Looks at the standings before the last vote", f"{looks:,}"))
         if coded:

@@ -30,7 +30,7 @@ def dimensions(data: ReportData) -> Iterator[Block]:
 
 
 def turns(data: ReportData) -> Iterator[Block]:
-    rows = data.scope.rows(_LENGTHS)
+    rows = data.study.rows(_LENGTHS)
     if all(turn == 1 for _, turn, _, _ in rows):
         return
     lengths: dict[str, dict[int, float]] = defaultdict(dict)

@@ -16,7 +16,7 @@ def judges(data: ReportData) -> Iterator[Block]:
     found = data.agreement
     if not found.judges:
         return
-    given = data.scope.rows(
+    given = data.study.rows(
         f"SELECT DISTINCT given FROM verdicts WHERE error IS NULL AND simulated = {found.simulated} ORDER BY 1 DESC"
     )
     source = f" from {listed([_GIVEN[form] for (form,) in given])}" if given else ""

@@ -81,7 +81,7 @@ def _participants(data: ReportData, settings: Settings) -> Iterator[str]:
         )
         how = f" ({oral:,} aloud, before a witness)" if oral else ""
         yield f"{who} shown an information sheet and agreed to take part{how}."
-    stated = data.scope.rows(
+    stated = data.study.rows(
         "SELECT settings ->> 'consent_outside' AS how, count(*) FROM people WHERE how IS NOT NULL "
         "GROUP BY how ORDER BY min(started_at)"
     )
@@ -95,7 +95,7 @@ def _participants(data: ReportData, settings: Settings) -> Iterator[str]:
 
 
 def _protocol(data: ReportData) -> Iterator[str]:
-    versions = [json.loads(each) for (each,) in data.scope.rows("SELECT DISTINCT versions FROM people")]
+    versions = [json.loads(each) for (each,) in data.study.rows("SELECT DISTINCT versions FROM people")]
     names = ["talkbooth", *sorted({name for each in versions for name in each} - _NOT_ENGINES)]
     found = {name: sorted({each[name] for each in versions if name in each}) for name in names}
     if software := [
@@ -106,7 +106,7 @@ def _protocol(data: ReportData) -> Iterator[str]:
         yield f"The software installed was {listed(software)}."
     if data.analysis.simulated:
         return
-    entries = data.scope.rows("SELECT time, details FROM log WHERE kind = 'amended'")
+    entries = data.study.rows("SELECT time, details FROM log WHERE kind = 'amended'")
     history = sorted(
         ((Amended.model_validate_json(x), time) for time, x in entries), key=lambda x: x[0].number
     )

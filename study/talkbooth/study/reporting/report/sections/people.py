@@ -36,7 +36,7 @@ _SAMPLE = 2
 
 
 def flow(data: ReportData) -> Iterator[Block]:
-    fates = Counter(dict(data.scope.rows(_FATES)))
+    fates = Counter(dict(data.study.rows(_FATES)))
     # A tombstone does not say what kind of session it was, so withdrawals stand outside the flow.
     withdrawn = 0 if data.analysis.simulated else data.count(_WITHDRAWN)
     pilots = 0 if data.analysis.simulated else data.count("sessions WHERE kind = 'pilot'")
@@ -119,7 +119,7 @@ def _counted(data: ReportData) -> Iterator[ResultTable]:
 
 
 def _background(data: ReportData, ranked: int) -> Iterator[ResultTable]:
-    answers = data.scope.rows(
+    answers = data.study.rows(
         f"SELECT question, answer, count(*) FROM answers JOIN people USING (session) WHERE {COUNTED} GROUP BY ALL"
     )
     counts = {(question, answer): count for question, answer, count in answers}
@@ -145,7 +145,7 @@ def reasons(data: ReportData) -> Iterator[Block]:
     total = data.count(given)
     if not total:
         return
-    rows = data.scope.rows(
+    rows = data.study.rows(
         f"SELECT model_a, model_b, winner, question, reason_text, reason_spoken, session, trial FROM {given} AND quotes"
     )
     if not rows:

@@ -16,7 +16,7 @@ FROM (SELECT DISTINCT ON (reply) * FROM internal.replies JOIN people USING (sess
 
 
 def replies(data: ReportData) -> Iterator[Block]:
-    times = {system: rest for system, *rest in data.scope.rows(_TIMES)}
+    times = {system: rest for system, *rest in data.study.rows(_TIMES)}
     troubles = {each.system: each for each in data.analysis.troubles}
     names = [each.name for each in data.systems if each.name in times or each.name in troubles]
     if not names:

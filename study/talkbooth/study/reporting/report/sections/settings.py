@@ -54,7 +54,7 @@ Values = dict[str, set[int | None]]
 
 def settings_tables(data: ReportData) -> Iterator[ResultTable]:
     study: dict[str, Values] = defaultdict(lambda: defaultdict(set))
-    for amendment, text in data.scope.rows("SELECT DISTINCT amendment, settings FROM people ORDER BY ALL"):
+    for amendment, text in data.study.rows("SELECT DISTINCT amendment, settings FROM people ORDER BY ALL"):
         for key, value in _of_the_study(json.loads(text)):
             study[key][value].add(amendment)
     yield ResultTable(
@@ -71,7 +71,7 @@ def settings_tables(data: ReportData) -> Iterator[ResultTable]:
         for name, described in period.setup.systems.items():
             for key, value in _stated("systems", described.get("settings", {})):
                 systems[key][period.labels[name]][value].add(period.amendment)
-    for system, amendment, text in data.scope.rows(_SENT):
+    for system, amendment, text in data.study.rows(_SENT):
         fields = {key: value for key, value in json.loads(text).items() if key not in ("model", "stream")}
         # Each reply has a seed of its own.
         fields |= {key: "one for each reply" for key in fields if key.endswith("seed")}

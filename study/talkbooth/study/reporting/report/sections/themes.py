@@ -39,7 +39,7 @@ def topics(data: ReportData) -> Iterator[Block]:
 
 
 def codes(data: ReportData) -> Iterator[Block]:
-    reasons = reasons_in(data.scope.db, simulated=data.scope.simulated)
+    reasons = reasons_in(data.record)
     by = Counter(each.labelled_by for each in reasons)
     counts, coded = count_codes(reasons), len(reasons) - by[None]
     if not coded:
@@ -55,7 +55,7 @@ def codes(data: ReportData) -> Iterator[Block]:
             canvas, label, shares, "Share of the coded reasons (%)", ("Confirmed", "Model-labelled")
         ),
     )
-    wins = data.scope.rows(_WINS)
+    wins = data.study.rows(_WINS)
     totals = Counter(system for system, _ in wins)
     given = Counter((system, code) for system, own in wins for code in own or [NO_CODE])
     if systems := [each.name for each in data.systems if each.name in totals]:
