@@ -1,9 +1,9 @@
 """k-means on one thread."""
 
-from numpy.typing import ArrayLike
 import functools
 from typing import Any
 
+from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
 from talkbooth.ranking.arrays import Floats
