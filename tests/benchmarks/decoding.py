@@ -11,7 +11,7 @@ import time
 
 from talkbooth.inference import Request, Text, Turn
 from talkbooth.inference.store import Store
-from talkbooth.study.responses.loading import line_up
+from talkbooth.study.responses.loading import runtime_for
 from tests.benchmarks import stock, subject
 
 QUESTION = "Tell me a long story about a lighthouse keeper."
@@ -41,7 +41,7 @@ def main():
     options = subject.parser(__doc__).parse_args()
     with (
         subject.demo(options, mode='"text"', max_words=500) as (study, _),
-        line_up(study, Store()) as runtime,
+        runtime_for(study, Store()) as runtime,
     ):
         runtime.warm_up()
         for spec in study.settings.systems:

@@ -15,7 +15,7 @@ from rapidfuzz.distance import Levenshtein
 
 from talkbooth.inference.base.sound import SPEECH_RATE, join, silence
 from talkbooth.inference.store import Store
-from talkbooth.study.responses.loading import line_up
+from talkbooth.study.responses.loading import runtime_for
 from talkbooth.study.session.rehearsal.clips import Clip, read_clips
 from talkbooth.study.session.rehearsal.speed import for_timing, measure
 from tests.benchmarks import stock, subject
@@ -52,7 +52,7 @@ def main():
         if options.joined:
             clips, said = one_question(clips, said, options.joined)
         study = for_timing(study, len(clips))
-        with line_up(study, Store()) as runtime:
+        with runtime_for(study, Store()) as runtime:
             runtime.warm_up()
             timings = measure(study, runtime, clips).timings
             whisper = stock.load_whisper(runtime.models[study.systems_config.whisper].path, options.device)

@@ -14,13 +14,15 @@ from talkbooth.study.base.errors import StudyError
 from talkbooth.study.checks import check
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.lifecycle.study_folder import create_study, open_study
-from talkbooth.study.responses.loading import line_up
+from talkbooth.study.responses.loading import runtime_for
 from tests.inference.replies import cascade, systems_config
 
 SERVERS = """format = 1
 title = "Keys"
 [responses]
 mode = "text"
+[[blocks]]
+trials = 1
 [[systems]]
 name = "{name}"
 kind = "server"
@@ -49,7 +51,7 @@ def test_a_missing_key_reads_as_a_missing_key_whatever_the_system_is_called(tmp_
     (tmp_path / "study.toml").write_text(SERVERS.format(name=name) + whisper, encoding="utf-8")
     study = open_study(tmp_path)
     [failure] = [x for x in check.check(study, demo_store, None) if getattr(x, "level", "") == "failure"]
-    error = error_of(lambda: line_up(study, demo_store))
+    error = error_of(lambda: runtime_for(study, demo_store))
     assert "NO_SUCH_KEY" in in_words(error)
     for shown in (for_station(error, study.settings), wording.for_site(failure).text):
         assert "API key" in shown and name not in shown and "NO_SUCH_KEY" not in shown
@@ -58,7 +60,7 @@ def test_a_missing_key_reads_as_a_missing_key_whatever_the_system_is_called(tmp_
 def test_missing_models_get_a_remedy_that_suits_each_front_end(tmp_path):
     create_study(tmp_path / "study", "demo")
     study = open_study(tmp_path / "study")
-    error = error_of(lambda: line_up(study, Store(tmp_path / "home")))
+    error = error_of(lambda: runtime_for(study, Store(tmp_path / "home")))
     assert "talkbooth models add smollm2-135m" in in_words(error)
     in_workbench = with_remedies(error.problems)
     assert (

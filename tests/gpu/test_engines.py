@@ -27,7 +27,7 @@ from talkbooth.inference.store import Store
 from talkbooth.inference.workers.worker import Worker
 from tests.conftest import HOME
 from tests.inference import miniatures
-from tests.inference.replies import ask, cascade, line_up, only, shown, systems_config
+from tests.inference.replies import ask, cascade, only, runtime_for, shown, systems_config
 
 on_gpu = [pytest.mark.gpu, pytest.mark.skipif(cuda.find_gpu() is None, reason="there is no NVIDIA GPU")]
 # The first inference on a new card can compile kernels.
@@ -139,7 +139,9 @@ def test_only_an_engine_that_reports_a_gpu_is_warmed_up(mini, monkeypatch):
 
     monkeypatch.setattr(Worker, "call", watched)
     mac = Hardware(None, 10**10, {"metal"}, {"onnxruntime": "1.32.0"})
-    with line_up(mini.store, systems_config(cascade("a"), voice=mini.voice), mac, device="auto") as runtime:
+    with runtime_for(
+        mini.store, systems_config(cascade("a"), voice=mini.voice), mac, device="auto"
+    ) as runtime:
         runtime.warm_up()
     assert [name for name in called if name.endswith("warm_up")] == ["ChatEngine.warm_up"]
 
@@ -150,7 +152,7 @@ def test_a_spoken_question_gets_a_spoken_reply_within_the_planned_memory(request
     settings = {"whisper": models.whisper, "voice": models.voice, "max_words": 5, "quick_decoding": True}
     systems = systems_config(cascade("a", models.chat), **settings)
     before = in_use(device)
-    with line_up(models.store, systems, device=device, timeout_s=TIMEOUT_S) as runtime:
+    with runtime_for(models.store, systems, device=device, timeout_s=TIMEOUT_S) as runtime:
         runtime.warm_up()
         pieces = ask(runtime.system("a"), models.question)
         assert runtime.devices("a") == dict.fromkeys(("whisper", "chat", "voice"), device)

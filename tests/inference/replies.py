@@ -32,7 +32,7 @@ def systems_config(*specs, max_words=12, **settings):
     return SystemsConfig(specs, **usual | settings)
 
 
-def line_up(store, systems_config, hardware=None, **limits):
+def runtime_for(store, systems_config, hardware=None, **limits):
     return SystemRuntime(
         systems_config, store, MachineLimits(**{"device": "cpu", "threads": 1} | limits), hardware
     )

@@ -126,7 +126,7 @@ def test_check_without_the_models_exits_2_with_one_json_document_and_the_fix(tal
 
 def test_check_passes_with_warnings_and_says_what_it_did_not_try(talkbooth, folder, monkeypatch):
     write_study(folder, consent_outside=None)
-    monkeypatch.setattr("talkbooth.study.checks.check.line_up", lambda study, _: FakeRuntime(study))
+    monkeypatch.setattr("talkbooth.study.checks.check.runtime_for", lambda study, _: FakeRuntime(study))
     monkeypatch.setattr("talkbooth.inference.store.Store.verify", lambda *_: None)
     result = talkbooth("check", folder, "--no-sound")
     assert (result.code, "warning consent: The study does not say" in result.out) == (0, True)

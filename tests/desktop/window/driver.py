@@ -64,7 +64,7 @@ def agree(box):
     next(each for each in box.buttons() if each.text() == "Yes").click()
 
 
-class Hands:
+class WindowDriver:
     def __init__(self, qtbot, window, patience_ms=PATIENCE_MS):
         self.patience_ms = patience_ms
         self.qtbot, self.window = qtbot, window

@@ -16,7 +16,7 @@ from talkbooth.inference.store import Store
 from tests.conftest import ROOT
 from tests.inference import miniatures, packages
 from tests.inference.hardware.test_hardware import CARD
-from tests.inference.replies import ask, cascade, line_up, only, shown, systems_config
+from tests.inference.replies import ask, cascade, only, runtime_for, shown, systems_config
 from tests.inference.store import samples
 from tests.installer.field.lab import Lab
 
@@ -108,7 +108,7 @@ def test_a_package_can_fill_every_role_of_a_cascade(install, store, add, early):
     added = [add("low.hum", "220"), add("ears.heard", "It is $5."), add("polly.parrot", "")]
     assert [model.kind for model in added] == ["voice", "whisper", "chat"]
     config = systems_config(cascade("a", "polly"), whisper="ears", voice="low", transcribe_early=early)
-    with line_up(store, config) as runtime:
+    with runtime_for(store, config) as runtime:
         runtime.warm_up()
         question = miniatures.vowels()
         for listener in runtime.listen({"a": []}):

@@ -9,7 +9,16 @@ from talkbooth.inference.base.sound import SPEECH_RATE, join, silence
 from talkbooth.study.evaluation.judging import judge
 from tests.inference import llama_source, miniatures
 from tests.inference.miniatures import vowels
-from tests.inference.replies import ask, audio_model, cascade, line_up, only, shown, systems_config, written
+from tests.inference.replies import (
+    ask,
+    audio_model,
+    cascade,
+    only,
+    runtime_for,
+    shown,
+    systems_config,
+    written,
+)
 from tests.study.fakes import system, write_study
 
 
@@ -21,7 +30,7 @@ def runtime(mini_store):
         audio_model("cramped", context=512),
         cascade("reader", "mini-audio"),
     )
-    with line_up(mini_store, systems_config(*systems, max_words=30)) as runtime:
+    with runtime_for(mini_store, systems_config(*systems, max_words=30)) as runtime:
         runtime.warm_up()
         yield runtime
 
@@ -74,7 +83,7 @@ def test_a_projector_made_for_another_model_is_named_as_the_cause(mini_store, tm
     wide = miniatures.projector(tmp_path / "mmproj-wide.gguf", model_width=2 * miniatures.WIDTH)
     mini_store.add(miniatures.llama(tmp_path / "chat.gguf"), projector=wide, name="mismatched")
     with (
-        line_up(mini_store, systems_config(audio_model("ears", "mismatched"))) as runtime,
+        runtime_for(mini_store, systems_config(audio_model("ears", "mismatched"))) as runtime,
         pytest.raises(ModelError, match=r"mmproj-wide\.gguf .*made for another model"),
     ):
         runtime.warm_up()
@@ -82,7 +91,7 @@ def test_a_projector_made_for_another_model_is_named_as_the_cause(mini_store, tm
 
 def test_a_model_without_a_projector_is_refused_before_it_loads(mini_store):
     with pytest.raises(ModelError, match=r"mini-llama-1 has no audio projector.*--projector"):
-        line_up(mini_store, systems_config(audio_model("ears", "mini-llama-1")))
+        runtime_for(mini_store, systems_config(audio_model("ears", "mini-llama-1")))
 
 
 @pytest.mark.models
@@ -93,7 +102,7 @@ def test_voxtral_gets_the_prompt_in_the_users_turn_and_no_system_prompt_beside_s
     mini_store.add(
         miniatures.llama(tmp_path / "chat.gguf", template=template), projector=ears, name="voxtral"
     )
-    with line_up(mini_store, systems_config(audio_model("ears", "voxtral"))) as runtime:
+    with runtime_for(mini_store, systems_config(audio_model("ears", "voxtral"))) as runtime:
         runtime.warm_up()
         heard, read = (only(Prompted, ask(runtime.system("ears"), x))[0].text for x in (vowels(), "Hello?"))
     assert heard == "<|im_start|>[INST]Be brief.\n\n<__media__>[/INST]"
@@ -105,7 +114,7 @@ def test_the_default_context_holds_all_the_sound_of_the_studys_conversations(min
     tables = {"mode": "text", "questions": {"whisper": "mini-whisper"}, "responses": {"max_words": 5}}
     study = write_study(tmp_path, systems=systems, blocks=[{"trials": 1, "turns": 9}], **tables)
     said = [each for seed in range(9) for each in (vowels(seed, 2), "Yes.")][:-1]
-    with line_up(mini_store, study.systems_config) as runtime:
+    with runtime_for(mini_store, study.systems_config) as runtime:
         runtime.warm_up()
         assert not only(Forgot, ask(runtime.system(systems[0]["name"]), *said, item="any"))
     # Qwen2.5-Omni takes 750 tokens for each 30 s. A judge hears two questions, and two replies of up to 100 s.

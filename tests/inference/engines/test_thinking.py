@@ -15,7 +15,7 @@ from talkbooth.study.lifecycle import protocol
 from talkbooth.study.lifecycle.study_folder import create_study, open_study
 from tests.conftest import ROOT
 from tests.inference import chat_miniatures, llama_source
-from tests.inference.replies import ask, cascade, line_up, only, shown, systems_config, written
+from tests.inference.replies import ask, cascade, only, runtime_for, shown, systems_config, written
 from tests.study import fakes
 
 VERDICT = 'root ::= "Tie"'
@@ -46,7 +46,7 @@ def model(request, mini_store, tmp_path_factory):
         chat_miniatures.reciting(path, vocabulary, llama_source.templates()[template], chains), name=name
     )
     systems = cascade("plain", name), cascade("thinker", name, thinking=True)
-    with line_up(mini_store, systems_config(*systems, max_words=5)) as runtime:
+    with runtime_for(mini_store, systems_config(*systems, max_words=5)) as runtime:
         runtime.warm_up()
         yield runtime, end
 
@@ -103,7 +103,7 @@ def test_the_studys_date_reaches_the_model(mini_store, tmp_path):
     template = llama_source.templates()["meta-llama-Llama-3.2-3B-Instruct"]
     path = chat_miniatures.reciting(tmp_path / "m.gguf", "llama-bpe", template, ["Paris.<|eot_id|>"])
     mini_store.add(path, name="dated")
-    with line_up(
+    with runtime_for(
         mini_store, systems_config(cascade("a", "dated"), date=datetime.date(2001, 2, 3))
     ) as runtime:
         runtime.warm_up()

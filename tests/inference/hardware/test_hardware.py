@@ -17,7 +17,7 @@ from talkbooth.inference.hardware import memory
 from talkbooth.inference.hardware.placement import place
 from talkbooth.inference.store import Store, catalogue
 from tests.inference import miniatures
-from tests.inference.replies import ask, cascade, line_up, shown, systems_config
+from tests.inference.replies import ask, cascade, runtime_for, shown, systems_config
 
 MODELS = {x.kind: x for x in map(catalogue().get, ("whisper-base", "smollm2-135m", "piper-ljspeech"))}
 CARD = Hardware(cuda.Gpu("Stated card", 24 * GB, 25 * GB), 64 * GB, {"cuda"}, {"onnxruntime-gpu": "1.26.0"})
@@ -84,7 +84,7 @@ def test_a_mac_runs_chat_models_on_metal():
 @without_a_gpu
 def test_cuda_fails_when_the_real_inference_ran_elsewhere(mini_store):
     with (
-        line_up(mini_store, systems_config(cascade("a")), CARD, device="cuda") as runtime,
+        runtime_for(mini_store, systems_config(cascade("a")), CARD, device="cuda") as runtime,
         pytest.raises(ModelError, match="mini-llama-1 was asked to use cuda, but its inference ran on cpu"),
     ):
         runtime.warm_up()
@@ -92,7 +92,7 @@ def test_cuda_fails_when_the_real_inference_ran_elsewhere(mini_store):
 
 @without_a_gpu
 def test_auto_moves_each_engine_that_fails_on_the_card_and_says_so(mini_store):
-    with line_up(
+    with runtime_for(
         mini_store, systems_config(cascade("a"), voice="mini-voice"), CARD, device="auto"
     ) as runtime:
         runtime.warm_up()
@@ -130,7 +130,7 @@ def large_store(mini_store, tmp_path_factory):
 def plan(store, models, free_gb, context=4096):
     card = dataclasses.replace(CARD, gpu=cuda.Gpu("Stated card", free_gb * GB, free_gb * GB))
     systems = [cascade(f"system {n}", model, context=context) for n, model in enumerate(models)]
-    with line_up(store, systems_config(*systems, voice="mini-voice"), card, device="cuda") as runtime:
+    with runtime_for(store, systems_config(*systems, voice="mini-voice"), card, device="cuda") as runtime:
         return runtime.memory_plan[0]
 
 

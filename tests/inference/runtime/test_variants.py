@@ -16,7 +16,7 @@ from talkbooth.inference.store import Store
 from talkbooth.inference.systems.recorded import RecordedSpec
 from talkbooth.inference.systems.shared_settings import Recording
 from tests.inference import miniatures
-from tests.inference.replies import ask, cascade, line_up, only, request, shown, systems_config, written
+from tests.inference.replies import ask, cascade, only, request, runtime_for, shown, systems_config, written
 from tests.inference.servers import server
 
 NO_SYSTEM_ROLE = {
@@ -48,7 +48,7 @@ def runtime(store):
         cascade("cramped", context=256),
         *(cascade(name, name) for name in NO_SYSTEM_ROLE),
     )
-    with line_up(store, systems_config(*systems, voice="mini-voice")) as runtime:
+    with runtime_for(store, systems_config(*systems, voice="mini-voice")) as runtime:
         runtime.warm_up()
         yield runtime
 
@@ -110,7 +110,7 @@ def test_a_reply_that_fills_the_context_counts_as_cut(runtime):
 
 def test_a_whisper_that_lacks_the_language_is_refused(store):
     with (
-        line_up(store, systems_config(cascade("a"), language="de")) as runtime,
+        runtime_for(store, systems_config(cascade("a"), language="de")) as runtime,
         pytest.raises(ModelError, match=r"mini-whisper.*does not know the language 'de'"),
     ):
         runtime.prepare([])
@@ -123,7 +123,7 @@ def test_a_voice_that_lacks_the_language_is_refused_with_all_other_faults(store)
         cascade("c", "other-voice"),
     )
     with pytest.raises(ModelError) as caught:
-        line_up(store, systems_config(*systems, voice="mini-voice", language="de"))
+        runtime_for(store, systems_config(*systems, voice="mini-voice", language="de"))
     assert "mini-voice speaks English, and the study is in German" in str(caught.value)
     assert "no model named 'mini-whisper-2'" in str(caught.value)
     assert "other-voice as a chat model, but it is a voice" in str(caught.value)
@@ -132,7 +132,9 @@ def test_a_voice_that_lacks_the_language_is_refused_with_all_other_faults(store)
 
 @pytest.mark.models
 def test_the_language_reaches_the_prompt(full_store, runtime):
-    with line_up(full_store, systems_config(cascade("a"), whisper="whisper-base", language="de")) as german:
+    with runtime_for(
+        full_store, systems_config(cascade("a"), whisper="whisper-base", language="de")
+    ) as german:
         german.warm_up()
         reply = written(ask(german.system("a"), "Hallo?"))
     assert reply == written(ask(runtime.system("told"), "Hallo?"))

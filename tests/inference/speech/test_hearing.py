@@ -13,7 +13,7 @@ from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.inference.speech import ambience
 from talkbooth.inference.workers.worker import Worker
 from tests.inference import miniatures, noises
-from tests.inference.replies import ask, cascade, line_up, only, systems_config
+from tests.inference.replies import ask, cascade, only, runtime_for, systems_config
 
 pytestmark = pytest.mark.models
 
@@ -38,7 +38,9 @@ NOISES = {
 
 def hearing(store, *others, shortcuts):
     settings = {"whisper": "whisper-base", "quick_decoding": shortcuts, "transcribe_early": shortcuts}
-    return line_up(store, systems_config(cascade("a"), cascade("b", prompt="Be kind."), *others, **settings))
+    return runtime_for(
+        store, systems_config(cascade("a"), cascade("b", prompt="Be kind."), *others, **settings)
+    )
 
 
 @pytest.fixture(scope="module")

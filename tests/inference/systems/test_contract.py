@@ -30,9 +30,9 @@ from tests.inference.replies import (
     ask,
     audio_model,
     cascade,
-    line_up,
     only,
     request,
+    runtime_for,
     shown,
     systems_config,
     written,
@@ -69,7 +69,7 @@ def runtime(full_store, say, tmp_path_factory):
             quick_decoding=True,
             replies={"recorded": recordings},
         )
-        with line_up(full_store, systems) as runtime:
+        with runtime_for(full_store, systems) as runtime:
             runtime.warm_up()
             yield runtime
 

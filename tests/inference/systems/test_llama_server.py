@@ -11,7 +11,7 @@ from talkbooth.inference.base.system import Thought
 from talkbooth.resources.errors import Cause
 from talkbooth.study.evaluation.judging.prompts import PAIR_GRAMMAR
 from tests.inference import llama_source, miniatures
-from tests.inference.replies import ask, cascade, line_up, only, request, shown, systems_config, written
+from tests.inference.replies import ask, cascade, only, request, runtime_for, shown, systems_config, written
 from tests.inference.servers import connected, llama_server, server
 
 # llama-server drops a last line break from a template, which the miniatures' own ends with.
@@ -27,7 +27,7 @@ def pair(mini_store, tmp_path_factory):
     model = mini_store.add(miniatures.llama(folder / "model.gguf", template=CHATML), name="served")
     with llama_server(model.path, folder / "log") as url:
         here = cascade("here", "served", temperature=0.7, context=512)
-        with line_up(mini_store, systems_config(here, server("there", url))) as runtime:
+        with runtime_for(mini_store, systems_config(here, server("there", url))) as runtime:
             runtime.warm_up()
             yield runtime
 

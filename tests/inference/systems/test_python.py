@@ -18,7 +18,16 @@ from talkbooth.inference.systems.python import PythonSpec
 from talkbooth.resources.errors import Cause
 from tests.inference import miniatures
 from tests.inference.packages import install, numpy_only_environment
-from tests.inference.replies import ask, line_up, only, request, shown, systems_config, wait_until, written
+from tests.inference.replies import (
+    ask,
+    only,
+    request,
+    runtime_for,
+    shown,
+    systems_config,
+    wait_until,
+    written,
+)
 
 TEMPLATE = """\
 import os, sys, time
@@ -68,7 +77,7 @@ def start(mini_store, tmp_path):
             text = TEMPLATE.format(capabilities=capabilities, body=textwrap.indent(body, " " * 8))
             (tmp_path / "mine.py").write_text(text, encoding="utf-8")
             config = systems_config(spec(**keys), max_words=100, folder=tmp_path, **study or {})
-            return stack.enter_context(line_up(mini_store, config))
+            return stack.enter_context(runtime_for(mini_store, config))
 
         yield start
 

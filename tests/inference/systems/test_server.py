@@ -17,7 +17,7 @@ from talkbooth.inference.base.sound import resample
 from talkbooth.inference.base.sound_files import decode, wav_bytes
 from talkbooth.inference.base.system import Prompted, Sent, Thought
 from tests.inference.miniatures import vowels
-from tests.inference.replies import PATIENCE_S, ask, line_up, only, request, systems_config, written
+from tests.inference.replies import PATIENCE_S, ask, only, request, runtime_for, systems_config, written
 from tests.inference.servers import (
     DONE,
     answer,
@@ -226,7 +226,7 @@ def test_the_key_goes_to_the_server_and_into_no_error(mock, monkeypatch, script)
 
 def test_a_description_names_the_variable_and_not_the_key(mini_store, monkeypatch):
     monkeypatch.setenv("CLOUD_KEY", KEY)
-    with line_up(
+    with runtime_for(
         mini_store, systems_config(server("cloud", "http://127.0.0.1/v1", key_variable="CLOUD_KEY"))
     ) as runtime:
         described = json.dumps(runtime.descriptions)
@@ -237,7 +237,9 @@ def test_a_description_names_the_variable_and_not_the_key(mini_store, monkeypatc
 def test_a_missing_key_stops_the_study_before_it_starts(mini_store, monkeypatch, value):
     monkeypatch.setenv("CLOUD_KEY", value)
     with pytest.raises(ModelError, match="CLOUD_KEY, which holds no key"):
-        line_up(mini_store, systems_config(server("cloud", "http://127.0.0.1/v1", key_variable="CLOUD_KEY")))
+        runtime_for(
+            mini_store, systems_config(server("cloud", "http://127.0.0.1/v1", key_variable="CLOUD_KEY"))
+        )
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from talkbooth.inference.systems.time_limits import TimeLimits
 from talkbooth.inference.systems.validating import ValidatingSystem
 from talkbooth.resources.errors import Cause
 from tests.inference.miniatures import vowels
-from tests.inference.replies import ask, cascade, line_up, request, systems_config, written
+from tests.inference.replies import ask, cascade, request, runtime_for, systems_config, written
 from tests.inference.servers import (
     answer,
     audio_event,
@@ -144,7 +144,7 @@ def test_whisper_s_time_does_not_count():
 
 
 def test_a_local_model_that_never_ends_is_stopped_and_answers_again(mini_store):
-    with line_up(mini_store, systems_config(cascade("a", context=8192, reply_timeout_s=0.5))) as runtime:
+    with runtime_for(mini_store, systems_config(cascade("a", context=8192, reply_timeout_s=0.5))) as runtime:
         runtime.warm_up()
         with pytest.raises(ResponseError, match="did not end its reply"):
             ask(runtime.verbatim("a"), "Hello?")

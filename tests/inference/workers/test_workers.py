@@ -20,8 +20,8 @@ from tests.inference.replies import (
     PATIENCE_S,
     ask,
     cascade,
-    line_up,
     request,
+    runtime_for,
     systems_config,
     wait_until,
     written,
@@ -50,7 +50,7 @@ def runtime(mini_store):
     systems = systems_config(*(cascade(name, f"mini-llama-{n}") for n, name in enumerate("abc", start=1)))
     chat = memory.need(mini_store.get("mini-llama-1"), "cpu", [1024])
     budget = memory.need(mini_store.get("mini-whisper"), "cpu") + 2.5 * chat
-    with line_up(mini_store, systems, memory_gb=budget / GB) as runtime:
+    with runtime_for(mini_store, systems, memory_gb=budget / GB) as runtime:
         yield runtime
 
 
@@ -129,7 +129,7 @@ def test_no_worker_outlives_a_killed_app():
 def test_closing_while_models_load_leaves_nothing_running(mini_store):
     others = set(psutil.Process().children())
     with ThreadPoolExecutor() as pool:
-        with line_up(mini_store, systems_config(cascade("a"))) as runtime:
+        with runtime_for(mini_store, systems_config(cascade("a"))) as runtime:
             loading = pool.submit(runtime.warm_up)
             wait_until(lambda: set(psutil.Process().children()) - others)
         assert isinstance(loading.exception(PATIENCE_S), ModelError)
@@ -139,7 +139,7 @@ def test_closing_while_models_load_leaves_nothing_running(mini_store):
 def test_a_model_that_cannot_chat_is_named_when_it_loads(mini_store, tmp_path):
     mini_store.add(miniatures.llama(tmp_path / "base.gguf", template=None), name="base-model")
     with (
-        line_up(mini_store, systems_config(cascade("a", "base-model"))) as runtime,
+        runtime_for(mini_store, systems_config(cascade("a", "base-model"))) as runtime,
         pytest.raises(ModelError, match=r"base\.gguf has no chat template"),
     ):
         runtime.warm_up()

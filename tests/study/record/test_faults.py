@@ -18,7 +18,7 @@ from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study import load_study
 from talkbooth.study.lifecycle import withdrawal
 from talkbooth.study.record import database, events, layout
-from talkbooth.study.responses.loading import line_up
+from talkbooth.study.responses.loading import runtime_for
 from talkbooth.study.session.commands import Press
 from talkbooth.study.session.rehearsal.clips import synthesise_clips
 from tests.conftest import ROOT
@@ -62,7 +62,7 @@ def real(tmp_path_factory, demo_store):
         blocks=[{"trials": 1, "reasons": False}],
         machine={"threads": 1, "device": "cpu"},
     )
-    with line_up(study, demo_store) as runtime:
+    with runtime_for(study, demo_store) as runtime:
         runtime.warm_up()
         runtime.on_cpu = True
         yield study, runtime, synthesise_clips(study, demo_store)[0].sound

@@ -51,12 +51,12 @@ def rehearse(
 ) -> None:
     """Run the whole study with real models, no window, and simulated votes."""
     from talkbooth.study.lifecycle.study_folder import open_study
-    from talkbooth.study.responses.loading import line_up, store_for
+    from talkbooth.study.responses.loading import runtime_for, store_for
     from talkbooth.study.session.rehearsal import rehearse as rehearsal
 
     study = open_study(folder)
     study = study.with_trials(trials) if trials else study
-    with line_up(study, store_for(study)) as runtime, showing_progress() as progress:
+    with runtime_for(study, store_for(study)) as runtime, showing_progress() as progress:
         clips = _clips(study, audio) if study.listens else []
         _warm_up(runtime)
         attempts = rehearsal.rehearse(study, runtime, clips, participants, progress=progress)
@@ -104,14 +104,14 @@ def speed(
 ) -> None:
     """Measure how long a participant waits on this machine, stage by stage. Nothing is stored."""
     from talkbooth.study.lifecycle.study_folder import open_study
-    from talkbooth.study.responses.loading import line_up, store_for
+    from talkbooth.study.responses.loading import runtime_for, store_for
     from talkbooth.study.session.rehearsal.speed import for_timing, measure
 
     study = open_study(folder)
     clips = _clips(study, audio)
     trials = trials or len(clips)
     study = for_timing(study, trials)
-    with line_up(study, store_for(study)) as runtime, showing_progress() as progress:
+    with runtime_for(study, store_for(study)) as runtime, showing_progress() as progress:
         _warm_up(runtime)
         result = measure(study, runtime, clips, progress)
         devices = {spec.name: runtime.devices(spec.name) for spec in study.settings.systems}

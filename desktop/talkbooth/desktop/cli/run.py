@@ -26,13 +26,13 @@ def run(
     from talkbooth.inference.store import Store
     from talkbooth.study.lifecycle.station import station_of
     from talkbooth.study.lifecycle.study_folder import open_folder, open_study
-    from talkbooth.study.responses.loading import line_up
+    from talkbooth.study.responses.loading import runtime_for
 
     if station_of(folder := open_folder(folder)):
         station(folder)
         return
     study = open_study(folder)
-    with line_up(study, Store()) as runtime:
+    with runtime_for(study, Store()) as runtime:
         _open_window(study, runtime, _sound_devices(study), participant=participant, pilot=pilot, demo=False)
 
 
@@ -49,7 +49,7 @@ def demo(
     from talkbooth.study.analysis.standings import standings
     from talkbooth.study.lifecycle.study_folder import open_demo
     from talkbooth.study.reporting.result_tables import ranking
-    from talkbooth.study.responses.loading import line_up
+    from talkbooth.study.responses.loading import runtime_for
 
     store, study = Store(), open_demo(folder)
     folder = study.folder
@@ -66,7 +66,7 @@ def demo(
             ranking.findings(standings(folder, rehearsal=True)), simulated=True, inline_warnings=True
         )
         return
-    with line_up(study, store) as runtime:
+    with runtime_for(study, store) as runtime:
         _open_window(study, runtime, devices, participant=None, pilot=False, demo=True)
     err.print("To make a study of your own, run talkbooth with no command.")
 

@@ -27,7 +27,7 @@ from talkbooth.study.record import study_log
 from talkbooth.study.record.events import Checked, Finding
 from talkbooth.study.responses import pregenerate
 from talkbooth.study.responses.cache import ResponseCache
-from talkbooth.study.responses.loading import line_up
+from talkbooth.study.responses.loading import runtime_for
 from talkbooth.study.session.devices import Microphone, Speaker
 
 # A question, two replies of a minute and a spoken reason, as 16-bit WAV.
@@ -109,7 +109,7 @@ def _check(
     samples: list[Sound] = []
     runtime, proven = loaded, False
     try:
-        runtime = runtime or line_up(study, store)
+        runtime = runtime or runtime_for(study, store)
         yield Instruction("Reading the model files…")
         for name in runtime.models:
             store.verify(name)

@@ -39,7 +39,7 @@ def own_store(study_id: str) -> Store:
     return Store(home_folder() / "kits" / study_id)
 
 
-def line_up(study: Study, store: Store, systems_config: SystemsConfig | None = None) -> SystemRuntime:
+def runtime_for(study: Study, store: Store, systems_config: SystemsConfig | None = None) -> SystemRuntime:
     """The study's systems, or others on the study's machine, not yet loaded."""
     systems_config = systems_config or study.systems_config
     if missing := [name for _, name in systems_config.wanted() if not store.has(name)]:

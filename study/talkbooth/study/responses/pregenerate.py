@@ -11,7 +11,7 @@ from talkbooth.study.design.study import Study
 from talkbooth.study.record import database
 from talkbooth.study.responses.batch import BatchCounts, SkippedError, run_batch
 from talkbooth.study.responses.cache import GenerationError, ResponseCache
-from talkbooth.study.responses.loading import line_up
+from talkbooth.study.responses.loading import runtime_for
 
 UNLIMITED_GB = 1e6
 
@@ -43,7 +43,7 @@ def complete(study: Study, store: Store, progress: Progress) -> int:
         wanted = missing(study, ResponseCache(study, unloaded))
     if not wanted:
         return 0
-    with line_up(study, store) as runtime:
+    with runtime_for(study, store) as runtime:
         problems = generate_all(study, ResponseCache(study, runtime), progress).problems(most=None)
     if problems:
         raise StudyError(

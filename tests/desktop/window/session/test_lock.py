@@ -15,7 +15,7 @@ from talkbooth.desktop.window.session.window import SessionWindow
 from talkbooth.desktop.window.workbench.window import Workbench
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record import durable
-from tests.desktop.window.driver import PIN, Hands, agree, equipment, words
+from tests.desktop.window.driver import PIN, WindowDriver, agree, equipment, words
 from tests.installer.lab import rows
 from tests.study import fakes
 
@@ -61,18 +61,18 @@ def in_session(qtbot, tmp_path, computer, quick_keys):
     study = fakes.write_study(tmp_path / "study", trials=1, **QUICK)
     with fakes.Driver(study, "Other") as driver:
         driver.run_to("vote")
-    hands = Hands(qtbot, Workbench(equipment(fakes.FakeRuntime)))
+    user = WindowDriver(qtbot, Workbench(equipment(fakes.FakeRuntime)))
 
     def start(until):
-        hands.press(lambda: hands.window.open_study(study.folder, "Sessions"))
-        hands.press("Start or resume")
-        window = hands.begin_session()
-        hands.take_part(until)
-        return hands, window
+        user.press(lambda: user.window.open_study(study.folder, "Sessions"))
+        user.press("Start or resume")
+        window = user.begin_session()
+        user.take_part(until)
+        return user, window
 
     yield start
-    hands.window.shut_down()
-    for each in (hands.window, hands.window.host.lock_screen):
+    user.window.shut_down()
+    for each in (user.window, user.window.host.lock_screen):
         each and each.hide()
 
 
@@ -80,13 +80,13 @@ def on_screen():
     return " ".join(words(each) for each in QApplication.topLevelWidgets() if each.isVisible())
 
 
-def assert_shut_out(hands):
-    assert not hands.window.isVisible() and "Other" not in on_screen() and lock.held_locks()
+def assert_shut_out(user):
+    assert not user.window.isVisible() and "Other" not in on_screen() and lock.held_locks()
 
 
-def forget(hands, window):
+def forget(user, window):
     window.session.toggle_console()
-    hands.press(window.session.console.forgot.click, agree)
+    user.press(window.session.console.forgot.click, agree)
 
 
 WAYS_OUT = {
@@ -98,15 +98,15 @@ WAYS_OUT = {
 
 @pytest.mark.parametrize("way", WAYS_OUT)
 def test_a_session_that_closes_without_the_pin_leaves_only_a_lock_and_keeps_its_vote(in_session, way):
-    hands, window = in_session("reason")
-    WAYS_OUT[way](hands, window)
-    hands.until(lambda: hands.window.host.lock_screen)
-    field = hands.window.host.lock_screen.pin.field
-    hands.give_pin(field, "0000")
-    assert_shut_out(hands)
-    assert rows(hands.window.folder, "SELECT participant FROM votes") == [("P001",)]
-    hands.give_pin(field)
-    assert hands.window.isVisible() and not lock.held_locks()
+    user, window = in_session("reason")
+    WAYS_OUT[way](user, window)
+    user.until(lambda: user.window.host.lock_screen)
+    field = user.window.host.lock_screen.pin.field
+    user.give_pin(field, "0000")
+    assert_shut_out(user)
+    assert rows(user.window.folder, "SELECT participant FROM votes") == [("P001",)]
+    user.give_pin(field)
+    assert user.window.isVisible() and not lock.held_locks()
 
 
 def test_reopening_the_app_asks_for_the_pin_and_the_unlock_command_is_the_way_past(computer, tmp_path):
@@ -121,27 +121,27 @@ def test_reopening_the_app_asks_for_the_pin_and_the_unlock_command_is_the_way_pa
 @pytest.mark.parametrize("screens", [1, 2])
 def test_a_console_that_stands_open_lets_nobody_leave_without_the_pin(in_session, monkeypatch, screens):
     monkeypatch.setattr(SessionWindow, "_console_screen", lambda x: x.screen() if screens > 1 else None)
-    hands, window = in_session("finished")
+    user, window = in_session("finished")
     panel = window.session.console
     if screens == 1:
         window.session.toggle_console()
-        hands.give_pin(panel.pin)
+        user.give_pin(panel.pin)
         monkeypatch.setattr(console, "time", SimpleNamespace(perf_counter=lambda: time.perf_counter() + 60))
-    hands.click("Next participant", panel)
+    user.click("Next participant", panel)
     QApplication.sendEvent(window.windowHandle(), QCloseEvent())
     assert window.isVisible() and window.page is window.session
-    assert_shut_out(hands)
-    hands.give_pin(panel.pin)
-    hands.click("Next participant", panel)
-    hands.until(lambda: "Resume Other" in on_screen())
+    assert_shut_out(user)
+    user.give_pin(panel.pin)
+    user.click("Next participant", panel)
+    user.until(lambda: "Resume Other" in on_screen())
     assert not lock.held_locks()
 
 
 def test_neither_late_work_nor_the_clipboard_brings_other_peoples_data_into_a_session(in_session):
     QApplication.clipboard().setText("What Other asked")
-    hands, window = in_session("reason")
+    user, window = in_session("reason")
     window._complain(StudyError("A journal of Other is damaged."))
-    assert_shut_out(hands)
+    assert_shut_out(user)
     assert QApplication.clipboard().text() == ""
 
 
@@ -149,14 +149,14 @@ def test_a_forgotten_pin_does_not_close_a_session_whose_vote_waits_for_the_disk(
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    hands, window = in_session("vote")
+    user, window = in_session("vote")
     with monkeypatch.context() as patch:
         patch.setattr(durable, "sync_file", full)
         window.session.participant.choices.buttons[0].click()
-        hands.until(lambda: window.session.participant.view.step == "paused")
-        forget(hands, window)
-        hands.until(lambda: "Free some space and keep Talkbooth open" in on_screen())
-    hands.until(lambda: window.session.participant.view.step == "reason")
+        user.until(lambda: window.session.participant.view.step == "paused")
+        forget(user, window)
+        user.until(lambda: "Free some space and keep Talkbooth open" in on_screen())
+    user.until(lambda: window.session.participant.view.step == "reason")
 
 
 def test_guessing_is_slowed_also_across_restarts_and_the_pin_is_not_stored(computer, tmp_path, monkeypatch):

@@ -21,7 +21,7 @@ SHORT = {"blinding": {"characters_per_second": 1000}, "mode": "text", "machine":
 
 
 class SessionDriver:
-    """A window, and the hands of whoever sits at it."""
+    """A session window, with the keys and clicks of its participant and moderator."""
 
     def __init__(self, qtbot, study, **launch):
         self.qtbot, self.study = qtbot, study

@@ -2,7 +2,7 @@ import pytest
 
 from talkbooth.desktop.window.workbench.window import Workbench
 from talkbooth.inference.store import Store
-from tests.desktop.window.driver import Hands, equipment
+from tests.desktop.window.driver import WindowDriver, equipment
 from tests.study import fakes
 
 
@@ -13,18 +13,18 @@ def models_at_hand(demo_store, computer, quick_keys):
 
 
 @pytest.fixture
-def bench(qtbot, computer, quick_keys):
+def open_workbench(qtbot, computer, quick_keys):
     """Opens a workbench with scripted systems, at a study's page if one is given."""
     windows = []
 
-    def open_bench(folder=None, page=None):
+    def open_at(folder=None, page=None):
         windows.append(Workbench(equipment(fakes.FakeRuntime)))
-        hands = Hands(qtbot, windows[-1])
+        user = WindowDriver(qtbot, windows[-1])
         if folder:
-            hands.press(lambda: hands.window.open_study(folder, page))
-        return hands
+            user.press(lambda: user.window.open_study(folder, page))
+        return user
 
-    yield open_bench
+    yield open_at
     for window in windows:
         window.shut_down()
         window.hide()

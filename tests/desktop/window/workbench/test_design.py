@@ -26,141 +26,143 @@ def arena(tmp_path):
     return tmp_path / "arena"
 
 
-def test_every_template_is_offered_and_looking_at_its_forms_changes_nothing(bench, tmp_path):
+def test_every_template_is_offered_and_looking_at_its_forms_changes_nothing(open_workbench, tmp_path):
     assert sorted(template_descriptions()) == template_names()
-    hands = bench()
+    user = open_workbench()
     for template in template_names():
         create_study(tmp_path / template, template)
-        hands.press(lambda template=template: hands.window.open_study(tmp_path / template, "Design"))
+        user.press(lambda template=template: user.window.open_study(tmp_path / template, "Design"))
         for tab in TABS:
-            hands.tab(tab)
-        assert "The design is valid" in words(hands.window) and "Not saved" not in words(hands.window)
+            user.tab(tab)
+        assert "The design is valid" in words(user.window) and "Not saved" not in words(user.window)
 
 
-def test_a_fault_shows_at_its_field_and_its_line_and_goes_when_it_is_mended(bench, arena):
-    hands = bench(arena, "Design")
-    page, before = hands.window.page, open_study(arena).source
-    hands.tab("Systems")
-    hands.every(QLineEdit, "Name")[1].setText("")
+def test_a_fault_shows_at_its_field_and_its_line_and_goes_when_it_is_mended(open_workbench, arena):
+    user = open_workbench(arena, "Design")
+    page, before = user.window.page, open_study(arena).source
+    user.tab("Systems")
+    user.every(QLineEdit, "Name")[1].setText("")
     field = next(each for each in page.forms["Systems"].fields if each.key == ("systems", 1, "name"))
-    hands.until(lambda: "empty" in field.problem.text())
+    user.until(lambda: "empty" in field.problem.text())
     line = page.editor.source.split("\n").index('name = ""') + 1
-    hands.press(f"Line {line}")
+    user.press(f"Line {line}")
     assert page.editor.textCursor().blockNumber() + 1 == line and len(page.editor.extraSelections()) == 1
 
     page.editor.insertPlainText("[")
-    hands.tab("Systems")
+    user.tab("Systems")
     assert "Mend it under File" in words(page) and not field.isEnabled()
-    hands.tab("File")
+    user.tab("File")
     page.editor.undo()
     page.editor.undo()
-    hands.until(lambda: "The design is valid" in words(page))
+    user.until(lambda: "The design is valid" in words(page))
     assert page.editor.source == before
 
 
-def test_changes_are_never_lost_or_written_without_being_asked_for(bench, arena):
-    hands, path = bench(arena, "Design"), arena / "study.toml"
+def test_changes_are_never_lost_or_written_without_being_asked_for(open_workbench, arena):
+    user, path = open_workbench(arena, "Design"), arena / "study.toml"
     title = '<b>"Ünï" \\ 50\u00a0%</b>'
-    hands.find(QLineEdit, "Title").setText(title)
-    hands.go("Models", "Cancel")
-    assert hands.window.page.TITLE == "Design" and hands.window.navigation.currentRow() == 0
-    hands.go("Models", "Save")
-    assert open_study(arena).settings.title == title and title in hands.window.windowTitle()
+    user.find(QLineEdit, "Title").setText(title)
+    user.go("Models", "Cancel")
+    assert user.window.page.TITLE == "Design" and user.window.navigation.currentRow() == 0
+    user.go("Models", "Save")
+    assert open_study(arena).settings.title == title and title in user.window.windowTitle()
 
-    hands.go("Design")
-    hands.find(QSpinBox, "Planned participants").setValue(7)
-    hands.go("Models", "Discard")
+    user.go("Design")
+    user.find(QSpinBox, "Planned participants").setValue(7)
+    user.go("Models", "Discard")
     path.write_text(path.read_text(encoding="utf-8") + "# Theirs.\n", encoding="utf-16")
-    hands.go("Design")
+    user.go("Design")
     assert (
-        hands.window.page.editor.source.endswith("# Theirs.\n")
+        user.window.page.editor.source.endswith("# Theirs.\n")
         and open_study(arena).settings.participants is None
     )
 
-    hands.find(QPlainTextEdit, "System prompt").setPlainText("Mine.")
+    user.find(QPlainTextEdit, "System prompt").setPlainText("Mine.")
     path.write_text("# All theirs.\n")
-    hands.press("Save", "Cancel")
+    user.press("Save", "Cancel")
     assert path.read_text() == "# All theirs.\n"
-    hands.press("Save", "Take theirs")
-    assert hands.window.page.editor.source == "# All theirs.\n" and "Not saved" not in words(hands.window)
-    hands.window.page.editor.undo()
+    user.press("Save", "Take theirs")
+    assert user.window.page.editor.source == "# All theirs.\n" and "Not saved" not in words(user.window)
+    user.window.page.editor.undo()
     path.write_text("# Theirs again.\n")
-    hands.press("Save", "Replace")
+    user.press("Save", "Replace")
     assert open_study(arena).settings.responses.prompt == "Mine."
 
 
-def test_a_new_system_differs_from_the_last_only_in_its_name_and_removing_one_can_be_undone(bench, tmp_path):
+def test_a_new_system_differs_from_the_last_only_in_its_name_and_removing_one_can_be_undone(
+    open_workbench, tmp_path
+):
     create_study(tmp_path / "demo", "demo")
-    hands = bench(tmp_path / "demo", "Design")
-    hands.tab("Systems")
-    hands.press("Add a system")
-    source = hands.window.page.editor.source
+    user = open_workbench(tmp_path / "demo", "Design")
+    user.tab("Systems")
+    user.press("Add a system")
+    source = user.window.page.editor.source
     *_, last, new = tomllib.loads(source)["systems"]
     assert new == last | {"name": "System 3"} and "temperature" in new
 
-    hands.until(hands.window.isActiveWindow)
-    remove = hands.every(QPushButton, "Remove")[0]
+    user.until(user.window.isActiveWindow)
+    remove = user.every(QPushButton, "Remove")[0]
     remove.setFocus()
-    hands.press(remove.click)
-    assert len(hands.every(QLineEdit, "Name")) == 2
-    hands.qtbot.keyClick(hands.window.focusWidget(), Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
-    assert len(hands.every(QLineEdit, "Name")) == 3 and hands.window.page.editor.source == source
+    user.press(remove.click)
+    assert len(user.every(QLineEdit, "Name")) == 2
+    user.qtbot.keyClick(user.window.focusWidget(), Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    assert len(user.every(QLineEdit, "Name")) == 3 and user.window.page.editor.source == source
 
 
-def test_changing_a_systems_kind_drops_the_keys_that_no_longer_fit(bench, arena):
-    hands = bench(arena, "Design")
-    hands.tab("Systems")
-    hands.choose("Kind of system 1", "Recorded replies")
-    hands.find(QLineEdit, "Folder of replies").setText("replies")
-    first = tomllib.loads(hands.window.page.editor.source)["systems"][0]
+def test_changing_a_systems_kind_drops_the_keys_that_no_longer_fit(open_workbench, arena):
+    user = open_workbench(arena, "Design")
+    user.tab("Systems")
+    user.choose("Kind of system 1", "Recorded replies")
+    user.find(QLineEdit, "Folder of replies").setText("replies")
+    first = tomllib.loads(user.window.page.editor.source)["systems"][0]
     assert sorted(first) == ["folder", "kind", "name", "self_names"]
 
-    hands.choose("Kind of system 1", "Your own Python class")
-    hands.find(QLineEdit, "Class").setText("echo:Echo")
-    first = tomllib.loads(hands.window.page.editor.source)["systems"][0]
+    user.choose("Kind of system 1", "Your own Python class")
+    user.find(QLineEdit, "Class").setText("echo:Echo")
+    first = tomllib.loads(user.window.page.editor.source)["systems"][0]
     assert (first["kind"], first["object"], "folder" in first) == ("python", "echo:Echo", False)
 
 
-def test_an_edit_to_a_frozen_study_is_recorded_as_an_amendment(bench, lab):
+def test_an_edit_to_a_frozen_study_is_recorded_as_an_amendment(open_workbench, lab):
     session(lab.home)
-    hands = bench(lab.home, "Design")
-    hands.find(QSpinBox, "Planned participants").setValue(40)
-    hands.find(QSpinBox, "Longest reply, in words").setValue(99)
-    hands.until(lambda: "is recorded: responses.max_words, systems." in words(hands.window))
+    user = open_workbench(lab.home, "Design")
+    user.find(QSpinBox, "Planned participants").setValue(40)
+    user.find(QSpinBox, "Longest reply, in words").setValue(99)
+    user.until(lambda: "is recorded: responses.max_words, systems." in words(user.window))
     count = len(open_study(lab.home).settings.systems)
-    assert f"changes how {count} of the {count} systems answer" in words(hands.window)
-    hands.press("Record an amendment", hands.filling("Record", Reason="Too long."))
-    assert "Frozen, at amendment 1" in words(hands.window)
+    assert f"changes how {count} of the {count} systems answer" in words(user.window)
+    user.press("Record an amendment", user.filling("Record", Reason="Too long."))
+    assert "Frozen, at amendment 1" in words(user.window)
     assert session(lab.home).started.amendment == 1
 
-    hands.go("Results")
-    assert "each version has its own code" in words(hands.window) and "@" not in words(hands.window.page)
-    hands.press("Unblind", "Unblind")
+    user.go("Results")
+    assert "each version has its own code" in words(user.window) and "@" not in words(user.window.page)
+    user.press("Unblind", "Unblind")
     query = "SELECT model_a FROM votes WHERE amendment = 1"
-    assert f"{rows(lab.home, query)[0][0]} ran from amendment 1." in words(hands.window)
+    assert f"{rows(lab.home, query)[0][0]} ran from amendment 1." in words(user.window)
 
 
-def test_items_are_recorded_heard_and_then_used_by_a_block(bench, tmp_path):
+def test_items_are_recorded_heard_and_then_used_by_a_block(open_workbench, tmp_path):
     folder = fakes.write_study(tmp_path / "study").folder
-    hands = bench(folder, "Design")
-    hands.tab("Items")
-    hands.press("New set", hands.filling("Create", Name="questions"))
+    user = open_workbench(folder, "Design")
+    user.tab("Items")
+    user.press("New set", user.filling("Create", Name="questions"))
     for item, text in (("007", "=1+1"), ("tea", "")):
-        hands.find(QLineEdit, "Item id").setText(item)
-        hands.find(QLineEdit, "What is said").setText(text)
+        user.find(QLineEdit, "Item id").setText(item)
+        user.find(QLineEdit, "What is said").setText(text)
         for button in ("Record", "Stop", "Hear the take", "Add to the set"):
-            hands.press(button)
-    devices = hands.window.equipment.devices(None)
+            user.press(button)
+    devices = user.window.equipment.devices(None)
     assert len(devices.speaker.played) == 2 and not devices.microphone.is_open
-    hands.tab("Trials")
-    hands.find(QLineEdit, "Item set").setText("questions")
-    hands.press("Save")
+    user.tab("Trials")
+    user.find(QLineEdit, "Item set").setText("questions")
+    user.press("Save")
     items = open_study(folder).items[1]
     assert [(name, item.turns[0].text) for name, item in items.items()] == [("007", "=1+1"), ("tea", None)]
     assert read_sound(items["tea"].turns[0].lines[0].audio).seconds == fakes.SPEECH.seconds
 
 
-def test_only_the_drafted_criteria_that_are_approved_count(bench, tmp_path):
+def test_only_the_drafted_criteria_that_are_approved_count(open_workbench, tmp_path):
     fakes.write_items(tmp_path / "study" / "items", {"tea": "How do I make tea?"})
     folder = fakes.write_study(tmp_path / "study", blocks=[{"trials": 1, "items": "items"}]).folder
     journal = Journal(layout.run_journal(folder, run := layout.new_writer()), run)
@@ -168,44 +170,44 @@ def test_only_the_drafted_criteria_that_are_approved_count(bench, tmp_path):
         events.Drafted(key="", items="items", item="tea", model="m", criteria=("Is it hot?", "Is it short?"))
     )
     journal.close()
-    hands = bench(folder, "Design")
-    hands.tab("Criteria")
-    hands.window.page.criteria.table.selectRow(1)
-    assert "How do I make tea?" in words(hands.window)
-    hands.press("Approve")
+    user = open_workbench(folder, "Design")
+    user.tab("Criteria")
+    user.window.page.criteria.table.selectRow(1)
+    assert "How do I make tea?" in words(user.window)
+    user.press("Approve")
     assert open_study(folder).items[1]["tea"].criteria == ("Is it short?",)
-    hands.press("Take back")
+    user.press("Take back")
     assert open_study(folder).items[1]["tea"].criteria == ()
 
 
-def test_a_preview_shows_the_unsaved_design_and_keeps_nothing(bench, tmp_path):
+def test_a_preview_shows_the_unsaved_design_and_keeps_nothing(open_workbench, tmp_path):
     folder = fakes.write_study(
         tmp_path / "study", mode="text", trials=1, blinding={"characters_per_second": 1000}
     ).folder
-    hands = bench(folder, "Design")
+    user = open_workbench(folder, "Design")
     before = contents(folder)
-    hands.find(QPlainTextEdit, "Instructions").setPlainText("Not saved yet.")
-    hands.press("Preview as a participant")
-    window = hands.window.host.window
-    hands.until(lambda: window.session and "Not saved yet." in words(window))
-    hands.take_part()
+    user.find(QPlainTextEdit, "Instructions").setPlainText("Not saved yet.")
+    user.press("Preview as a participant")
+    window = user.window.host.window
+    user.until(lambda: window.session and "Not saved yet." in words(window))
+    user.take_part()
     scratch = window._study.folder
     assert rows(scratch, "SELECT count(*) FROM votes") == [(1,)]
-    hands.press(window.close)
-    assert hands.window.isVisible() and contents(folder) == before and not scratch.exists()
+    user.press(window.close)
+    assert user.window.isVisible() and contents(folder) == before and not scratch.exists()
 
 
-def test_a_placeholder_sheet_is_pointed_out_and_a_statement_can_take_its_place(bench, arena):
-    hands = bench(arena, "Design")
-    page = hands.window.page
-    hands.tab("Consent")
+def test_a_placeholder_sheet_is_pointed_out_and_a_statement_can_take_its_place(open_workbench, arena):
+    user = open_workbench(arena, "Design")
+    page = user.window.page
+    user.tab("Consent")
     assert "still a placeholder" in words(page.summary)
-    hands.click("Ask for consent on the screen")
-    hands.until(lambda: "does not say how people consent" in words(page.summary))
-    hands.find(QPlainTextEdit, "Or state how consent is taken outside the app").setPlainText("On paper.")
+    user.click("Ask for consent on the screen")
+    user.until(lambda: "does not say how people consent" in words(page.summary))
+    user.find(QPlainTextEdit, "Or state how consent is taken outside the app").setPlainText("On paper.")
     for _ in range(2):
-        hands.click("Ask for consent on the screen")
-    hands.press("Save")
-    hands.until(lambda: "can start" not in words(page.summary))
+        user.click("Ask for consent on the screen")
+    user.press("Save")
+    user.until(lambda: "can start" not in words(page.summary))
     settings = open_study(arena).settings
     assert (settings.consent, settings.consent_outside) == (None, "On paper.")

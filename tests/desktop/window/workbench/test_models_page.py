@@ -6,24 +6,26 @@ from talkbooth.study.lifecycle.study_folder import create_study
 from tests.desktop.window.driver import words
 
 
-def test_the_page_says_what_a_study_needs_and_asks_before_a_download_in_vain(bench, tmp_path, monkeypatch):
+def test_the_page_says_what_a_study_needs_and_asks_before_a_download_in_vain(
+    open_workbench, tmp_path, monkeypatch
+):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     create_study(tmp_path / "arena", "arena")
-    hands = bench(tmp_path / "arena", "Models")
-    hands.until(lambda: "does not have what the study needs" in words(hands.window))
-    assert all(text in words(hands.window) for text in ("Download: About", "Disk: Up to", "of GPU memory"))
+    user = open_workbench(tmp_path / "arena", "Models")
+    user.until(lambda: "does not have what the study needs" in words(user.window))
+    assert all(text in words(user.window) for text in ("Download: About", "Disk: Up to", "of GPU memory"))
     asked = []
     monkeypatch.setattr(dialogs, "confirm", lambda parent, title, text, yes: asked.append(text))
-    hands.press("Get the study's models")
+    user.press("Get the study's models")
     assert "no working NVIDIA GPU" in asked[0] and not Store().folder.exists()
 
 
-def test_a_check_ends_in_a_report_to_copy_even_when_models_are_missing(bench, tmp_path):
+def test_a_check_ends_in_a_report_to_copy_even_when_models_are_missing(open_workbench, tmp_path):
     create_study(tmp_path / "demo", "demo")
-    hands = bench(tmp_path / "demo", "Sessions")
-    hands.press("Check this machine")
-    hands.until(lambda: "For a bug report" in words(hands.window))
-    hands.press("Copy")
+    user = open_workbench(tmp_path / "demo", "Sessions")
+    user.press("Check this machine")
+    user.until(lambda: "For a bug report" in words(user.window))
+    user.press("Copy")
     copied = QGuiApplication.clipboard().text()
     assert copied.startswith("Talkbooth ") and "failures: models (model missing" in copied

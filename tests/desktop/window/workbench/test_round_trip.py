@@ -16,59 +16,59 @@ from talkbooth.study.checks import check
 from talkbooth.study.lifecycle.study_folder import create_study, open_study
 from talkbooth.study.session.rehearsal.clips import synthesise_clips
 from tests.conftest import ROOT
-from tests.desktop.window.driver import SLOW_MS, Hands, equipment, words
+from tests.desktop.window.driver import SLOW_MS, WindowDriver, equipment, words
 from tests.installer.lab import rows, untagged
 
 pytestmark = pytest.mark.models
 
 
-def design(hands):
-    page = hands.window.page
-    hands.choose("Replies are", "Read")
-    hands.find(QSpinBox, "Longest reply, in words").setValue(6)
-    hands.tab("Systems")
+def design(user):
+    page = user.window.page
+    user.choose("Replies are", "Read")
+    user.find(QSpinBox, "Longest reply, in words").setValue(6)
+    user.tab("Systems")
     for number, prompt in ((3, "Answer like a pirate."), (4, "Answer in one word.")):
-        hands.click("Add a system")
-        hands.every(QLineEdit, "Name")[number - 1].setText(f"Prompted {number}")
-        hands.every(QComboBox, "Model")[number - 1].setEditText("smollm2-135m")
-        hands.every(QPlainTextEdit, "Its own system prompt, if any")[number - 1].setPlainText(prompt)
-    hands.tab("Trials")
-    hands.find(QSpinBox, "Trials").setValue(2)
-    hands.tab("Consent")
-    hands.click("Ask for consent on the screen")
-    hands.find(QPlainTextEdit, "Information sheet").setPlainText("You will compare four assistants.")
-    hands.tab("File")
+        user.click("Add a system")
+        user.every(QLineEdit, "Name")[number - 1].setText(f"Prompted {number}")
+        user.every(QComboBox, "Model")[number - 1].setEditText("smollm2-135m")
+        user.every(QPlainTextEdit, "Its own system prompt, if any")[number - 1].setPlainText(prompt)
+    user.tab("Trials")
+    user.find(QSpinBox, "Trials").setValue(2)
+    user.tab("Consent")
+    user.click("Ask for consent on the screen")
+    user.find(QPlainTextEdit, "Information sheet").setPlainText("You will compare four assistants.")
+    user.tab("File")
     page.editor.appendPlainText("[blinding]\ncharacters_per_second = 1000")
-    hands.until(lambda: "Trials: 2. Systems: 4." in words(page))
-    hands.find(QSpinBox, "Win rate").setValue(95)
-    hands.press("Estimate")
+    user.until(lambda: "Trials: 2. Systems: 4." in words(page))
+    user.find(QSpinBox, "Win rate").setValue(95)
+    user.press("Estimate")
     needed = int(page.summary.people_needed.text())
-    hands.press("Plan for this many")
-    hands.press("Save")
+    user.press("Plan for this many")
+    user.press("Save")
     return needed
 
 
-def sit_through(hands, resume=None, vote=Qt.Key.Key_1):
-    hands.press("Run sessions")
-    hands.begin_session(resume)
-    hands.take_part(vote=vote)
-    hands.end_session()
+def sit_through(user, resume=None, vote=Qt.Key.Key_1):
+    user.press("Run sessions")
+    user.begin_session(resume)
+    user.take_part(vote=vote)
+    user.end_session()
 
 
 def test_the_demo_and_the_preview_of_a_study_for_a_gpu_open_and_lead_back(qtbot, models_at_hand, tmp_path):
-    hands = Hands(qtbot, Workbench(equipment()), SLOW_MS)
-    hands.press("Try the demo")
-    hands.until(lambda: "These models are tiny" in words(hands.window.host.window))
-    hands.press(hands.window.host.window.close)
-    assert hands.window.isVisible() and "Talkbooth demo" in words(hands.window)
+    user = WindowDriver(qtbot, Workbench(equipment()), SLOW_MS)
+    user.press("Try the demo")
+    user.until(lambda: "These models are tiny" in words(user.window.host.window))
+    user.press(user.window.host.window.close)
+    assert user.window.isVisible() and "Talkbooth demo" in words(user.window)
 
     create_study(tmp_path / "arena", "arena")
-    hands.press(lambda: hands.window.open_study(tmp_path / "arena", "Design"))
-    hands.press("Preview as a participant")
-    hands.press("Preview with small models")
-    hands.until(lambda: "This study compares voice assistants" in words(hands.window.host.window))
-    hands.press(hands.window.host.window.close)
-    assert hands.window.close() and not (tmp_path / "arena" / "sessions").exists()
+    user.press(lambda: user.window.open_study(tmp_path / "arena", "Design"))
+    user.press("Preview as a participant")
+    user.press("Preview with small models")
+    user.until(lambda: "This study compares voice assistants" in words(user.window.host.window))
+    user.press(user.window.host.window.close)
+    assert user.window.close() and not (tmp_path / "arena" / "sessions").exists()
 
 
 def test_design_size_pilot_pack_run_kill_merge_withdraw_judge_and_report(
@@ -82,7 +82,7 @@ def test_design_size_pilot_pack_run_kill_merge_withdraw_judge_and_report(
     def sit_at(window):
         request.addfinalizer(window.shut_down)
         request.addfinalizer(window.hide)
-        return Hands(qtbot, window, SLOW_MS)
+        return WindowDriver(qtbot, window, SLOW_MS)
 
     home = sit_at(Workbench(tools))
     home.press("New from a template", home.filling("Create", Title="Four voices", Keep_it_in=tmp_path))

@@ -13,7 +13,7 @@ from talkbooth.desktop.window.session.window import Launch, SessionWindow
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.study.design.settings import Machine
 from talkbooth.study.design.study import Study
-from talkbooth.study.responses.loading import line_up, store_for
+from talkbooth.study.responses.loading import runtime_for, store_for
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Equipment:
     """How a window gets its sound devices and its models."""
 
     devices: Callable[[Machine], SoundDevices] = SoundDevices
-    runtime: Callable[[Study], SystemRuntime] = lambda study: line_up(study, store_for(study))
+    runtime: Callable[[Study], SystemRuntime] = lambda study: runtime_for(study, store_for(study))
 
     def launch(self, study: Study) -> Launch:
         """Loads nothing, and raises for whatever is missing."""

@@ -28,8 +28,8 @@ EMPTY = "A station is a computer with no network that runs this study. Press “
 class FieldPage(WorkbenchPage):
     TITLE = "Field"
 
-    def __init__(self, bench: PageHost, folder: Path) -> None:
-        super().__init__(bench, folder)
+    def __init__(self, workbench: PageHost, folder: Path) -> None:
+        super().__init__(workbench, folder)
         self._public: str | None = None
         headings = ("Station", "Kits", "Returns", "Completed", "Unfinished", "To do")
         self.table = TableView("Stations", headings, _cells, empty=EMPTY)
@@ -107,11 +107,11 @@ class FieldPage(WorkbenchPage):
             text = f"Wrote and verified {plan.target}. The site starts with the guide in it."
             if plan.key_is_new:
                 self._public = plan.key.public
-                self.bench.tell(
+                self.workbench.tell(
                     f"{text} The study now has a private key.", "note", ("Copy the key", self._copy_key)
                 )
             else:
-                self.bench.tell(text, offer=("Show it", lambda: dialogs.open_outside(plan.target)))
+                self.workbench.tell(text, offer=("Show it", lambda: dialogs.open_outside(plan.target)))
 
         def again(key: Path | None) -> None:
             self._plan(drive, dataclasses.replace(order, key=key, new_key=key is None))
@@ -153,7 +153,7 @@ class FieldPage(WorkbenchPage):
         self, error: Exception, again: Callable[[Path | None], None], *, may_replace: bool
     ) -> None:
         if not isinstance(error, keys.KeyMissingError):
-            self.bench.complain(error)
+            self.workbench.complain(error)
             return
         ways = {"copy": "Use my second copy"} | (
             {"new": "Every copy is lost: make a new key"} if may_replace else {}
@@ -176,7 +176,7 @@ class FieldPage(WorkbenchPage):
             self.work(
                 "Copying the key",
                 lambda _: keys.save_second_copy(public, place, self.folder),
-                lambda path: self.bench.tell(
+                lambda path: self.workbench.tell(
                     f"The second copy is {path}. Keep it locked away, and never with a kit."
                 ),
             )
@@ -202,7 +202,7 @@ class FieldPage(WorkbenchPage):
             self.work(
                 "Building the app",
                 lambda progress: building.build_bundle(progress, cuda=cuda),
-                lambda _: self.bench.tell("The app is built, and kits can now carry it."),
+                lambda _: self.workbench.tell("The app is built, and kits can now carry it."),
             )
 
 

@@ -29,8 +29,8 @@ Found = tuple[list[InventoryEntry], list[str], Needs | str, Hardware]
 class ModelsPage(WorkbenchPage):
     TITLE = "Models"
 
-    def __init__(self, bench: PageHost, folder: Path) -> None:
-        super().__init__(bench, folder)
+    def __init__(self, workbench: PageHost, folder: Path) -> None:
+        super().__init__(workbench, folder)
         self._wanted: list[str] = []
         self._obstacles = ""
         self._needs, self._facts, self._machine = label(), label(role="soft"), label(role="soft")
@@ -41,10 +41,8 @@ class ModelsPage(WorkbenchPage):
         self._verify = button("Verify", self._verify_chosen)
         self._remove = button("Remove", self._remove_chosen)
         self.table.picked.connect(self._follow)
-        summary = row(self._needs, self._fetch)
-        summary.setStretch(0, 1)
-        actions = row(self._download, self._verify, self._remove, self._machine)
-        actions.setStretch(3, 1)
+        summary = row(self._needs, self._fetch, stretch=(1, 0))
+        actions = row(self._download, self._verify, self._remove, self._machine, stretch=(0, 0, 0, 1))
         self.lay_out(
             [button("Add from disk or the hub", self._ask_for_source)],
             boxed(column(summary, self._facts), "card", 12),
@@ -128,14 +126,14 @@ class ModelsPage(WorkbenchPage):
         self.work(
             "Getting the models",
             lambda progress: fetch_missing(Store(), wanted, progress),
-            lambda _: self.bench.tell("The study's models are ready."),
+            lambda _: self.workbench.tell("The study's models are ready."),
         )
 
     def _add(self, source: str, name: str | None = None, projector: str | None = None) -> None:
         self.work(
             f"Adding {source}",
             lambda progress: Store().add(source, name=name, projector=projector, progress=progress),
-            lambda model: self.bench.tell(
+            lambda model: self.workbench.tell(
                 f"{model.name} is ready. Its licence is {model.licence or 'unknown'}."
             ),
         )
@@ -145,25 +143,24 @@ class ModelsPage(WorkbenchPage):
         self.work(
             f"Verifying {name}",
             lambda progress: Store().verify(name, progress=progress),
-            lambda _: self.bench.tell(f"Every byte of {name} matches its checksum."),
+            lambda _: self.workbench.tell(f"Every byte of {name} matches its checksum."),
         )
 
     def _remove_chosen(self) -> None:
         name = self._chosen
         text = (
-            "This study uses it. " * (name in self._wanted) + "Any file that it was added from is left alone."
-        )
+            "This study uses it. " if name in self._wanted else ""
+        ) + "Any file that it was added from is left alone."
         if dialogs.confirm(self, f"Remove {name} from this machine?", text, "Remove"):
             self.work(
                 f"Removing {name}",
                 lambda _: Store().remove(name),
-                lambda _: self.bench.tell(f"Removed {name}."),
+                lambda _: self.workbench.tell(f"Removed {name}."),
             )
 
     def _ask_for_source(self) -> None:
-        source, name, projector = line_edit("Source"), line_edit("Name"), line_edit("Audio projector")
-        name.setPlaceholderText("By default, after the source")
-        projector.setPlaceholderText("Only for a model that hears audio")
+        source, name = line_edit("Source"), line_edit("Name", hint="By default, after the source")
+        projector = line_edit("Audio projector", hint="Only for a model that hears audio")
 
         def pick_file(field: QLineEdit) -> None:
             for path in dialogs.choose_files(self, "Choose a model's file", "Models (*.gguf *.onnx)")[:1]:

@@ -36,9 +36,9 @@ class PageHost(Protocol):
 class WorkbenchPage(QFrame):
     TITLE: str
 
-    def __init__(self, bench: PageHost, folder: Path) -> None:
+    def __init__(self, workbench: PageHost, folder: Path) -> None:
         super().__init__()
-        self.bench, self.folder = bench, folder
+        self.workbench, self.folder = workbench, folder
         self._loads: dict[object, object] = {}
         loads = self._loads
         self.destroyed.connect(lambda: loads.clear())
@@ -61,7 +61,7 @@ class WorkbenchPage(QFrame):
     def announce(self, text: str, notes: Sequence[str | Problem] = (), offer: Offer | None = None) -> None:
         """Work has ended, perhaps with something to note."""
         lines = (each if isinstance(each, str) else with_remedies([each]) for each in notes)
-        self.bench.tell("\n".join([text, *lines]), "note" if notes else "good", offer)
+        self.workbench.tell("\n".join([text, *lines]), "note" if notes else "good", offer)
 
     def load(
         self,
@@ -70,12 +70,12 @@ class WorkbenchPage(QFrame):
         failed: Callable[[Exception], object] | None = None,
     ) -> None:
         """Reads in the background. Of several readings for one `show`, only the last is shown."""
-        loads, bench = self._loads, self.bench
+        loads, workbench = self._loads, self.workbench
         ticket = loads[show] = object()
-        bench.tasks.background.run(
+        workbench.tasks.background.run(
             read,
             lambda value: loads.get(show) is ticket and show(value),
-            lambda error: loads.get(show) is ticket and (failed or bench.complain)(error),
+            lambda error: loads.get(show) is ticket and (failed or workbench.complain)(error),
         )
 
     def work(
@@ -86,5 +86,5 @@ class WorkbenchPage(QFrame):
         failed: Callable[[Exception], object] | None = None,
     ) -> None:
         """Long work, with progress and cancel."""
-        if self.bench.is_free():
-            self.bench.tasks.run(step, job, done, failed)
+        if self.workbench.is_free():
+            self.workbench.tasks.run(step, job, done, failed)

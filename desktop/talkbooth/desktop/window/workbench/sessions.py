@@ -30,8 +30,8 @@ EMPTY = "There are no sessions yet. Check this machine, then run a pilot: start 
 class SessionsPage(WorkbenchPage):
     TITLE = "Sessions"
 
-    def __init__(self, bench: PageHost, folder: Path) -> None:
-        super().__init__(bench, folder)
+    def __init__(self, workbench: PageHost, folder: Path) -> None:
+        super().__init__(workbench, folder)
         self.counts = {
             key: label("–", "figure", wrap=False)
             for key in ("Completed", "Unfinished", "Excluded", "Withdrawn")
@@ -52,7 +52,7 @@ class SessionsPage(WorkbenchPage):
         self.check.left.connect(lambda: self._views.setCurrentWidget(self._overview))
         self._views.addWidget(self._overview)
         self._views.addWidget(self.check)
-        bench.tasks.cancelled.connect(self._end_check)
+        workbench.tasks.cancelled.connect(self._end_check)
         start = button("Start or resume", self._start, "primary")
         self.lay_out(
             [
@@ -98,18 +98,18 @@ class SessionsPage(WorkbenchPage):
         self._include.setEnabled(chosen is not None and chosen.excluded)
 
     def _start(self) -> None:
-        if not self.bench.tasks.busy:
+        if not self.workbench.tasks.busy:
             self._views.setCurrentWidget(self._overview)
         self.work(
             "Getting ready",
-            lambda _: self.bench.equipment.launch(open_study(self.folder)),
-            self.bench.host.open,
+            lambda _: self.workbench.equipment.launch(open_study(self.folder)),
+            self.workbench.host.open,
         )
 
     def _check(self) -> None:
         def steps() -> Iterator[check.Diagnosis | check.Instruction]:
             study = open_study(self.folder)
-            devices = self.bench.equipment.devices(study.settings.machine)
+            devices = self.workbench.equipment.devices(study.settings.machine)
             for each in check.check(study, Store(), (devices.microphone, devices.speaker)):
                 yield (
                     each.model_copy(update={"text": with_remedies(each.problems)})
@@ -119,12 +119,12 @@ class SessionsPage(WorkbenchPage):
 
         def failed(error: Exception) -> None:
             self._views.setCurrentWidget(self._overview)
-            self.bench.complain(error)
+            self.workbench.complain(error)
 
-        if self.bench.is_free():
+        if self.workbench.is_free():
             self.check.begin()
             self._views.setCurrentWidget(self.check)
-            background = self.bench.tasks.background
+            background = self.workbench.tasks.background
             self.work(
                 "Checking",
                 lambda progress: self.check.follow(steps(), background, progress),
@@ -140,7 +140,7 @@ class SessionsPage(WorkbenchPage):
         self.work(
             "Making the responses to items",
             lambda progress: pregenerate.complete(open_study(self.folder), Store(), progress),
-            lambda _: self.bench.tell("Every item has its responses."),
+            lambda _: self.workbench.tell("Every item has its responses."),
         )
 
     def _rehearse(self) -> None:
@@ -157,7 +157,7 @@ class SessionsPage(WorkbenchPage):
         def job(progress: Progress) -> list[Attempt]:
             study = open_study(self.folder)
             study = study.with_trials(length) if length else study
-            with self.bench.equipment.runtime(study) as runtime:
+            with self.workbench.equipment.runtime(study) as runtime:
                 clips = synthesise_clips(study, Store()) if study.listens else []
                 runtime.warm_up()
                 return rehearse(study, runtime, clips, count, progress=progress)
@@ -182,7 +182,7 @@ class SessionsPage(WorkbenchPage):
             self.work(
                 "Logging the decision",
                 lambda _: participants.exclude(open_folder(self.folder), name, None, reason, None, undo=undo),
-                lambda _: self.bench.tell(f"{name} is {'no longer ' if undo else ''}excluded."),
+                lambda _: self.workbench.tell(f"{name} is {'no longer ' if undo else ''}excluded."),
             )
 
     def _withdraw(self) -> None:

@@ -16,7 +16,7 @@ class PageSound:
     """Devices are opened on first use, and their faults go to the window's banner."""
 
     def __init__(self, page: WorkbenchPage) -> None:
-        self._folder, self._bench = page.folder, page.bench
+        self._folder, self._workbench = page.folder, page.workbench
         self._devices: SoundDevices | None = None
         self.recording = False
 
@@ -32,7 +32,7 @@ class PageSound:
                 speaker.open()
                 speaker.play(read_sound(sound) if isinstance(sound, Path) else sound)
         except (SoundDeviceError, SoundFileError) as error:
-            self._bench.complain(error)
+            self._workbench.complain(error)
 
     def start_recording(self) -> bool:
         try:
@@ -42,7 +42,7 @@ class PageSound:
             microphone.start(time.perf_counter())
             self.recording = True
         except SoundDeviceError as error:
-            self._bench.complain(error)
+            self._workbench.complain(error)
         return self.recording
 
     def stop_recording(self) -> Sound | None:
@@ -50,7 +50,7 @@ class PageSound:
         samples, fault = microphone.stop(), microphone.fault
         self.close()
         if fault:
-            self._bench.complain(SoundDeviceError(f"{fault} Record it again."))
+            self._workbench.complain(SoundDeviceError(f"{fault} Record it again."))
         return None if fault else Sound(samples, SPEECH_RATE)
 
     def close(self) -> None:
@@ -62,5 +62,5 @@ class PageSound:
     def _open(self) -> SoundDevices:
         if self._devices is None:
             settings = settings_in(self._folder)
-            self._devices = self._bench.equipment.devices(settings.machine if settings else Machine())
+            self._devices = self._workbench.equipment.devices(settings.machine if settings else Machine())
         return self._devices

@@ -12,7 +12,7 @@ from talkbooth.study.evaluation.benchmarks import tasks
 from talkbooth.study.evaluation.benchmarks.run import run_benchmarks, systems_config_of
 from talkbooth.study.evaluation.judging import judge as judges
 from talkbooth.study.responses.batch import BatchCounts
-from talkbooth.study.responses.loading import line_up
+from talkbooth.study.responses.loading import runtime_for
 from talkbooth.study.session.rehearsal.clips import any_voice
 
 
@@ -37,13 +37,13 @@ def benchmark_study(
     ran: Callable[[SystemRuntime], object] = lambda _: None,
 ) -> BatchCounts:
     with contextlib.ExitStack() as stack:
-        runtime = stack.enter_context(line_up(study, store, systems_config_of(study, wanted, systems)))
+        runtime = stack.enter_context(runtime_for(study, store, systems_config_of(study, wanted, systems)))
         judge = None
         if any(each.spec.task == "open" for each in wanted):
             config = judges.systems_config_of(
                 study.settings, judges.choose(study.settings, store, judge_name)[0]
             )
-            judge = judges.Judge(stack.enter_context(line_up(study, store, config)), transcripts=True)
+            judge = judges.Judge(stack.enter_context(runtime_for(study, store, config)), transcripts=True)
         counts = run_benchmarks(study, wanted, runtime, judge, only, progress)
         ran(runtime)
     if not counts.given and not counts.earlier:

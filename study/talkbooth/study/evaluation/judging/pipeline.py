@@ -12,7 +12,7 @@ from talkbooth.study.design.study import Study
 from talkbooth.study.evaluation.judging import cases, drafting, run
 from talkbooth.study.evaluation.judging.judge import Judge, choose, systems_config_of
 from talkbooth.study.record import database
-from talkbooth.study.responses.loading import line_up
+from talkbooth.study.responses.loading import runtime_for
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def judge_study(
         )
     outcomes = {}
     for spec in specs:
-        with line_up(study, store, systems_config_of(study.settings, spec)) as runtime:
+        with runtime_for(study, store, systems_config_of(study.settings, spec)) as runtime:
             outcomes[spec.name] = run.judge_cases(
                 study,
                 Judge(runtime, transcripts=request.transcripts),
@@ -84,7 +84,7 @@ def judge_study(
 def draft_criteria(study: Study, store: Store, name: str | None, count: int, progress: Progress) -> None:
     drafting.item_sets(study)
     spec = choose(study.settings, store, name)[0]
-    with line_up(study, store, systems_config_of(study.settings, spec)) as runtime:
+    with runtime_for(study, store, systems_config_of(study.settings, spec)) as runtime:
         problems = drafting.draft(study, Judge(runtime), count, progress).problems(most=None)
     if problems:
         raise StudyError("\n".join([*problems, "The other drafts are stored."]))

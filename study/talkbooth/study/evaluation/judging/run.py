@@ -60,7 +60,7 @@ def judge_cases(
         writer.append(session, verdict)
         return verdict.error
 
-    with only_judge(study.folder), contextlib.closing(_Writer(study.folder, judge)) as writer:
+    with only_judge(study.folder), contextlib.closing(_VerdictWriter(study.folder, judge)) as writer:
         with database.reading(study.folder) as db:
             query = "SELECT (dialogue_a, dialogue_b, question), error IS NULL FROM verdicts WHERE judge = ?"
             succeeded = dict(
@@ -142,7 +142,7 @@ def _utterances(folder: Path, judge: Judge, dialogue: JudgedDialogue) -> Iterato
         yield utterance("Assistant", each.reply, each.reply_audio)
 
 
-class _Writer:
+class _VerdictWriter:
     """Verdicts on a participant's own words go in a run of their own, which their withdrawal deletes whole."""
 
     def __init__(self, folder: Path, judge: Judge) -> None:

@@ -47,7 +47,7 @@ class Speed:
 
 
 def for_timing(study: Study, trials: int) -> Study:
-    """The study's live systems and equalisers, with nothing in the session but trials."""
+    """The study's live systems and blinding, with nothing in the session but trials."""
     live = tuple(system for system in study.settings.systems if not system.replies_folder())
     if len(live) < 2:
         raise StudyError(

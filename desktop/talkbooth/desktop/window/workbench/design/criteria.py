@@ -66,12 +66,12 @@ class CriteriaTab(QFrame):
         )
 
     def _draft_all(self) -> None:
-        folder, bench = self._page.folder, self._page.bench
+        folder, workbench = self._page.folder, self._page.workbench
         if self._page.may_leave():
             self._page.work(
                 "Loading the model",
                 lambda progress: draft_criteria(open_study(folder), Store(), None, PER_ITEM, progress),
-                lambda _: bench.tell("Every item has model-written drafts."),
+                lambda _: workbench.tell("Every item has model-written drafts."),
             )
 
     def _decide(self, criterion: Criterion | None, *, approve: bool) -> None:

@@ -123,7 +123,7 @@ class ItemsTab(QFrame):
             self, "New item set", "It will be a folder within the study's.", "Name", "Create", "questions"
         )
         if name and not can_name_a_set(name):
-            self._page.bench.complain(
+            self._page.workbench.complain(
                 StudyError(f"{name!r} cannot name a set. Use letters, digits and hyphens, as in questions-2.")
             )
         elif name:

@@ -45,8 +45,8 @@ ROOMY = 980
 class DesignPage(WorkbenchPage):
     TITLE = "Design"
 
-    def __init__(self, bench: PageHost, folder: Path) -> None:
-        super().__init__(bench, folder)
+    def __init__(self, workbench: PageHost, folder: Path) -> None:
+        super().__init__(workbench, folder)
         self._stored = self._seen = ""
         self._found = Assessment(None, ())
         self._names = names_by_kind(Store())
@@ -93,7 +93,7 @@ class DesignPage(WorkbenchPage):
         try:
             stored = read_text(self.folder)
         except (StudyError, OSError) as error:
-            self.bench.complain(error)
+            self.workbench.complain(error)
             return
         if stored != self._stored and not self._is_edited:
             self._stored = stored
@@ -113,11 +113,11 @@ class DesignPage(WorkbenchPage):
                 return False
             drafts.save(self.folder, self.editor.source)
         except (StudyError, OSError) as error:
-            self.bench.complain(error)
+            self.workbench.complain(error)
             return False
         self._stored = self.editor.source
         self._show_state()
-        self.bench.refresh()
+        self.workbench.refresh()
         return True
 
     def may_leave(self) -> bool:
@@ -217,14 +217,14 @@ class DesignPage(WorkbenchPage):
         text = "\n\n".join([*cost_of(self._found), about])
         reason = dialogs.ask_text(self, "Record an amendment", text, "Reason", "Record")
         if reason and (not self._is_edited or self.save()):
-            self.work("Amending", job, lambda done: self.bench.tell(f"Amendment {done[0]} is recorded."))
+            self.work("Amending", job, lambda done: self.workbench.tell(f"Amendment {done[0]} is recorded."))
 
     def _write_data_sheet(self) -> None:
         text = self.editor.source
         self.work(
             "Writing the data sheet",
             lambda _: site_documents.write_data_sheet(load_study(self.folder, text)),
-            lambda path: self.bench.tell(
+            lambda path: self.workbench.tell(
                 f"Wrote {path}.", offer=("Open it", lambda: dialogs.open_outside(path))
             ),
         )
@@ -237,7 +237,7 @@ class DesignPage(WorkbenchPage):
             if small:
                 study = preview.with_small_models(study)
                 fetch_missing(Store(), (name for _, name in study.systems_config.wanted()), progress)
-            launch = self.bench.equipment.launch(study)
+            launch = self.workbench.equipment.launch(study)
             scratch = tempfile.TemporaryDirectory(prefix="talkbooth-preview-")
             return dataclasses.replace(
                 launch, study=preview.in_scratch(study, Path(scratch.name)), demo=True, scratch=scratch
@@ -246,10 +246,10 @@ class DesignPage(WorkbenchPage):
         def failed(error: Exception) -> None:
             if isinstance(error, ModelError) and not small:
                 note = f"{error.problems[0].text} The demo's small models can be fetched to stand in."
-                self.bench.tell(
+                self.workbench.tell(
                     note, "note", ("Preview with small models", lambda: self._preview(small=True))
                 )
             else:
-                self.bench.complain(error)
+                self.workbench.complain(error)
 
-        self.work("Getting the preview ready", job, self.bench.host.open, failed)
+        self.work("Getting the preview ready", job, self.workbench.host.open, failed)

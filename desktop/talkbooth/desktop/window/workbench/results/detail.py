@@ -144,10 +144,10 @@ class TrialDetail(QFrame):
 
         def failed(error: Exception) -> None:
             self._ticked.pop(key, None)
-            page.bench.complain(error)
-            page.bench.refresh()
+            page.workbench.complain(error)
+            page.workbench.refresh()
 
-        page.bench.tasks.background.run(store, bool, failed)
+        page.workbench.tasks.background.run(store, bool, failed)
 
     def _correct(self, trial: Trial, said: Said) -> None:
         field, folder = QPlainTextEdit(said.text, tabChangesFocus=True), self._page.folder

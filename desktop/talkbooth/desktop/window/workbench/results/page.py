@@ -28,8 +28,8 @@ MATRIX = (
 class ResultsPage(WorkbenchPage):
     TITLE = "Results"
 
-    def __init__(self, bench: PageHost, folder: Path) -> None:
-        super().__init__(bench, folder)
+    def __init__(self, workbench: PageHost, folder: Path) -> None:
+        super().__init__(workbench, folder)
         self.results: Results | None = None
         self.standings: Standings | None = None
         self._simulated: bool | None = None
@@ -92,7 +92,7 @@ class ResultsPage(WorkbenchPage):
         self.load(read, self._show)
 
     def _with_results(self, action: Callable[[WorkbenchPage, Results], object]) -> Callable[[], object]:
-        return lambda: self.results and self.bench.is_free() and action(self, self.results)
+        return lambda: self.results and self.workbench.is_free() and action(self, self.results)
 
     def _show(self, found: tuple[Results, dict[str, list[str]]]) -> None:
         results, self._filters = found
@@ -175,7 +175,9 @@ class ResultsPage(WorkbenchPage):
         self.work(
             "Suggesting codes",
             lambda progress: evidence.suggest_codes(results, progress),
-            lambda count: self.bench.tell(f"Model-labelled suggestions that are new or changed: {count:,}."),
+            lambda count: self.workbench.tell(
+                f"Model-labelled suggestions that are new or changed: {count:,}."
+            ),
         )
 
     def _ask_to_unblind(self) -> None:
