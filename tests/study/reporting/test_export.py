@@ -153,7 +153,7 @@ def test_where_nobody_was_asked_nothing_is_exported_unless_the_investigator_vouc
     Panel(panel_study(tmp_path, consent=None), kind="real").add("unasked", words="okapi")
     made = export_study(tmp_path, wanted=["csv"])
     assert (made.held.unasked.votes, "okapi" in everything(made.written.path)) == (6, False)
-    assert "--include-unasked" in made.warnings[0]
+    assert "--include-unasked" in made.warnings[0].remedy
     assert study_log.entries(tmp_path, events.Unblinded) == []
 
     study = panel_study(tmp_path / "later")
@@ -209,7 +209,7 @@ def test_text_stays_text_in_every_format(tmp_path):
 def test_a_text_too_long_for_a_cell_is_cut_there_alone_and_with_a_warning(tmp_path):
     Panel(panel_study(tmp_path)).add("P1", trials=2, words="long " * 8000)
     made = export_study(tmp_path, wanted=["xlsx", "parquet"])
-    assert any("cut in data.xlsx" in warning for warning in made.warnings)
+    assert any("cut in data.xlsx" in warning.text for warning in made.warnings)
     assert ("long " * 8000).encode() in decoded(made.written.path / "responses.parquet")
 
 

@@ -155,7 +155,7 @@ def test_a_study_without_real_votes_gets_a_page_that_says_so(tmp_path):
     report = report_study(tmp_path / "study", tmp_path / "page.html")
     page = Page(tmp_path / "page.html")
     assert ("nothing to rank" in page.source, "dugong" in page.source) == (True, False)
-    assert "--rehearsal" in report.warnings[0]
+    assert "--rehearsal" in report.warnings[0].remedy
     assert study_log.entries(tmp_path / "study", events.Unblinded) == []
 
 

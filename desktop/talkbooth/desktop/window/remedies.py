@@ -1,6 +1,5 @@
 """Remedies are written for the command line. In the workbench, they point at a page."""
 
-import re
 from collections.abc import Iterable
 
 from talkbooth.resources.errors import Cause, Problem
@@ -24,14 +23,6 @@ _REMEDIES = {
     Cause.APP_NOT_BUILT: "Press “Build the app”, or pack for a site that has the app.",
     Cause.SOUND_DEVICE: "Another device can be named under “This computer” on the Design page.",
 }
-# Notes on work that succeeded are plain text, and some of them name a flag.
-_FLAGS = (
-    (
-        r"If participants agreed another way, add --include-unasked",
-        "If they agreed another way, tick that and try again",
-    ),
-    (r" (Rank them|Report on the \w+ votes) with(out)? --rehearsal\.", ""),
-)
 
 
 def with_remedies(problems: Iterable[Problem]) -> str:
@@ -39,9 +30,3 @@ def with_remedies(problems: Iterable[Problem]) -> str:
     return "\n".join(
         filter(None, (each.in_words(_REMEDIES) if each.remedy else each.text for each in problems))
     )
-
-
-def without_flags(note: str) -> str:
-    for pattern, advice in _FLAGS:
-        note = re.sub(pattern, advice, note)
-    return note

@@ -10,6 +10,7 @@ import typer
 from talkbooth.desktop.cli.arguments import AsJson, StudyFolder
 from talkbooth.desktop.cli.result_printing import warn
 from talkbooth.desktop.cli.terminal import err, out, print_json, printable, showing_progress
+from talkbooth.resources.errors import Problem
 
 if TYPE_CHECKING:
     from talkbooth.study.reporting.output import Written
@@ -83,13 +84,14 @@ def _announce(
     written: "Written",
     path: Path,
     lines: Iterable[str],
-    warnings: tuple[str, ...],
+    problems: Iterable[Problem],
     simulated: bool,
     facts: Mapping[str, object],
     as_json: bool,
 ) -> None:
     from talkbooth.study.reporting.document import SIMULATED
 
+    warnings = [each.as_warning() for each in problems]
     if as_json:
         where = {"path": str(path), "files": written.files, "erasable": written.erasable}
         print_json({**where, "simulated": simulated, **facts, "warnings": warnings})

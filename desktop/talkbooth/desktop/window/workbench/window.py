@@ -13,7 +13,7 @@ from talkbooth.desktop.errors import in_words
 from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.base_window import BaseWindow
 from talkbooth.desktop.window.preferences import preferences, recall, remember
-from talkbooth.desktop.window.remedies import with_remedies, without_flags
+from talkbooth.desktop.window.remedies import with_remedies
 from talkbooth.desktop.window.session.host import Equipment
 from talkbooth.desktop.window.session.window import Launch
 from talkbooth.desktop.window.station.window import StationWindow
@@ -85,7 +85,7 @@ class Workbench(BaseWindow):
         return page if isinstance(page := self._stack.currentWidget(), WorkbenchPage) else None
 
     def tell(self, text: str, tone: Tone = "good", offer: Offer | None = None) -> None:
-        self.banner.tell(without_flags(text), tone, offer)
+        self.banner.tell(text, tone, offer)
 
     def complain(self, error: Exception) -> None:
         words = with_remedies(error.problems) if isinstance(error, UserError) else in_words(error)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from talkbooth.resources.errors import Cause, Problem
 from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.analysis.reading.study_reader import StudyReader, open_reader
 from talkbooth.study.base.errors import StudyError
@@ -63,7 +64,7 @@ class Export:
     written: Written
     simulated: bool
     held: Held
-    warnings: tuple[str, ...]
+    warnings: tuple[Problem, ...]
 
 
 def export_study(
@@ -90,7 +91,7 @@ def export_study(
         ]
         tables = [*shared_tables(study), *score_tables(study, set(sessions))]
         titles = study.rows("SELECT settings ->> 'title' FROM people ORDER BY session DESC LIMIT 1")
-        held, warnings = _held(study), list(study.damage)
+        held, warnings = _held(study), list(map(Problem, study.damage))
         others = study.count(f"sessions WHERE simulated != {rehearsal}")
 
     about = _about(titles[0][0] if titles else None, held, rehearsal, damaged=bool(warnings))
@@ -110,17 +111,28 @@ def export_study(
         cells = (value for table in tables for row in table.rows for value in row if isinstance(value, str))
         if long := sum(len(cell) > formats.LONGEST_CELL for cell in cells):
             warnings.append(
-                f"Texts cut in data.xlsx, whose cells hold {formats.LONGEST_CELL:,} characters: {long}. "
-                "CSV and Parquet keep them whole."
+                Problem(
+                    f"Texts cut in data.xlsx, whose cells hold {formats.LONGEST_CELL:,} characters: {long}. "
+                    "CSV and Parquet keep them whole."
+                )
             )
     if held.unasked.participants:
         warnings.append(
-            "Some participants were never asked for consent. If they agreed another way both to sharing and "
-            "to being quoted, add --include-unasked."
+            Problem(
+                "Some participants were never asked for consent.",
+                Cause.NOT_ASKED,
+                "If they agreed another way both to sharing and to being quoted, add --include-unasked.",
+            )
         )
     if not held.exported.votes and not held.exported.ratings:
-        hint = f" Export the {'real votes without' if rehearsal else 'simulated votes with'} --rehearsal."
-        warnings.append(f"The export holds no votes or ratings that count.{hint if others else ''}")
+        hint = f"Export the {'real votes without' if rehearsal else 'simulated votes with'} --rehearsal."
+        warnings.append(
+            Problem(
+                "The export holds no votes or ratings that count.",
+                Cause.OTHER_SESSIONS,
+                hint if others else "",
+            )
+        )
     judgements = sum(len(table.rows) for table in tables if table.name in ("votes", "left_out", "ratings"))
     progress("Saving the export", 0, 0)
     written = destination.write(files, votes=judgements, sessions=sessions)

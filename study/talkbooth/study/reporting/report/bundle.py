@@ -10,6 +10,7 @@ from pathlib import Path
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.runtime.embedding import embed_texts
 from talkbooth.ranking import RankingError
+from talkbooth.resources.errors import Cause, Problem
 from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.analysis.reading.counting import unblinded
 from talkbooth.study.analysis.reading.study_reader import open_reader
@@ -42,7 +43,7 @@ class Report:
     simulated: bool
     votes: int
     participants: int
-    warnings: tuple[str, ...]
+    warnings: tuple[Problem, ...]
 
 
 def report_study(
@@ -70,7 +71,11 @@ def report_study(
         topics, lacking = _topics(data)
         data = dataclasses.replace(data, topics=topics)
         progress("Writing the sections", 2, _STEPS)
-        sections, cover, warnings = sections_of(data), _cover(data), _warnings(data) + lacking
+        sections, cover, warnings = (
+            sections_of(data),
+            _cover(data),
+            [*_warnings(data), *map(Problem, lacking)],
+        )
         sessions = [session for (session,) in study.rows("SELECT session FROM offered ORDER BY 1")]
         participants, counted = data.participants, data.analysis.ranking.votes
     unblinded(data.analysis.votes)
@@ -84,8 +89,10 @@ def report_study(
         key = "; ".join(f"{stand_in} for {name}" for name, stand_in in painter.stand_ins.items())
         cover = dataclasses.replace(cover, colophon=f"{cover.colophon} The PDF figures say {key}.")
         warnings.append(
-            f"No font on this computer can draw some names, so the PDF figures say {key}. "
-            "Install a font that has them, such as Noto Sans, and make the report again."
+            Problem(
+                f"No font on this computer can draw some names, so the PDF figures say {key}. "
+                "Install a font that has them, such as Noto Sans, and make the report again."
+            )
         )
     files = render(cover, sections, figures)
     progress("Saving the report", _STEPS, _STEPS)
@@ -146,17 +153,24 @@ def _figure(count: int, noun: str, then: str = "") -> tuple[str, str]:
     return f"{count:,}", f"{noun}{then}" if count == 1 else f"{noun}s{then}"
 
 
-def _warnings(data: ReportData) -> list[str]:
-    warnings, simulated = list(data.study.damage), data.analysis.simulated
+def _warnings(data: ReportData) -> list[Problem]:
+    warnings, simulated = list(map(Problem, data.study.damage)), data.analysis.simulated
     others = data.count(f"sessions WHERE {COUNTED} AND simulated != {simulated}")
     if not data.participants:
-        hint = f" Report on the {'real votes without' if simulated else 'simulated votes with'} --rehearsal."
-        warnings.append(f"The report holds no {data.given} that counts.{hint if others else ''}")
+        hint = f"Report on the {'real votes without' if simulated else 'simulated votes with'} --rehearsal."
+        warnings.append(
+            Problem(
+                f"The report holds no {data.given} that counts.", Cause.OTHER_SESSIONS, hint if others else ""
+            )
+        )
     if data.count(
         "votes JOIN people USING (session) WHERE NOT (asked OR quotes) AND reason_text IS NOT NULL"
     ):
         warnings.append(
-            "Some reasons are not quoted, as the study did not ask for consent. "
-            "If participants agreed another way, add --include-unasked."
+            Problem(
+                "Some reasons are not quoted, as the study did not ask for consent.",
+                Cause.NOT_ASKED,
+                "If participants agreed another way, add --include-unasked.",
+            )
         )
     return warnings

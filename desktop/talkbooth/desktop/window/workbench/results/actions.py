@@ -8,6 +8,7 @@ from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.widgets.plain import checkbox, combo_box, label
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.inference.store import Store
+from talkbooth.resources.errors import Problem
 from talkbooth.resources.progress import Progress
 from talkbooth.study.analysis.trial_list import Results
 from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study, usual_tasks
@@ -73,7 +74,7 @@ def publish(page: WorkbenchPage, results: Results, *, report: bool) -> None:
         return
     vouched = vouch.isChecked()
 
-    def job(progress: Progress) -> tuple[Path, list[str], tuple[str, ...]]:
+    def job(progress: Progress) -> tuple[Path, list[str], tuple[Problem, ...]]:
         # These load matplotlib and the like, which would slow the window's start.
         from talkbooth.study.reporting.export import export_study
         from talkbooth.study.reporting.report import report_study
@@ -84,7 +85,7 @@ def publish(page: WorkbenchPage, results: Results, *, report: bool) -> None:
         export = export_study(folder, rehearsal=simulated, include_unasked=vouched, progress=progress)
         return export.written.path, export.held.sentences(), export.warnings
 
-    def done(made: tuple[Path, list[str], tuple[str, ...]]) -> None:
+    def done(made: tuple[Path, list[str], tuple[Problem, ...]]) -> None:
         path, lines, warnings = made
         page.announce(
             "\n".join([f"Wrote {path}.", *lines]), warnings, ("Open it", lambda: dialogs.open_outside(path))
