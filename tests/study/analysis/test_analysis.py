@@ -8,11 +8,12 @@ from pytest import approx
 from talkbooth.ranking import elo
 from talkbooth.study.analysis.findings import Attention, Trouble
 from talkbooth.study.analysis.reading.counting import read_study
-from talkbooth.study.analysis.standings import analyse_study, rank_study
+from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.lifecycle import participants
 from talkbooth.study.record import events, study_log
 from tests.ranking.votes import gap
+from tests.study.analysis.whole_analysis import analyse_study
 from tests.study.fakes import run_session, without_mirror, write_study
 from tests.study.record.samples import trial, write_session
 
@@ -35,7 +36,7 @@ def record(ranking, name):
 
 def test_a_study_without_votes_has_an_empty_analysis_and_stays_blind(tmp_path):
     write_session(tmp_path, "P1", ())
-    analysis = analyse_study(tmp_path, bootstrap=100)
+    analysis = analyse_study(tmp_path)
     assert (analysis.ranking.models, analysis.elo, analysis.controlled.effects, analysis.splits) == ((),) * 4
     assert study_log.entries(tmp_path, events.Unblinded) == []
 

@@ -7,7 +7,7 @@ import pytest
 from talkbooth.inference.base.errors import ResponseError
 from talkbooth.study.analysis.benchmark_scores import results_of
 from talkbooth.study.analysis.failures import FailureRate
-from talkbooth.study.analysis.standings import analyse_study, rank_study, standings
+from talkbooth.study.analysis.standings import rank_study, standings
 from talkbooth.study.analysis.themes.topics import AskedQuestion, find_topics
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import database, events, layout
@@ -16,6 +16,7 @@ from talkbooth.study.responses.cache import ResponseCache
 from talkbooth.study.responses.pregenerate import generate_all
 from tests.study.analysis.test_analysis import failure
 from tests.study.analysis.test_themes import COOKING, SPACE, by_letters
+from tests.study.analysis.whole_analysis import analyse_study
 from tests.study.fakes import SYSTEMS, Driver, FakeRuntime, without_mirror, write_study
 from tests.study.record.samples import append, trial
 

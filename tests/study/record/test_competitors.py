@@ -5,11 +5,12 @@ import shutil
 
 import pytest
 
-from talkbooth.study.analysis.standings import analyse_study, rank_study, standings
+from talkbooth.study.analysis.standings import rank_study, standings
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import events, layout
 from talkbooth.study.record.competitors import follow, labels_of
 from talkbooth.study.reporting.export import export_study
+from tests.study.analysis.whole_analysis import analyse_study
 from tests.study.fakes import FakeRuntime, run_session, without_mirror, write_items, write_study
 from tests.study.record.samples import append, query
 from tests.study.reporting.panel import Panel, panel_study

@@ -61,15 +61,10 @@ def rank_study(folder: Path, *, rehearsal: bool = False) -> WeighedRanking:
     return standings(folder, rehearsal=rehearsal).ranking
 
 
-def analyse_study(folder: Path, *, rehearsal: bool = False, bootstrap: int = 0, seed: int = 0) -> Analysis:
-    """Analyse the real votes and ratings, which is logged once as unblinding, or else the simulated ones."""
-    return analysis_of(read_study(folder, rehearsal=rehearsal, by=None), bootstrap=bootstrap, seed=seed)
-
-
-def analysis_of(votes: Votes, *, bootstrap: int = 0, seed: int = 0) -> Analysis:
+def analysis_of(votes: Votes) -> Analysis:
     by = telling(votes.rated.labels) if votes.rated else ()
     return Analysis(
-        **vars(standings_of(votes, by=by, bootstrap=bootstrap, seed=seed)),
+        **vars(standings_of(votes, by=by)),
         votes=votes,
         simulated=votes.simulated,
         elo=votes.elo_ratings(),

@@ -76,9 +76,6 @@ class Results:
         """Each label that parts the trials, with its values. An empty one is for those that have none."""
         return {by: list(parts(self.folder, by, self.labels[by])) for by in telling(self.labels)}
 
-    def name_of(self, system: str) -> str:
-        return self.names.get(system, "Unknown system") if self.coded else system
-
     def only(self, by: str | None, value: str) -> Sequence[Trial]:
         return self.trials if by is None else [self.trials[row] for row in having(self.labels[by], value)]
 

@@ -1,5 +1,6 @@
 """Votes as columns, in one shape whether they came from a study or a file."""
 
+import contextlib
 import dataclasses
 import functools
 from collections import Counter
@@ -80,10 +81,8 @@ class Votes(Columns):
 
     def rank(self, *, bootstrap: int = 0, seed: int = 0) -> WeighedRanking:
         """The ranking, with the source's warnings before its own."""
-        try:
+        with errors_in(self.path):
             ranking = self.weigh(self.ranking(bootstrap=bootstrap, seed=seed))
-        except RankingError as error:
-            raise StudyError(f"{self.path}: {error}") from error
         if not self.compares:
             ranking = dataclasses.replace(
                 ranking, verdict="This study rates its systems one at a time.", warnings=()
@@ -151,3 +150,12 @@ def account_for(causes: Mapping[str, int]) -> tuple[tuple[LeftOut, ...], list[st
     """The votes left out for each cause, and a warning for each."""
     rows = tuple(LeftOut(cause, LEFT_OUT.get(cause, cause), votes) for cause, votes in sorted(causes.items()))
     return rows, [f"Votes left out, {row.description}: {row.votes:,}." for row in rows]
+
+
+@contextlib.contextmanager
+def errors_in(path: Path) -> Iterator[None]:
+    """Says which study or file the statistics refuse."""
+    try:
+        yield
+    except RankingError as error:
+        raise StudyError(f"{path}: {error}") from error

@@ -3,7 +3,7 @@ import re
 import pytest
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
-from talkbooth.study.analysis.standings import analyse_study, rank_study, standings
+from talkbooth.study.analysis.standings import rank_study, standings
 from talkbooth.study.analysis.trial_list import read_results
 from talkbooth.study.design.codebook import read_codebook
 from talkbooth.study.lifecycle import withdrawal
@@ -11,6 +11,7 @@ from talkbooth.study.reporting.report import report_study
 from tests.desktop.window.driver import words
 from tests.installer.lab import rows
 from tests.study import fakes
+from tests.study.analysis.whole_analysis import analyse_study
 from tests.study.reporting.panel import Panel, panel_study
 
 LOOKS = "SELECT kind, count(*) FROM log WHERE kind IN ('looked', 'unblinded') GROUP BY ALL ORDER BY ALL"

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from talkbooth.ranking.arrays import Floats
-from talkbooth.study.analysis.importers.votes.cells import NOTHING
+from talkbooth.study.analysis.importers.cells import NOTHING
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables import Table
 

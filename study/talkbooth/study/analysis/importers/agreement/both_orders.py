@@ -4,11 +4,11 @@ import dataclasses
 from collections import defaultdict, deque
 from pathlib import Path
 
-from talkbooth.ranking import RankingError
 from talkbooth.ranking.agreement import statistics, verdicts
 from talkbooth.ranking.agreement.results import Agreement, Rater
 from talkbooth.ranking.pairwise.vote_table import Columns
 from talkbooth.study.analysis.importers.votes import ColumnOptions, read_votes
+from talkbooth.study.analysis.votes import errors_in
 from talkbooth.study.base.errors import StudyError
 
 
@@ -46,7 +46,7 @@ def read(path: Path, choices: ColumnOptions, *, rehearsal: bool) -> Agreement:
     )
     lengths = votes.measures.get("length")
     ways = statistics.among((kept.participant, kept.item), [first for first, _ in pairs])
-    try:
+    with errors_in(path):
         judge = Rater(
             name=path.name,
             labelled_by="unknown",
@@ -58,8 +58,6 @@ def read(path: Path, choices: ColumnOptions, *, rehearsal: bool) -> Agreement:
             ),
             scores=kept.ranking().models,
         )
-    except RankingError as error:
-        raise StudyError(f"{path}: {error}") from error
     return Agreement(simulated=votes.simulated, judges=(judge,), warnings=tuple(warnings))
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from talkbooth.ranking.agreement import statistics
 from talkbooth.ranking.agreement.results import Agreement, Likeness, Protocols
+from talkbooth.study.analysis.importers.cells import name_key, names_in
 from talkbooth.study.analysis.importers.numbers import is_score, read_numbers
-from talkbooth.study.analysis.importers.votes.labels import name_key
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables import Table, is_summary, normalise
 
@@ -55,7 +55,7 @@ def read(table: Table, columns: Sequence[str]) -> Agreement:
                 protocols.append(Protocols(evaluator=who, score=name, correlation=correlation, by_gap=gaps))
     likenesses = [
         Likeness(who, protocol, name, found)
-        for who in evaluators[1:] * len(people)
+        for who in (evaluators[1:] if people else ())
         for protocol in ("arena", "rubric")
         for name in names
         if (
@@ -87,18 +87,12 @@ def _scores(table: Table, columns: Sequence[str]) -> _Scores:
         raise StudyError(f"{table.path} has no column of scores.")
     values = read_numbers(table, [table.columns.index(column) for column in scored])
     scores: _Scores = defaultdict(dict)
-    spellings: dict[tuple[str, str], str] = {}
-
-    def name_in(column: str, row: int) -> str:
-        if not (cell := table.column(column)[row]):
-            raise StudyError(
-                f"{table.where(row)}: {table.header(column)!r} is empty. Fill it in, or delete the row."
-            )
-        return spellings.setdefault((column, name_key(cell)), cell)
-
-    for row in range(len(table)):
-        system, who = name_in(model, row), name_in(evaluator, row) if evaluator else "The file"
-        if protocol and normalise(given := name_in(protocol, row)) not in _WORDS:
+    systems, evaluators, protocols = (
+        names_in(table, table.columns.index(x)) if x else ["The file"] * len(table)
+        for x in (model, evaluator, protocol)
+    )
+    for row, (system, who, given) in enumerate(zip(systems, evaluators, protocols, strict=True)):
+        if protocol and normalise(given) not in _WORDS:
             raise StudyError(f"{table.where(row)}: the protocol is {given[:60]!r}. Write arena or rubric.")
         for column, value in zip(scored, values[row], strict=True):
             key = (

@@ -3,15 +3,13 @@
 import dataclasses
 from collections.abc import Sequence
 
-from talkbooth.ranking import RankingError
 from talkbooth.ranking.agreement import statistics, verdicts
 from talkbooth.ranking.agreement.results import Agreement, Likeness, Rater
 from talkbooth.ranking.pairwise.vote_table import Columns, Sides
+from talkbooth.study.analysis.importers.cells import NOTHING, name_key, read_each
 from talkbooth.study.analysis.importers.votes import ColumnOptions
-from talkbooth.study.analysis.importers.votes.cells import NOTHING
-from talkbooth.study.analysis.importers.votes.labels import name_key, read_label
+from talkbooth.study.analysis.importers.votes.labels import read_label
 from talkbooth.study.analysis.importers.votes.layout import (
-    Layout,
     clustering_columns,
     find_layout,
     listed,
@@ -19,7 +17,8 @@ from talkbooth.study.analysis.importers.votes.layout import (
     names_two_models,
 )
 from talkbooth.study.analysis.importers.votes.measures import read_measures
-from talkbooth.study.analysis.importers.votes.votes import rows_with_models, simulated_rows
+from talkbooth.study.analysis.importers.votes.votes import read_models, rows_with_models, simulated_rows
+from talkbooth.study.analysis.votes import errors_in
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables import Table
 
@@ -76,7 +75,8 @@ def read(
     if lacking := len(table) - len(filled):
         warnings.append(f"Rows left out, as a label is empty, NA or none: {lacking:,}.")
     table = table.only(filled)
-    ours, theirs = _labels(table, (human, judge), layout, choices)
+    models = read_models(table, layout, warnings) if layout else None
+    ours, theirs = _labels(table, (human, judge), models, choices)
     who, what = (
         [name_key(cell) or None for cell in table.column(column)] if column else None
         for column in clustering_columns(table, choices, [x for x in table.columns if x not in rest])
@@ -94,8 +94,8 @@ def read(
         name=table.header(judge), labelled_by="model", labels=len(theirs), missing=missing, votes=match
     )
     alike = None
-    if layout and on_pairs:
-        a, b = _models(table, layout)
+    if layout and models and on_pairs:
+        a, b = models
         lengths = read_measures(table, layout, choices)[0].get("length")
         voters = [name for name in who if name] if who and all(who) else None
         votes = Columns(model_a=a, model_b=b, winner=ours, participant=voters, item=what)
@@ -112,33 +112,20 @@ def read(
 
 
 def _ranked(table: Table, rater: Rater, votes: Columns, lengths: Sides | None) -> Rater:
-    try:
+    with errors_in(table.path):
         return dataclasses.replace(rater, bias=verdicts.bias(votes, lengths), scores=votes.ranking().models)
-    except RankingError as error:
-        raise StudyError(f"{table.path}: {error}") from error
-
-
-def _models(table: Table, layout: Layout) -> list[list[str]]:
-    usual: dict[str, str] = {}
-    sides = [table.column(column) for column in (layout.model_a, layout.model_b)]
-    if blank := [side.index("") for side in sides if "" in side]:
-        raise StudyError(
-            f"{table.where(min(blank))}: a model's name is empty. Fill it in, or delete the row."
-        )
-    return [[usual.setdefault(name_key(name), name) for name in side] for side in sides]
 
 
 def _labels(
-    table: Table, columns: tuple[str, str], layout: Layout | None, choices: ColumnOptions
+    table: Table, columns: tuple[str, str], models: list[list[str]] | None, choices: ColumnOptions
 ) -> list[list[str]]:
     """One spelling of each. Two columns that count in different words are refused, as they would seem to disagree."""
     found = []
     for column in columns:
         cells = table.column(column)
-        words = {cell: _SAME.get(word := read_label(cell, choices), word) for cell in set(cells)}
-        labels = [words[cell] for cell in cells]
-        if layout:
-            for row, (cell, a, b) in enumerate(zip(cells, *_models(table, layout), strict=True)):
+        labels = read_each(cells, lambda cell: _SAME.get(word := read_label(cell, choices), word))
+        if models:
+            for row, (cell, a, b) in enumerate(zip(cells, *models, strict=True)):
                 named = {name_key(a): "model_a", name_key(b): "model_b"}
                 labels[row] = (
                     labels[row] if labels[row] in _OUTCOMES else named.get(name_key(cell), labels[row])

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from talkbooth.ranking.arrays import Floats
+from talkbooth.study.analysis.importers.cells import name_key, names_in, read_any_table
 from talkbooth.study.analysis.importers.numbers import is_gap, is_score, read_numbers
-from talkbooth.study.analysis.importers.votes.labels import name_key
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.names import listed
-from talkbooth.study.base.tables import MissingColumnsError, Table, is_summary, normalise, read_table
+from talkbooth.study.base.tables import Table, is_summary, normalise
 
 SYSTEM = ("model", "model_name", "system", "system_name", "model_id", "system_id", "models", "systems")
 ITEM = ("item", "item_id", "question_id", "instance_id", "example_id", "sample_id", "doc_id", "question")
@@ -67,10 +67,7 @@ class Grid:
 
 
 def open_table(path: Path, filters: Filters) -> Table:
-    try:
-        table = read_table(path, expect=(*SYSTEM, *ITEM, *TASK, *SCORE))
-    except MissingColumnsError:
-        table = read_table(path)
+    table = read_any_table(path, (*SYSTEM, *ITEM, *TASK, *SCORE))
     if not len(table):
         raise StudyError(f"{path} has no rows. It needs a row of column names, then the scores.")
     for condition in filters.where:
@@ -112,16 +109,16 @@ def read_grid(table: Table, filters: Filters) -> Grid:
         systems, keys = [[table.headers[x] for x in columns]], [[key] for key in _keys(table, task, item)]
     elif len(labels) > 1 and score is not None:
         columns = [score]
-        systems, keys = [[x] for x in filled(table, system)], [[key] for key in _keys(table, task, item)]
+        systems, keys = [[x] for x in names_in(table, system)], [[key] for key in _keys(table, task, item)]
     else:
         columns = score_columns(table, rest, notes)
         if filters.metric or item is not None:
             columns = [metric_column(table, columns, filters)]
-        systems = [[name] for name in filled(table, system)]
+        systems = [[name] for name in names_in(table, system)]
         if len(labels) > 1 and len(columns) == 1:
             keys = [[key] for key in _keys(table, task, item)]
         else:
-            tasks = filled(table, task) if task is not None else [""] * len(table)
+            tasks = names_in(table, task) if task is not None else [""] * len(table)
             by_task = {
                 name: [GridColumn(name, table.headers[x]) for x in columns] for name in dict.fromkeys(tasks)
             }
@@ -207,19 +204,6 @@ def without_summaries(table: Table, label: int, notes: list[str]) -> Table:
     return table.only(rows)
 
 
-def filled(table: Table, column: int) -> list[str]:
-    """A column of names, each in the first of its spellings."""
-    cells = table.cells[column]
-    if "" in cells:
-        header = table.headers[column] or f"column {column + 1}"
-        raise StudyError(
-            f"{table.where(cells.index(''))}: {header!r} is empty. Fill it in, or delete the row."
-        )
-    first: dict[str, str] = {}
-    spelling = {cell: first.setdefault(name_key(cell), cell) for cell in dict.fromkeys(cells)}
-    return [spelling[cell] for cell in cells]
-
-
 def refuse_too_many(source: str, systems: int, items: int) -> None:
     if systems > MOST_SYSTEMS or systems * items > _MOST_CELLS:
         raise StudyError(
@@ -229,7 +213,7 @@ def refuse_too_many(source: str, systems: int, items: int) -> None:
 
 
 def _keys(table: Table, task: int | None, item: int | None) -> Iterable[GridColumn]:
-    tasks, items = (filled(table, x) if x is not None else [""] * len(table) for x in (task, item))
+    tasks, items = (names_in(table, x) if x is not None else [""] * len(table) for x in (task, item))
     return map(GridColumn, tasks, items)
 
 

@@ -1,6 +1,6 @@
 """What people thought of each system, as one number."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from talkbooth.ranking import ModelScore, Ranking
 from talkbooth.ranking.arrays import mean_of_known
+from talkbooth.ranking.pairwise.vote_table import largest_group
+from talkbooth.study.analysis.importers.cells import names_in
 from talkbooth.study.analysis.importers.numbers import read_numbers
 from talkbooth.study.analysis.importers.scores import grid
 from talkbooth.study.analysis.votes import Votes
@@ -38,7 +39,9 @@ def from_votes(
     if not ranking.models:
         raise StudyError("\n".join([f"{votes.path} has no votes that count.", *ranking.warnings]))
     matches = match_names(systems, [model.name for model in ranking.models], maps)
-    models = _largest_group(ranking, matches)
+    by_name = {model.name: model for model in ranking.models}
+    linked = largest_group([by_name[theirs] for theirs in matches.pairs.values()])
+    models = {ours: by_name[theirs] for ours, theirs in matches.pairs.items() if by_name[theirs] in linked}
     warnings = [*votes.warnings, *matches.warnings()]
     if apart := [name for name in matches.pairs if name not in models]:
         warnings.append(f"Left out, since no chain of votes links them to the rest: {listed(apart)}.")
@@ -49,14 +52,6 @@ def from_votes(
         for name, x in models.items()
     }
     return Preference("win_rate" if win_rate else "score", values, matches, votes.simulated, tuple(warnings))
-
-
-def _largest_group(ranking: Ranking, matches: Matches) -> dict[str, ModelScore]:
-    """The most matched systems that can be compared, since scores say nothing across groups."""
-    by_name = {model.name: model for model in ranking.models}
-    models = {ours: by_name[theirs] for ours, theirs in matches.pairs.items()}
-    sizes = Counter(model.group for model in models.values())
-    return {name: model for name, model in models.items() if model.group == sizes.most_common(1)[0][0]}
 
 
 def from_rated(
@@ -74,7 +69,9 @@ def from_rated(
     means = {each.name: each.mean for each in measures[name].systems}
     matches = match_names(systems, list(means), maps)
     values = {ours: means[theirs] for ours, theirs in matches.pairs.items()}
-    which = [f"The ratings are those on {name!r}. --scale names another."] * (not scale and len(measures) > 1)
+    which = (
+        [] if scale or len(measures) == 1 else [f"The ratings are those on {name!r}. --scale names another."]
+    )
     return Preference(
         "rating", values, matches, votes.simulated, (*votes.warnings, *which, *matches.warnings())
     )
@@ -92,7 +89,7 @@ def from_ratings(path: Path, systems: Sequence[str], maps: Sequence[str] = ()) -
         if more:
             found = listed(table.headers[x] for x in (column, *more))
             raise StudyError(f"{path} has several columns of numbers: {found}. Name the one to use `rating`.")
-    names, numbers = grid.filled(table, system), read_numbers(table, [column])[:, 0]
+    names, numbers = names_in(table, system), read_numbers(table, [column])[:, 0]
     grid.refuse_too_many(str(path), len(set(names)), 1)
     rows = defaultdict(list)
     for row, name in enumerate(names):

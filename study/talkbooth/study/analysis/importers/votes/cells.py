@@ -1,24 +1,22 @@
-"""What every layout of votes holds: counts, gaps and models' names."""
+"""What every layout of votes holds: counts, and models' names."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 
-from talkbooth.ranking import RankingError, rank
+from talkbooth.ranking import rank
+from talkbooth.study.analysis.importers.cells import read_each
+from talkbooth.study.analysis.votes import errors_in
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables import Table
 
-# How spreadsheets, R, pandas and SQL write a missing value.
-NOTHING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 # "1.000" and "1,000" are one vote or a thousand by the writer's country, so neither matches.
 _WHOLE = re.compile(r"\d{1,9}([.,]0{1,2})?|\d{1,3}( \d{3}){1,2}|\d(\.\d+)?[eE]\+?0*[0-8]", re.ASCII)
 _LONGEST_NAME = 500
 
 
 def read_counts(table: Table, column: str) -> list[int]:
-    cells = table.column(column)
-    values = {cell: count_in(table, column, cell) for cell in dict.fromkeys(cells)}
-    return [values[cell] for cell in cells]
+    return read_each(table.column(column), lambda cell: count_in(table, column, cell))
 
 
 def count_in(table: Table, column: str, cell: str) -> int:
@@ -40,7 +38,5 @@ def check_models(table: Table, names: Sequence[str]) -> None:
             f"{table.path}: a model's name, {longest[:40]!r}…, has more than {_LONGEST_NAME} characters, which "
             "is the limit. Check that the two model columns hold models' names."
         )
-    try:
+    with errors_in(table.path):
         rank(names, names, ["tie"] * len(names))
-    except RankingError as error:
-        raise StudyError(f"{table.path}: {error}") from error

@@ -2,10 +2,9 @@
 
 import operator
 import re
-import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
 
+from talkbooth.study.analysis.importers.cells import name_key
 from talkbooth.study.analysis.importers.votes.layout import ColumnOptions, Layout
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables import Table
@@ -32,13 +31,6 @@ _SAY_WHICH = (
 
 # A label, and the two models in its row.
 _Vote = tuple[str, str, str]
-
-
-@lru_cache(maxsize=2048)
-def name_key(name: str) -> str:
-    """The same for spellings that differ only in case, spacing, invisible marks, a final full stop or Unicode form."""
-    seen = "".join(x for x in unicodedata.normalize("NFKC", name) if unicodedata.category(x) != "Cf")
-    return " ".join(seen.casefold().split()).removesuffix(".")
 
 
 def read_winners(table: Table, layout: Layout, column: str, choices: ColumnOptions) -> list[str]:

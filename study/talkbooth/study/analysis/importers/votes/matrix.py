@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from talkbooth.study.analysis.importers.votes.cells import NOTHING, check_models, count_in
-from talkbooth.study.analysis.importers.votes.labels import name_key
+from talkbooth.study.analysis.importers.cells import NOTHING, name_key
+from talkbooth.study.analysis.importers.votes.cells import check_models, count_in
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables import Table, is_summary, normalise
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 from talkbooth.ranking.pairwise.vote_table import Sides
-from talkbooth.study.analysis.importers.votes.cells import NOTHING
+from talkbooth.study.analysis.importers.cells import NOTHING
 from talkbooth.study.analysis.importers.votes.layout import ColumnOptions, Layout, listed, named_column
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables import Table

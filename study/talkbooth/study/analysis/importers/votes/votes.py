@@ -2,15 +2,16 @@
 
 import operator
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain, compress
 from pathlib import Path
 from typing import TypeVar
 
 from talkbooth.ranking.pairwise.vote_table import Columns
 from talkbooth.study.analysis.findings import Attention
-from talkbooth.study.analysis.importers.votes.cells import NOTHING, check_models, read_counts
-from talkbooth.study.analysis.importers.votes.labels import name_key, read_winners
+from talkbooth.study.analysis.importers.cells import NOTHING, filled, name_key, read_any_table, read_each
+from talkbooth.study.analysis.importers.votes.cells import check_models, read_counts
+from talkbooth.study.analysis.importers.votes.labels import read_winners
 from talkbooth.study.analysis.importers.votes.layout import (
     ColumnOptions,
     Layout,
@@ -22,7 +23,7 @@ from talkbooth.study.analysis.importers.votes.matrix import read_matrix
 from talkbooth.study.analysis.importers.votes.measures import read_measures
 from talkbooth.study.analysis.votes import FLAGS, Variant, Votes, account_for
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.tables import MissingColumnsError, Table, normalise, read_table, split_tags
+from talkbooth.study.base.tables import Table, normalise, split_tags
 
 T = TypeVar("T")
 
@@ -65,7 +66,7 @@ def read_votes(
         rows = [row for row in rows for _ in layout.tallies]
     causes: list[str] = []
     if "left_out" in table.columns:
-        cells = _each(table.column("left_out"), _cause)
+        cells = read_each(table.column("left_out"), _cause)
         causes = [cells[row] for row in rows]
         kept = [vote for vote, cause in enumerate(causes) if not cause]
         counted, rows = everything.rows(kept), [rows[vote] for vote in kept]
@@ -137,10 +138,7 @@ def rows_with_models(table: Table, layout: Layout, warnings: list[str]) -> Table
 
 def _read(path: Path, choices: ColumnOptions) -> tuple[Table, str | None]:
     """The table, and if it was a matrix, how that was read."""
-    try:
-        table = read_table(path, expect=choices.expected())
-    except MissingColumnsError:
-        table = read_table(path)
+    table = read_any_table(path, choices.expected())
     if not table.columns:
         raise StudyError(f"{path} holds no records. Check that it is the file of votes.")
     if not choices.model_a and not names_two_models(table.columns) and (matrix := read_matrix(table)):
@@ -148,16 +146,23 @@ def _read(path: Path, choices: ColumnOptions) -> tuple[Table, str | None]:
     return table, None
 
 
-def _columns(table: Table, layout: Layout, choices: ColumnOptions, warnings: list[str]) -> Columns:
+def read_models(table: Table, layout: Layout, warnings: list[str]) -> list[list[str]]:
+    """Each row's model A, and each row's model B."""
     fix = "Fill in the model's name, or delete the row."
-    sides = [_filled(table, column, fix) for column in (layout.model_a, layout.model_b)]
-    model_a, model_b = _one_spelling(sides, "model", warnings)
-    check_models(table, list({*model_a, *model_b}))
+    sides = [filled(table, table.columns.index(column), fix) for column in (layout.model_a, layout.model_b)]
+    sides = _one_spelling(sides, "model", warnings)
+    check_models(table, list({*sides[0], *sides[1]}))
+    return sides
+
+
+def _columns(table: Table, layout: Layout, choices: ColumnOptions, warnings: list[str]) -> Columns:
+    model_a, model_b = read_models(table, layout, warnings)
     participant = None
     if layout.participant and any(table.column(layout.participant)):
         fix = "Fill in who voted, or rank without participants by adding --no-participant."
-        (participant,) = _one_spelling([_filled(table, layout.participant, fix)], "participant", warnings)
-    item = _each(table.column(layout.item), _item) if layout.item else None
+        names = filled(table, table.columns.index(layout.participant), fix)
+        (participant,) = _one_spelling([names], "participant", warnings)
+    item = read_each(table.column(layout.item), _item) if layout.item else None
 
     if layout.winner:
         winner = read_winners(table, layout, layout.winner, choices)
@@ -179,12 +184,6 @@ def _columns(table: Table, layout: Layout, choices: ColumnOptions, warnings: lis
     )
 
 
-def _each(cells: list[str], read: Callable[[str], T]) -> list[T]:
-    """Every cell read, with the work done once for equal cells."""
-    values = {cell: read(cell) for cell in dict.fromkeys(cells)}
-    return list(map(values.__getitem__, cells))
-
-
 def _item(cell: str) -> str | None:
     return None if cell.casefold() in NOTHING else name_key(cell)
 
@@ -197,9 +196,9 @@ def _cause(cell: str) -> str:
 
 def _labels(table: Table, column: str, warnings: list[str]) -> list[tuple[str, ...]]:
     if column == "tags":
-        return _each(table.column(column), split_tags)
+        return read_each(table.column(column), split_tags)
     (cells,) = _one_spelling([table.column(column)], repr(table.header(column)), warnings)
-    return _each(cells, lambda cell: (cell,) if cell else ())
+    return read_each(cells, lambda cell: (cell,) if cell else ())
 
 
 def _attention(votes: Columns, causes: list[str]) -> tuple[Attention, ...]:
@@ -244,14 +243,7 @@ def _simulated(table: Table) -> list[bool]:
             raise StudyError(
                 f"{table.where(cells.index(cell))}: 'simulated' is {cell[:60]!r}. Use true or false."
             )
-    return _each(cells, lambda cell: _FLAGS[cell.casefold()])
-
-
-def _filled(table: Table, column: str, fix: str) -> list[str]:
-    cells = table.column(column)
-    if "" in cells:
-        raise StudyError(f"{table.where(cells.index(''))}: {table.header(column)!r} is empty. {fix}")
-    return cells
+    return read_each(cells, lambda cell: _FLAGS[cell.casefold()])
 
 
 def _one_spelling(columns: list[list[str]], noun: str, warnings: list[str]) -> list[list[str]]:
