@@ -16,8 +16,9 @@ import httpx2
 import numpy as np
 import pytest
 
-from talkbooth.inference.engines.chat import DATE
-from talkbooth.inference.systems.server import ServerSpec, ServerSystem
+from talkbooth.inference.systems import SystemParts
+from talkbooth.inference.systems.server import ServerSpec
+from talkbooth.inference.systems.shared_settings import SharedSettings
 from talkbooth.inference.systems.validating import ValidatingSystem
 from tests.inference.replies import PATIENCE_S, wait_until
 
@@ -37,12 +38,11 @@ def server(name, url, **settings):
 
 @contextlib.contextmanager
 def connected(url, prompt="Be brief.", wished=None, **settings):
-    """A server system as a lineup builds it, but for the voice. `.server` is the system within."""
+    """A server system as the runtime builds it, but for the voice. `.server` is the system within."""
     spec = server("cloud", url, **settings)
     limits = spec.time_limits(PATIENCE_S, 250)
-    with contextlib.closing(
-        ServerSystem(spec, prompt, None, limits, speech=True, wished=wished or {}, date=DATE)
-    ) as own:
+    shared = SharedSettings(whisper="", voice=None, prompt=prompt, wished_fields=wished or {})
+    with contextlib.closing(spec.build(SystemParts(shared, limits, None, None))) as own:
         system = ValidatingSystem(own, lambda _: True, limits)
         system.server = own
         yield system

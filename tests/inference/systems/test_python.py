@@ -205,6 +205,7 @@ def test_a_crash_or_a_hang_costs_one_reply_and_shows_where_it_was(start, python,
     before = pid(runtime)
     with pytest.raises(ResponseError, match=rf'(?s){words}.*"mine.py", line 18 in respond') as error:
         ask(runtime.system("mine"), "Well?")
+    assert "serve.py" not in str(error.value) and str(error.value).count("most recent call") == 1
     assert error.value.cause is cause and not runtime.is_ready(["mine"]) and not psutil.pid_exists(before)
     runtime.prepare(["mine"])
     assert pid(runtime) != before

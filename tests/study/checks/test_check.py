@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from talkbooth.inference.base.errors import ModelError
+from talkbooth.inference.base.errors import ModelError, ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound
 from talkbooth.inference.store import Store
 from talkbooth.study.checks import check
@@ -203,3 +203,17 @@ def test_real_models_pass_and_their_samples_are_played(tmp_path, demo_store, dev
 )
 def test_a_real_model_that_lacks_the_studys_language_is_refused(tmp_path, demo_store, options, words):
     assert words in troubles(real_study(tmp_path, **options), store=demo_store)["models", "failure"]
+
+
+def test_a_moderator_sees_that_a_system_failed_and_not_its_name_or_its_traceback(tmp_path):
+    def fail(request):
+        raise ResponseError(f'{SYSTEMS[0]}: It raised an exception.\n  File "secret.py", line 1')
+
+    study = write_study(tmp_path)
+    runtime = FakeRuntime(study)
+    runtime.scripts[SYSTEMS[0]].reply = fail
+    found = findings(study, runtime=runtime)
+    (whole,), (blind,) = (
+        [x.text for x in each if x.level == "failure"] for each in (found, check.blinded(found, study))
+    )
+    assert "secret.py" in whole and blind == "System 1 did not answer. …: It raised an exception."

@@ -171,7 +171,10 @@ def report_devices(runtime: "SystemRuntime") -> None:
 def _warn_of_failures(attempts: "Sequence[Attempt]") -> None:
     from talkbooth.study.session.rehearsal.rehearse import void_trials
 
-    warn(void_trials(attempts))
+    for first, *traceback in map(str.splitlines, void_trials(attempts)):
+        warn([first])
+        for line in traceback:
+            err.print(printable(f"  {line}"), soft_wrap=True)
     if unheard := sorted({attempt.clip for attempt in attempts if attempt.status == "no_speech"}):
         warn([f"No speech was heard in {', '.join(unheard)}."])
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import threading
@@ -45,6 +46,13 @@ _FIND = (
     "x = importlib.util.find_spec(sys.argv[1]); print(); "
     "print(json.dumps(list(x.submodule_search_locations or [x.origin or '']) if x else []))"
 )
+# In what Python writes of its threads at a crash or a hang.
+_NOT_THE_USERS = re.compile(
+    r'^(  File ".*(talkbooth.inference.workers|threading\.py|runpy|bundled\.py).*", line \d+ in '
+    r"|  Binary file |Extension modules:).*\n?",
+    re.MULTILINE,
+)
+_EMPTY_STACK = re.compile(r"^(.*\(most recent call first\):\n)?(\n|\Z)", re.MULTILINE)
 
 
 class PythonSpec(SystemSpec):
@@ -280,4 +288,5 @@ class PythonSystem:
             yield
         except ResponseError as error:
             text = without_secrets(str(error)).replace(f"{self._program.folder}{os.sep}", "")
+            text = _EMPTY_STACK.sub("", _NOT_THE_USERS.sub("", f"{text}\n")).strip()
             raise ResponseError(text, error.cause) from None

@@ -106,7 +106,8 @@ def _users_code() -> Iterator[None]:
         ours = (__file__, contextlib.__file__, importlib.__file__, "<frozen importlib")
         shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(ours)]
         text = "".join(shown.format()).strip()[-MOST_ERROR_CHARACTERS:]
-        raise ResponseError(_text(text), Cause.MEMORY if isinstance(error, MemoryError) else None) from None
+        cause = Cause.MEMORY if isinstance(error, MemoryError) else None
+        raise ResponseError(f"It raised an exception.\n{_text(text)}", cause) from None
 
 
 def _plain(piece: object) -> Piece:

@@ -25,7 +25,7 @@ R = TypeVar("R")
 
 LOAD_TIMEOUT_S = 900.0
 EXIT_S = 1.0
-MOST_LOG_BYTES = 8000
+MOST_LOG_BYTES = 30_000
 
 OFFLINE = {
     # onnxruntime sends telemetry from its import alone unless this is set first.
@@ -70,7 +70,7 @@ def users_program(python: str | None, folder: Path) -> Program:
         here = Path(__file__)
         namespace = dict.fromkeys([here.parents[2], Path(errors.__file__).parents[1]])
         command = [python, str(here.with_name("other_python.py")), *map(str, namespace)]
-    return Program(command, environment, folder.resolve(), last_lines=60)
+    return Program(command, environment, folder.resolve(), last_lines=200)
 
 
 class Worker(Generic[E]):

@@ -3,8 +3,8 @@
 import json
 import shutil
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import Field
@@ -19,6 +19,7 @@ from talkbooth.resources.errors import Cause, Problem, UserError
 from talkbooth.study.base.errors import SoundDeviceError
 from talkbooth.study.checks.trial_run import TrialRun, has_several_turns
 from talkbooth.study.design.consent import consent_problem
+from talkbooth.study.design.redaction import without_names
 from talkbooth.study.design.study import Study
 from talkbooth.study.design.texts import english
 from talkbooth.study.lifecycle import protocol
@@ -90,6 +91,15 @@ def check(
     except OSError as error:
         text = f"{study.folder} cannot be written: {drives.reason_of(error, study.folder)}."
         yield _failure("disk", UserError(text, drives.cause_of(error), "Free space or move the study."))
+
+
+def blinded(steps: Iterable[Diagnosis | Instruction], study: Study) -> Iterator[Diagnosis | Instruction]:
+    """For a moderator: a system's failure without its names, its traceback or what it printed."""
+    for each in steps:
+        if isinstance(each, Diagnosis) and each.topic in ("models", "replies") and each.level != "ok":
+            firsts = (replace(x, text=x.text.partition("\n")[0]).in_words() for x in each.problems)
+            each = each.model_copy(update={"text": without_names("\n".join(firsts), study.settings)})
+        yield each
 
 
 def _check(

@@ -1,6 +1,7 @@
 """The window for sessions: it moves between the start page, sessions, the check and the ranking."""
 
 import contextlib
+import functools
 import itertools
 import logging
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ from talkbooth.study.analysis.standings import standings
 from talkbooth.study.checks import check
 from talkbooth.study.design.study import Study
 from talkbooth.study.lifecycle import participants, protocol
-from talkbooth.study.record.events import SessionKind
+from talkbooth.study.record.events import SessionKind, Setup
 from talkbooth.study.record.session_progress import SessionProgress
 from talkbooth.study.record.session_record import SessionRecord
 from talkbooth.study.reporting.result_tables import ranking, ratings
@@ -72,7 +73,6 @@ class SessionWindow(QMainWindow):
         self.texts = launch.study.texts
         self._launch = launch
         self._study = study = launch.study
-        self._setup = protocol.setup_of(study, launch.runtime.descriptions)
         self._background = Background(self)
         self._record: SessionRecord | None = None
         self._suggested = launch.participant
@@ -111,6 +111,11 @@ class SessionWindow(QMainWindow):
     @property
     def page(self) -> QWidget | None:
         return self._pages.currentWidget()
+
+    @functools.cached_property
+    def _setup(self) -> Setup:
+        """For the background only, since describing a user's own system waits until it has started."""
+        return protocol.setup_of(self._study, self._launch.runtime.descriptions)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._restyle()
@@ -322,7 +327,7 @@ class SessionWindow(QMainWindow):
         steps = check.check(
             self._study, store_for(self._study), (launch.microphone, launch.speaker), launch.runtime
         )
-        wanted = itertools.takewhile(lambda _: not background.closed, steps)
+        wanted = itertools.takewhile(lambda _: not background.closed, check.blinded(steps, self._study))
         self.check.begin()
         self._show(self.check)
         background.run(

@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import datetime
 import json
 import math
 import os
@@ -33,7 +32,7 @@ from talkbooth.inference.systems.server.grammar import after_the_thought
 from talkbooth.inference.systems.server.keys import ServerKeys
 from talkbooth.inference.systems.server.stream import read_reply
 from talkbooth.inference.systems.shared_settings import SharedSettings
-from talkbooth.inference.systems.specs import TEMPERATURE, TOP_P, Hear, SystemParts
+from talkbooth.inference.systems.specs import TEMPERATURE, TOP_P, SystemParts
 from talkbooth.inference.systems.time_limits import TimeLimits
 from talkbooth.resources.errors import Cause
 
@@ -63,16 +62,7 @@ class ServerSpec(ServerKeys):
     incidental = frozenset({"key_variable", "grammar"})
 
     def build(self, parts: SystemParts) -> "ServerSystem":
-        shared = parts.shared
-        return ServerSystem(
-            self,
-            self.full_prompt(shared),
-            parts.hear,
-            parts.limits,
-            speech=shared.blinding_options.speech,
-            wished=shared.wished_fields,
-            date=shared.date,
-        )
+        return ServerSystem(self, parts)
 
     def destination(self) -> str:
         return self.url
@@ -129,19 +119,9 @@ class ServerSpec(ServerKeys):
 
 
 class ServerSystem:
-    """Without `hear`, the server gets the recording itself. `wished` are fields to send if it takes them."""
+    """Without a Whisper, the server gets the recording itself."""
 
-    def __init__(
-        self,
-        spec: ServerKeys,
-        prompt: str,
-        hear: Hear | None,
-        limits: TimeLimits,
-        *,
-        speech: bool,
-        wished: dialects.Fields,
-        date: datetime.date,
-    ) -> None:
+    def __init__(self, spec: ServerKeys, parts: SystemParts) -> None:
         key = os.environ.get(spec.key_variable, "").strip() if spec.key_variable else ""
         if spec.key_variable and not (key and key.isascii() and key.isprintable()):
             raise ModelError(
@@ -149,13 +129,14 @@ class ServerSystem:
                 f"{spec.key_variable}, which holds no key. Set it, then start Talkbooth again.",
                 Cause.API_KEY,
             )
-        self._spec, self._prompt, self._hear, self._limits, self._wished = spec, prompt, hear, limits, wished
-        self._speaks = speech and spec.server_voice is not None
+        self._spec, self._shared, self._hear, self._limits = spec, parts.shared, parts.hear, parts.limits
+        self._prompt = spec.full_prompt(parts.shared)
+        self._speaks = parts.shared.blinding_options.speech and spec.server_voice is not None
         self._connection = Connection(spec.url, key)
         self._root = spec.url.removesuffix("/v1")
         self._dialect = dialects.BY_HOST.get(urlsplit(spec.url).hostname or "")
         self._context: int | None = None
-        self._template, self._date = "", date
+        self._template = ""
         self._form: dialects.RequestForm | None = None
         self._used_at = time.perf_counter()
         self._closed = threading.Event()
@@ -265,7 +246,9 @@ class ServerSystem:
         if self._dialect.unloads and self._keeper is None:
             self._keeper = threading.Thread(target=self._keep_warm, name="keeping warm", daemon=True)
             self._keeper.start()
-        return dialects.forms(spec, self._dialect, self._wished, self._template, self._date)
+        return dialects.forms(
+            spec, self._dialect, self._shared.wished_fields, self._template, self._shared.date
+        )
 
     def _greet(self, forms: Sequence[dialects.RequestForm], cancel: threading.Event) -> list[Piece]:
         """Settle on the first form that the server takes, by a request that holds nobody's words."""
