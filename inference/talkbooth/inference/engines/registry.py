@@ -17,6 +17,7 @@ ENGINES = Registry(
         "faster-whisper": "talkbooth.inference.engines.whisper:WhisperEngine",
         "llama.cpp": "talkbooth.inference.engines.llama.engine:LlamaCppEngine",
         "piper": "talkbooth.inference.engines.piper:PiperEngine",
+        "kokoro": "talkbooth.inference.engines.kokoro:KokoroEngine",
         "bert": "talkbooth.inference.engines.bert:BertEngine",
     },
 )
