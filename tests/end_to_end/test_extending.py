@@ -2,11 +2,14 @@
 
 import json
 import re
+import shutil
 import tomllib
 
+import numpy as np
 import pytest
 import tomlkit
 
+from talkbooth.inference.base.sound_files import read_sound
 from tests.conftest import ROOT
 from tests.inference.packages import install, numpy_only_environment
 from tests.installer.lab import rows
@@ -77,3 +80,18 @@ def test_a_crash_costs_one_attempt_and_its_traceback_is_recorded(talkbooth, stud
     assert [each["status"] for each in trials] == ["void", "voted"]
     ((system, error),) = rows(folder, "SELECT system, error FROM failures")
     assert system == "Echo" and re.search(r'"echo.py", line \d+ in respond', error)
+
+
+def test_a_voice_engine_from_a_package_speaks_for_a_system(talkbooth, study, demo_store, tmp_path):
+    project = next(each["project"] for each in TOML if each.get("project", {}).get("name") == "beeping")
+    entry_points = tomlkit.dumps(project["entry-points"]).replace('"', "")
+    install(tmp_path / "site", "beeping", entry_points, {"beeping.py": FILES["beeping.py"]})
+    for name in ("whisper-base", "piper-ljspeech"):
+        shutil.copytree(demo_store.folder / name, tmp_path / "own home" / "models" / name)
+    variables = {"PYTHONPATH": str(tmp_path / "site"), "TALKBOOTH_HOME": str(tmp_path / "own home")}
+    (tmp_path / "a.beep").write_text("440")
+    talkbooth("models", "add", tmp_path / "a.beep", "--name", "beeps", **variables)
+    folder = study(table("Echo") | {"voice": "beeps"}, table("Parrot"))
+    _, replies = rehearsed(talkbooth, folder, **variables)
+    sound = read_sound(folder / replies["Echo"]["audio"])
+    assert np.abs(np.fft.rfft(sound.samples)).argmax() / sound.seconds == pytest.approx(440, abs=5)

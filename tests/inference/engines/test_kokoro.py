@@ -64,7 +64,11 @@ def test_a_catalogue_voice_downloads_one_graph_and_one_speaker(store, source, mo
     with loopback.serving(monkeypatch) as hub:
         hub.publish(source)
         model = store.add("kokoro-heart")
-        assert {path for path, _ in hub.downloads} == {"onnx/model.onnx", "tokenizer.json", "voices/af_heart.bin"}
+        assert {path for path, _ in hub.downloads} == {
+            "onnx/model.onnx",
+            "tokenizer.json",
+            "voices/af_heart.bin",
+        }
         assert (model.kind, model.engine) == ("voice", "kokoro")
         small = store.add("kokoro-heart", quantization="quantized")
         assert (small.name, small.path.name) == ("kokoro-heart-quantized", "model_quantized.onnx")
@@ -181,5 +185,7 @@ def test_a_phrase_longer_than_the_graph_takes_is_spoken_to_its_end(store, publis
         sound = voice.call(KokoroEngine.speak, text)
     with contextlib.closing(Worker("ears", 600)) as ears:
         ears.load(WhisperEngine, demo_store.get("whisper-base").path, EngineOptions())
-        heard = words_of(ears.call(WhisperEngine.transcribe, resample(sound, SPEECH_RATE).samples, quick=False))
+        heard = words_of(
+            ears.call(WhisperEngine.transcribe, resample(sound, SPEECH_RATE).samples, quick=False)
+        )
     assert Levenshtein.distance(heard, words_of(text)) <= 4 and heard[-1] == "library"
