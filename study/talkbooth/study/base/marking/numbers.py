@@ -211,7 +211,7 @@ def _suffixed(
 
 def _figures(tokens: Sequence[Token], place: int, words: NumberWords) -> list[NumberPart]:
     """The small numbers that are said one after another from here, with "oh" for a zero."""
-    found = []
+    found: list[NumberPart] = []
     while (word := _next_word(tokens, place)) and tokens[place].kind == "word":
         oh = word in ("oh", "o") and words.language == "en"
         part = NumberPart(Fraction(), end=place + 1) if oh else words.part_at(tokens, place)
