@@ -51,11 +51,9 @@ def _install(steps: Steps, command: str, required: list[Need]) -> None:
     llama_choice.save_wheel_in_use()
     sources = llama_choice.sources(cards)
 
-    parts = [name for name in ("app", "gpu", "dev") if name in sets and _is_mostly_missing(name, present)]
-    optional, later = (
-        [need for need in (*system_needs.DESKTOP, system_needs.OPENMP) if need not in required],
-        [],
-    )
+    parts = [name for name in sets if name not in ("tools", "cpu") and _is_mostly_missing(name, present)]
+    optional = [need for need in (*system_needs.DESKTOP, system_needs.OPENMP) if need not in required]
+    later: list[Need] = []
     if "pip" not in present:
         required.append(system_needs.VENV)
     if wheel_in(sources[0].folder) is None:

@@ -6,6 +6,7 @@ import importlib.metadata
 import importlib.util
 import json
 import sys
+import sysconfig
 from pathlib import Path
 
 from PyInstaller.utils.hooks import (
@@ -29,6 +30,30 @@ UNUSED_QT = (
     "tuiotouch",
     "/tls/",
 )
+# A study's own Python system may import any of the standard library but its tools and other interfaces.
+UNUSED_STDLIB = {
+    "antigravity",
+    "curses",
+    "dbm",
+    "distutils",
+    "ensurepip",
+    "idlelib",
+    "lib2to3",
+    "msilib",
+    "nis",
+}
+UNUSED_STDLIB |= {"pydoc_data", "readline", "site", "this", "tkinter", "turtle", "turtledemo", "venv"}
+
+
+def standard_library():
+    folder = Path(sysconfig.get_path("stdlib"))
+    for name in sorted(sys.stdlib_module_names - UNUSED_STDLIB):
+        if not name.startswith("_") and importlib.util.find_spec(name):
+            yield name
+            for path in (folder / name).rglob("[!_]*.py"):
+                if not {"test", "tests"} & set(parts := path.relative_to(folder).with_suffix("").parts):
+                    yield ".".join(parts)
+
 
 # Registries name their kinds and engines in strings, which PyInstaller does not follow.
 modules = [name for part in PARTS for name in collect_submodules(f"talkbooth.{part}")]
@@ -38,9 +63,15 @@ modules += [
     *collect_submodules("chardet"),
     *collect_submodules("pylatexenc"),
     *collect_submodules("wakepy"),
+    *standard_library(),
 ]
 packages = [f"talkbooth.{part}" for part in PARTS]
 packages += ["chardet", "faster_whisper", "piper", "pylatexenc", "unicode_rbnf"]
+for distribution in importlib.metadata.distributions():
+    for entry in distribution.entry_points:
+        if entry.group.startswith("talkbooth."):
+            packages.append(package := entry.module.partition(".")[0])
+            modules += collect_submodules(package)
 data = [each for package in packages for each in collect_data_files(package)]
 for distribution in importlib.metadata.distributions():
     if distribution.name.lower().replace("_", "-") not in TOOLS:
@@ -61,6 +92,8 @@ analysis = Analysis(
     datas=data,
     hiddenimports=modules,
     excludes=["tkinter", "setuptools", "pkg_resources", "readline", "llama_cpp.server", "piper.train"],
+    # A plug-in's own interpreter reads these as source.
+    module_collection_mode={"talkbooth.inference": "pyz+py", "talkbooth.resources": "pyz+py"},
     hooksconfig={"matplotlib": {"backends": "Agg"}},
 )
 libraries = [

@@ -138,7 +138,7 @@ def rewrite(path, change, *, station=None):
 
     With `station`, a station's folder, it is also authenticated anew, as that station could.
     """
-    key = next(each for each in keys.keys_at_hand(None) if _opens(each, path))
+    key = next(each for each in keys.available_keys(None) if _opens(each, path))
     plain = pyrage.decrypt(path.read_bytes(), [x25519.Identity.from_str(key.text)])
     with tarfile.open(fileobj=io.BytesIO(plain)) as tar:
         files = {member.name: tar.extractfile(member).read() for member in tar}

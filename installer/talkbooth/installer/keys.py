@@ -83,7 +83,7 @@ def save_key(key: PrivateKey, path: Path) -> None:
 
 
 def save_second_copy(public: str, place: Path, study: Path) -> Path:
-    key = key_for(public, keys_at_hand(None))
+    key = key_for(public, available_keys(None))
     if place.resolve().is_relative_to(study.resolve()) or any(
         (x / KIT_NAME).exists() for x in (place, *place.parents)
     ):
@@ -112,7 +112,7 @@ def read_key(path: Path) -> PrivateKey:
     raise StudyError(f"{path} holds no whole private key. One is a line that begins with AGE-SECRET-KEY-1.")
 
 
-def keys_at_hand(given: Path | None) -> list[PrivateKey]:
+def available_keys(given: Path | None) -> list[PrivateKey]:
     """The given one, and this computer's. A damaged file of some other study is no obstacle."""
     keys = [read_key(given)] if given else []
     for path in sorted(keys_folder().glob("*.key")):

@@ -31,7 +31,8 @@ def data_sheet(study: Study, station: str | None = None) -> str:
     settings, texts = study.settings, study.texts
     pairs, blocks = settings.pair_blocks.values(), settings.trial_blocks.values()
     reasons, rates = any(block.reasons for block in pairs), any(isinstance(x, RatingBlock) for x in blocks)
-    judgements = ["votes"] * bool(pairs) + ["reasons"] * reasons + ["ratings"] * rates
+    judgements = {"votes": bool(pairs), "reasons": reasons, "ratings": rates}
+    closing = [each.prompt.text for each in settings.closing]
     stations = [*(kit.station for kit in study_log.entries(study.folder, Packed)), *filter(None, [station])]
     return _render(
         "data_sheet.html",
@@ -41,10 +42,9 @@ def data_sheet(study: Study, station: str | None = None) -> str:
         consent_problem=consent_problem(settings),
         consent_questions=[texts(f"consent_{choice}") for choice in study.consent_choices],
         frozen=protocol.in_force(study),
-        speaks=study.listens and "questions" + " and spoken reasons" * reasons,
-        judgements=listed(judgements).capitalize(),
-        closing=[each.prompt.text for each in settings.closing]
-        + [texts("recognition")] * settings.session.ask_recognition,
+        speaks=study.listens and ("questions and spoken reasons" if reasons else "questions"),
+        judgements=listed([name for name, is_asked in judgements.items() if is_asked]).capitalize(),
+        closing=[*closing, texts("recognition")] if settings.session.ask_recognition else closing,
         servers=list(dict.fromkeys(_servers(study))),
         stations=list(dict.fromkeys(stations)),
     )

@@ -18,7 +18,7 @@ from tests.inference import miniatures, packages
 from tests.inference.hardware.test_hardware import CARD
 from tests.inference.replies import ask, cascade, only, runtime_for, shown, systems_config
 from tests.inference.store import samples
-from tests.installer.field.lab import Lab
+from tests.installer.lab import Lab
 
 SOURCE = """
 import numpy as np

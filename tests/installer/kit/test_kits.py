@@ -211,7 +211,7 @@ def test_a_kit_that_cannot_be_made_changes_nothing(lab):
         before = contents(lab.root)
         with pytest.raises(StudyError, match=words):
             lab.pack(**options)
-        assert contents(lab.root) == before and not keys.keys_at_hand(None)
+        assert contents(lab.root) == before and not keys.available_keys(None)
 
     refused("has not been built", app=None)
     refused("has files in it", target=lab.home)

@@ -393,7 +393,7 @@ def test_a_lost_key_is_replaced_by_an_update_and_no_session_is_lost(lab):
         lab.pack(update=True)
     lab.install(lab.pack(update=True, new_key=True), station)
     lab.pack("South", update=True, new_key=True)
-    assert len(keys.keys_at_hand(None)) == 1
+    assert len(keys.available_keys(None)) == 1
     assert untagged(lab.merge(lab.collect(station))["North"].new) == ("NORTH-001",)
 
 

@@ -12,7 +12,7 @@ from talkbooth.inference.store.manifest import StoredFile
 from talkbooth.installer import keys, site_documents
 from talkbooth.installer.kit import bundle, contents, launcher
 from talkbooth.installer.kit.manifest import Kit, verify_kit
-from talkbooth.installer.kit.plan import UNFINISHED, KitPlan, KitRequest, Source, plan_kit, source_of
+from talkbooth.installer.kit.plan import UNFINISHED, KitFile, KitPlan, KitRequest, kit_file, plan_kit
 from talkbooth.installer.streams import PartWriter, blocks, verified
 from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.resources.renaming import delete
@@ -99,10 +99,10 @@ def _write(plan: KitPlan, progress: Progress) -> None:
         (site_documents.GUIDE, site_documents.guide(study, packed, plan.needs, start)),
         (site_documents.DATA_SHEET, site_documents.data_sheet(study, packed.station)),
     ):
-        writer.add(name, source_of(page.encode()))
+        writer.add(name, kit_file(page.encode()))
     for folder, manifest in plan.models.values():
         for name, file in manifest.files.items():
-            writer.carry("models", Source(folder / name, file))
+            writer.carry("models", KitFile(folder / name, file))
     for place, source in plan.study_files.items():
         writer.carry("study", source, f"study/{FILE_NAME}" if place == FILE_NAME else None)
     kit = Kit(
@@ -123,9 +123,7 @@ def _write(plan: KitPlan, progress: Progress) -> None:
     with layout.deciding(study.folder):
         if protocol.freeze(study, plan.setup, "the first kit") != packed.amendment:
             raise StudyError("The study was amended while the kit was being written. Pack it again.")
-        log = {
-            place: source_of(path.read_bytes()) for place, path in contents.decisions(study.folder).items()
-        }
+        log = {place: kit_file(path.read_bytes()) for place, path in contents.decisions(study.folder).items()}
         tombstones = tuple(each.salt for each in study_log.entries(study.folder, events.Withdrawn))
     for source in log.values():
         writer.carry("study", source)
@@ -154,22 +152,22 @@ class _Writer:
         parts: tuple[str, ...] = ()
         for name, sha256 in app.files.items():
             file = StoredFile(size=(folder / name).stat().st_size, sha256=sha256)
-            written = self.add(f"app/{name}", Source(folder / name, file))
+            written = self.add(f"app/{name}", KitFile(folder / name, file))
             parts = written if name == bundle.PROGRAM else parts
         script = launcher.script(app, {part: self.files[part].sha256 for part in parts})
-        (name,) = self.add(launcher.NAMES[app.system], source_of(script))
+        (name,) = self.add(launcher.NAMES[app.system], kit_file(script))
         # A convenience where the drive keeps it. The guide does not count on it.
         with contextlib.suppress(OSError):
             (self._target / name).chmod(0o755)
         return name
 
-    def carry(self, folder: str, source: Source, name: str | None = None) -> None:
+    def carry(self, folder: str, source: KitFile, name: str | None = None) -> None:
         sha256, number = source.file.sha256, len(self.carried) + 1
         if sha256 not in self._sent and sha256 not in self.carried:
             group = f"{number // FILES_PER_FOLDER}/" if number >= FILES_PER_FOLDER else ""
             self.carried[sha256] = self.add(name or f"{folder}/{group}{number:04}.bin", source)
 
-    def add(self, name: str, source: Source) -> tuple[str, ...]:
+    def add(self, name: str, source: KitFile) -> tuple[str, ...]:
         path, origin = self._target / name, source.origin
         path.parent.mkdir(parents=True, exist_ok=True)
         data = [origin] if isinstance(origin, bytes) else blocks(origin, self._advance)

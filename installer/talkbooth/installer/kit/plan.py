@@ -27,8 +27,8 @@ from talkbooth.study.record import events, layout
 UNFINISHED = "UNFINISHED.txt"
 """Marks a kit that is being written, or whose writing was cut short."""
 # What systems put on an empty drive.
-_CLUTTER = ("system volume information", "$recycle.bin", "lost+found")
-# The papers, the manifest, the log and the drive's own waste.
+_SYSTEM_FOLDERS = ("system volume information", "$recycle.bin", "lost+found")
+# The guide, the data sheet, the manifest, the log and the drive's own waste.
 _OVERHEAD = 1_000_000
 
 
@@ -45,7 +45,7 @@ class KitRequest:
 
 
 @dataclass(frozen=True)
-class Source:
+class KitFile:
     origin: Path | bytes
     file: StoredFile
 
@@ -60,7 +60,7 @@ class KitPlan:
     key: keys.PrivateKey
     key_is_new: bool
     app: tuple[Path, Bundle] | None
-    study_files: dict[str, Source]
+    study_files: dict[str, KitFile]
     models: dict[str, tuple[Path, Manifest]]
     sent: frozenset[str]
     size: int
@@ -68,43 +68,45 @@ class KitPlan:
     notes: tuple[str, ...]
 
 
-def source_of(origin: Path | bytes) -> Source:
+def kit_file(origin: Path | bytes) -> KitFile:
     if isinstance(origin, bytes):
-        return Source(origin, StoredFile(size=len(origin), sha256=hashlib.sha256(origin).hexdigest()))
-    return Source(origin, StoredFile(size=origin.stat().st_size, sha256=checksum(origin)))
+        return KitFile(origin, StoredFile(size=len(origin), sha256=hashlib.sha256(origin).hexdigest()))
+    return KitFile(origin, StoredFile(size=origin.stat().st_size, sha256=checksum(origin)))
 
 
-def folder_for_kit(drive: Path, study: Path, order: KitRequest) -> Path:
+def folder_for_kit(drive: Path, study: Path, request: KitRequest) -> Path:
     kits = known_stations.kits_of(study)
-    _, number, prefix = known_stations.identify(order.station, kits)
+    _, number, prefix = known_stations.identify(request.station, kits)
     return drive / f"Talkbooth {prefix} kit {sum(kit.number == number for kit in kits) + 1}"
 
 
-def plan_kit(study: Study, store: Store, target: Path, order: KitRequest) -> KitPlan:
+def plan_kit(study: Study, store: Store, target: Path, request: KitRequest) -> KitPlan:
     folder = study.folder
     require_home(folder, "be packed")
     require_consent(study.settings)
-    _require_vacant(target, folder)
+    _require_empty(target, folder)
     kits = known_stations.kits_of(folder)
-    name, number, prefix = known_stations.identify(order.station, kits)
+    name, number, prefix = known_stations.identify(request.station, kits)
     earlier = [kit for kit in kits if kit.number == number]
-    if order.update and not earlier:
+    if request.update and not earlier:
         known = ", ".join(dict.fromkeys(kit.station for kit in kits)) or "none"
         raise StudyError(f"{name} has had no kit to update. The study's stations are: {known}.")
-    if order.app and (order.study_only or order.update):
+    if request.app and (request.study_only or request.update):
         raise StudyError("--app cannot go with --study-only or --update, which leave the app out.")
     app = (
-        None if order.study_only or order.update else choose_bundle(order.app, study.settings.machine.device)
+        None
+        if request.study_only or request.update
+        else choose_bundle(request.app, study.settings.machine.device)
     )
     setup, frozen = protocol.setup_from(study, store), protocol.in_force(study)
     if frozen and (changes := protocol.changes(frozen.setup, setup)):
         raise protocol.AmendmentNeededError(study, changes)
 
     study_id, public = kits[0].study if kits else secrets.token_hex(8), known_stations.newest_key(kits)
-    at_hand = keys.keys_at_hand(order.key)
+    available = keys.available_keys(request.key)
     # A key that was replaced for one station serves the others too.
-    key_is_new = public is None or (order.new_key and public not in (each.public for each in at_hand))
-    key = keys.key_for(public, at_hand) if public and not key_is_new else keys.new_key(study_id)
+    key_is_new = public is None or (request.new_key and public not in (each.public for each in available))
+    key = keys.key_for(public, available) if public and not key_is_new else keys.new_key(study_id)
     for place, what in ((folder, "the study's folder"), (target, "the kit")):
         if key.path.resolve().is_relative_to(place.resolve()):
             raise StudyError(f"The private key, {key.path}, must not lie within {what}. Move one of them.")
@@ -115,14 +117,14 @@ def plan_kit(study: Study, store: Store, target: Path, order: KitRequest) -> Kit
         FILE_NAME: contents.station_study_file(study, name),
         **contents.inputs(study),
     }
-    study_files = {place: source_of(origin) for place, origin in origins.items()}
-    parts = {_mark(place, [each.file]): [each.file] for place, each in study_files.items()}
-    parts |= {_mark(f"/{name}", own := [*x.files.values()]): own for name, (_, x) in models.items()}
+    study_files = {place: kit_file(origin) for place, origin in origins.items()}
+    parts = {_content_id(place, [each.file]): [each.file] for place, each in study_files.items()}
+    parts |= {_content_id(f"/{name}", own := [*x.files.values()]): own for name, (_, x) in models.items()}
     # What every earlier kit held is there whichever of them were installed. The study file always travels,
     # so that the newest kit alone can repair it.
-    held = set(list(parts)[1:]).intersection(*(kit.carried for kit in earlier)) if order.update else set()
+    held = set(list(parts)[1:]).intersection(*(kit.carried for kit in earlier)) if request.update else set()
     sizes = {file.sha256: file.size for files in parts.values() for file in files}
-    sent = sizes.keys() - {file.sha256 for mark in parts.keys() - held for file in parts[mark]}
+    sent = sizes.keys() - {file.sha256 for content in parts.keys() - held for file in parts[content]}
     size = _OVERHEAD + sum(size for each, size in sizes.items() if each not in sent)
     size += sum((app[0] / each).stat().st_size for each in app[1].files) if app else 0
     require_room(target, size, "The kit")
@@ -152,15 +154,15 @@ def plan_kit(study: Study, store: Store, target: Path, order: KitRequest) -> Kit
         sent=frozenset(sent),
         size=size,
         needs=needs(study, stored, app and app[1], sum(sizes.values())),
-        notes=tuple(_notes(study, stored, packed, frozen=frozen is not None, whole=not order.update)),
+        notes=tuple(_notes(study, stored, packed, frozen=frozen is not None, whole=not request.update)),
     )
 
 
-def _mark(place: str, files: list[StoredFile]) -> str:
+def _content_id(place: str, files: list[StoredFile]) -> str:
     return digest([place, sorted(file.sha256 for file in files)])[:24]
 
 
-def _require_vacant(target: Path, study: Path) -> None:
+def _require_empty(target: Path, study: Path) -> None:
     if any(
         target.resolve().is_relative_to(study.resolve() / x)
         for x in (layout.SESSIONS, layout.LOG, layout.RUNS)
@@ -169,7 +171,7 @@ def _require_vacant(target: Path, study: Path) -> None:
     if target.exists() and not target.is_dir():
         raise StudyError(f"{target} is a file. Name a new folder for the kit.")
     names = [path.name for path in target.iterdir()] if target.exists() else []
-    if UNFINISHED not in names and any(x[0] != "." and x.lower() not in _CLUTTER for x in names):
+    if UNFINISHED not in names and any(x[0] != "." and x.lower() not in _SYSTEM_FOLDERS for x in names):
         raise StudyError(
             f"{target} has files in it, and nothing is overwritten. Name a new folder for the kit."
         )

@@ -20,7 +20,7 @@ def merge(
 ) -> list[StationFindings]:
     """`given` are return files, or folders with returns or a backup in them. All are merged, or none."""
     require_home(folder, "take returns")
-    kits, available = known_stations.kits_of(folder), keys.keys_at_hand(key)
+    kits, available = known_stations.kits_of(folder), keys.available_keys(key)
     keyring = Keyring(
         [each.text for each in available], lambda x: (each.secret_of(x.study, x.number) for each in available)
     )
