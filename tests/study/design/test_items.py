@@ -47,7 +47,7 @@ model = "mini-llama-1"
 device = "cpu"
 threads = 1
 """
-SPEECH = miniatures.vowels(syllables=4)
+SPEECH = miniatures.vowels()
 QUESTIONS = {"007": 'Is "tea", or café, better?', "田中": "=1+1\nor not?"}
 
 
@@ -271,7 +271,8 @@ def test_recordings_a_cascade_and_a_server_meet_in_a_rehearsal_that_stores_no_ke
     )
     change(folder, "trials = 2", "trials = 3")
     with mock_server() as mock:
-        mock.script += [answer(f"{key} is over its quota".encode(), status=500), saying("From afar.")]
+        refusal = answer(f"{key} is over its quota".encode(), status=403)
+        mock.script += [saying("Hello."), refusal, saying("From afar.")]
         cloud = (
             f'name = "Cloud"\nkind = "server"\nurl = "{mock.url}"\nmodel = "m"\nkey_variable = "CLOUD_KEY"'
         )

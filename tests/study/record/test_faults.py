@@ -151,7 +151,7 @@ def test_damage_before_the_last_line_is_reported_and_the_journal_left_as_it_is(s
     with pytest.raises(StudyError, match=r"journal.jsonl, line \d+, is damaged"):
         Driver(study)
     ranking = rank_study(study.folder)
-    assert (ranking.votes, sum("is damaged" in each for each in ranking.warnings)) == (1, 1)
+    assert (ranking.votes, sum("is damaged and was left out" in each for each in ranking.warnings)) == (1, 1)
     assert journal_of(driver).read_bytes() == damaged
 
 

@@ -43,7 +43,7 @@ def watched(window, show):
     return show(window)
 
 pins = sys.argv[1:]
-for kind, name in ((application.LockScreen, "exec"), (application.DeskWindow, "show")):
+for kind, name in ((application.LockScreen, "exec"), (application.BaseWindow, "show")):
     setattr(kind, name, lambda self, show=getattr(kind, name): watched(self, show))
 application.show_app()
 """

@@ -129,8 +129,7 @@ def test_an_edit_to_a_frozen_study_is_recorded_as_an_amendment(open_workbench, l
     user.find(QSpinBox, "Planned participants").setValue(40)
     user.find(QSpinBox, "Longest reply, in words").setValue(99)
     user.until(lambda: "is recorded: responses.max_words, systems." in words(user.window))
-    count = len(open_study(lab.home).settings.systems)
-    assert f"changes how {count} of the {count} systems answer" in words(user.window)
+    assert "ranked as a new system" not in words(user.window)
     user.press("Record an amendment", user.filling("Record", Reason="Too long."))
     assert "Frozen, at amendment 1" in words(user.window)
     assert session(lab.home).started.amendment == 1
