@@ -1,5 +1,19 @@
-"""The `System` interface. The names exported here are public; every sub-module is internal."""
+"""The `System` and `Conversation` interfaces. The names exported here are public; every sub-module is internal."""
 
+from talkbooth.inference.base.conversation import (
+    Conversation,
+    ConversationalSystem,
+    ConversationEvent,
+    ConversationSetup,
+    HoldReply,
+    ReplyEnded,
+    ReplyPhrase,
+    ResumeReply,
+    StopReply,
+    UserSaid,
+    UserStarted,
+    UserStopped,
+)
 from talkbooth.inference.base.errors import NoSpeechError, ResponseError
 from talkbooth.inference.base.sound import Sound
 from talkbooth.inference.base.system import (
@@ -20,19 +34,31 @@ from talkbooth.inference.base.system import (
 
 __all__ = [
     "Capabilities",
+    "Conversation",
+    "ConversationEvent",
+    "ConversationSetup",
+    "ConversationalSystem",
     "Cut",
     "Forgot",
     "Heard",
+    "HoldReply",
     "NoSpeechError",
     "Phrase",
     "Piece",
     "Prompted",
+    "ReplyEnded",
+    "ReplyPhrase",
     "Request",
     "ResponseError",
+    "ResumeReply",
     "Retracted",
     "Sound",
+    "StopReply",
     "System",
     "Text",
     "Thought",
     "Turn",
+    "UserSaid",
+    "UserStarted",
+    "UserStopped",
 ]

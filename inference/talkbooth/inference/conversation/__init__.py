@@ -1,0 +1,1 @@
+"""Turn-taking: what lets any `System` hold a hands-free conversation."""
