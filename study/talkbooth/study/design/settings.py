@@ -36,7 +36,7 @@ Words = Annotated[Prompt, BeforeValidator(lambda value: {"text": value} if isins
 class Questions(StudyFileTable):
     """How spoken questions are taken and transcribed."""
 
-    whisper: Name = Field(description="The Whisper for cascades, for the record and for spoken reasons.")
+    whisper: Name = Field(description="The Whisper model that transcribes questions and spoken reasons.")
     max_seconds: float = Field(120, ge=1, le=600, description="A take stops by itself at this length.")
     quick_decoding: bool = Field(
         False, description="Shortcut: greedy decoding in a shorter window. It can change a transcript."
@@ -49,32 +49,32 @@ class Questions(StudyFileTable):
 class Responses(StudyFileTable):
     """What the systems are told, and how their replies reach the participant."""
 
-    mode: Literal["both", "speech", "text"] = Field("both", description="Heard and read, heard, or read.")
+    mode: Literal["both", "speech", "text"] = Field("both", description="Whether participants hear responses, read them, or both.")
     prompt: str = Field(
         "You are a helpful voice assistant. Answer briefly in plain spoken sentences.",
         description="The system prompt. In a language other than English, `Answer in ….` is added.",
     )
-    voice: Name | None = Field(None, description="The Piper voice of every system that has none of its own.")
+    voice: Name | None = Field(None, description="The voice of every system that has none of its own.")
     max_words: int = Field(
-        250, ge=5, le=5000, description="A reply ends with the sentence that reaches this."
+        250, ge=5, le=5000, description="A response ends with the sentence that reaches this many words."
     )
     date: datetime.date = Field(
         DATE,
-        description="Today, for local models whose template tells them. A new study gets the day it is made.",
+        description="The date that local models are told it is. A new study gets the day that it is made.",
     )
 
 
 class Blinding(StudyFileTable):
-    """The equalisers. Each can erase a difference that a study is about, so each is a setting."""
+    """What is done to [keep the comparison blind](protocol.md#blinding)."""
 
     timing: Literal["equal", "natural"] = Field(
-        "equal", description="`natural` runs each side alone and shows it with the delays that it had."
+        "equal", description="`equal` hides differences in speed. `natural` runs each side alone and keeps its delays."
     )
-    characters_per_second: float = Field(30, ge=5, le=1000, description="The pace of text-only replies.")
+    characters_per_second: float = Field(30, ge=5, le=1000, description="The pace at which text appears when there is no speech.")
     clean_text: bool = Field(True, description="Remove Markdown, emoji, list numbers and stop tokens.")
     trim_silence: bool = Field(True, description="Give every phrase the same silence before and after.")
     match_loudness: bool = Field(True, description="Bring every phrase to -23 LUFS.")
-    show_transcript: bool = Field(True, description="Show the question's text when both sides got that text.")
+    show_transcript: bool = Field(True, description="Show the question's transcript, if both systems got it.")
     identity_questions: tuple[Name, ...] = Field(
         (
             "who are you",
@@ -86,7 +86,7 @@ class Blinding(StudyFileTable):
             "who developed you",
             "model are you",
         ),
-        description="A question with one of these flags its trial, which the ranking then leaves out.",
+        description="If a question holds one of these, its trial is flagged and does not count.",
     )
     reveal: bool = Field(False, description="Name the two systems after each trial. This ends the blind.")
     max_attempts: int = Field(3, ge=1, le=10, description="After this many failures a trial is skipped.")
@@ -96,7 +96,7 @@ class Consent(StudyFileTable):
     """With this table, a session starts with consent. Sessions, pilots and kits need it or `consent_outside`."""
 
     information: Words = Field(
-        description="The information sheet, shown before the choices. A template's is refused."
+        description="Your information sheet. A template's placeholder is refused."
     )
     oral: bool = Field(False, description="Allow consent to be given aloud, before a named witness.")
 
@@ -121,7 +121,7 @@ class EntryQuestion(Question):
     """A screening or background question."""
 
     accept: tuple[Name, ...] | None = Field(
-        None, min_length=1, description="The choices with which one may take part."
+        None, min_length=1, description="Only people who give one of these choices may take part."
     )
     quota: dict[str, Annotated[int, Field(ge=0)]] = Field(
         {}, description='The most participants for a choice, such as `{ "18 to 29" = 10 }`.'
@@ -158,7 +158,7 @@ class Scale(StudyFileTable):
 
 
 class Rubric(StudyFileTable):
-    """Yes-or-no criteria, worded so that yes is good. An item's own stand in its table, or are drafted."""
+    """Yes-or-no criteria, worded so that yes is good. Each item can add its own."""
 
     general: tuple[Words, ...] = Field((), description="Asked of every response.")
     semantic: tuple[Words, ...] = Field((), description="Asked for items of this dimension.")
@@ -167,9 +167,9 @@ class Rubric(StudyFileTable):
 
 
 class TrialBlock(StudyFileTable):
-    trials: int = Field(ge=1, le=1000, description="Per participant.")
+    trials: int = Field(ge=1, le=1000, description="The number of trials for each participant.")
     instructions: Words | None = Field(None, description="Shown before the block.")
-    practice: bool = Field(False, description="Its trials are kept and never count.")
+    practice: bool = Field(False, description="The trials are recorded but do not count.")
     turns: int = Field(
         1, ge=1, le=50, description="Live questions in each trial. An item brings its own turns."
     )
@@ -181,7 +181,7 @@ class TrialBlock(StudyFileTable):
     )
     item_voices: tuple[Name, ...] = Field(
         (),
-        description="Piper voices for items that have only text, one for each speaker. With none, they are read.",
+        description="Voices for items that have only text, one for each speaker. With none, they stay text.",
     )
     show_cues: bool = Field(False, description="Show an item's notes on tone and sounds to the participant.")
 
@@ -205,7 +205,7 @@ class PairBlock(TrialBlock):
     """Trials in which two systems answer and the participant votes."""
 
     kind: Literal["pair"] = "pair"
-    vote: Literal["at_end", "each_turn"] = Field("at_end", description="When, in a trial of several turns.")
+    vote: Literal["at_end", "each_turn"] = Field("at_end", description="When to vote in a trial of several turns.")
     attention_checks: int = Field(
         0, ge=0, le=20, description="Extra trials with one reply on both sides, where a tie is right."
     )
@@ -242,7 +242,7 @@ class BreakBlock(StudyFileTable):
 
     kind: Literal["break"]
     seconds: int = Field(0, ge=0, le=3600, description="The least time before the participant can go on.")
-    instructions: Words | None = Field(None, description="In place of the usual words.")
+    instructions: Words | None = Field(None, description="What the screen shows, in place of the usual words.")
 
 
 TaskKind = Literal["transcription", "classification", "question_answering", "open"]
@@ -265,7 +265,7 @@ class Benchmark(StudyFileTable):
         (), description="Wordings of the instruction, each tried on every item. `{labels}` lists the classes."
     )
     voices: tuple[Name, ...] = Field(
-        (), description="Piper voices for items that have only text. With none, systems get the text."
+        (), description="Voices for items that have only text. With none, systems get the text."
     )
 
     @model_validator(mode="after")
@@ -279,13 +279,13 @@ class Machine(StudyFileTable):
     """This computer. These can change at any time without an amendment."""
 
     site: Name | None = Field(
-        None, description="Where it stands. Stored with each session, for `rank --by site`."
+        None, description="The name of this site, for `rank --by site`."
     )
-    device: Literal["auto", "cuda", "cpu"] = Field("auto", description="`cuda` never falls back to the CPU.")
+    device: Literal["auto", "cuda", "cpu"] = Field("auto", description="Where models run. `cuda` never falls back to the CPU.")
     memory_gb: float | None = Field(
         None, gt=0, description="The most memory for models. Default: what is free."
     )
-    threads: int | None = Field(None, ge=1, le=256, description="Default: the physical cores, up to 16.")
+    threads: int | None = Field(None, ge=1, le=256, description="Processor threads. Default: the physical cores, up to 16.")
     timeout_s: float = Field(120, gt=0, description="An engine that is silent this long counts as hung.")
     microphone: Name | None = Field(None, description="Part of the device's name. Default: the system's.")
     speakers: Name | None = Field(None, description="Part of the device's name. Default: the system's.")
@@ -294,7 +294,7 @@ class Machine(StudyFileTable):
         description="Keep playback and its echo out of takes. With headphones, false starts a take sooner.",
     )
     full_screen: bool = Field(True, description="The participant's window fills its screen.")
-    tap_to_talk: bool = Field(False, description="Tap to start and to stop, where holding is the default.")
+    tap_to_talk: bool = Field(False, description="Tap the key to start and stop a take, instead of holding it.")
 
 
 def _kind(default: str) -> Discriminator:
@@ -319,14 +319,14 @@ class Settings(StudyFileTable):
     format: Literal[1] = Field(description="The version of this file's format.")
     title: Name = Field(description="For the investigator and the moderator. Participants do not see it.")
     language: str = Field("en", pattern="^[a-z]{2,3}$", description="Whisper's code for the spoken language.")
-    seed: int = Field(0, description="Decides the schedule and each reply's sampling.")
+    seed: int = Field(0, description="The random seed for the schedule and for each response.")
     participants: int | None = Field(
         None, ge=1, le=100_000, description="How many completed sessions are planned, at all sites together."
     )
     consent_outside: Name | None = Field(
         None,
-        description="In place of `[consent]`, your statement of how consent is taken outside the app. Nobody is asked "
-        "on the screen, and everything is kept. The methods section quotes it. It needs no amendment.",
+        description="How you take consent outside the app, in place of `[consent]`. The app then asks nobody and "
+        "keeps everything. The methods section quotes your words.",
     )
     questions: Questions
     responses: Responses = Responses()

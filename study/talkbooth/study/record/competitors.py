@@ -1,4 +1,4 @@
-"""Which systems are one competitor as a study's protocol changes. docs/study-file.md gives the rules."""
+"""Which systems are one competitor as a study's protocol changes. docs/protocol.md gives the rules."""
 
 import json
 from collections import Counter
