@@ -112,7 +112,9 @@ def _keys(models: list[type[BaseModel]]) -> str:
     else:
         lines = ["| Key | Kinds | Type | Default | Meaning |", "|---|---|---|---|---|"]
         for (name, about), kinds in rows.items():
-            lines.append(f"| `{name}` | {'all' if len(kinds) == len(models) else ', '.join(kinds)} | {about} |")
+            lines.append(
+                f"| `{name}` | {'all' if len(kinds) == len(models) else ', '.join(kinds)} | {about} |"
+            )
     return "\n".join([*lines, ""])
 
 

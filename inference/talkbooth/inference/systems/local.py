@@ -46,7 +46,9 @@ class LocalSpec(ChatSpec):
     # Its weights stand for the name.
     incidental = frozenset({"model"})
 
-    temperature: float = Field(TEMPERATURE, ge=0, le=2, description="0 always takes the likeliest token.")
+    temperature: float = Field(
+        TEMPERATURE, ge=0, le=2, description="The randomness of sampling. 0 always takes the likeliest token."
+    )
     top_p: float = Field(TOP_P, gt=0, le=1, description="The share of probability that is sampled from.")
     repeat_penalty: float = Field(1.0, ge=1, le=2, description="Above 1, the last 64 tokens are less likely.")
     context: int | None
@@ -94,7 +96,9 @@ class CascadeSpec(LocalSpec):
     )
 
     kind: Literal["cascade"] = "cascade"
-    context: int = Field(CONTEXT, ge=256, le=262_144, description="Tokens of room for prompt and reply.")
+    context: int = Field(
+        CONTEXT, ge=256, le=262_144, description="The most tokens for prompt and response together."
+    )
     whisper: Name | None = Field(None, description="A Whisper of its own, in place of the study's.")
 
 
@@ -109,7 +113,7 @@ class AudioModelSpec(LocalSpec):
         None,
         ge=256,
         le=262_144,
-        description="Tokens of room for prompt and reply. Default: 4096 for words, and room for the study's sounds.",
+        description="The most tokens for prompt and response together. Default: 4096, plus room for sound.",
     )
     history: History = Field("audio", description="How it gets the earlier questions of a conversation.")
 

@@ -21,8 +21,8 @@ WordTimeout = Annotated[
     Field(
         gt=0,
         le=3600,
-        description="The longest wait for a word of the reply, the first or any other. "
-        "Default: 30 for a server without `thinking`, and else `timeout_s` of `[machine]`.",
+        description="The longest wait for each word, in seconds. Default: 30 for a server without `thinking`, "
+        "and otherwise that of `[machine]`.",
     ),
 ]
 ReplyTimeout = Annotated[
@@ -97,7 +97,7 @@ class SystemSpec(StudyFileTable):
 
     name: Name = Field(description="Its name in results. Participants never see it.")
     kind: str
-    voice: Name | None = Field(None, description="A voice of its own, where voices are compared.")
+    voice: Name | None = Field(None, description="Its own voice, in place of the study's.")
     self_names: tuple[Name, ...] = Field(
         (), description="Words that give it away, such as its maker. A reply with one flags the trial."
     )

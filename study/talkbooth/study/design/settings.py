@@ -49,7 +49,9 @@ class Questions(StudyFileTable):
 class Responses(StudyFileTable):
     """What the systems are told, and how their replies reach the participant."""
 
-    mode: Literal["both", "speech", "text"] = Field("both", description="Whether participants hear responses, read them, or both.")
+    mode: Literal["both", "speech", "text"] = Field(
+        "both", description="Whether participants hear responses, read them, or both."
+    )
     prompt: str = Field(
         "You are a helpful voice assistant. Answer briefly in plain spoken sentences.",
         description="The system prompt. In a language other than English, `Answer in ….` is added.",
@@ -68,9 +70,12 @@ class Blinding(StudyFileTable):
     """What is done to [keep the comparison blind](protocol.md#blinding)."""
 
     timing: Literal["equal", "natural"] = Field(
-        "equal", description="`equal` hides differences in speed. `natural` runs each side alone and keeps its delays."
+        "equal",
+        description="`equal` hides differences in speed. `natural` runs each side alone and keeps its delays.",
     )
-    characters_per_second: float = Field(30, ge=5, le=1000, description="The pace at which text appears when there is no speech.")
+    characters_per_second: float = Field(
+        30, ge=5, le=1000, description="The pace at which text appears when there is no speech."
+    )
     clean_text: bool = Field(True, description="Remove Markdown, emoji, list numbers and stop tokens.")
     trim_silence: bool = Field(True, description="Give every phrase the same silence before and after.")
     match_loudness: bool = Field(True, description="Bring every phrase to -23 LUFS.")
@@ -95,9 +100,7 @@ class Blinding(StudyFileTable):
 class Consent(StudyFileTable):
     """With this table, a session starts with consent. Sessions, pilots and kits need it or `consent_outside`."""
 
-    information: Words = Field(
-        description="Your information sheet. A template's placeholder is refused."
-    )
+    information: Words = Field(description="Your information sheet. A template's placeholder is refused.")
     oral: bool = Field(False, description="Allow consent to be given aloud, before a named witness.")
 
 
@@ -205,7 +208,9 @@ class PairBlock(TrialBlock):
     """Trials in which two systems answer and the participant votes."""
 
     kind: Literal["pair"] = "pair"
-    vote: Literal["at_end", "each_turn"] = Field("at_end", description="When to vote in a trial of several turns.")
+    vote: Literal["at_end", "each_turn"] = Field(
+        "at_end", description="When to vote in a trial of several turns."
+    )
     attention_checks: int = Field(
         0, ge=0, le=20, description="Extra trials with one reply on both sides, where a tie is right."
     )
@@ -242,7 +247,9 @@ class BreakBlock(StudyFileTable):
 
     kind: Literal["break"]
     seconds: int = Field(0, ge=0, le=3600, description="The least time before the participant can go on.")
-    instructions: Words | None = Field(None, description="What the screen shows, in place of the usual words.")
+    instructions: Words | None = Field(
+        None, description="What the screen shows, in place of the usual words."
+    )
 
 
 TaskKind = Literal["transcription", "classification", "question_answering", "open"]
@@ -278,14 +285,16 @@ class Benchmark(StudyFileTable):
 class Machine(StudyFileTable):
     """This computer. These can change at any time without an amendment."""
 
-    site: Name | None = Field(
-        None, description="The name of this site, for `rank --by site`."
+    site: Name | None = Field(None, description="The name of this site, for `rank --by site`.")
+    device: Literal["auto", "cuda", "cpu"] = Field(
+        "auto", description="Where models run. `cuda` never falls back to the CPU."
     )
-    device: Literal["auto", "cuda", "cpu"] = Field("auto", description="Where models run. `cuda` never falls back to the CPU.")
     memory_gb: float | None = Field(
         None, gt=0, description="The most memory for models. Default: what is free."
     )
-    threads: int | None = Field(None, ge=1, le=256, description="Processor threads. Default: the physical cores, up to 16.")
+    threads: int | None = Field(
+        None, ge=1, le=256, description="Processor threads. Default: the physical cores, up to 16."
+    )
     timeout_s: float = Field(120, gt=0, description="An engine that is silent this long counts as hung.")
     microphone: Name | None = Field(None, description="Part of the device's name. Default: the system's.")
     speakers: Name | None = Field(None, description="Part of the device's name. Default: the system's.")
@@ -294,7 +303,9 @@ class Machine(StudyFileTable):
         description="Keep playback and its echo out of takes. With headphones, false starts a take sooner.",
     )
     full_screen: bool = Field(True, description="The participant's window fills its screen.")
-    tap_to_talk: bool = Field(False, description="Tap the key to start and stop a take, instead of holding it.")
+    tap_to_talk: bool = Field(
+        False, description="Tap the key to start and stop a take, instead of holding it."
+    )
 
 
 def _kind(default: str) -> Discriminator:

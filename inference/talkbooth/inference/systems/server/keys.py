@@ -55,8 +55,8 @@ class ServerKeys(ChatSpec):
     )
     send_defaults: bool = Field(
         False,
-        description="Send a seed, `temperature` (0.7) and `top_p` (0.9) whatever the server, and no field of "
-        "its own kind. A frozen study keeps the value that it was frozen with.",
+        description="Always send a seed, `temperature` (0.7) and `top_p` (0.9), and no server-specific field. "
+        "A frozen study keeps the value that it was frozen with.",
     )
 
     @property
