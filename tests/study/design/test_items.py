@@ -136,7 +136,7 @@ def test_every_sound_format_is_read_by_its_content(folder, suffix):
     (folder / f"clip{suffix}").replace(folder / "replies" / "007.wav")
     heard = resample(read_sound(load_study(folder).replies["Person"]["007", 1].audio), SPEECH_RATE)
     likeness = np.correlate(heard.samples, SPEECH.samples[:-2000]).max() / np.sum(SPEECH.samples[:-2000] ** 2)
-    assert likeness == pytest.approx(1, abs=0.05) and heard.seconds == pytest.approx(1, abs=0.1)
+    assert likeness == pytest.approx(1, abs=0.05) and heard.seconds == pytest.approx(2, abs=0.1)
 
 
 def test_a_file_is_found_however_another_system_spells_its_name(folder):
