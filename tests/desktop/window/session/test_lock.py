@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QApplication
+from shiboken6 import isValid
 
 from talkbooth.desktop.window.session import console, lock
 from talkbooth.desktop.window.session.window import SessionWindow
@@ -77,7 +78,8 @@ def in_session(qtbot, tmp_path, computer, quick_keys):
 
 
 def on_screen():
-    return " ".join(words(each) for each in QApplication.topLevelWidgets() if each.isVisible())
+    # A closed window can be destroyed while the others are read.
+    return " ".join(words(x) for x in QApplication.topLevelWidgets() if isValid(x) and x.isVisible())
 
 
 def assert_shut_out(user):
