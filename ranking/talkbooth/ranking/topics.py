@@ -16,6 +16,7 @@ _MOST_COMPARED = 2000
 def best_clusters(vectors: Floats, count: int | None, seed: int) -> tuple[float, Ints]:
     """The silhouette and each row's cluster, by k-means with this `count`, or else the one that parts them best."""
     from sklearn.metrics import silhouette_score
+    from sklearn.metrics.pairwise import cosine_distances
 
     # Texts that differ only in case get one vector.
     most = len(np.unique(vectors.round(6), axis=0)) - 1
@@ -24,12 +25,10 @@ def best_clusters(vectors: Floats, count: int | None, seed: int) -> tuple[float,
             f"These questions allow {most} topics at most.{' Lower --count.' if most > 1 else ''}"
         )
     sizes = [count] if count else range(2, min(_MOST_TOPICS, len(vectors) // _TEXTS_PER_TOPIC, most) + 1)
-    sample = _MOST_COMPARED if len(vectors) > _MOST_COMPARED else None
+    sample = np.random.RandomState(seed).permutation(len(vectors))[:_MOST_COMPARED]
+    distances = cosine_distances(vectors[sample])
     fits = (k_means(vectors, size, n_init=10, random_state=seed).labels_ for size in sizes)
-    scored = (
-        (float(silhouette_score(vectors, fit, metric="cosine", sample_size=sample, random_state=seed)), fit)
-        for fit in fits
-    )
+    scored = ((float(silhouette_score(distances, fit[sample], metric="precomputed")), fit) for fit in fits)
     return max(scored, key=lambda each: each[0])
 
 

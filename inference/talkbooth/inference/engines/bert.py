@@ -49,7 +49,7 @@ class BertEngine(EmbedderEngine):
         self._tokenizer.enable_truncation(_MOST_TOKENS)
         # The file asks for a fixed length. This pads to the longest text of a batch.
         self._tokenizer.enable_padding()
-        self._session = onnx.open_session(path, options)
+        self._session = onnx.open_session(path, options, spin=False)
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float64]:
         """The mean of each text's token vectors, scaled to length 1."""

@@ -41,7 +41,8 @@ def gpu_obstacle(hardware: Hardware) -> str | None:
     return CLASH if len(hardware.onnxruntime) > 1 else None
 
 
-def open_session(path: Path, options: EngineOptions) -> Any:
+def open_session(path: Path, options: EngineOptions, *, spin: bool = True) -> Any:
+    """Threads that `spin` between a run's steps finish a little sooner, for much more processor time."""
     providers: list[object] = ["CPUExecutionProvider"]
     if options.device == "cuda":
         preload_libraries(voices=True)
@@ -54,6 +55,8 @@ def open_session(path: Path, options: EngineOptions) -> Any:
     settings.log_severity_level = 3
     # Idle threads that spin would take the cores from the engine whose turn comes next.
     settings.add_session_config_entry("session.force_spinning_stop", "1")
+    if not spin:
+        settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # A voice samples its intonation. Seeded, the same phrases in the same order sound the same.
     onnxruntime.set_seed(1)
     session = onnxruntime.InferenceSession(str(path), settings, providers=providers)
