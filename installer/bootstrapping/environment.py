@@ -82,7 +82,7 @@ class Environment:
                 raise SetupError(f"{self.folder} is not a virtual environment. Move it away.")
             command = [sys.executable, "-m", "venv", "--clear", "--without-pip", str(self.folder.resolve())]
             steps.run(f"Making a new {self.folder.name}", command)
-        if self._runs("import pip._internal.cli.main"):
+        if self._runs("import pip.__main__, pip._internal.cli.main, pip._internal.commands.download"):
             return
         self.forget("pip")
         if importlib.util.find_spec("ensurepip"):

@@ -67,11 +67,12 @@ modules += [
 ]
 packages = [f"talkbooth.{part}" for part in PARTS]
 packages += ["chardet", "faster_whisper", "piper", "pylatexenc", "unicode_rbnf"]
-for distribution in importlib.metadata.distributions():
-    for entry in distribution.entry_points:
-        if entry.group.startswith("talkbooth."):
-            packages.append(package := entry.module.partition(".")[0])
-            modules += collect_submodules(package)
+entries = [entry for each in importlib.metadata.distributions() for entry in each.entry_points]
+plug_ins = sorted(
+    {entry.module.partition(".")[0] for entry in entries if entry.group.startswith("talkbooth.")}
+)
+modules += [name for package in plug_ins for name in collect_submodules(package)]
+packages += plug_ins
 data = [each for package in packages for each in collect_data_files(package)]
 for distribution in importlib.metadata.distributions():
     if distribution.name.lower().replace("_", "-") not in TOOLS:
@@ -92,8 +93,8 @@ analysis = Analysis(
     datas=data,
     hiddenimports=modules,
     excludes=["tkinter", "setuptools", "pkg_resources", "readline", "llama_cpp.server", "piper.train"],
-    # A plug-in's own interpreter reads these as source.
-    module_collection_mode={"talkbooth.inference": "pyz+py", "talkbooth.resources": "pyz+py"},
+    # A plug-in's own interpreter reads ours as source, and its source is part of its fingerprint.
+    module_collection_mode=dict.fromkeys(["talkbooth.inference", "talkbooth.resources", *plug_ins], "pyz+py"),
     hooksconfig={"matplotlib": {"backends": "Agg"}},
 )
 libraries = [
