@@ -133,9 +133,9 @@ def test_only_an_engine_that_reports_a_gpu_is_warmed_up(mini, monkeypatch):
     called, call = [], Worker.call
 
     def watched(worker, method, *arguments, **options):
-        called.append(method.__qualname__)
+        called.append((worker._label, method.__name__))
         result = call(worker, method, *arguments, **options)
-        return "metal" if method is ChatEngine.prove else result
+        return "metal" if called[-1] == (mini.chat, "prove") else result
 
     monkeypatch.setattr(Worker, "call", watched)
     mac = Hardware(None, 10**10, {"metal"}, {"onnxruntime": "1.32.0"})
@@ -143,7 +143,7 @@ def test_only_an_engine_that_reports_a_gpu_is_warmed_up(mini, monkeypatch):
         mini.store, systems_config(cascade("a"), voice=mini.voice), mac, device="auto"
     ) as runtime:
         runtime.warm_up()
-    assert [name for name in called if name.endswith("warm_up")] == ["ChatEngine.warm_up"]
+    assert [model for model, method in called if method == "warm_up"] == [mini.chat]
 
 
 @pytest.mark.parametrize("size", ["mini", pytest.param("demo", marks=pytest.mark.models)])
