@@ -15,6 +15,16 @@ from talkbooth.study.record.events.base import (
     Side,
     Winner,
 )
+from talkbooth.study.record.events.conversation import (
+    ConversationEnded,
+    ConversationFact,
+    ConversationStarted,
+    Party,
+    ReplyInterrupted,
+    SpeechMeasured,
+    ToolCalled,
+    TurnSpoken,
+)
 from talkbooth.study.record.events.log import (
     Amended,
     Approved,
@@ -89,6 +99,9 @@ __all__ = [
     "ConsentChoice",
     "Consented",
     "Continued",
+    "ConversationEnded",
+    "ConversationFact",
+    "ConversationStarted",
     "Corrected",
     "Drafted",
     "EventPart",
@@ -110,6 +123,7 @@ __all__ = [
     "Outcome",
     "Packed",
     "PagePassed",
+    "Party",
     "Paused",
     "PhraseTiming",
     "Presented",
@@ -117,6 +131,7 @@ __all__ = [
     "ReasonTranscribed",
     "Reasoned",
     "Replayed",
+    "ReplyInterrupted",
     "Responded",
     "Response",
     "Scheduled",
@@ -128,8 +143,11 @@ __all__ = [
     "Shown",
     "Side",
     "Skipped",
+    "SpeechMeasured",
     "Tested",
     "TimeUp",
+    "ToolCalled",
+    "TurnSpoken",
     "Unblinded",
     "Voiced",
     "Voided",
@@ -143,7 +161,7 @@ __all__ = [
 def sounds_of(fact: Fact) -> list[str]:
     """The sound files that it names, relative to the study."""
     match fact:
-        case Asked() | Reasoned() | Voiced():
+        case Asked() | Reasoned() | Voiced() | ConversationStarted():
             names = [fact.audio]
         case Responded():
             names = [response.audio for response in fact.responses]
