@@ -1,9 +1,6 @@
-import typing
-
-from pydantic import BaseModel
-
 from talkbooth.study.analysis.reading.study_reader import open_reader
 from talkbooth.study.design.settings import Settings
+from talkbooth.study.design.study_file import models_in
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import events, layout
 from talkbooth.study.reporting.report.data import ReportData
@@ -18,16 +15,11 @@ def tables_of(folder):
         return [table.rows for table in settings_tables(ReportData.of(study))]
 
 
-def models_in(annotation):
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return [annotation]
-    return [model for part in typing.get_args(annotation) for model in models_in(part)]
-
-
 def test_every_key_of_the_study_file_is_in_the_methods_or_is_withheld_on_purpose(tmp_path):
     write_items(tmp_path / "secret-items", {"tea": "Tea?"})
     (tmp_path / "secret-replies").mkdir()
     (tmp_path / "secret-replies" / "replies.csv").write_text("item,text\ntea,Yes.\n", encoding="utf-8")
+    (tmp_path / "echo.py").write_text("class Echo: ...\n", encoding="utf-8")
     server = {"url": "http://127.0.0.1:9/secret", "key_variable": "SECRET_KEY", "model": "/secret/three.gguf"}
     study = panel_study(
         tmp_path,
@@ -36,6 +28,7 @@ def test_every_key_of_the_study_file_is_in_the_methods_or_is_withheld_on_purpose
             {"name": "x", "model": "two", "kind": "audio"},
             {"name": "y", "kind": "server", **server},
             {"name": "z", "kind": "recorded", "folder": "secret-replies"},
+            {"name": "v", "kind": "python", "object": "echo:Echo"},
         ],
         scales=[{"id": "ease", "prompt": "How easy?", "points": ["Hard", "Easy"]}],
         blocks=[
