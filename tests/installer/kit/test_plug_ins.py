@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from talkbooth.inference import ResponseError
 from talkbooth.inference.store import Store
 from talkbooth.inference.systems.kinds import KINDS
 from talkbooth.installer import site_documents
@@ -16,20 +17,31 @@ from talkbooth.study.lifecycle import protocol, withdrawal
 from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.reporting.export import export_study
 from talkbooth.study.reporting.report import report_study
+from talkbooth.study.responses.loading import runtime_for
 from tests.inference.packages import install
+from tests.inference.replies import ask
 from tests.installer.lab import contents, session
 from tests.study import fakes
 
-NEVER_RUN = "raise SystemExit('It was imported.')\n"
+TELLS = "open(__file__ + '.ran', 'w').close()\n"
 KIND = """\
 from typing import Literal
+from talkbooth.inference import Capabilities
 from talkbooth.inference.systems import SystemSpec
 
 class Silent(SystemSpec):
     kind: Literal["silent"]
     address: str = ""
 
-    def build(self, parts): ...
+    def build(self, parts):
+        return self
+
+    @property
+    def capabilities(self):
+        return Capabilities(live=True)
+
+    def respond(self, request, cancel):
+        yield 1 / 0
 
 class Local(Silent):
     kind: Literal["local"]
@@ -61,7 +73,7 @@ def package(tmp_path, monkeypatch):
 
 @pytest.fixture
 def lab(lab):
-    (lab.home / "mine.py").write_text(NEVER_RUN)
+    (lab.home / "mine.py").write_text(TELLS)
     return lab
 
 
@@ -109,7 +121,7 @@ def test_opening_merging_ranking_and_reporting_run_no_code_and_need_no_package(l
     station = lab.station()
     session(station)
     returned = lab.collect(station)
-    (package / "theirs.py").write_text(NEVER_RUN)
+    (package / "theirs.py").write_text(TELLS)
     if not installed:
         shutil.rmtree(package)
     forget_packages()
@@ -122,12 +134,25 @@ def test_opening_merging_ranking_and_reporting_run_no_code_and_need_no_package(l
     export_study(lab.home, lab.root / "out" / "export", wanted=["csv"], include_unasked=True)
     published = b"".join(path.read_bytes() for path in (lab.root / "out").rglob("*") if path.is_file())
     assert b"alice" not in published and b"model.pt" in published
-    assert "system of the kind “silent”".encode() in published and "theirs" not in sys.modules
+    assert "system of the kind “silent”".encode() in published and not list(lab.root.parent.rglob("*.ran"))
+
+
+def test_a_packages_kind_follows_the_studys_prompt_and_its_exception_is_a_failed_reply(lab, package):
+    def runtime(prompt):
+        lab.edit(
+            systems=[fakes.system(0), {"name": "Theirs", "kind": "silent"}], responses={"prompt": prompt}
+        )
+        return runtime_for(open_study(lab.home), Store())
+
+    with runtime("Be brief.") as one, runtime("Be long.") as other:
+        with pytest.raises(ResponseError, match=r'(?s)theirs\.py", line \d+, in respond.*ZeroDivisionError'):
+            ask(one.system("Theirs"), "Well?")
+        assert one.descriptions["Theirs"]["fingerprint"] != other.descriptions["Theirs"]["fingerprint"]
 
 
 def test_a_kit_carries_the_source_and_its_files_and_says_what_it_does_not(lab):
     files = {
-        "mine.py": f"import torch, parts\n{NEVER_RUN}",
+        "mine.py": f"import torch, parts\n{TELLS}",
         "parts/__init__.py": "",
         "parts/prompt.txt": "Be brief.",
         "weights/a.npy": "1",
@@ -150,7 +175,7 @@ def test_a_kit_carries_the_source_and_its_files_and_says_what_it_does_not(lab):
 @pytest.mark.parametrize("second", [fakes.system(0), mine(name="Other", object="mine:Other")])
 def test_an_edit_of_the_code_needs_an_amendment_and_is_never_pooled_with_earlier_votes(lab, second):
     old = protocol.setup_from(lab.edit(systems=[mine(), second]), Store())
-    (lab.home / "mine.py").write_text(f"{NEVER_RUN}# Better")
+    (lab.home / "mine.py").write_text(f"{TELLS}# Better")
     new = protocol.setup_from(load_study(lab.home), Store())
     assert protocol.changes(old, new) == ["systems"]
     assert protocol.renewed(old, new) == (2 if "object" in second else 1)

@@ -330,6 +330,8 @@ SPOILERS = {
     "an absolute path": (outside("/gotcha"), "leads outside"),
     "a Windows path": (outside("sessions\\..\\..\\gotcha"), "leads outside"),
     "the study file": (outside("study.toml"), "leads outside"),
+    "a system's code": (outside("echo.py"), "leads outside"),
+    "code among the sessions": (outside("sessions/20260101-000000-00000000/echo.py"), "leads outside"),
     "a sound outside": (leading_out, "leads outside"),
     "an amendment": (amending, "only the investigator"),
 }

@@ -4,11 +4,13 @@ import contextlib
 import dataclasses
 import functools
 import threading
+import traceback
 from collections.abc import Generator, Iterable, Iterator
 
-from talkbooth.inference.base.errors import ModelError, ResponseError
+from talkbooth.inference.base.errors import ModelError, NoSpeechError, ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, resample, silence
 from talkbooth.inference.base.system import Capabilities, Phrase, Piece, Request, System, Text, Turn
+from talkbooth.inference.systems.secrets import without_secrets
 from talkbooth.inference.systems.shared_settings import SharedSettings
 from talkbooth.inference.systems.specs import Hear
 from talkbooth.resources.errors import Cause
@@ -51,10 +53,17 @@ class AdaptedSystem:
         if heard:
             yield heard
         asked = dataclasses.replace(request, turns=tuple(turns))
-        with contextlib.closing(self._system.respond(asked, cancel)) as pieces:
-            written = _with_raw_text(pieces)
-            speaks = self._speech and self.capabilities.audio_out
-            yield from _spoken(written, cancel) if speaks else self._silent(written)
+        speaks = self._speech and self.capabilities.audio_out
+        try:
+            with contextlib.closing(self._system.respond(asked, cancel)) as pieces:
+                written = _with_raw_text(pieces)
+                yield from _spoken(written, cancel) if speaks else self._silent(written)
+        except (ResponseError, NoSpeechError):
+            raise
+        except Exception as error:
+            raise ResponseError(
+                f"It raised an exception.\n{without_secrets(traceback.format_exc())}"
+            ) from error
 
     def _silent(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
         for piece in pieces:

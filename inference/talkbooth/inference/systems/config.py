@@ -10,7 +10,7 @@ from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.base.system import Capabilities
 from talkbooth.inference.engines.registry import engine_of
 from talkbooth.inference.store import Kind, Store, StoredModel
-from talkbooth.inference.systems.kinds import code_of
+from talkbooth.inference.systems.kinds import added_identity
 from talkbooth.inference.systems.shared_settings import SharedSettings, digest, language_name
 from talkbooth.inference.systems.specs import SystemSpec
 
@@ -80,7 +80,7 @@ class SystemsConfig(SharedSettings):
     def describe(self, spec: SystemSpec, models: Mapping[str, StoredModel]) -> dict[str, Any]:
         """The system in full. Its `fingerprint` changes with its weights, prompt or decoding, and not else."""
         roles = self.roles(spec)
-        identity = spec.identity(self) | code_of(spec)
+        identity = spec.identity(self) | added_identity(spec, self)
         identity["weights"] = {
             role: engine_of(models[name]).identity(models[name]) for role, name in roles.items()
         }

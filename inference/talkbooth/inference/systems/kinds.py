@@ -76,11 +76,11 @@ def read_spec(table: object, info: ValidationInfo) -> SystemSpec:
     return found.model_validate(table)
 
 
-def code_of(spec: SystemSpec) -> dict[str, Any]:
-    """For the fingerprint of a system whose kind is a package's."""
+def added_identity(spec: SystemSpec, shared: SharedSettings) -> dict[str, Any]:
+    """For the fingerprint of a system whose kind is a package's, and so may read any of these."""
     if spec.kind in KINDS.built_in:
         return {}
     source = installed_source(type(spec).__module__)
     if source is None:
         raise ModelError(f"The source of the kind {spec.kind!r} cannot be found, so it has no fingerprint.")
-    return {"kind_source": source.checksum}
+    return {"kind_source": source.checksum, "study_prompt": shared.prompt, "language": shared.language}

@@ -120,9 +120,6 @@ class AudioModelSpec(LocalSpec):
     def hears(self) -> bool:
         return True
 
-    def hears_history(self) -> bool:
-        return self.history == "audio"
-
     def check_models(self, models: Mapping[str, StoredModel]) -> None:
         if self.model in models and not models[self.model].projector:
             raise ModelError(

@@ -122,7 +122,7 @@ class SystemSpec(StudyFileTable):
 
     def hears_history(self) -> bool:
         """Whether, if it takes the waveform, it gets that of earlier questions too."""
-        return True
+        return dict(self).get("history") != "transcript"
 
     def replies_folder(self) -> str | None:
         """For a system that answers no live question, the folder of its replies."""

@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QPushButton, QSpinBox
+from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit, QPushButton, QSpinBox
 
 from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.study.lifecycle.study_folder import (
@@ -14,6 +14,7 @@ from talkbooth.study.lifecycle.study_folder import (
 from talkbooth.study.record import events, layout
 from talkbooth.study.record.journal import Journal
 from tests.desktop.window.driver import words
+from tests.installer.kit.test_plug_ins import TELLS, forget_packages, mine, package  # noqa: F401
 from tests.installer.lab import contents, rows, session
 from tests.study import fakes
 
@@ -121,6 +122,20 @@ def test_changing_a_systems_kind_drops_the_keys_that_no_longer_fit(open_workbenc
     user.find(QLineEdit, "Class").setText("echo:Echo")
     first = tomllib.loads(user.window.page.editor.source)["systems"][0]
     assert (first["kind"], first["object"], "folder" in first) == ("python", "echo:Echo", False)
+
+
+def test_no_page_runs_a_studys_own_code_or_a_packages(open_workbench, lab, package):  # noqa: F811
+    (lab.home / "mine.py").write_text(TELLS)
+    lab.edit(systems=[mine(), {"name": "Theirs", "kind": "silent"}])
+    session(lab.home)
+    (package / "theirs.py").write_text(TELLS)
+    forget_packages()
+    hands = open_workbench(lab.home, "Design")
+    hands.tab("Systems")
+    assert hands.find(QComboBox, "Kind of system 2").currentText() == "silent"
+    for page in ("Models", "Sessions", "Field", "Results"):
+        hands.go(page)
+    assert not list(lab.root.parent.rglob("*.ran"))
 
 
 def test_an_edit_to_a_frozen_study_is_recorded_as_an_amendment(open_workbench, lab):

@@ -70,9 +70,6 @@ class ServerSpec(ServerKeys):
     def hears(self) -> bool:
         return self.audio_in
 
-    def hears_history(self) -> bool:
-        return self.history == "audio"
-
     def voice_of_its_own(self, shared: SharedSettings) -> str | None:
         # A voice is the same from one system to the next only on the same server.
         return self.server_voice and f"{self.url} {self.server_voice}"
