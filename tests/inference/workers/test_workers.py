@@ -89,7 +89,7 @@ def test_a_worker_killed_in_mid_reply_costs_that_reply_and_is_restarted_alone(ru
 def test_a_frozen_whisper_is_stopped_and_after_a_restart_hears_the_same_take(runtime, monkeypatch):
     runtime.prepare(["a", "b"])
     frozen, take = runtime.running["mini-whisper"], miniatures.vowels()
-    # A short limit for the whole lineup would also have to cover loading on a busy machine.
+    # A short limit for the whole runtime would also have to cover loading on a busy machine.
     monkeypatch.setattr(runtime._pool.worker("mini-whisper"), "_timeout_s", 0.2)
     psutil.Process(frozen).suspend()
     with pytest.raises(ResponseError, match=r"mini-whisper did not answer within 0\.2 s and was stopped"):

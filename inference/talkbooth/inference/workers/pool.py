@@ -25,7 +25,7 @@ class WorkerPool:
     def __init__(
         self, specs: Mapping[str, WorkerSpec], budgets: Mapping[str, int], *, strict: bool, timeout_s: float
     ) -> None:
-        """`budgets` are by device. With `strict`, a model runs on its seat's device or not at all."""
+        """`budgets` are by device. With `strict`, a model runs on its planned device or not at all."""
         self._specs = specs
         self._budgets = budgets
         self._strict = strict

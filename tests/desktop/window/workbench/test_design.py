@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit, QPushButton, QSpinBox
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QLineEdit, QPlainTextEdit, QPushButton, QSpinBox
 
 from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.study.lifecycle.study_folder import (
@@ -145,6 +145,9 @@ def test_an_edit_to_a_frozen_study_is_recorded_as_an_amendment(open_workbench, l
     user.find(QSpinBox, "Longest reply, in words").setValue(99)
     user.until(lambda: "is recorded: responses.max_words, systems." in words(user.window))
     assert "ranked as a new system" not in words(user.window)
+    user.tab("Systems")
+    user.every(QDoubleSpinBox, "Temperature")[0].setValue(0.2)
+    user.until(lambda: "changes how 1 of the 3 systems answer" in words(user.window))
     user.press("Record an amendment", user.filling("Record", Reason="Too long."))
     assert "Frozen, at amendment 1" in words(user.window)
     assert session(lab.home).started.amendment == 1
@@ -152,8 +155,9 @@ def test_an_edit_to_a_frozen_study_is_recorded_as_an_amendment(open_workbench, l
     user.go("Results")
     assert "each version has its own code" in words(user.window) and "@" not in words(user.window.page)
     user.press("Unblind", "Unblind")
-    query = "SELECT model_a FROM votes WHERE amendment = 1"
-    assert f"{rows(lab.home, query)[0][0]} ran from amendment 1." in words(user.window)
+    query = "SELECT unnest([model_a, model_b]) AS name FROM votes WHERE amendment = 1"
+    (changed,) = {name for (name,) in rows(lab.home, query) if "@" in name}
+    assert f"{changed} ran from amendment 1." in words(user.window)
 
 
 def test_items_are_recorded_heard_and_then_used_by_a_block(open_workbench, tmp_path):
