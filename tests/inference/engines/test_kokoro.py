@@ -25,7 +25,7 @@ from talkbooth.inference.workers.worker import Worker
 from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.responses.loading import store_for
 from tests.inference import llama_source
-from tests.inference.replies import cascade, line_up, systems_config
+from tests.inference.replies import cascade, runtime_for, systems_config
 from tests.inference.store import loopback, samples
 from tests.installer.field.lab import Lab
 
@@ -160,7 +160,7 @@ def words_of(text):
 def test_a_study_speaks_with_it_and_whisper_understands(store, published, full_store):
     store.add(published, file="bm_george.bin", quantization="quantized", name="george")
     config = systems_config(cascade("a"), voice="george", whisper="whisper-base")
-    with line_up(Store(full_store.home, first=store), config) as runtime:
+    with runtime_for(Store(full_store.home, first=store), config) as runtime:
         sound = runtime.voice_item("george", "The train to [[London]] costs $5.")
         assert words_of(runtime.transcribe(sound)) == words_of("The train to London costs 5")
 

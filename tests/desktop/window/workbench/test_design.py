@@ -130,11 +130,11 @@ def test_no_page_runs_a_studys_own_code_or_a_packages(open_workbench, lab, packa
     session(lab.home)
     (package / "theirs.py").write_text(TELLS)
     forget_packages()
-    hands = open_workbench(lab.home, "Design")
-    hands.tab("Systems")
-    assert hands.find(QComboBox, "Kind of system 2").currentText() == "silent"
+    user = open_workbench(lab.home, "Design")
+    user.tab("Systems")
+    assert user.find(QComboBox, "Kind of system 2").currentText() == "silent"
     for page in ("Models", "Sessions", "Field", "Results"):
-        hands.go(page)
+        user.go(page)
     assert not list(lab.root.parent.rglob("*.ran"))
 
 
