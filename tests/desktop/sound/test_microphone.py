@@ -18,7 +18,7 @@ def rig(monkeypatch):
     def connect(rate):
         def stream(on_block):
             rig.on_block = on_block
-            return SimpleNamespace(rate=rate, start=lambda: None, close=lambda: None)
+            return SimpleNamespace(rate=rate, latency_s=0.05, start=lambda: None, close=lambda: None)
 
         rig.rate, rig.microphone = rate, module.DeviceMicrophone(stream)
         rig.microphone.open()

@@ -14,9 +14,11 @@ def test_a_device_that_is_slow_to_wake_is_no_fault_but_one_that_falls_silent_lat
     monkeypatch.setattr(portaudio, "find_device", lambda *_: device)
     stream = portaudio.Stream("output", None, lambda *_: None)
 
+    times = SimpleNamespace(currentTime=0, outputBufferDacTime=0)
+
     def fault_after(*, block_at, gap):
         clock.now = block_at
-        given["callback"](None, 0, None, SimpleNamespace(output_underflow=False, input_overflow=False))
+        given["callback"](None, 0, times, SimpleNamespace(output_underflow=False, input_overflow=False))
         clock.now += gap
         return stream.fault
 

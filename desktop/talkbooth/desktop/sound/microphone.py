@@ -29,6 +29,7 @@ class DeviceMicrophone:
         # Each with the time at which it arrived.
         self._blocks: deque[tuple[float, Samples]] = deque()
         self._latest = 0.0
+        self._spoken_until = 0.0
         self._resampler: soxr.ResampleStream | None = None
         self._not_before = 0.0
         self._energy: Samples | None = None
@@ -59,6 +60,11 @@ class DeviceMicrophone:
     def read(self) -> Samples:
         return self._drain(last=False)
 
+    def follow(self) -> tuple[Samples, float]:
+        with self._arrived:
+            samples, until = self.read(), self._spoken_until
+        return samples, until - (self._resampler.delay() / SPEECH_RATE if self._resampler else 0)
+
     def stop(self) -> Samples:
         until = time.perf_counter() + TAIL_S / 2
         with self._arrived:
@@ -88,6 +94,8 @@ class DeviceMicrophone:
             while self._resampler is None and self._blocks[0][0] < now - PRE_ROLL_S:
                 self._blocks.popleft()
             self._latest = now
+            if stream := self._stream:
+                self._spoken_until = now - stream.latency_s + len(frames) / stream.rate
             self._arrived.notify()
         loudness = 1 + 20 * math.log10(float(frames.std(axis=0).max()) + 1e-9) / METER_RANGE_DB
         # It falls slowly, so that the eye can follow it.

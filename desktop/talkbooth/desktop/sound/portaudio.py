@@ -77,7 +77,15 @@ class Stream:
         most = device[f"max_{direction}_channels"]
         wanted = most if direction == "input" and device["name"] not in SOUND_SERVERS else min(most, 2)
 
-        def callback(data: Any, _frames: int, _times: Any, status: Any) -> None:
+        def callback(data: Any, _frames: int, times: Any, status: Any) -> None:
+            delay = (
+                times.currentTime - times.inputBufferAdcTime
+                if direction == "input"
+                else times.outputBufferDacTime - times.currentTime
+            )
+            # Some systems leave these times at zero.
+            if 0 < delay < SILENT_S:
+                self.latency_s = delay
             self._deadline = max(self._deadline, time.perf_counter() + SILENT_S)
             on_block(data, bool(status.output_underflow or status.input_overflow))
 
@@ -102,6 +110,7 @@ class Stream:
                 f"The {self._word} cannot be opened ({cause}). Close programs that use it."
             )
         self.latency_s = float(self._stream.latency)
+        """How long ago the block in hand began to be spoken, or how long until it begins to be heard."""
         self._watch: PulseWatch | None = None
         self._direction = direction
 

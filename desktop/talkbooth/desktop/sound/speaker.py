@@ -6,8 +6,14 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from talkbooth.desktop.sound.portaudio import Stream
+import numpy as np
+
+from talkbooth.desktop.sound.portaudio import LATENCY_S, Stream
 from talkbooth.inference.base.sound import Samples, Sound, resample
+from talkbooth.study.base.sound_devices import FADE_S, faded
+
+# For `follow`, which may be seconds late if the disk is slow.
+KEPT_BLOCKS = 500
 
 
 class DeviceSpeaker:
@@ -19,7 +25,9 @@ class DeviceSpeaker:
         self._lock = threading.Lock()
         self._queue: deque[Samples] = deque()
         self._rate = 1
-        self._latency_s = 0.0
+        self._tail: Samples = np.zeros(0, np.float32)
+        self._sent: deque[Samples] = deque(maxlen=KEPT_BLOCKS)
+        self._sent_until = 0.0
         self._handed = 0
         self._lost: str | None = None
         self.quiet_at = -math.inf
@@ -47,7 +55,8 @@ class DeviceSpeaker:
         self.close()
         self._lost = "The speakers cannot be opened."
         stream = self._connect(self._on_block)
-        self._rate, self._latency_s = stream.rate, stream.latency_s
+        self._rate = stream.rate
+        self._sent.clear()
         stream.start()
         self._stream, self._lost = stream, None
 
@@ -67,18 +76,38 @@ class DeviceSpeaker:
             self._queue.clear()
             self._handed = 0
 
-    def _on_block(self, frames: Samples, missed: bool) -> None:
-        filled = 0
+    def fade(self) -> float:
         with self._lock:
-            self.underruns += missed and time.perf_counter() < self.quiet_at + self._latency_s
+            if self._queue:
+                self._tail = faded(self._queue[0][: round(FADE_S * self._rate)])
+                self.quiet_at += len(self._tail) / self._rate
+            handed, self._handed = self._handed, 0
+            self._queue.clear()
+        return handed / self._rate
+
+    def follow(self) -> tuple[Sound, float]:
+        with self._lock:
+            blocks, until = list(self._sent), self._sent_until
+            self._sent.clear()
+        return Sound(np.concatenate([np.zeros(0, np.float32), *blocks]), self._rate), until
+
+    def _on_block(self, frames: Samples, missed: bool) -> None:
+        latency_s = self._stream.latency_s if self._stream else 0.0
+        heard_at = time.perf_counter() + latency_s
+        with self._lock:
+            self.underruns += missed and time.perf_counter() < self.quiet_at + LATENCY_S
+            filled = len(self._tail)
+            frames[:filled], self._tail = self._tail[:, None], self._tail[:0]
             while self._queue and filled < len(frames):
                 samples = self._queue.popleft()
                 count = min(len(samples), len(frames) - filled)
                 frames[filled : filled + count] = samples[:count, None]
                 filled += count
+                self._handed += count
                 if count < len(samples):
                     self._queue.appendleft(samples[count:])
             if filled:
-                self._handed += filled
-                self.quiet_at = time.perf_counter() + self._latency_s + filled / self._rate
-        frames[filled:] = 0
+                self.quiet_at = heard_at + filled / self._rate
+            frames[filled:] = 0
+            self._sent.append(frames[:, 0].copy())
+            self._sent_until = heard_at + len(frames) / self._rate

@@ -17,6 +17,7 @@ from talkbooth.inference.systems.config import SystemsConfig
 from talkbooth.resources import drives
 from talkbooth.resources.errors import Cause, Problem, UserError
 from talkbooth.study.base.errors import SoundDeviceError
+from talkbooth.study.base.sound_devices import Microphone, Speaker
 from talkbooth.study.checks.trial_run import TrialRun, has_several_turns
 from talkbooth.study.design.consent import consent_problem
 from talkbooth.study.design.redaction import without_names
@@ -29,7 +30,6 @@ from talkbooth.study.record.events import Checked, Finding
 from talkbooth.study.responses import pregenerate
 from talkbooth.study.responses.cache import ResponseCache
 from talkbooth.study.responses.loading import runtime_for
-from talkbooth.study.session.devices import Microphone, Speaker
 
 # A question, two replies of a minute and a spoken reason, as 16-bit WAV.
 TURN_BYTES = 6_000_000

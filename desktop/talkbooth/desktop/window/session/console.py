@@ -25,9 +25,9 @@ from talkbooth.desktop.window.widgets.plain import (
     set_caption,
     show_text,
 )
+from talkbooth.study.base.sound_devices import Microphone
 from talkbooth.study.design.texts import Texts
 from talkbooth.study.session.commands import CONTINUE, Choose, Moderate, Type
-from talkbooth.study.session.devices import Microphone
 from talkbooth.study.session.views import ConsoleView, View
 
 NOTES_SHOWN = 4

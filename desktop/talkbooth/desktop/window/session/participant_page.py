@@ -21,10 +21,10 @@ from talkbooth.desktop.window.widgets.plain import (
     show_text,
 )
 from talkbooth.desktop.window.widgets.response_card import ResponseCard
+from talkbooth.study.base.sound_devices import Microphone
 from talkbooth.study.design.texts import Texts
 from talkbooth.study.record.events import SIDES
 from talkbooth.study.session.commands import CONTINUE, SKIP, Choose, Press, Release, Replay, Type
-from talkbooth.study.session.devices import Microphone
 from talkbooth.study.session.views import View
 
 # A choice made this soon after a screen appears is the second half of a double press.

@@ -27,6 +27,7 @@ from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.resources.errors import UserError
 from talkbooth.resources.progress import no_progress
 from talkbooth.study.analysis.standings import standings
+from talkbooth.study.base.sound_devices import Microphone, Speaker
 from talkbooth.study.checks import check
 from talkbooth.study.design.study import Study
 from talkbooth.study.lifecycle import participants, protocol
@@ -36,7 +37,7 @@ from talkbooth.study.record.session_record import SessionRecord
 from talkbooth.study.reporting.result_tables import ranking, ratings
 from talkbooth.study.responses.loading import store_for
 from talkbooth.study.session.commands import Moderate
-from talkbooth.study.session.devices import Microphone, SessionDevices, Speaker
+from talkbooth.study.session.devices import SessionDevices
 
 logger = logging.getLogger(__name__)
 

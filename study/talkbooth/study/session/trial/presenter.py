@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from talkbooth.study.base.clock import Clock
+from talkbooth.study.base.sound_devices import Speaker
 from talkbooth.study.record.events import SIDES, Shown, Side
 from talkbooth.study.responses.answering import Reply
-from talkbooth.study.session.devices import Speaker
 from talkbooth.study.session.views import Panel
 
 GAP_S = 0.6
