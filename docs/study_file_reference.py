@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from talkbooth.inference.conversation.turn_taking import TurnTaking
 from talkbooth.study.design.settings import Prompt, Settings
 from talkbooth.study.design.study_file import kinds_of, models_in
 
@@ -103,7 +104,7 @@ def _keys(models: list[type[BaseModel]]) -> str:
     rows: dict[tuple[str, str], list[str]] = {}
     for model in models:
         for name, field in model.model_fields.items():
-            if name not in ("kind", "texts") and not _tables_in(field):
+            if name not in ("kind", "texts") and not (model is Settings and _tables_in(field)):
                 about = f"{_type(field.annotation)}{_range(field)} | {_default(field)} | {field.description}"
                 rows.setdefault((name, about), []).extend(kinds_of(model))
     if len(models) == 1:
@@ -124,7 +125,7 @@ def _type(annotation: Any) -> str:
         return " or ".join(f"`{json.dumps(value)}`" for value in arguments)
     if origin is tuple:
         return f"list of {_type(arguments[0])}s"
-    if origin is dict:
+    if origin is dict or annotation is TurnTaking:
         return "table"
     if arguments:
         return _type(arguments[0])

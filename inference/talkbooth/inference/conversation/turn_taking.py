@@ -1,6 +1,6 @@
 """The settings of turn-taking, as a study file states them."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -27,6 +27,10 @@ class TurnTaking(BaseModel):
     delay_s: float = Field(
         0, ge=0, le=30, description="Added before every reply, to find what latency costs."
     )
+
+    def flat(self, *, exclude_defaults: bool) -> dict[str, Any]:
+        """Key by key, so that an amendment of one can be told from a difference in another."""
+        return {f"turn_taking.{k}": v for k, v in self.model_dump(exclude_defaults=exclude_defaults).items()}
 
     def over(self, defaults: Self) -> Self:
         """The keys that were set here, and the others from `defaults`."""

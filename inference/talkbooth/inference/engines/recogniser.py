@@ -47,6 +47,10 @@ class RecogniserEngine(Engine):
         """
         return self._begin(samples, quick, False, continued)()
 
+    def spot(self, samples: Samples, expected: str) -> str:
+        """A quick guess at a word or two, which may well be among the `expected`. Empty if nobody spoke."""
+        return self._spot(samples, expected) if voice_detector.holds_a_voice(samples, lambda _: True) else ""
+
     def begin_draft(self, samples: Samples, *, quick: bool, rough: bool, continued: bool) -> None:
         """The first half of `transcribe`, after which the caller can give up. A `rough` one is cheap and unsure."""
         self._draft = self._begin(samples, quick, rough, continued)
@@ -66,6 +70,9 @@ class RecogniserEngine(Engine):
     def _first_half(self, speech: Samples, *, quick: bool, rough: bool) -> Callable[[], str]:
         """Returns the second half. An engine that has shortcuts, or can stop half way, overrides this."""
         return lambda: self.recognise(speech)
+
+    def _spot(self, samples: Samples, expected: str) -> str:
+        return self.transcribe(samples, quick=True)
 
     def _sounds_spoken(self, samples: Samples) -> bool:
         """A second opinion on a sound that leaves the voice detector in doubt."""

@@ -43,6 +43,7 @@ LEAST_LOG_PROBABILITY = -1.0
 MOST_COMPRESSION = 2.4
 # Whisper's own chance of no speech, for a sound that leaves the voice detector in doubt.
 MOST_NO_SPEECH = 0.2
+SPOT_TOKENS = 12
 
 
 class WhisperEngine(RecogniserEngine):
@@ -139,6 +140,17 @@ class WhisperEngine(RecogniserEngine):
         ctranslate2.set_random_seed(0)
         segments, _ = self._model.transcribe(speech, language=self.options.language)
         return "".join(segment.text for segment in segments)
+
+    def _spot(self, samples: Samples, expected: str) -> str:
+        """Unprompted, Whisper turns a lone "uh-huh" into "I hope", and "stop" into "start"."""
+        tokenizer = self._tokenizer
+        earlier = [tokenizer.sot_prev, *tokenizer.encode(f" {expected}")] if expected else []
+        prompt = [*earlier, *tokenizer.sot_sequence]
+        states = self._in_window(samples, math.ceil(len(samples) / SPEECH_RATE + QUICK_MARGIN_S))
+        (result,) = self._model.model.generate(
+            states, [prompt], beam_size=1, max_length=2 * max(len(prompt), SPOT_TOKENS)
+        )
+        return str(tokenizer.decode(result.sequences_ids[0])).strip()
 
     def _first_half(self, speech: Samples, *, quick: bool, rough: bool) -> Callable[[], str]:
         seconds = len(speech) / SPEECH_RATE

@@ -7,16 +7,23 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Self
 
+from talkbooth.inference.base.conversation import Conversation, ConversationalSystem, ConversationSetup
 from talkbooth.inference.base.errors import ModelError, ResponseError
 from talkbooth.inference.base.machine import Hardware
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample, silence
 from talkbooth.inference.base.system import Capabilities, System, Turn
+from talkbooth.inference.conversation.adapter import AdapterParts, TurnTakingAdapter
+from talkbooth.inference.conversation.delay import DelayedConversation
+from talkbooth.inference.conversation.normalised_conversation import NormalisedConversation
+from talkbooth.inference.conversation.turn_transcriber import TurnTranscriber
+from talkbooth.inference.conversation.turn_words import TurnWords
 from talkbooth.inference.engines.engine import Engine, EngineOptions
 from talkbooth.inference.engines.recogniser import RecogniserEngine
 from talkbooth.inference.engines.registry import engine_of
 from talkbooth.inference.engines.voice import VoiceEngine
 from talkbooth.inference.hardware.placement import default_threads
 from talkbooth.inference.runtime.memory_plan import contexts_of, hears, plan
+from talkbooth.inference.runtime.voice_stream_worker import VoiceStreamWorker
 from talkbooth.inference.speech.levelling import loudness
 from talkbooth.inference.speech.normalised_system import OUTPUT_RATE, NormalisedSystem
 from talkbooth.inference.speech.streaming_transcriber import StreamingTranscriber
@@ -74,6 +81,8 @@ class SystemRuntime:
             for name, model in self.models.items()
             if model.kind == "whisper"
         }
+        self._voice_stream = VoiceStreamWorker(limits.timeout_s)
+        self._conversational: dict[str, ConversationalSystem] = {}
         self._readers: dict[str, ReadsAhead] = {}
         self._warming: dict[str, WarmsUp] = {}
         self._verbatim: dict[str, System] = {}
@@ -87,6 +96,7 @@ class SystemRuntime:
 
     def close(self) -> None:
         self._pool.close()
+        self._voice_stream.close()
         for system in self._warming.values():
             system.close()
 
@@ -110,6 +120,33 @@ class SystemRuntime:
         """The same system with no word limit, normaliser or voice."""
         return self._verbatim[name]
 
+    def connect(self, name: str, setup: ConversationSetup) -> Conversation:
+        """A hands-free conversation with any system. It loads what is missing, so `prepare` makes it quick."""
+        self.prepare([name])
+        shared, spec = self.systems_config, self.systems_config.spec(name)
+        turn_taking = spec.turn_taking_in(shared)
+        conversation: Conversation
+        if own := self._conversational.get(name):
+            conversation = NormalisedConversation(
+                own.connect(setup), shared.blinding_options, shared.language
+            )
+        else:
+            reader = self._readers.get(name)
+            parts = AdapterParts(
+                self.system(name),
+                self._voice_stream.detector(),
+                TurnTranscriber(
+                    self._transcribers[self._roles(name).get("whisper", shared.whisper)],
+                    TurnWords(shared.language),
+                ),
+                turn_taking,
+                spec.hears_history(),
+                shared.longest_turn_s,
+                lambda history: reader and reader.read_ahead("", False, history),
+            )
+            conversation = TurnTakingAdapter(parts, setup)
+        return DelayedConversation(conversation, turn_taking.delay_s) if turn_taking.delay_s else conversation
+
     def warm_up(self) -> None:
         """Prove every system by a real inference. As many as fit stay loaded."""
         for name in self._systems:
@@ -121,6 +158,7 @@ class SystemRuntime:
 
     def is_ready(self, names: Sequence[str]) -> bool:
         loaded = self._models_of(names) <= self._pool.running.keys()
+        loaded &= self._voice_stream.ready or not self.systems_config.hands_free
         return loaded and not self._cold(names) and not self._undeclared(names)
 
     def prepare(self, names: Sequence[str]) -> None:
@@ -152,6 +190,11 @@ class SystemRuntime:
     def _load(self, names: Sequence[str]) -> None:
         self._start_adapted(names)
         self._pool.load(self._models_of(names))
+        if self.systems_config.hands_free:
+            try:
+                self._voice_stream.start()
+            except ResponseError as error:
+                raise ModelError.of([error], "A model failed to load.") from error
         for name in names:
             try:
                 if name in self._readers:
@@ -247,6 +290,8 @@ class SystemRuntime:
         system = spec.build(SystemParts(systems_config, limits, hear, self._pool.worker))
         if isinstance(system, ReadsAhead):
             self._readers[spec.name] = system
+        if isinstance(system, ConversationalSystem):
+            self._conversational[spec.name] = system
         if isinstance(system, WarmsUp):
             self._warming[spec.name] = system
         if spec.adapted:

@@ -16,6 +16,7 @@ _KNEE = 0.9
 _FIRST_S = 0.7
 _FIRST_PEAK = 0.05
 _MEASURED_S = 20
+_FAINTEST_PEAK = 0.005
 
 
 def loudness(sound: Sound) -> float:
@@ -65,6 +66,25 @@ class StreamLeveller:
             return Sound(settled, self._rate)
         ramp, self._gain = np.linspace(self._gain or gain, gain, len(settled)), gain
         return _limited(settled * ramp, self._rate)
+
+
+class RunningLeveller:
+    """Levels a voice as it arrives, by the speech so far. Nothing waits, so its first moment may be unlevelled."""
+
+    def __init__(self) -> None:
+        self._speech: Samples = np.zeros(0, np.float32)
+        self._unmeasured_s = 0.0
+        self._gain = 1.0
+
+    def feed(self, part: Sound) -> Sound:
+        before = self._gain
+        if np.abs(part.samples).max(initial=0) >= _FAINTEST_PEAK:
+            self._speech = np.concatenate([self._speech, part.samples])[-_MEASURED_S * part.rate :]
+            self._unmeasured_s += part.seconds
+        if self._unmeasured_s >= _FIRST_S:
+            self._gain, self._unmeasured_s = _gain_for(Sound(self._speech, part.rate)) or before, 0.0
+        ramp = np.interp(np.arange(len(part.samples)), [0, _EDGE_S * part.rate], [before, self._gain])
+        return _limited(part.samples * ramp, part.rate)
 
 
 def _gain_for(sound: Sound) -> float | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from talkbooth.inference.conversation.turn_taking import TurnTaking
 from talkbooth.inference.engines.chat import DATE
 from talkbooth.inference.speech.normalised_system import BlindingOptions
 
@@ -41,6 +42,10 @@ class SharedSettings:
     """For the requests of each server that takes them, unless its own table says otherwise."""
     live: bool = True
     """Whether participants ask their own questions, so that every server is sure to be needed."""
+    hands_free: bool = False
+    """Whether any block is."""
+    turn_taking: TurnTaking = field(default_factory=TurnTaking)
+    longest_turn_s: float = 120.0
     date: datetime.date = DATE
     """What chat templates are told that today is."""
     sound_windows: int = 4

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, runtime_checkable
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, StringConstraints
 
 from talkbooth.inference.base.sound import Sound
 from talkbooth.inference.base.system import Heard, Piece, System, Turn
+from talkbooth.inference.conversation.turn_taking import TurnTaking
 from talkbooth.inference.store import StoredModel
 from talkbooth.inference.systems.shared_settings import SharedSettings, language_name
 from talkbooth.inference.systems.time_limits import TimeLimits
@@ -34,6 +35,8 @@ ReplyTimeout = Annotated[
         "Default: four times `timeout_s` and at least 60, and more with `max_words` over 250.",
     ),
 ]
+# What it leaves out is the study's, which the record must not hide behind a default.
+OwnTurnTaking = Annotated[TurnTaking, PlainSerializer(lambda table: table.model_dump(exclude_unset=True))]
 Hear = Callable[[Sound], Heard]
 TEMPERATURE = 0.7
 TOP_P = 0.9
@@ -101,6 +104,11 @@ class SystemSpec(StudyFileTable):
     self_names: tuple[Name, ...] = Field(
         (), description="Words that give it away, such as its maker. A reply with one flags the trial."
     )
+    turn_taking: OwnTurnTaking | None = Field(
+        None,
+        exclude_if=lambda table: table is None,
+        description="Keys of `[turn_taking]` in place of the study's, such as `{ delay_s = 0.5 }`.",
+    )
 
     def build(self, parts: SystemParts) -> System:
         """Loads nothing. Raises `ModelError` for whatever can be seen to stand in the way."""
@@ -150,6 +158,9 @@ class SystemSpec(StudyFileTable):
         keys = dict(self)
         return TimeLimits.of(keys.get("timeout_s") or engine_s, keys.get("reply_timeout_s"), max_words)
 
+    def turn_taking_in(self, shared: SharedSettings) -> TurnTaking:
+        return self.turn_taking.over(shared.turn_taking) if self.turn_taking else shared.turn_taking
+
     def identity(self, shared: SharedSettings) -> dict[str, Any]:
         """All that shapes its replies, apart from stored models. Its fingerprint is the checksum of this."""
         # Only what was set to something, so that a key added by a later release leaves old fingerprints alone.
@@ -160,14 +171,17 @@ class SystemSpec(StudyFileTable):
             "whisper",
             "timeout_s",
             "reply_timeout_s",
+            "turn_taking",
             *self.incidental,
         }
         keys = self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
+        keys |= self.turn_taking_in(shared).flat(exclude_defaults=True)
         return keys | {"kind": self.kind, "max_words": shared.blinding_options.max_words}
 
     def settings(self, shared: SharedSettings) -> dict[str, Any]:
         """Its keys as they take effect, for the record."""
-        return self.model_dump(mode="json")
+        turn_taking = self.turn_taking_in(shared).flat(exclude_defaults=not shared.hands_free)
+        return self.model_dump(mode="json", exclude={"turn_taking"}) | turn_taking
 
     def telling_names(self) -> set[str]:
         """Words that would give it away in a message to someone who is blind to it."""

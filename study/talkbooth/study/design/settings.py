@@ -16,6 +16,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
+from talkbooth.inference.conversation.turn_taking import TurnTaking
 from talkbooth.inference.engines.chat import DATE
 from talkbooth.inference.systems.kinds import read_spec
 from talkbooth.inference.systems.specs import Name, StudyFileTable, SystemSpec
@@ -342,6 +343,8 @@ class Settings(StudyFileTable):
     questions: Questions
     responses: Responses = Responses()
     blinding: Blinding = Blinding()
+    # Out of the record unless it is set, so that a study without it is recorded as it always was.
+    turn_taking: TurnTaking = Field(TurnTaking(), exclude_if=lambda table: table == TurnTaking())
     consent: Consent | None = None
     screening: tuple[EntryQuestion, ...] = ()
     session: Flow = Flow()
@@ -365,6 +368,10 @@ class Settings(StudyFileTable):
     @property
     def pair_blocks(self) -> dict[int, PairBlock]:
         return {n: block for n, block in enumerate(self.blocks, start=1) if isinstance(block, PairBlock)}
+
+    @property
+    def hands_free(self) -> bool:
+        return any(getattr(block, "hands_free", False) for block in self.blocks)
 
     @property
     def sends_to_judge(self) -> bool:

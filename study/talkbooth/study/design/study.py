@@ -116,6 +116,9 @@ class Study:
             replies=self.replies,
             item_voices=[name for each in self.settings.trial_blocks.values() for name in each.item_voices],
             live=self.listens,
+            hands_free=self.settings.hands_free,
+            turn_taking=self.settings.turn_taking,
+            longest_turn_s=questions.max_seconds,
             date=responses.date,
             # One window for each question, and the rest of the longest that one can be.
             sound_windows=self.most_turns + math.ceil(questions.max_seconds / WINDOW_S) - 1,
