@@ -150,7 +150,7 @@ def test_a_c_compiler_alone_is_not_enough(computer, monkeypatch):
 def test_the_listed_libraries_bring_everything_that_the_installed_qt_links_against():
     def linked(path):
         listing = subprocess.run(["ldd", path], capture_output=True, text=True, check=True).stdout
-        return dict(re.findall(r"(\S+) => (\S+)", listing))
+        return dict(re.findall(r"(\S+) => (.+?)(?: \(0x\w+\))?$", listing, re.MULTILINE))
 
     qt = Path(importlib.util.find_spec("PySide6").origin).parent / "Qt"
     plugin = linked(qt / "plugins/platforms/libqxcb.so")
