@@ -27,7 +27,7 @@ from talkbooth.study.responses.loading import store_for
 from tests.inference import llama_source
 from tests.inference.replies import cascade, runtime_for, systems_config
 from tests.inference.store import loopback, samples
-from tests.installer.field.lab import Lab
+from tests.installer.lab import Lab
 
 REPO = catalogue()["kokoro-heart"].repo
 # Its maker's package has the same speakers, and can be had where a mirror of the hub lacks them.
