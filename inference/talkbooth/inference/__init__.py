@@ -10,6 +10,7 @@ from talkbooth.inference.base.conversation import (
     ReplyPhrase,
     ResumeReply,
     StopReply,
+    Toolbox,
     UserSaid,
     UserStarted,
     UserStopped,
@@ -29,6 +30,9 @@ from talkbooth.inference.base.system import (
     System,
     Text,
     Thought,
+    Tool,
+    ToolCall,
+    ToolRound,
     Turn,
 )
 
@@ -57,6 +61,10 @@ __all__ = [
     "System",
     "Text",
     "Thought",
+    "Tool",
+    "ToolCall",
+    "ToolRound",
+    "Toolbox",
     "Turn",
     "UserSaid",
     "UserStarted",

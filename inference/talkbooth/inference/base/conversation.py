@@ -8,12 +8,27 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from talkbooth.inference.base.sound import Samples
-from talkbooth.inference.base.system import Phrase
+from talkbooth.inference.base.system import Phrase, Tool
+
+# After so many rounds of calls, a reply must come to its words.
+MOST_TOOL_ROUNDS = 4
+
+
+class Toolbox(Protocol):
+    """The tools of one conversation's task."""
+
+    @property
+    def tools(self) -> tuple[Tool, ...]: ...
+
+    def call(self, name: str, arguments: str) -> str:
+        """From JSON to JSON, at once and on any thread. A bad call raises nothing: its result names the error."""
+        ...
 
 
 @dataclass(frozen=True, kw_only=True)
 class ConversationSetup:
     seed: int = 0
+    toolbox: Toolbox | None = None
 
 
 @dataclass(frozen=True)

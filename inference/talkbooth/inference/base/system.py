@@ -20,6 +20,38 @@ class Capabilities:
     """Answers with sound."""
     grammar: bool = False
     """Can be held to a GBNF grammar."""
+    tools: bool = False
+    """Can call the tools of a task."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    """The JSON schema of its arguments."""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """The system wants a tool run. It ends its reply, and is asked again with the result in `tool_rounds`."""
+
+    name: str
+    arguments: str = "{}"
+    """A JSON object, as text."""
+    _: KW_ONLY
+    echo: Mapping[str, Any] | None = None
+    """What a server wants back with the call, such as its id."""
+
+
+@dataclass(frozen=True)
+class ToolRound:
+    """Calls that were made together, and the result of each."""
+
+    calls: tuple[ToolCall, ...]
+    results: tuple[str, ...]
+    text: str = ""
+    """What the system said with them. Once its reply is over, that is in the reply's turn instead."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +64,8 @@ class Turn:
     sound: Sound | None = None
     audio_id: str | None = None
     """Of a reply: the name that the system gave in `Kept`."""
+    tool_rounds: tuple[ToolRound, ...] = ()
+    """Of a question: the calls that the system has made in answer to it."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +78,9 @@ class Request:
     """The id of the item that the conversation comes from, if any."""
     seed: int = 0
     grammar: str | None = None
+    tools: tuple[Tool, ...] = ()
+    may_call: bool = True
+    """False once it has made all the calls that one reply may."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +154,7 @@ class Forgot:
     exchanges: int
 
 
-Piece = Heard | Prompted | Thought | Text | Phrase | Retracted | Cut | Forgot | Sent | Kept
+Piece = Heard | Prompted | Thought | Text | Phrase | Retracted | Cut | Forgot | Sent | Kept | ToolCall
 
 
 class System(Protocol):
