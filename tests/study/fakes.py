@@ -22,10 +22,11 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from talkbooth.inference.base import conversation as live
 from talkbooth.inference.base.errors import ModelError, NoSpeechError, ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, silence
 from talkbooth.inference.base.sound_files import wav_bytes
-from talkbooth.inference.base.system import Capabilities, Heard, Text
+from talkbooth.inference.base.system import Capabilities, Heard, Phrase, Text
 from talkbooth.inference.engines.registry import DEFAULT_ENGINES
 from talkbooth.inference.speech.normalised_system import OUTPUT_RATE, NormalisedSystem
 from talkbooth.inference.systems.recorded import RecordedSpec, RecordedSystem
@@ -34,10 +35,12 @@ from talkbooth.study.design.study import load_study
 from talkbooth.study.lifecycle import participants, protocol
 from talkbooth.study.record import layout
 from talkbooth.study.record.journal import read_events
+from talkbooth.study.responses.speech_meter import audible
 from talkbooth.study.session.commands import CONTINUE, Choose, Moderate, Press, Release, Type
 from talkbooth.study.session.devices import SessionDevices
 from talkbooth.study.session.rehearsal.devices import ClipMicrophone, SilentSpeaker, SkippingClock
 from talkbooth.study.session.session import Session
+from talkbooth.study.session.steps.conversing import ConversationStartStep
 from talkbooth.study.session.steps.listening import LiveStep
 
 # Every system's and model's name holds the marker, so a test can look for it wherever none may show.
@@ -176,6 +179,10 @@ class Script:
     heard: str | None = None
     """Its own Whisper's transcript, if that differs."""
     requests: list = field(default_factory=list)
+    refusals: int = 0
+    """So many of the next hands-free conversations cannot be opened."""
+    calls: list = field(default_factory=list)
+    """Hands-free, each of the next replies first takes one name and its arguments from here, and calls that tool."""
 
 
 class ScriptedSystem:
@@ -202,6 +209,52 @@ class ScriptedSystem:
             raise ResponseError(f"{self._name} crashed.")
 
 
+class FakeConversation:
+    """Any sound is a turn, which stops the reply in hand. The next reply comes `END_S + start_s` after it."""
+
+    END_S = 0.3
+
+    def __init__(self, runtime, name, setup):
+        self._runtime, self._script, self.name, self.setup = runtime, runtime.scripts[name], name, setup
+        self._now, self._turn, self._due, self._events = 0.0, None, None, []
+        self._replies, self._playing, self.closed = 0, False, False
+
+    def hear(self, samples):
+        loud = self._now + np.flatnonzero(abs(samples) > 0.02) / SPEECH_RATE
+        self._now += len(samples) / SPEECH_RATE
+        if len(loud) and not self._turn:
+            self._events += [
+                live.UserStarted(loud[0]),
+                *([live.StopReply(self._replies)] if self._playing else []),
+            ]
+        if len(loud):
+            self._turn, self._due = ((self._turn or loud)[0], loud[-1]), None
+        elif self._turn and self._now >= self._turn[1] + self.END_S:
+            words = self._script.heard or self._runtime.transcript
+            self._events += [live.UserStopped(self._turn[1]), live.UserSaid(words, *map(float, self._turn))]
+            self._turn, self._due = None, self._now + self._script.start_s
+
+    def poll(self):
+        script = self._script
+        if self._due is not None and self._now >= self._due:
+            self._due, self._playing, self._replies = None, True, self._replies + 1
+            if script.failures:
+                script.failures -= 1
+                raise ResponseError(f"The connection to {self.name} dropped.")
+            if script.calls:
+                self.setup.toolbox.call(*script.calls.pop(0))
+            phrase = Phrase(script.reply, tone(WORD_S * len(script.reply.split()), OUTPUT_RATE, hertz=700))
+            self._events += [live.ReplyPhrase(self._replies, phrase), live.ReplyEnded(self._replies)]
+        events, self._events = self._events, []
+        return events
+
+    def played(self, reply, seconds, *, over):
+        self._playing = self._playing and not over
+
+    def close(self):
+        self.closed = True
+
+
 class FakeRuntime:
     """Stands in for `SystemRuntime`. Any sound that is not silence is speech, and says `transcript`.
 
@@ -225,7 +278,7 @@ class FakeRuntime:
         self.may_load, self.may_transcribe = threading.Event(), threading.Event()
         self.may_load.set()
         self.may_transcribe.set()
-        self.spoken = []
+        self.spoken, self.conversations = [], []
         self.memory_plan, self.warnings = ["All models stay loaded."], []
 
     def __enter__(self):
@@ -274,6 +327,16 @@ class FakeRuntime:
             language=self.systems_config.language,
             marks_thoughts=marks,
         )
+
+    def connect(self, name, setup):
+        if self.scripts[name].refusals:
+            self.scripts[name].refusals -= 1
+            raise ResponseError(f"{name} refused the connection.")
+        self.conversations.append(FakeConversation(self, name, setup))
+        return self.conversations[-1]
+
+    def voice_detector(self):
+        return audible
 
     def warm_up(self):
         for name in self.scripts:
@@ -448,6 +511,16 @@ class Driver:
         self.tick(sound.seconds)
         self.do(Release())
 
+    def let_pass(self, seconds):
+        """In steps as short as a hands-free conversation needs."""
+        for _ in range(round(seconds / 0.05)):
+            self.tick(0.05)
+
+    def converse(self, sound=SPEECH, wait_s=4.0):
+        """Say something hands-free, and listen for so long after it."""
+        self.microphone.say(sound)
+        self.let_pass(sound.seconds + wait_s)
+
     def moderate(self, action, text=""):
         self.do(Moderate(action, text))
 
@@ -455,7 +528,11 @@ class Driver:
         """Do what an agreeable participant would do on this screen: consent, ask, prefer A, type a reason."""
         view = self.view
         answer = self.answers.get(view.screen, self.answers.get(view.step))
-        if view.field is not None and view.enabled:
+        if view.step == "converse":
+            self.let_pass(0.5)
+            self.converse()
+            self.do(Choose(view.screen, CONTINUE))
+        elif view.field is not None and view.enabled:
             self.type(answer or "It was clearer.")
             self.choose(CONTINUE)
         elif view.choices and view.enabled:
@@ -498,6 +575,8 @@ class Driver:
 
     def _settle(self):
         step, deadline = self.session.step, time.perf_counter() + PATIENCE_S
+        if isinstance(step, ConversationStartStep):
+            step.connecting.exception(PATIENCE_S)
         while isinstance(step, LiveStep) and not self._is_idle(step.answering):
             assert time.perf_counter() < deadline
             time.sleep(0.0002)
@@ -508,6 +587,10 @@ class Driver:
         in_turns = self.runtime.on_cpu or self.study.settings.blinding.timing == "natural"
         working = len({id(reply) for reply in answering.replies if not reply.finished})
         return self.clock.sleepers >= (1 if in_turns else working)
+
+
+def chat(panel):
+    return [(message.name, message.text) for message in panel.messages]
 
 
 def texts_in(value):

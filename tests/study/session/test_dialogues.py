@@ -4,7 +4,7 @@ import pytest
 
 from talkbooth.study.record import database, events
 from talkbooth.study.session.commands import Press, Release, Replay
-from tests.study.fakes import MARKER, SILENCE, SYSTEMS, Driver, system, tone
+from tests.study.fakes import MARKER, SILENCE, SYSTEMS, Driver, chat, system, tone
 
 SCALES = [
     {"id": "joy", "prompt": "How pleased are you?", "points": ["Not", "Somewhat", "Very"]},
@@ -53,9 +53,9 @@ def test_the_vote_at_the_end_shows_each_whole_dialogue_and_covers_every_turn(sta
     driver = numbered(start(blocks=[{"trials": 1, "turns": 2}]))
     view = driver.run_to("vote")
     colours = ["Red" if name == SYSTEMS[0] else "Blue" for name in driver.progress.schedule[0].systems]
-    question = f"You: {driver.runtime.transcript}"
-    assert [panel.text for panel in view.panels] == [
-        f"{question}\nAssistant: {colour} reply 1.\n\n{question}\nAssistant: {colour} reply 2."
+    question = ("You", driver.runtime.transcript)
+    assert [chat(panel) for panel in view.panels] == [
+        [question, ("Assistant", f"{colour} reply 1."), question, ("Assistant", f"{colour} reply 2.")]
         for colour in colours
     ]
     driver.speaker.played.clear()
@@ -71,7 +71,9 @@ def test_a_vote_after_each_turn_is_a_row_of_its_own_and_outlasts_a_skip(start):
     driver = numbered(start(blocks=[{"trials": 1, "turns": 3, "vote": "each_turn"}]))
     driver.answers = {"trial 1.1 vote": "tie", "trial 1.2 vote": "model_b"}
     view = driver.run_to("trial 1.2 vote")
-    assert all("reply 1" in panel.earlier and panel.text.endswith("reply 2.") for panel in view.panels)
+    assert [[text[-8:] for _, text in chat(panel)[1::2]] for panel in view.panels] == [
+        ["reply 1.", "reply 2."]
+    ] * 2
     driver.run_to("trial 1.3 vote")
     driver.moderate("skip", "Enough.")
     assert driver.view.step == "finished"

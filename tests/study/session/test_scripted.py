@@ -11,7 +11,7 @@ from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import database, events, study_log
 from talkbooth.study.responses import pregenerate
 from talkbooth.study.responses.cache import ResponseCache
-from tests.study.fakes import MARKER, SYSTEMS, Driver, FakeRuntime, system, tone, write_study
+from tests.study.fakes import MARKER, SYSTEMS, Driver, FakeRuntime, chat, system, tone, write_study
 
 HEADER = ("item", "turn", "text", "audio", "cues", "dimension", "criteria")
 TEA = [("tea", 1, "Tea?", "one.wav", "whispers", "Ambient", "Is it hot?"), ("tea", 2, "Milk?", "two.wav")]
@@ -46,7 +46,12 @@ def test_a_rater_hears_each_whole_dialogue_in_turn(start):
     for script in driver.runtime.scripts.values():
         script.reply = "Yes."
     view = driver.run_to("vote")
-    assert view.panels[0].text == "Speaker: Tea?\nAssistant: Yes.\n\nSpeaker: Milk?\nAssistant: Yes."
+    assert chat(view.panels[0]) == [
+        ("Speaker", "Tea?"),
+        ("Assistant", "Yes."),
+        ("Speaker", "Milk?"),
+        ("Assistant", "Yes."),
+    ]
     # Each question has a gap on both sides, and each reply a pause at its end.
     assert [round(each.sound.seconds, 1) for each in driver.speaker.played] == [1.8, 0.6, 2.8, 0.6] * 2
     driver.finish()
@@ -57,7 +62,7 @@ def test_a_rater_hears_each_whole_dialogue_in_turn(start):
 
 def test_each_system_hears_the_recordings_with_its_own_history_and_never_the_cues(start):
     driver = start(systems=[system(0, kind="audio"), system(1)], blocks=[PAIR[0] | {"show_cues": True}])
-    assert "Tea? [whispers]" in driver.run_to("vote").panels[0].text
+    assert driver.run_to("vote").panels[0].messages[0].text == "Tea? [whispers]"
     for script in driver.runtime.scripts.values():
         first, second = script.requests
         assert (first.turns[0].sound.seconds, second.turns[-1].sound.seconds) == (1, 2)

@@ -16,17 +16,20 @@ CHOICE_S = 6
 REASON_S = 15
 BREAK_S = 60
 SOUND_CHECK_S = 30
+SHORT_CONVERSATION_S = 60
+"""Of a hands-free one that the participant ends."""
+TASK_S = 10
 
 
 def session_minutes(study: Study) -> tuple[int, int]:
-    """With short replies, and with replies that all reach the study's limit."""
-    most = study.settings.responses.max_words
-    least, longest = (_seconds(study, words) for words in (min(SHORT_REPLY_WORDS, most), most))
+    """With short replies and conversations, and with all of them at the study's limits."""
+    least, longest = _seconds(study, brief=True), _seconds(study, brief=False)
     return max(1, round(least / 60)), max(1, round(longest / 60))
 
 
-def _seconds(study: Study, words: int) -> float:
+def _seconds(study: Study, *, brief: bool) -> float:
     settings = study.settings
+    words = min(SHORT_REPLY_WORDS, settings.responses.max_words) if brief else settings.responses.max_words
     pages = [
         settings.session.instructions,
         settings.session.debrief,
@@ -42,16 +45,23 @@ def _seconds(study: Study, words: int) -> float:
         if isinstance(block, BreakBlock):
             total += max(block.seconds, BREAK_S)
         else:
-            total += block.length * _trial_s(study, number, block, reply_s)
+            total += block.length * _trial_s(study, number, block, reply_s, brief=brief)
     return total
 
 
-def _trial_s(study: Study, number: int, block: PairBlock | RatingBlock, reply_s: float) -> float:
+def _trial_s(
+    study: Study, number: int, block: PairBlock | RatingBlock, reply_s: float, *, brief: bool
+) -> float:
     items = list(study.items.get(number, {}).values())
     turns = statistics.fmean(len(item.turns) for item in items) if items else block.turns
+    talk_s = block.limit_s
+    if block.hands_free:
+        talk_s = TASK_S + (min(talk_s, SHORT_CONVERSATION_S) if brief and block.end_early else talk_s)
     if isinstance(block, PairBlock):
         votes = turns if block.vote == "each_turn" else 1
-        return turns * (QUESTION_S + 2 * reply_s) + votes * (CHOICE_S + (REASON_S if block.reasons else 0))
+        return (2 * talk_s or turns * (QUESTION_S + 2 * reply_s)) + votes * (
+            CHOICE_S + (REASON_S if block.reasons else 0)
+        )
     rated: list[Item | None] = [*items] or [None]
     asked = statistics.fmean(len(rubric.questions(study.settings, block, item)) for item in rated)
-    return (block.seconds or turns * (QUESTION_S + reply_s)) + asked * CHOICE_S
+    return (talk_s or turns * (QUESTION_S + reply_s)) + asked * CHOICE_S

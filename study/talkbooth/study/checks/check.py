@@ -1,6 +1,7 @@
 """Trying a study on this machine before anyone sits down. Every finding that is not ok says what to do."""
 
 import json
+import math
 import shutil
 import time
 from collections.abc import Iterable, Iterator
@@ -182,9 +183,7 @@ def _different_voices(systems_config: SystemsConfig) -> Iterator[str]:
 def session_bytes(study: Study) -> int:
     """A generous estimate of what one session stores."""
     blocks = study.settings.trial_blocks.values()
-    turns = sum(
-        block.length * max(block.turns, (getattr(block, "seconds", 0) or 0) // 60) for block in blocks
-    )
+    turns = sum(block.length * max(block.turns, math.ceil(block.limit_s / 40)) for block in blocks)
     return turns * TURN_BYTES
 
 

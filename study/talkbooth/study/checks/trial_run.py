@@ -31,7 +31,7 @@ class SampleReply:
 def has_several_turns(study: Study) -> bool:
     blocks = study.settings.trial_blocks.values()
     items = (item for each in study.items.values() for item in each.values())
-    return any(block.turns > 1 or getattr(block, "seconds", None) for block in blocks) or any(
+    return any(block.turns > 1 or block.limit_s for block in blocks) or any(
         len(item.turns) > 1 for item in items
     )
 

@@ -22,6 +22,8 @@ from talkbooth.inference.systems.kinds import read_spec
 from talkbooth.inference.systems.specs import Name, StudyFileTable, SystemSpec
 
 FORMAT = 1
+# Of a hands-free conversation with no `seconds`.
+LONGEST_CONVERSATION_S = 600
 
 
 class Prompt(StudyFileTable):
@@ -170,6 +172,11 @@ class Rubric(StudyFileTable):
     ambient: tuple[Words, ...] = Field((), description="Asked for items of this dimension.")
 
 
+def _unrecorded(default: bool, description: str) -> Any:
+    """A switch that is left out of the record until it is set, so that earlier releases can read the settings."""
+    return Field(default, description=description, exclude_if=lambda value: value == default)
+
+
 class TrialBlock(StudyFileTable):
     trials: int = Field(ge=1, le=1000, description="The number of trials for each participant.")
     instructions: Words | None = Field(None, description="Shown before the block.")
@@ -188,11 +195,28 @@ class TrialBlock(StudyFileTable):
         description="Voices for items that have only text, one for each speaker. With none, they stay text.",
     )
     show_cues: bool = Field(False, description="Show an item's notes on tone and sounds to the participant.")
+    hands_free: bool = _unrecorded(
+        False, "The microphone stays open, and systems [take turns](hands-free.md) by ear."
+    )
+    seconds: int | None = Field(
+        None,
+        ge=5,
+        le=3600,
+        description="The length of a free conversation, in place of `turns`. Hands-free: 600.",
+        exclude_if=lambda seconds: seconds is None,
+    )
+    captions: bool = _unrecorded(True, "Hands-free: show the words as they are said.")
+    end_early: bool = _unrecorded(True, "Hands-free: offer “I am done”.")
 
     @property
     def length(self) -> int:
         """The trials that a participant sits through."""
         return self.trials
+
+    @property
+    def limit_s(self) -> int:
+        """The longest that one conversation lasts, or 0 if its turns are counted."""
+        return self.seconds or (LONGEST_CONVERSATION_S if self.hands_free else 0)
 
     @model_validator(mode="after")
     def _one_source_of_questions(self) -> Self:
@@ -202,6 +226,13 @@ class TrialBlock(StudyFileTable):
             raise ValueError("takes its turns from its items. Remove `turns`")
         if not self.items and (self.item_voices or self.show_cues):
             raise ValueError("has `item_voices` or `show_cues`, which need `items`")
+        if self.limit_s and (self.items or self.turns > 1):
+            how = "hands-free" if self.hands_free else "timed by `seconds`"
+            raise ValueError(f"is {how}, so it can have neither `turns` nor `items`")
+        if not self.hands_free and not (self.captions and self.end_early):
+            raise ValueError("has `captions` or `end_early`, which need hands_free = true")
+        if not self.end_early and not self.seconds:
+            raise ValueError("has end_early = false, so it needs `seconds`")
         return self
 
 
@@ -222,14 +253,23 @@ class PairBlock(TrialBlock):
     def length(self) -> int:
         return self.trials + self.attention_checks
 
+    @model_validator(mode="after")
+    def _can_be_held(self) -> Self:
+        if self.seconds and not self.hands_free:
+            raise ValueError("has `seconds`, which in a pair block needs hands_free = true")
+        if self.hands_free and self.vote == "each_turn":
+            raise ValueError(
+                'is hands-free, so the vote comes after both conversations. Remove vote = "each_turn"'
+            )
+        if self.hands_free and self.attention_checks:
+            raise ValueError("is hands-free, and no two conversations are alike. Remove `attention_checks`")
+        return self
+
 
 class RatingBlock(TrialBlock):
     """Trials in which one system answers and the participant rates it."""
 
     kind: Literal["rating"]
-    seconds: int | None = Field(
-        None, ge=5, le=3600, description="A free conversation of this length, in place of `turns`."
-    )
     scales: tuple[Name, ...] = Field((), description="The ids of the scales to ask, in order.")
     rubric: bool = Field(False, description="Ask the rubric's criteria.")
 
@@ -237,8 +277,6 @@ class RatingBlock(TrialBlock):
     def _asks_something(self) -> Self:
         if not self.scales and not self.rubric:
             raise ValueError("asks nothing. Give it `scales`, or rubric = true")
-        if self.seconds and (self.items or self.turns > 1):
-            raise ValueError("is timed by `seconds`, so it can have neither `turns` nor `items`")
         _refuse_repeats(self.scales, "the scale")
         return self
 
@@ -371,7 +409,7 @@ class Settings(StudyFileTable):
 
     @property
     def hands_free(self) -> bool:
-        return any(getattr(block, "hands_free", False) for block in self.blocks)
+        return any(block.hands_free for block in self.trial_blocks.values())
 
     @property
     def sends_to_judge(self) -> bool:

@@ -88,7 +88,7 @@ class Study:
     def most_turns(self) -> int:
         """Of any one conversation."""
         blocks = self.settings.trial_blocks.values()
-        live = (max(x.turns, (getattr(x, "seconds", None) or 0) // SHORT_EXCHANGE_S) for x in blocks)
+        live = (max(x.turns, x.limit_s // SHORT_EXCHANGE_S) for x in blocks)
         return max([*live, *(len(item.turns) for items in self.items.values() for item in items.values())])
 
     @property
@@ -239,6 +239,10 @@ def _block_problems(study: Study) -> Iterator[Fault]:
                 yield study.fault(
                     where, f"item {item.id!r} mixes sound with lines that have none. Set `item_voices`."
                 )
+        if block.hands_free and study.settings.responses.mode == "text":
+            yield study.fault(
+                where, 'is hands-free, so replies must be spoken. Under [responses], set mode = "both".'
+            )
         if not isinstance(block, RatingBlock):
             continue
         for name in block.scales:
@@ -269,7 +273,9 @@ def _unmet_demands(study: Study) -> Iterator[Fault]:
 
 def _gaps(study: Study, system: SystemSpec, own_sound: bool) -> Iterator[str]:
     for number, block in study.settings.trial_blocks.items():
-        if not block.items:
+        if block.hands_free:
+            yield f"has only recorded replies, and block {number} is hands-free. Remove the one or the other."
+        elif not block.items:
             yield f"has only recorded replies, and block {number} takes live questions. Give the block `items`."
     replies = study.replies[system.name]
     items = [item for each in study.items.values() for item in each.values()]

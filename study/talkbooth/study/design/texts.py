@@ -29,5 +29,9 @@ class Texts:
         # Not str.format, which would trip on a stray brace in a translation.
         return PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), self.prompt(key).text)
 
+    def name(self, key: str) -> str:
+        """A speaker's, which a translation may end with a colon."""
+        return self(key).rstrip(" :\N{FULLWIDTH COLON}")
+
     def prompt(self, key: str) -> Prompt:
         return self._own.get(key) or Prompt(text=english()[key])

@@ -16,6 +16,14 @@ class TurnProgress:
     reasoned: bool = False
     time_up: bool = False
     rated: set[str] = field(default_factory=set)
+    # In a hands-free trial, each conversation has the place of a turn.
+    ended: events.ConversationEnded | None = None
+    user_spoke: bool = False
+
+    @property
+    def conversed(self) -> bool:
+        """Whether it is a conversation that came to its proper end."""
+        return self.ended is not None and self.ended.cause in ("done", "time_up")
 
     @property
     def judged(self) -> bool:
@@ -30,6 +38,8 @@ class TrialProgress:
     turns: list[TurnProgress] = field(default_factory=list)
     """The attempts that stand, one for each turn so far."""
     skipped: bool = False
+    spoken: list[events.TurnSpoken] = field(default_factory=list)
+    """All that was said hands-free, in void attempts too."""
 
     @property
     def last(self) -> TurnProgress | None:
@@ -85,12 +95,16 @@ class SessionProgress:
             # Only the trial in hand needs its responses, and a long session must not grow.
             for earlier in self.trial(fact.trial - 1).turns if fact.trial > 1 else ():
                 earlier.responded = None
+            if fact.trial > 1:
+                self.trial(fact.trial - 1).spoken.clear()
         elif isinstance(fact, events.NoSpeech | events.Voided):
             failed = isinstance(fact, events.Voided) and fact.cause == "failure"
             self.failures += failed
             trial.failures += failed
             trial.turns = [turn for turn in trial.turns if turn.asked.attempt < fact.attempt]
         elif turn := trial.last:
+            if isinstance(fact, events.TurnSpoken):
+                trial.spoken.append(fact)
             self._apply_to_turn(fact, turn)
 
     def _apply_to_turn(self, fact: events.AttemptFact, turn: TurnProgress) -> None:
@@ -101,6 +115,10 @@ class SessionProgress:
                 turn.presented = fact
             case events.Voted():
                 turn.vote = fact
+            case events.TurnSpoken(speaker="user") | events.SpeechMeasured(speaker="user"):
+                turn.user_spoke = True
+            case events.ConversationEnded():
+                turn.ended = fact
             case events.TimeUp():
                 turn.time_up = True
             case events.Rated():

@@ -100,7 +100,7 @@ WITH parsed AS (
         any_value(e.cues) AS cues, any_value(e.dimension) AS dimension,
         any_value(e.scenario) AS scenario, any_value(e.capability) AS capability,
         any_value(e.transcript) FILTER (type = 'responded') AS transcript,
-        any_value(e.flag) FILTER (type = 'responded') AS flag,
+        any_value(e.flag) FILTER (type IN ('responded', 'conversation_ended')) AS flag,
         any_value(e.cause) FILTER (type = 'voided') AS void_cause,
         sum(e.underruns) FILTER (type = 'presented')::INTEGER AS underruns,
         count(*) FILTER (type = 'replayed') AS replays,

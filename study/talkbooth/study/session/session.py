@@ -216,9 +216,9 @@ class Session:
                 record.write(events.SessionFinished(outcome="dropped_out", reason=reason))
 
     def _stop(self, trial: TrialDialogue, on_show: tuple[events.Failure, ...]) -> None:
-        """What was judged stands. Otherwise the reply must not be played again, even after a crash."""
+        """What was judged stands, as does a finished conversation. Otherwise the reply must never be played again."""
         last = trial.state.last
-        if last is None or last.judged:
+        if last is None or last.judged or last.conversed:
             return
         if trial.item:
             # Asked again, the systems would give the same stored reply.

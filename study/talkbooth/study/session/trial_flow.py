@@ -7,6 +7,7 @@ from talkbooth.study.responses.answering import Reply
 from talkbooth.study.session.context import SessionContext
 from talkbooth.study.session.steps import waiting
 from talkbooth.study.session.steps.asking import AskStep
+from talkbooth.study.session.steps.conversing import ConversationStartStep
 from talkbooth.study.session.steps.listening import ListenStep
 from talkbooth.study.session.steps.playing import PlayItemStep
 from talkbooth.study.session.steps.step import Step
@@ -28,7 +29,14 @@ def _path(context: SessionContext, dialogue: TrialDialogue) -> Iterator[Step | e
         yield events.Skipped(trial=assignment.trial, cause="failures")
     # An item that is judged whole is shown once all its turns are in the record.
     filling = dialogue.item and dialogue.is_whole and dialogue.goes_on
-    if last and not (last.responded and (last.presented or filling)):
+    if last and dialogue.block.hands_free:
+        if not last.conversed:
+            context.notice = "conversation_again"
+            yield events.Voided(trial=assignment.trial, attempt=last.asked.attempt, cause="interrupted")
+        if not last.user_spoke:
+            context.notice = "no_speech"
+            yield events.NoSpeech(trial=assignment.trial, attempt=last.asked.attempt)
+    elif last and not (last.responded and (last.presented or filling)):
         whole = dialogue.is_whole and dialogue.item is not None
         replies = dialogue.replies(whole=whole)
         yield ListenStep(context, dialogue, replies, whole=whole) if replies else _lost(context, dialogue)
@@ -39,6 +47,8 @@ def _path(context: SessionContext, dialogue: TrialDialogue) -> Iterator[Step | e
     # A load in progress for other systems could unload these.
     if not context.is_ready(assignment) or (context.busy and not assignment.item):
         yield waiting.loading(context, assignment)
+    if dialogue.block.hands_free:
+        yield ConversationStartStep(context, dialogue)
     if assignment.item:
         _load_next(context, assignment)
     yield PlayItemStep(context, dialogue) if assignment.item else AskStep(context, dialogue)
@@ -46,7 +56,7 @@ def _path(context: SessionContext, dialogue: TrialDialogue) -> Iterator[Step | e
 
 def _judging(context: SessionContext, dialogue: TrialDialogue) -> Step | events.Fact:
     last, replies = dialogue.state.turns[-1], dialogue.replies(whole=dialogue.is_whole)
-    if replies is None and not last.judged:
+    if replies is None and not (last.judged or last.conversed):
         return _lost(context, dialogue)
     if not dialogue.goes_on:
         _load_next(context, dialogue.assignment)

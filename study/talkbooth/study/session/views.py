@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from talkbooth.study.record.events import Party
+
 StepName = Literal[
     "consent",
     "question",
@@ -11,6 +13,7 @@ StepName = Literal[
     "wait",
     "ask",
     "listen",
+    "converse",
     "vote",
     "reason",
     "rate",
@@ -26,15 +29,32 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Message:
+    """One turn of a dialogue, under the name that the screen gives its speaker."""
+
+    speaker: Party
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Panel:
-    """One anonymous response."""
+    """One anonymous response as `text`, or one side's dialogue as `messages`."""
 
     text: str = ""
     status: Literal["waiting", "next", "playing", "done"] = "waiting"
     can_replay: bool = False
     title: str = ""
-    earlier: str = ""
-    """This side's conversation before the turn in hand."""
+    messages: tuple[Message, ...] = ()
+
+
+@dataclass(frozen=True)
+class Speakers:
+    """Who is speaking in a hands-free conversation."""
+
+    user: bool
+    assistant: bool
+    assistant_name: str
 
 
 @dataclass(frozen=True)
@@ -69,6 +89,9 @@ class View:
     """Whether the choices can be taken yet."""
     talk: Talk | None = None
     has_recording: bool = False
+    task: str = ""
+    """The task card, while a conversation goes on."""
+    speakers: Speakers | None = None
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from talkbooth.desktop.window.widgets.plain import (
     show_text,
 )
 from talkbooth.desktop.window.widgets.response_card import ResponseCard
+from talkbooth.desktop.window.widgets.speaker_lights import SpeakerLights
 from talkbooth.study.base.sound_devices import Microphone
 from talkbooth.study.design.texts import Texts
 from talkbooth.study.record.events import SIDES
@@ -63,6 +64,9 @@ class ParticipantPage(QFrame):
         self._reading = scrolling(centred(boxed(words)))
         self._question = label()
         self._question.setMinimumWidth(1)
+        self._task = label(role="task", centred=True)
+        self._task.setMinimumWidth(1)
+        self.lights = SpeakerLights(texts, microphone)
         self.cards = [ResponseCard(side, texts) for side in SIDES]
         for card in self.cards:
             card.replayed.connect(lambda side: self.commanded.emit(Replay(side)))
@@ -86,8 +90,10 @@ class ParticipantPage(QFrame):
         self._layout = column(
             row(self._progress, None, self._again, self._bar, spacing=16),
             self._reading,
+            self._task,
             self._question,
             self._pair,
+            self.lights,
             self._prompt,
             self._notice,
             self.field,
@@ -113,6 +119,7 @@ class ParticipantPage(QFrame):
         for widget, text in (
             (self._heading, view.heading),
             (self._body, view.body),
+            (self._task, view.task),
             (self._code, view.code),
             (self._code_prompt, view.prompt if view.code else ""),
             (self._prompt, "" if view.code else view.prompt),
@@ -125,11 +132,12 @@ class ParticipantPage(QFrame):
         self._layout.setStretch(self._layout.count() - 1, int(short and not view.panels))
         # It keeps its line while empty, so that the cards do not jump when the responses begin.
         self._question.setText(_shortened(view.question) or " ")
-        self._question.setVisible(bool(view.panels))
+        self._question.setVisible(bool(view.panels) and not (view.task or view.speakers))
+        self.lights.show_speakers(view.speakers)
         self.cards[1].setVisible(len(view.panels) == 2)
         for card, panel in zip(self.cards, view.panels, strict=False):
             card.show_panel(
-                panel, following=view.step == "listen" or bool(panel.earlier), alone=len(view.panels) == 1
+                panel, following=view.step == "listen" or bool(panel.messages), alone=len(view.panels) == 1
             )
         self._again.setVisible(view.has_recording)
         self.choices.show_choices(view.choices, enabled=view.enabled)

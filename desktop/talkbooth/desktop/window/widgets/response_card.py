@@ -1,9 +1,10 @@
-"""One anonymous response."""
+"""One anonymous response, or one side's dialogue."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame
 
 from talkbooth.desktop.window.theme import restyle
+from talkbooth.desktop.window.widgets.chat import Chat
 from talkbooth.desktop.window.widgets.plain import button, column, label, row, scrolling, show_text
 from talkbooth.desktop.window.widgets.shapes import Shape, look_of
 from talkbooth.study.design.texts import Texts
@@ -25,10 +26,9 @@ class ResponseCard(QFrame):
         self.text.setAlignment(Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignLeading)
         # A word too long to wrap must not widen the card.
         self.text.setMinimumWidth(1)
-        self._earlier = label(role="earlier")
-        self._earlier.setMinimumWidth(1)
+        self.chat = Chat()
         self.replay = button(texts("replay"), lambda: self.replayed.emit(side), "small")
-        self.area = scrolling(column(self._earlier, self.text, None, spacing=14))
+        self.area = scrolling(column(self.chat, self.text, None, spacing=0))
         self.area.verticalScrollBar().rangeChanged.connect(self._follow)
         self._shape = Shape(look_of(f"model_{side}", 0))
         self._heading = label(role="heading", wrap=False)
@@ -41,14 +41,14 @@ class ResponseCard(QFrame):
     def show_panel(self, panel: Panel, *, following: bool, alone: bool) -> None:
         """With `following`, the newest words are kept in sight."""
         texts, letter = self._texts, self._texts(f"side_{self._side}")
-        self._heading.setText(panel.title)
+        show_text(self._heading, panel.title)
         self.setAccessibleName(panel.title)
         self.replay.setAccessibleName(texts("replay") if alone else texts("replay_side", side=letter))
         self._shape.setVisible(not alone)
         self._following = following
-        show_text(self._earlier, panel.earlier)
-        self.text.setText(panel.text)
-        self._status.setText("" if panel.status == "done" else self._texts(f"status_{panel.status}"))
+        self.chat.show_messages(panel.messages)
+        show_text(self.text, panel.text)
+        show_text(self._status, "" if panel.status == "done" else self._texts(f"status_{panel.status}"))
         self.replay.setVisible(panel.can_replay)
         restyle(self, "playing", self._side if panel.status == "playing" else "")
 

@@ -14,7 +14,7 @@ from talkbooth.study.session.rehearsal.clips import Clip
 from talkbooth.study.session.rehearsal.devices import ClipMicrophone, SilentSpeaker, SkippingClock
 from talkbooth.study.session.session import Session
 from talkbooth.study.session.steps.listening import LiveStep
-from talkbooth.study.session.views import View
+from talkbooth.study.session.views import Panel, View
 
 TICK_S = 0.03
 TIES = 0.2
@@ -98,7 +98,7 @@ class SimulatedParticipant:
 
     def _choice(self, view: View) -> str:
         if view.step == "vote":
-            a, b = (len(panel.text) + 1 for panel in view.panels)
+            a, b = [_length(panel) for panel in view.panels] or (1, 1)
             if self._random.random() < TIES:
                 return "tie"
             return "model_a" if self._random.random() < a / (a + b) else "model_b"
@@ -112,3 +112,7 @@ class SimulatedParticipant:
     def _wait(self, seconds: float) -> None:
         self._devices.wake.wait(max(0.0, seconds))
         self._devices.wake.clear()
+
+
+def _length(panel: Panel) -> int:
+    return 1 + len(panel.text) + sum(len(message.text) for message in panel.messages)

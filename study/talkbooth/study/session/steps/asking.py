@@ -1,7 +1,6 @@
 """The participant speaks a question."""
 
 import dataclasses
-import math
 
 from talkbooth.inference.base.system import Turn
 from talkbooth.study.record import events
@@ -36,16 +35,11 @@ class AskStep(TrialStep):
     def view(self) -> View:
         texts = self.context.texts
         view = dataclasses.replace(
-            self.frame("ask"),
+            self.frame("ask", self._left_s()),
             notice=texts(self._notice) if self._notice and not self._take else "",
             talk=talk_view(self.context, self._take),
             has_recording=self._recording is not None,
         )
-        if (left := self._left_s()) is not None:
-            minutes, seconds = divmod(max(0, math.ceil(left)), 60)
-            view = dataclasses.replace(
-                view, progress=f"{view.progress} · {texts('time_left', time=f'{minutes}:{seconds:02}')}"
-            )
         task = self._task.text if self._task else ""
         if self.turn == 1 or self.settings.responses.mode == "speech":
             first_task = self._task and self.turn == 1
@@ -53,7 +47,7 @@ class AskStep(TrialStep):
                 view, heading=texts("ask_task") if first_task else self._prompt.text, body=task
             )
         panels = self.written([Panel(status="done")] * len(self.assignment.systems))
-        return dataclasses.replace(view, question=task, panels=panels, prompt=self._prompt.text)
+        return dataclasses.replace(view, task=task, panels=panels, prompt=self._prompt.text)
 
     def handle(self, command: Command) -> None:
         match command:

@@ -49,7 +49,9 @@ class ListenStep(TrialStep):
             self.frame("listen"),
             # Only with the responses: shown any earlier, it would time the systems for the participant.
             question=self.question_line(self.replies) if self.presenter else "",
-            panels=self.written(self.presenter.panels() if self.presenter else [Panel()] * len(self.replies)),
+            panels=self.written(self.presenter.panels(), self.replies)
+            if self.presenter
+            else self.written([Panel()] * len(self.replies)),
             prompt=self.context.texts(prompts[len(self.replies) - 1]),
             notice=self.notice,
             choices=self.vote_choices() if voting else (),

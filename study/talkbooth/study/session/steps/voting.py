@@ -42,21 +42,21 @@ class ReviewStep(TrialStep):
         self.prompt = prompt.text
         self.opened = context.devices.clock()
         self._replies = replies
+        self._can_replay = self.settings.responses.mode != "text" and not self.block.hands_free
         self.replay: tuple[events.Side, Playback] | None = None
         self.recording = context.recording_of(prompt)
         context.say(self.recording)
 
     def review(self, step: StepName) -> View:
-        mode = self.settings.responses.mode
         playing = self.replay[0] if self.replay else None
         panels = [
-            Panel(reply.text, "playing" if side == playing else "done", mode != "text")
+            Panel(reply.text, "playing" if side == playing else "done", self._can_replay)
             for side, reply in zip(events.SIDES, self._replies, strict=False)
         ]
         return dataclasses.replace(
             self.frame(step),
             question=self.question_line(self._replies),
-            panels=self.written(panels),
+            panels=self.written(panels, self._replies) if self._can_replay or self.shows_words else (),
             prompt=self.prompt,
             has_recording=self.recording is not None,
         )
@@ -68,7 +68,7 @@ class ReviewStep(TrialStep):
         stopping = self.replay is not None and self.replay[0] == side
         self.replay = None
         self.context.say(None if side else self.recording)
-        audible = events.SIDES[: len(self._replies)] if self.settings.responses.mode != "text" else ()
+        audible = events.SIDES[: len(self._replies)] if self._can_replay else ()
         if side and side in audible and not stopping:
             self.replay = (
                 side,
@@ -93,9 +93,14 @@ class ReviewStep(TrialStep):
 
 class VoteStep(ReviewStep):
     def __init__(self, context: SessionContext, dialogue: TrialDialogue, replies: tuple[Reply, ...]) -> None:
-        super().__init__(
-            context, dialogue, replies, context.texts.prompt("vote_dialogue" if dialogue.is_whole else "vote")
+        key = (
+            "vote_hands_free"
+            if dialogue.block.hands_free
+            else "vote_dialogue"
+            if dialogue.is_whole
+            else "vote"
         )
+        super().__init__(context, dialogue, replies, context.texts.prompt(key))
 
     def view(self) -> View:
         return dataclasses.replace(self.review("vote"), choices=self.vote_choices())
@@ -118,7 +123,7 @@ class RateStep(ReviewStep):
     """The next scale or criterion."""
 
     def __init__(self, context: SessionContext, dialogue: TrialDialogue, replies: tuple[Reply, ...]) -> None:
-        self._question = question = dialogue.unrated[0]
+        self._asked = question = dialogue.unrated[0]
         super().__init__(context, dialogue, replies, question.prompt)
         points = tuple(Choice(f"{POINT} {n}", label) for n, label in enumerate(question.points, start=1))
         self._values = dict(zip(points, range(1, len(points) + 1), strict=True))
@@ -127,11 +132,11 @@ class RateStep(ReviewStep):
     def view(self) -> View:
         view, questions = self.review("rate"), self.dialogue.questions
         place = self.context.texts(
-            "progress_rating", number=questions.index(self._question) + 1, total=len(questions)
+            "progress_rating", number=questions.index(self._asked) + 1, total=len(questions)
         )
         return dataclasses.replace(
             view,
-            screen=f"{view.screen} {self._question.id}",
+            screen=f"{view.screen} {self._asked.id}",
             progress=f"{view.progress} · {place}",
             choices=tuple(self._values),
         )
@@ -143,8 +148,8 @@ class RateStep(ReviewStep):
             rated = events.Rated(
                 trial=self.assignment.trial,
                 attempt=self.attempt,
-                question=self._question.id,
-                level=self._question.level,
+                question=self._asked.id,
+                level=self._asked.level,
                 text=self.prompt,
                 value=values[command.value],
                 top=max(values.values()),

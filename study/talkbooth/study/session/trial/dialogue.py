@@ -3,6 +3,8 @@
 import contextlib
 import dataclasses
 import functools
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 
 from talkbooth.inference.base.sound import Sound, join, silence
 from talkbooth.inference.base.sound_files import SoundFileError, read_sound
@@ -15,6 +17,7 @@ from talkbooth.study.record.session_progress import TurnProgress
 from talkbooth.study.responses.answering import Reply, TimedPhrase
 from talkbooth.study.responses.storing import Exchange, as_reply, history_of
 from talkbooth.study.session.context import SessionContext
+from talkbooth.study.session.views import Message
 
 # The silence between the parts of a dialogue that is played whole.
 TURN_GAP_S = 0.4
@@ -27,13 +30,16 @@ class TrialDialogue:
         self.block = context.study.settings.trial_blocks[assignment.block]
         self.item = context.study.items[assignment.block][assignment.item] if assignment.item else None
         self.state = context.progress.trial(assignment.trial)
-        self.limit_s = self.block.seconds if isinstance(self.block, RatingBlock) else None
+        # A hands-free conversation keeps its own time.
+        self.limit_s = None if self.block.hands_free else self.block.seconds
         self.votes_each_turn = isinstance(self.block, PairBlock) and self.block.vote == "each_turn"
         self.length = len(self.item.turns) if self.item else self.block.turns
+        if self.block.hands_free:
+            self.length = len(assignment.systems)
 
     @property
     def has_several_turns(self) -> bool:
-        return self.length > 1 or self.limit_s is not None
+        return self.length > 1 or self.limit_s is not None or self.block.hands_free
 
     @property
     def is_whole(self) -> bool:
@@ -105,17 +111,37 @@ class TrialDialogue:
         shared = self._context.study.settings.blinding.show_transcript and len(set(heard)) == 1
         return heard[0] if shared else None
 
-    def earlier(self, turns: int) -> tuple[str, ...]:
-        """The first so many turns in writing, for each side."""
-        texts = []
-        for side in range(len(self.assignment.systems)):
-            said = (
-                self._lead_in(each) + self._label() + each.responded.responses[side].text.strip()
-                for each in self.state.turns[:turns]
-                if each.responded
-            )
-            texts.append("".join(said).strip())
-        return tuple(texts)
+    def message(self, speaker: events.Party, text: str) -> Message:
+        key = "turn_assistant" if speaker == "assistant" else "turn_speaker" if self.item else "turn_you"
+        # Where an item has several speakers, its lines name them.
+        unnamed = speaker == "user" and self.item and len(self.item.speakers) > 1
+        return Message(speaker, "" if unnamed else self._context.texts.name(key), text)
+
+    def messages(self, side: int, turns: int) -> Iterator[Message]:
+        """The first so many turns in writing."""
+        for each in self.state.turns[:turns]:
+            if each.responded:
+                yield self.message("user", self._asked(each))
+                yield self.message("assistant", each.responded.responses[side].text)
+
+    def captions(self, spoken: Iterable[events.TurnSpoken]) -> tuple[Message, ...]:
+        """Of one hands-free conversation."""
+        own_words = self._context.study.settings.blinding.show_transcript
+        return shown(
+            self.message(each.speaker, f"{each.text.rstrip()} …" if each.interrupted else each.text)
+            for each in sorted(spoken, key=lambda each: each.start_s)
+            if own_words or each.speaker == "assistant"
+        )
+
+    def flag_of_spoken(self, spoken: Sequence[events.TurnSpoken]) -> str | None:
+        study, systems = self._context.study, dict(zip(events.SIDES, self.assignment.systems, strict=False))
+        named = any(
+            flags.names_itself(name, study.systems_config.spec(name).self_names, each.text)
+            for each in spoken
+            if each.speaker == "assistant" and (name := systems[each.side])
+        )
+        heard = (each.text for each in spoken if each.speaker == "user")
+        return flags.flag_of(named, study.settings.blinding.identity_questions, heard, None)
 
     def replies(self, *, whole: bool) -> tuple[Reply, ...] | None:
         """As they were recorded: the last turn's, or the whole dialogue. None if any has gone from the folder."""
@@ -142,33 +168,22 @@ class TrialDialogue:
         return match_loudness(read_sound(self._context.study.folder / audio)) if audio else None
 
     def _joined(self, questions: list[Sound | None], replies: tuple[Reply, ...]) -> Reply:
+        """Its text is that of `messages`, end to end, so that its length says how much of them to show."""
         whole, at = Reply(raw_text="\n".join(reply.raw_text for reply in replies), done_s=0.0), 0.0
         for turn, question, reply in zip(self.state.turns, questions, replies, strict=True):
             rate = next((phrase.sound.rate for phrase in reply.phrases if phrase.sound), None)
             gap = silence(TURN_GAP_S, rate) if rate else None
             sound = join([gap, question, gap]) if gap and question else gap
-            lead_in = self._lead_in(turn) if whole.phrases else self._lead_in(turn).lstrip()
-            whole.phrases.append(TimedPhrase(lead_in, sound, sound.seconds if sound else 0.0, at))
+            whole.phrases.append(TimedPhrase(self._asked(turn), sound, sound.seconds if sound else 0.0, at))
             asked = at = at + whole.phrases[-1].seconds
-            whole.phrases.append(
-                TimedPhrase(self._label() if whole.text else self._label().lstrip(), None, 0.0, at)
-            )
             for phrase in reply.phrases:
                 whole.phrases.append(dataclasses.replace(phrase, ready_s=asked + phrase.ready_s))
                 at = max(at, asked + phrase.ready_s) + phrase.seconds
         return whole
 
-    def _lead_in(self, turn: TurnProgress) -> str:
+    def _asked(self, turn: TurnProgress) -> str:
         heard = tuple(each.heard for each in turn.responded.responses) if turn.responded else (None,)
-        question = self.question(turn.asked.turn, heard)
-        if question is None:
-            return "\n"
-        if self.item and len(self.item.speakers) > 1:
-            return f"\n\n{question}"
-        return f"\n\n{self._context.texts('turn_speaker' if self.item else 'turn_you')} {question}"
-
-    def _label(self) -> str:
-        return f"\n{self._context.texts('turn_assistant')} "
+        return self.question(turn.asked.turn, heard) or ""
 
     def _question_sound(self, turn: TurnProgress) -> Sound | None:
         """None after a restart, if the participant's voice was not to be kept."""
@@ -178,3 +193,13 @@ class TrialDialogue:
                 read_sound(self._context.study.folder / turn.asked.audio) if turn.asked.audio else None
             )
         return sound
+
+
+def shown(messages: Iterable[Message], characters: int = sys.maxsize) -> tuple[Message, ...]:
+    """The first so many characters of a dialogue, without its empty turns."""
+    kept = []
+    for message in messages:
+        if text := message.text[:characters].strip():
+            kept.append(dataclasses.replace(message, text=text))
+        characters = max(0, characters - len(message.text))
+    return tuple(kept)
