@@ -133,3 +133,10 @@ def test_mistakes_in_a_page_are_found(tmp_path):
     )
     assert broken_links(page) == [("page.md", "bad"), ("gone.md", "")]
     assert refused_commands(page) == ["rank votes.csv --size 3", "models fetch"]
+
+
+def test_every_source_file_that_the_architecture_names_exists():
+    text = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    named = re.findall(r"`(\w+)/([\w/]+\.(?:py|sql))`", text)
+    assert named
+    assert [each for each in named if not (ROOT / each[0] / "talkbooth" / each[0] / each[1]).is_file()] == []

@@ -191,7 +191,7 @@ class NumberWords:
     def _reads(self, number: int) -> bool:
         tokens = tokens_of(" ".join(self.spelling(number)))
         found = self.whole_at(tokens, 0)
-        return found is not None and (found.value, found.end) == (number, len(tokens) - 1)
+        return found is not None and found.value == number and found.end == len(tokens) - 1
 
 
 @functools.cache
