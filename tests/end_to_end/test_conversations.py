@@ -37,7 +37,6 @@ def shorten(study):
     [
         ("multi-turn", {}, [1, 2, 1, 2], 2, 2, 0),
         ("rubric", {}, [1, 2], 1, 0, 5),
-        ("conversation", {"seconds": 5}, [1], 1, 0, 5),
     ],
 )
 def test_each_template_rehearses(talkbooth, demo_study, template, keys, turns, sides, votes, ratings):
@@ -52,6 +51,24 @@ def test_each_template_rehearses(talkbooth, demo_study, template, keys, turns, s
     ]
     if template == "rubric":
         assert "hallway" in trials[0]["responses"][0]["heard"]
+
+
+@pytest.mark.parametrize(
+    ("template", "sides", "votes", "ratings"), [("hands-free", "ab", 1, 0), ("conversation", "a", 0, 5)]
+)
+def test_each_hands_free_template_rehearses(talkbooth, demo_study, template, sides, votes, ratings):
+    study = shorten(demo_study(template=template, **SMALL))
+    held = [
+        each["conversation"] for each in json.loads(talkbooth("rehearse", study, "--json").stdout)["trials"]
+    ]
+    assert [each["side"] for each in held] == list(sides)
+    assert "capital of France" in held[0]["turns"][0]["text"]
+    for each in held:
+        assert {turn["speaker"] for turn in each["turns"]} == {"user", "assistant"}
+        assert (study / each["audio"]).is_file()
+    assert rows(study, "SELECT (SELECT count(*) FROM votes), (SELECT count(*) FROM ratings)") == [
+        (votes, ratings)
+    ]
 
 
 def test_a_dialogue_that_is_killed_between_its_turns_resumes_in_the_real_window(demo_study, voice):

@@ -60,7 +60,10 @@ def without_the_last_system(text):
         ("arena", 24, lambda text: as_commented(text, 24), []),
         ("talk-arena", 12, lambda text: text, []),
         ("talk-arena", 24, lambda text: as_commented(text, 24), []),
-        *((name, 6, lambda text: text, []) for name in ("demo", "conversation", "multi-turn", "rubric")),
+        *(
+            (name, 6, lambda text: text, [])
+            for name in ("demo", "conversation", "hands-free", "multi-turn", "rubric")
+        ),
     ],
 )
 def test_each_template_and_each_change_that_it_suggests_fits_its_card(tmp_path, template, gb, edit, on_cpu):

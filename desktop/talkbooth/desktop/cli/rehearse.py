@@ -72,6 +72,14 @@ def rehearse(
             printable(f"{attempt.participant}, trial {attempt.trial}{turn}, {attempt.clip}: {attempt.status}")
         )
         lines = [("Question", attempt.transcript), *((each.system, each.text) for each in attempt.responses)]
+        if started := attempt.started:
+            lines = [
+                (
+                    started.system if x.speaker == "assistant" else "Participant",
+                    x.text + (" …" if x.interrupted else ""),
+                )
+                for x in attempt.turns
+            ]
         for speaker, text in lines:
             if text:
                 out.print(printable(f"  {speaker}: {text}"))
@@ -105,7 +113,7 @@ def speed(
     """Measure how long a participant waits on this machine, stage by stage. Nothing is stored."""
     from talkbooth.study.lifecycle.study_folder import open_study
     from talkbooth.study.responses.loading import runtime_for, store_for
-    from talkbooth.study.session.rehearsal.speed import for_timing, measure
+    from talkbooth.study.session.rehearsal.speed import for_timing, measure, percentile
 
     study = open_study(folder)
     clips = _clips(study, audio)
@@ -113,17 +121,29 @@ def speed(
     study = for_timing(study, trials)
     with runtime_for(study, store_for(study)) as runtime, showing_progress() as progress:
         _warm_up(runtime)
-        result = measure(study, runtime, clips, progress)
+        result = measure(study, runtime, clips, progress, trials)
         devices = {spec.name: runtime.devices(spec.name) for spec in study.settings.systems}
         device, models = runtime.device_summary(), _model_paths(runtime)
     _warn_of_failures(result.unanswered)
     stages = {stage: (result.percentile(stage, 50), result.percentile(stage, 95)) for stage in STAGES}
     stalls = sum(timing.stalls for timing in result.timings)
+    hands_free = [
+        dataclasses.asdict(each)
+        | {
+            "median_s": percentile(each.latencies_s, 50),
+            "p95_s": percentile(each.latencies_s, 95),
+            "yield_s": percentile(each.yields_s, 50),
+        }
+        for each in result.conversations
+    ]
     if as_json:
+        waits = [x.total_s for x in result.timings] or [
+            s for x in result.conversations for s in x.latencies_s
+        ]
         print_json(
             {
-                "median_s": stages["total_s"][0],
-                "p95_s": stages["total_s"][1],
+                "median_s": percentile(waits, 50),
+                "p95_s": percentile(waits, 95),
                 "device": device,
                 "devices": devices,
                 "models": models,
@@ -133,8 +153,18 @@ def speed(
                     stage: {"median_s": median, "p95_s": p95} for stage, (median, p95) in stages.items()
                 },
                 "trials": [dataclasses.asdict(timing) for timing in result.timings],
+                "hands_free": hands_free,
             }
         )
+        return
+    if hands_free:
+        out.print(f"Hands-free, in seconds, over {trials} turns with each system, on {device}", style="bold")
+        keys = ("median_s", "p95_s", "yield_s")
+        print_table(
+            ("System", "Median response latency", "95th percentile", "Median time to yield"),
+            [(x["system"], *("" if x[key] is None else f"{x[key]:.2f}" for key in keys)) for x in hands_free],
+        )
+    if not result.timings:
         return
     out.print(
         f"Seconds from the button's release, over {len(result.timings)} questions, on {device}", style="bold"
@@ -182,6 +212,14 @@ def _warn_of_failures(attempts: "Sequence[Attempt]") -> None:
 def _as_json(attempt: "Attempt") -> dict[str, object]:
     keys = {"side", "system", "text", "raw_text", "audio", "heard", "devices", "cut", "history"}
     keys |= {"forgotten", "prompt"}
+    conversation = attempt.started and {
+        **attempt.started.model_dump(include={"side", "system", "task", "audio"}),
+        "success": attempt.ended and attempt.ended.success,
+        "turns": [
+            x.model_dump(include={"speaker", "start_s", "end_s", "text", "interrupted"})
+            for x in attempt.turns
+        ],
+    }
     return {
         "participant": attempt.participant,
         "trial": attempt.trial,
@@ -190,6 +228,7 @@ def _as_json(attempt: "Attempt") -> dict[str, object]:
         "status": attempt.status,
         "transcript": attempt.transcript,
         "responses": [response.model_dump(include=keys) for response in attempt.responses],
+        "conversation": conversation,
         "errors": attempt.errors,
     }
 

@@ -12,7 +12,7 @@ from talkbooth.desktop.cli.terminal import err, out
 def new(
     folder: StudyFolder,
     template: Annotated[
-        str, typer.Option(help="demo, arena, talk-arena, multi-turn, rubric or conversation.")
+        str, typer.Option(help="demo, arena, talk-arena, multi-turn, rubric, conversation or hands-free.")
     ] = "demo",
 ) -> None:
     """Write a commented study.toml."""

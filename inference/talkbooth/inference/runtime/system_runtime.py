@@ -15,6 +15,7 @@ from talkbooth.inference.base.system import Capabilities, System, Turn
 from talkbooth.inference.conversation.adapter import AdapterParts, TurnTakingAdapter
 from talkbooth.inference.conversation.delay import DelayedConversation
 from talkbooth.inference.conversation.normalised_conversation import NormalisedConversation
+from talkbooth.inference.conversation.speech_tracker import Detector
 from talkbooth.inference.conversation.turn_transcriber import TurnTranscriber
 from talkbooth.inference.conversation.turn_words import TurnWords
 from talkbooth.inference.engines.engine import Engine, EngineOptions
@@ -146,6 +147,10 @@ class SystemRuntime:
             )
             conversation = TurnTakingAdapter(parts, setup)
         return DelayedConversation(conversation, turn_taking.delay_s) if turn_taking.delay_s else conversation
+
+    def voice_detector(self) -> Detector:
+        """For a new stream of sound."""
+        return self._voice_stream.detector()
 
     def warm_up(self) -> None:
         """Prove every system by a real inference. As many as fit stay loaded."""

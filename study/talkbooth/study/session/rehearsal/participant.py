@@ -1,5 +1,6 @@
 """A simulated participant, who sees only what a real one would."""
 
+import itertools
 import random
 from collections.abc import Callable, Sequence
 
@@ -10,23 +11,31 @@ from talkbooth.study.design.study import Study
 from talkbooth.study.record.session_record import SessionRecord
 from talkbooth.study.session.commands import CONTINUE, Choose, Moderate, Press, Release, Type
 from talkbooth.study.session.devices import SessionDevices
+from talkbooth.study.session.rehearsal.caller import call
 from talkbooth.study.session.rehearsal.clips import Clip
 from talkbooth.study.session.rehearsal.devices import ClipMicrophone, SilentSpeaker, SkippingClock
 from talkbooth.study.session.session import Session
+from talkbooth.study.session.steps.conversing import ConversationStartStep, ConversationStep
 from talkbooth.study.session.steps.listening import LiveStep
 from talkbooth.study.session.views import Panel, View
 
 TICK_S = 0.03
 TIES = 0.2
 SIMULATED = "Simulated."
+# Clips in each hands-free conversation.
+EXCHANGES = 3
 
 
 class SimulatedParticipant:
     """Asks the clips in turn, agrees to everything, rates by chance, and leans towards the longer reply."""
 
-    def __init__(self, study: Study, runtime: SystemRuntime, clips: Sequence[Clip], *, paced: bool) -> None:
+    def __init__(
+        self, study: Study, runtime: SystemRuntime, clips: Sequence[Clip], *, paced: bool, exchanges: int
+    ) -> None:
         self._study = study
         self._clips = clips
+        self._exchanges = exchanges
+        self._said = itertools.cycle(clip.sound for clip in clips)
         self._clock = SkippingClock()
         self._microphone = ClipMicrophone(self._clock, paced=paced)
         self._devices = SessionDevices(runtime, self._microphone, SilentSpeaker(self._clock), self._clock)
@@ -59,7 +68,16 @@ class SimulatedParticipant:
             session.close()
 
     def _act(self, session: Session, view: View) -> None:
-        if view.talk and view.step != "reason":
+        if isinstance(session.step, ConversationStep):
+            self._converse(session, session.step)
+        elif isinstance(session.step, ConversationStartStep) and view.enabled:
+            self._unheard = (
+                self._unheard + self._exchanges if view.notice == self._study.texts("no_speech") else 0
+            )
+            session.handle(
+                Moderate("end", "No clip holds speech.") if self.mute else Choose(view.screen, CONTINUE)
+            )
+        elif view.talk and view.step != "reason":
             self._speak(session, view)
         elif view.choices and view.enabled:
             if view.field is not None:
@@ -67,10 +85,25 @@ class SimulatedParticipant:
             session.handle(Choose(view.screen, self._choice(view)))
         else:
             working = isinstance(session.step, LiveStep) and not session.step.answering.finished
-            if working or view.step == "wait":
+            connecting = (
+                isinstance(session.step, ConversationStartStep) and not session.step.connecting.done()
+            )
+            if working or connecting or view.step == "wait":
                 self._wait(TICK_S)
             else:
                 self._clock.skip(1.0 if view.step == "page" else TICK_S)
+            session.tick()
+
+    def _converse(self, session: Session, step: ConversationStep) -> None:
+        """In real time, or else the sound would outrun the models and the recorded times would mean nothing."""
+        for _ in call(step.live, self._microphone, list(itertools.islice(self._said, self._exchanges))):
+            self._wait(TICK_S)
+            session.tick()
+            if session.step is not step:
+                return
+        session.handle(Choose(step.view().screen, CONTINUE))
+        while session.step is step:
+            self._clock.skip(TICK_S)
             session.tick()
 
     def _speak(self, session: Session, view: View) -> None:

@@ -1,7 +1,8 @@
 """The whole study with real models and simulated participants."""
 
+import bisect
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
@@ -11,7 +12,7 @@ from talkbooth.study.lifecycle import participants, protocol
 from talkbooth.study.record import events, layout
 from talkbooth.study.record.journal import read_events
 from talkbooth.study.session.rehearsal.clips import Clip
-from talkbooth.study.session.rehearsal.participant import SimulatedParticipant
+from talkbooth.study.session.rehearsal.participant import EXCHANGES, SimulatedParticipant
 
 
 @dataclass
@@ -25,6 +26,10 @@ class Attempt:
     responses: tuple[events.Response, ...] = ()
     shown: events.Presented | None = None
     errors: tuple[str, ...] = ()
+    # Of a hands-free conversation.
+    started: events.ConversationStarted | None = None
+    ended: events.ConversationEnded | None = None
+    turns: list[events.TurnSpoken] = field(default_factory=list)
 
 
 def rehearse(
@@ -34,11 +39,12 @@ def rehearse(
     people: int,
     *,
     paced: bool = False,
+    exchanges: int = EXCHANGES,
     progress: Progress = no_progress,
 ) -> list[Attempt]:
     """Every attempt, read back from the journals. It ends early if no clip holds speech."""
     setup = protocol.setup_of(study, runtime.descriptions)
-    simulated = SimulatedParticipant(study, runtime, clips, paced=paced)
+    simulated = SimulatedParticipant(study, runtime, clips, paced=paced, exchanges=exchanges)
     sessions: list[tuple[str, str]] = []
     on_trial = StepCounter(progress, "Simulated trials", study.trials * people)
     while len(sessions) < people and not simulated.mute:
@@ -61,7 +67,14 @@ def _attempts(journal: Path, participant: str, takes: Iterator[str]) -> list[Att
     for event in read_events(journal):
         match fact := event.fact:
             case events.Asked():
-                attempts.append(Attempt(participant, fact.trial, fact.turn, fact.item or next(takes)))
+                clip = fact.item or ("hands-free" if fact.seconds is None else next(takes))
+                attempts.append(Attempt(participant, fact.trial, fact.turn, clip))
+            case events.ConversationStarted():
+                attempts[-1].started = fact
+            case events.TurnSpoken():
+                bisect.insort(attempts[-1].turns, fact, key=lambda turn: turn.start_s)
+            case events.ConversationEnded():
+                attempts[-1].ended = fact
             case events.NoSpeech():
                 attempts[-1].status = "no_speech"
             case events.Voided():
@@ -74,6 +87,11 @@ def _attempts(journal: Path, participant: str, takes: Iterator[str]) -> list[Att
                 attempts[-1].shown = fact
             case events.Voted() | events.Rated():
                 for each in attempts:
-                    if each.trial == fact.trial and each.responses and not each.errors:
+                    if (
+                        each.trial == fact.trial
+                        and (each.responses or each.ended)
+                        and each.status == "void"
+                        and not each.errors
+                    ):
                         each.status = "voted"
     return attempts
