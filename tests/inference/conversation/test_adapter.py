@@ -66,7 +66,7 @@ def test_a_finished_sentence_is_answered_after_the_silence(call, system):
         [UserStarted(turn.start_s)],
         [UserStopped(turn.end_s)],
     )
-    assert caller.audible[0] - turn.end_s == pytest.approx(0.7, abs=0.06)
+    assert caller.audible[0] - turn.end_s == pytest.approx(0.8, abs=0.06)
     assert "".join(event.phrase.text for event in caller.of(ReplyPhrase)) == WHOLE_STORY
     assert caller.of(ReplyEnded) == [ReplyEnded(1)]
 
@@ -89,16 +89,12 @@ def test_a_pause_for_thought_is_not_the_end_of_a_turn(call, system, start, pause
 
 def test_an_unfinished_sentence_is_answered_in_the_end(call, system):
     caller = call(system, thinking_s=2).say(words("I want tea with")).wait(3)
-    assert caller.audible[0] - caller.of(UserSaid)[0].end_s == pytest.approx(2.7, abs=0.06)
+    assert caller.audible[0] - caller.of(UserSaid)[0].end_s == pytest.approx(2.8, abs=0.06)
 
 
-@pytest.mark.parametrize(("fades", "wait_s"), [(True, 0.7), (False, 1.8)])
+@pytest.mark.parametrize(("fades", "wait_s"), [(True, 0.8), (False, 1.8)])
 def test_a_language_without_lists_is_judged_by_sound_and_not_by_english_words(call, system, fades, wait_s):
     samples = words("Kaksi teetä and.", fades=fades)
-    # A falling pitch, under the tone of the last word.
-    samples[-4800:] += (
-        0.3 * np.sin(2 * np.pi * np.cumsum(np.linspace(220, 120, 4800)) / 16000) * np.linspace(1, 0.2, 4800)
-    )
     caller = call(system, language="fi").say(samples).wait(2)
     assert caller.audible[0] - caller.of(UserSaid)[0].end_s == pytest.approx(wait_s, abs=0.06)
 
@@ -139,7 +135,7 @@ def test_an_interruption_silences_the_reply_at_once_and_is_the_next_turn(call, s
     caller.say(words(text)).wait(0.6)
     assert max(caller.audible) < onset + 0.1
     assert (caller.of(StopReply), caller.of(ResumeReply)) == ([StopReply(1)], [])
-    caller.wait(0.3)
+    caller.wait(0.4)
     assert system.told() == [QUESTION, "One two three four", text]
 
 

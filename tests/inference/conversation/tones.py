@@ -32,7 +32,9 @@ def words(text, *, fades=True):
     VOCABULARY.extend(word for word in dict.fromkeys(text.split()) if word not in VOCABULARY)
     bins = [FIRST_BIN + VOCABULARY.index(word) for word in text.split()]
     samples = np.concatenate([tone(each * SPEECH_RATE / FRAME) for each in bins])
-    samples[-1600:] *= np.linspace(1, 0.4 if fades else 1.5, 1600)
+    if fades:
+        # The end of a sentence: softer, and with no pitch to be held.
+        samples[-1600:] = 0.3 * samples[-1600:] + np.random.default_rng(0).normal(0, 0.2, 1600)
     return samples
 
 
@@ -65,6 +67,9 @@ class ToneRecogniser:
         bins = np.where(spectra.max(axis=1) > 25, spectra.argmax(axis=1) - FIRST_BIN, 0)
         runs = [index for index, run in itertools.groupby(bins) if index and len(list(run)) > 3]
         return " ".join(VOCABULARY[index] if index > 0 else "Thanks." for index in runs)
+
+    def has_speech(self, samples):
+        return True
 
     def begin_draft(self, samples, **_):
         self._text = self.spot(samples, "")

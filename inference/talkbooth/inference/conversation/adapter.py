@@ -67,6 +67,11 @@ class _CurrentReply:
     held: bool = False
     cut: bool = False
 
+    @property
+    def has_begun(self) -> bool:
+        """Before its first word, there is nothing to agree with and nothing to echo."""
+        return bool(self.exchange.heard)
+
 
 class TurnTakingAdapter:
     """All decisions are made in `poll`, by the clock of the sound. The models work on other threads.
@@ -176,7 +181,7 @@ class TurnTakingAdapter:
         if sure or (turn.voice_s and self._policy.interruptions == "any_speech"):
             self._yield_to(turn, reply)
         elif not turn.is_drafted:
-            self._draft(turn, brief=turn.voice_s <= LONGEST_BACKCHANNEL_S)
+            self._draft(turn, brief=reply.has_begun and turn.voice_s <= LONGEST_BACKCHANNEL_S)
         elif self._takes_the_turn(turn, reply):
             self._yield_to(turn, reply)
         elif self._is_silent_since(turn, turn.voice_end_s or turn.stretches[-1].end_s, RESUME_AFTER_S):
@@ -191,10 +196,10 @@ class TurnTakingAdapter:
         around = spoken.heard(reply.place_s + ABOUT_TO_SAY_S)[
             len(spoken.heard(reply.place_s - JUST_SAID_S)) :
         ]
-        if has_question(around) and reply.place_s:
+        if has_question(around) or not reply.has_begun:
             return not self._words.is_filler(text)
         # Holding a reply ends its echo, so what an echo canceller lets through is short.
-        echo = reply.place_s and turn.voice_s <= ONE_WORD_S and f" {plain(text)} " in f" {plain(around)} "
+        echo = turn.voice_s <= ONE_WORD_S and f" {plain(text)} " in f" {plain(around)} "
         return not echo and not self._words.is_backchannel(text)
 
     def _yield_to(self, turn: UserTurn, reply: _CurrentReply) -> None:

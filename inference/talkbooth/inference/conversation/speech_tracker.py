@@ -21,7 +21,7 @@ CLEAR = 0.8
 # A faint voice is never clear, but it lasts.
 FAIR, FAIR_FRAMES = 0.6, 8
 # Any shorter, and the closures within words would start transcriptions.
-PAUSE_FRAMES = 5
+PAUSE_FRAMES = 3
 # Kept before a stretch, since the detector is late for a soft first sound.
 LEAD_FRAMES = 15
 

@@ -11,10 +11,10 @@ class TurnTaking(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     silence_s: float = Field(
-        0.7, ge=0.2, le=10, description="The silence that ends a turn whose sentence sounds finished."
+        0.8, ge=0.2, le=10, description="The silence that ends a turn whose sentence sounds finished."
     )
     thinking_s: float = Field(
-        1.1, ge=0, le=10, description="How much longer it waits if the sentence sounds unfinished."
+        1.0, ge=0, le=10, description="How much longer it waits if the sentence sounds unfinished."
     )
     interruptions: Literal["words", "any_speech", "never"] = Field(
         "words",

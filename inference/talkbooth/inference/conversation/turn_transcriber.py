@@ -29,12 +29,16 @@ class TurnTranscriber:
         """For a short sound over a reply, which waits meanwhile. None if it takes a real transcription to tell."""
         worker, words = self.transcriber.worker(), self.words
         text = worker.call(RecogniserEngine.spot, samples, words.expected)
-        if words.interrupts(text) or words.is_backchannel(text):
-            return text
-        if is_hummed(samples):
+        if not text or (is_hummed(samples) and not words.interrupts(text)):
+            return text if words.is_backchannel(text) else ""
+        if not worker.call(RecogniserEngine.has_speech, samples):
             return ""
+        if words.is_backchannel(text):
+            return text
         if not words.listed or voice_s > ONE_WORD_S or count_words(text) > ONE_WORD_MOST:
             return None
+        if words.interrupts(text):
+            return text
         # A word that was really said is heard the same with and without the expected ones.
         again = worker.call(RecogniserEngine.spot, samples, "")
         return again if plain(again) == plain(text) or words.interrupts(again) else ""

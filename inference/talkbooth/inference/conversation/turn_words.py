@@ -4,7 +4,7 @@ import re
 import tomllib
 from importlib.resources import files
 
-from talkbooth.inference.text.phrasing import UNSPACED, has_final_mark
+from talkbooth.inference.text.phrasing import UNSPACED
 
 # How recognisers spell a hum in any language with Latin letters. With an h in its middle it agrees.
 _HUM = re.compile(r"\b(?=[mh]*m)[mh]+(?: [mh]+)*\b")
@@ -60,7 +60,5 @@ class TurnWords:
             return not self.is_filler(text)
         if _BREAKS_OFF.search(text) or self._unfinished.search(words) or _HUM.fullmatch(words.split()[-1]):
             return False
-        if self._interruption.fullmatch(words):
-            return True
-        # Whisper puts a full stop after most things, so without a list it proves little.
-        return True if self.listed and has_final_mark(text) else None
+        # Whisper puts a full stop after most things, so that proves nothing.
+        return True if self._interruption.fullmatch(words) else None

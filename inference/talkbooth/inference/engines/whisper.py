@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+import re
 import struct
 import zlib
 from collections.abc import Callable, Iterable, Sequence
@@ -43,7 +44,9 @@ LEAST_LOG_PROBABILITY = -1.0
 MOST_COMPRESSION = 2.4
 # Whisper's own chance of no speech, for a sound that leaves the voice detector in doubt.
 MOST_NO_SPEECH = 0.2
-SPOT_TOKENS = 12
+SPOT_TOKENS = 10
+# In a short window, a lone word is said over and over.
+_REPEATS = re.compile(r"\A(.+?)([.!?。]) ?\1(?!\w).*")
 
 
 class WhisperEngine(RecogniserEngine):
@@ -148,9 +151,9 @@ class WhisperEngine(RecogniserEngine):
         prompt = [*earlier, *tokenizer.sot_sequence]
         states = self._in_window(samples, math.ceil(len(samples) / SPEECH_RATE + QUICK_MARGIN_S))
         (result,) = self._model.model.generate(
-            states, [prompt], beam_size=1, max_length=2 * max(len(prompt), SPOT_TOKENS)
+            states, [prompt], beam_size=1, max_length=max(len(prompt), SPOT_TOKENS) + SPOT_TOKENS
         )
-        return str(tokenizer.decode(result.sequences_ids[0])).strip()
+        return _REPEATS.sub(r"\1\2", tokenizer.decode(result.sequences_ids[0]).strip())
 
     def _first_half(self, speech: Samples, *, quick: bool, rough: bool) -> Callable[[], str]:
         seconds = len(speech) / SPEECH_RATE
