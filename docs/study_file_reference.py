@@ -10,8 +10,10 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from talkbooth.inference.conversation.turn_taking import TurnTaking
-from talkbooth.study.design.settings import Prompt, Settings
+from talkbooth.study.design.prompt import Prompt
+from talkbooth.study.design.settings import Settings
 from talkbooth.study.design.study_file import kinds_of, models_in
+from talkbooth.study.design.tool_tasks import ToolTask
 
 PAGE = Path(__file__).with_name("study-file.md")
 TYPES = {bool: "boolean", int: "integer", float: "number", str: "text", datetime.date: "date"}
@@ -82,6 +84,9 @@ def reference() -> str:
             parts.append(JUDGES)
         elif models := _tables_in(field):
             parts += [f"## {heading}\n", _purpose(models), _keys(models)]
+        for part, inner in ToolTask.model_fields.items() if name == "tasks" else ():
+            if models := _tables_in(inner):
+                parts += [f"### `[[tasks.{part}]]`\n", _purpose(models), _keys(models)]
     return "\n".join([*parts, TEXTS])
 
 
@@ -104,7 +109,7 @@ def _keys(models: list[type[BaseModel]]) -> str:
     rows: dict[tuple[str, str], list[str]] = {}
     for model in models:
         for name, field in model.model_fields.items():
-            if name not in ("kind", "texts") and not (model is Settings and _tables_in(field)):
+            if name not in ("kind", "texts") and not (model in (Settings, ToolTask) and _tables_in(field)):
                 about = f"{_type(field.annotation)}{_range(field)} | {_default(field)} | {field.description}"
                 rows.setdefault((name, about), []).extend(kinds_of(model))
     if len(models) == 1:

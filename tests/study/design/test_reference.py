@@ -20,7 +20,7 @@ def test_the_reference_is_what_its_script_writes_from_the_models():
 
 def test_the_reference_explains_every_key():
     keys = {key for _, model in tables() for key in model.model_fields}
-    assert [key for key in keys if not re.search(rf"`\[*{key}\b", page())] == []
+    assert [key for key in keys if not re.search(rf"`\[*(tasks\.)?{key}\b", page())] == []
     assert "| None |" not in page()
 
 

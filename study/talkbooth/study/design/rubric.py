@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from talkbooth.study.design.dialogues import Item
-from talkbooth.study.design.settings import Prompt, RatingBlock, Settings
+from talkbooth.study.design.prompt import Prompt
+from talkbooth.study.design.settings import RatingBlock, Settings
 from talkbooth.study.record import study_log
 from talkbooth.study.record.events import Approved, Level
 

@@ -47,16 +47,25 @@ def schedules(
     for (number, block), shares in zip(
         blocks.items(), itertools.tee(_shares(settings, station), len(blocks)), strict=True
     ):
-        ids = items.get(number) or [str(card) for card in range(1, len(block.tasks) + 1)]
+        ids = items.get(number) or [str(card) for card in range(1, len(block.tasks or block.tool_tasks) + 1)]
         slots: Iterable[Sequence[Sides]] = map(operator.itemgetter(number), shares)
         if isinstance(block, RatingBlock):
             slots = _alone(settings, number, block.trials, station)
         plans[number] = _plans(block, slots, ids, (settings.seed, number), first)
+    met: Counter[Hashable] = Counter()
+
+    def first_card(number: int, name: str, a: str, b: str | None) -> int:
+        """Both orders of a pair go through the cards in step, so that each system gets each card as often."""
+        met[number, name, a, b] += 1
+        start = station + derive_seed(settings.seed, number, name, sorted((a, b)) if b else None)
+        return (start + met[number, name, a, b]) % len(settings.tool_task(name).cards) + 1
+
     for slot in itertools.count(first):
         trials: list[Assignment] = []
         for number, block in blocks.items():
             for (a, b), topic in next(plans[number]):
-                trial = len(trials) + 1
+                trial, task = len(trials) + 1, int(topic) if topic and not block.items else None
+                named = block.tool_tasks[task - 1] if task and block.tool_tasks else None
                 trials.append(
                     Assignment(
                         trial=trial,
@@ -65,7 +74,8 @@ def schedules(
                         system_a=a,
                         system_b=b,
                         item=topic if block.items else None,
-                        task=int(topic) if topic and block.tasks else None,
+                        task=task,
+                        card=first_card(number, named, a, b) if named else None,
                         seed=derive_seed(settings.seed, slot, trial),
                     )
                 )

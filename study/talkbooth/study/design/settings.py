@@ -11,6 +11,7 @@ from pydantic import (
     Field,
     SerializeAsAny,
     Tag,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -20,17 +21,12 @@ from talkbooth.inference.conversation.turn_taking import TurnTaking
 from talkbooth.inference.engines.chat import DATE
 from talkbooth.inference.systems.kinds import read_spec
 from talkbooth.inference.systems.specs import Name, StudyFileTable, SystemSpec
+from talkbooth.study.design.prompt import Prompt
+from talkbooth.study.design.tool_tasks import ToolTask, built_in_tasks
 
 FORMAT = 1
 # Of a hands-free conversation with no `seconds`.
 LONGEST_CONVERSATION_S = 600
-
-
-class Prompt(StudyFileTable):
-    """Words for the participant: a string, or `{ text = "...", audio = "prompts/one.wav" }`."""
-
-    text: Name = Field(description="What the screen shows.")
-    audio: Name | None = Field(None, description="A recording that is played with it, relative to the study.")
 
 
 Words = Annotated[Prompt, BeforeValidator(lambda value: {"text": value} if isinstance(value, str) else value)]
@@ -172,8 +168,8 @@ class Rubric(StudyFileTable):
     ambient: tuple[Words, ...] = Field((), description="Asked for items of this dimension.")
 
 
-def _unrecorded(default: bool, description: str) -> Any:
-    """A switch that is left out of the record until it is set, so that earlier releases can read the settings."""
+def _unrecorded(default: object, description: str) -> Any:
+    """A key that is left out of the record until it is set, so that earlier releases can read the settings."""
     return Field(default, description=description, exclude_if=lambda value: value == default)
 
 
@@ -207,6 +203,9 @@ class TrialBlock(StudyFileTable):
     )
     captions: bool = _unrecorded(True, "Hands-free: show the words as they are said.")
     end_early: bool = _unrecorded(True, "Hands-free: offer “I am done”.")
+    tool_tasks: tuple[Name, ...] = _unrecorded(
+        (), "Hands-free: [tasks with tools](tasks.md), by id, in place of `tasks`."
+    )
 
     @property
     def length(self) -> int:
@@ -231,6 +230,10 @@ class TrialBlock(StudyFileTable):
             raise ValueError(f"is {how}, so it can have neither `turns` nor `items`")
         if not self.hands_free and not (self.captions and self.end_early):
             raise ValueError("has `captions` or `end_early`, which need hands_free = true")
+        if self.tool_tasks and not self.hands_free:
+            raise ValueError("has `tool_tasks`, which need hands_free = true")
+        if self.tool_tasks and self.tasks:
+            raise ValueError("has both `tasks` and `tool_tasks`. Keep one, or make two blocks")
         if not self.end_early and not self.seconds:
             raise ValueError("has end_early = false, so it needs `seconds`")
         return self
@@ -387,6 +390,7 @@ class Settings(StudyFileTable):
     screening: tuple[EntryQuestion, ...] = ()
     session: Flow = Flow()
     blocks: tuple[Block, ...] = Field(min_length=1, max_length=200)
+    tasks: tuple[ToolTask, ...] = Field((), validate_default=True, exclude_if=lambda tasks: not tasks)
     scales: tuple[Scale, ...] = ()
     rubric: Rubric = Rubric()
     closing: tuple[Question, ...] = ()
@@ -416,6 +420,18 @@ class Settings(StudyFileTable):
         """Whether a judge on another computer is to get questions that participants ask themselves."""
         live = any(not block.items for block in self.trial_blocks.values())
         return live and any(judge.destination() for judge in self.judges)
+
+    def tool_task(self, name: str) -> ToolTask:
+        return next(task for task in self.tasks if task.id == name)
+
+    @field_validator("tasks")
+    @classmethod
+    def _with_built_in_tasks(cls, own: tuple[ToolTask, ...], earlier: ValidationInfo) -> tuple[ToolTask, ...]:
+        """They become part of the settings, so that they are frozen and recorded like the study's own."""
+        _refuse_repeats((task.id for task in own), "the id")
+        named = {x for block in earlier.data.get("blocks", ()) for x in dict(block).get("tool_tasks", ())}
+        lacking = sorted(named - {task.id for task in own})
+        return (*own, *(built_in_tasks()[name] for name in lacking if name in built_in_tasks()))
 
     @field_validator("systems", "judges")
     @classmethod

@@ -22,10 +22,12 @@ from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design import rubric
 from talkbooth.study.design.dialogues import Item, read_items
 from talkbooth.study.design.items import find_file, read_replies
-from talkbooth.study.design.settings import Prompt, RatingBlock, Settings
+from talkbooth.study.design.prompt import Prompt
+from talkbooth.study.design.settings import RatingBlock, Settings
 from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text, study_folder
 from talkbooth.study.design.texts import PLACEHOLDER, Texts, english
 from talkbooth.study.design.toml_text import MOST_ERRORS, Fault, Key, fault_at, first_faults
+from talkbooth.study.design.tool_tasks import built_in_tasks
 from talkbooth.study.record import study_log
 from talkbooth.study.record.events import Amended, ConsentChoice
 
@@ -117,6 +119,7 @@ class Study:
             item_voices=[name for each in self.settings.trial_blocks.values() for name in each.item_voices],
             live=self.listens,
             hands_free=self.settings.hands_free,
+            uses_tools=any(block.tool_tasks for block in self.settings.trial_blocks.values()),
             turn_taking=self.settings.turn_taking,
             longest_turn_s=questions.max_seconds,
             date=responses.date,
@@ -164,7 +167,7 @@ def load_study(path: Path, source: str | None = None, *, runs_plug_ins: bool = F
     files: dict[str, str] = {}
     first_defaults = any("date" not in each.setup.settings.get("responses", ()) for each in amendments)
     study = Study(folder, source, settings, items, replies, files, first_defaults, runs_plug_ins)
-    problems = first_faults(_text_problems(study))
+    problems = first_faults(itertools.chain(_text_problems(study), _task_problems(study)))
 
     def read(name: str, reader: Callable[[Path], T], *key: str | int) -> T | None:
         try:
@@ -226,6 +229,21 @@ def _text_problems(study: Study) -> Iterator[Fault]:
             yield study.fault(
                 ("texts", key), f"nothing fills {{{min(unknown)}}}. In English: {english()[key]}"
             )
+
+
+def _task_problems(study: Study) -> Iterator[Fault]:
+    settings = study.settings
+    for index, task in enumerate(settings.tasks):
+        for key, reason in task.problems(settings.language):
+            yield study.fault(("tasks", index, *key), reason)
+    known = dict.fromkeys([*(task.id for task in settings.tasks), *built_in_tasks()])
+    for number, block in settings.trial_blocks.items():
+        where = ("blocks", number - 1, "tool_tasks")
+        for name in block.tool_tasks:
+            if name not in known:
+                yield study.fault(where, f"there is no task {name!r}. Choose from {', '.join(known)}.")
+            elif number in settings.pair_blocks and len(settings.tool_task(name).cards) < 2:
+                yield study.fault(where, f"{name!r} has one card. A pair needs two, for A and for B.")
 
 
 def _block_problems(study: Study) -> Iterator[Fault]:

@@ -16,7 +16,8 @@ from talkbooth.inference.systems.specs import SystemSpec
 from talkbooth.resources.errors import Cause
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables.encoding import decode
-from talkbooth.study.design.settings import FORMAT, Prompt, Settings, SystemEntry
+from talkbooth.study.design.prompt import Prompt
+from talkbooth.study.design.settings import FORMAT, Settings, SystemEntry
 from talkbooth.study.design.toml_text import (
     MOST_BYTES,
     Fault,
@@ -98,7 +99,7 @@ def _explain(path: Path, text: str, document: dict[str, Any], error: ErrorDetail
         tag, location = location[2], location[:2] + location[3:]
     elif location[:1] in (("systems",), ("judges",)) and len(location) > 2:
         tag = document[str(location[0])][location[1]].get("kind", USUAL_KIND)
-    location += context.get("within", ())
+    location = tuple(part for part in location if part != "[key]") + context.get("within", ())
     match error["type"]:
         case "extra_forbidden":
             problem = f"unknown key. {_advice_on(str(location[-1]), _model_at(location[:-1], tag))}"
@@ -119,10 +120,14 @@ def _explain(path: Path, text: str, document: dict[str, Any], error: ErrorDetail
             problem = 'should be a code of two or three small letters, such as "en" or "de".'
         case "tuple_type" if len(location) == 1:
             problem = f"write [[{location[0]}]] with two brackets, once for each entry."
+        case "tuple_type" if "success" in location or location[-1] == "records":
+            problem = 'should be a list of records, as in [{ item = "milk" }].'
         case "tuple_type":
             problem = 'should be a list, as in ["a", "b"].'
         case "model_type" | "dict_type" if len(location) == 1:
             problem = f"should be a table. Write [{location[0]}] with one bracket, and its keys below."
+        case "model_type" | "dict_type" if location[0] == "tasks" and len(location) > 2:
+            problem = "should be a table, as in { key = value }."
         case "model_type" if _model_at(location, tag) is not Prompt:
             problem = f"should be a table. Write [[{location[0]}]], and its keys below."
         case "model_type" | "string_type":

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
 
-from talkbooth.study.design.settings import Prompt
+from talkbooth.study.design.prompt import Prompt
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from talkbooth.inference.base.errors import ModelError, NoSpeechError, ResponseError
 from talkbooth.inference.base.sound import Sound
 from talkbooth.inference.base.sound_files import SoundFileError, read_sound
-from talkbooth.study.design.settings import Prompt
+from talkbooth.study.design.prompt import Prompt
 from talkbooth.study.design.study import Study
 from talkbooth.study.record import events
 from talkbooth.study.record.session_progress import SessionProgress

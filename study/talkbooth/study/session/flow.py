@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from talkbooth.study.design.settings import RECOGNITION, BreakBlock, Prompt, Question
+from talkbooth.study.design.prompt import Prompt
+from talkbooth.study.design.settings import RECOGNITION, BreakBlock, Question
 from talkbooth.study.lifecycle import participants
 from talkbooth.study.record import events
 from talkbooth.study.session import trial_flow

@@ -9,7 +9,7 @@ import duckdb
 
 from talkbooth.study.design import rubric
 from talkbooth.study.design.dialogues import Item
-from talkbooth.study.design.settings import Prompt
+from talkbooth.study.design.prompt import Prompt
 from talkbooth.study.design.study import Study
 
 _EXCHANGES = """

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from talkbooth.study.record.events.base import (
     ConsentChoice,
     EventPart,
@@ -25,6 +27,8 @@ class Assignment(EventPart):
     system_b: str | None
     item: str | None = None
     task: int | None = None
+    # Of a task with tools: A's card, from 1. B gets the next.
+    card: int | None = Field(None, exclude_if=lambda card: card is None)
     seed: int
 
     @property

@@ -9,6 +9,7 @@ from talkbooth.inference.base.errors import ResponseError
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.record import events
 from talkbooth.study.responses.live_conversation import LiveConversation
+from talkbooth.study.responses.task_state import TaskState
 from talkbooth.study.responses.tracks import TrackFile
 from talkbooth.study.session.commands import CONTINUE, Choose, Command, Replay
 from talkbooth.study.session.context import SessionContext
@@ -33,7 +34,13 @@ class ConversationTrialStep(TrialStep):
         self.side = events.SIDES[self.turn - 1]
         self.system = self.assignment.systems[self.turn - 1]
         self.seed = derive_seed(self.assignment.seed, self.attempt, self.turn - 1)
-        self.task = self.block.tasks[self.assignment.task - 1] if self.assignment.task else None
+        number, card = self.assignment.task, self.assignment.card
+        self.task = self.block.tasks[number - 1] if number and not card else None
+        self.toolbox: TaskState | None = None
+        if number and card:
+            task = self.settings.tool_task(self.block.tool_tasks[number - 1])
+            self.task = task.cards[(card - 1 + self.turn - 1) % len(task.cards)]
+            self.toolbox = TaskState(task, self.task, self.settings.language)
 
     def begin(self, *, connected: bool) -> events.ConversationStarted:
         context, runtime, trial = self.context, self.context.devices.runtime, self.assignment.trial
@@ -70,10 +77,10 @@ class ConversationStartStep(ConversationTrialStep):
         super().__init__(context, dialogue)
         self._notice = context.take_notice()
         self._starts_at: float | None = None
-        setup = ConversationSetup(seed=self.seed)
+        setup = ConversationSetup(seed=self.seed, toolbox=self.toolbox)
         self.connecting = context.start(lambda: context.devices.runtime.connect(self.system, setup))
         self._heading = "converse_side" if self.assignment.system_b else "converse"
-        if self.task and self.side == "b":
+        if self.task and not self.toolbox and self.side == "b":
             self._heading = "converse_same_task"
         self._recording = context.recording_of(self.task or context.texts.prompt("ask_dialogue"))
         context.say(*map(context.recording_for, (self._notice, self._heading)), self._recording)
@@ -108,7 +115,9 @@ class ConversationStartStep(ConversationTrialStep):
         ):
             return
         try:
-            self.successor = ConversationStep(self.context, self.dialogue, self.connecting.result())
+            self.successor = ConversationStep(
+                self.context, self.dialogue, self.connecting.result(), self.toolbox
+            )
             self.over = True
         except ResponseError as error:
             self.begin(connected=False)
@@ -123,8 +132,15 @@ class ConversationStartStep(ConversationTrialStep):
 
 
 class ConversationStep(ConversationTrialStep):
-    def __init__(self, context: SessionContext, dialogue: TrialDialogue, conversation: Conversation) -> None:
+    def __init__(
+        self,
+        context: SessionContext,
+        dialogue: TrialDialogue,
+        conversation: Conversation,
+        toolbox: TaskState | None,
+    ) -> None:
         super().__init__(context, dialogue)
+        self.toolbox = toolbox
         devices, started = context.devices, self.begin(connected=True)
         self.live = LiveConversation(
             conversation,
@@ -162,6 +178,7 @@ class ConversationStep(ConversationTrialStep):
             self._end("failure")
             self.fail(error)
             return
+        self._record_calls()
         if self.live.seconds >= self.block.limit_s:
             self._end("time_up")
 
@@ -171,9 +188,24 @@ class ConversationStep(ConversationTrialStep):
     def on_show(self) -> tuple[events.Failure, ...]:
         return (events.Failure(system=self.system, error="Stopped by the moderator."),)
 
+    def _record_calls(self) -> None:
+        for call in self.toolbox.take_calls() if self.toolbox else ():
+            self.context.record.write(
+                events.ToolCalled(
+                    trial=self.assignment.trial,
+                    attempt=self.attempt,
+                    side=self.side,
+                    at_s=round(self.live.seconds, 3),
+                    **vars(call),
+                )
+            )
+
     def _end(self, cause: Literal["done", "time_up", "failure", "interrupted"]) -> None:
         live, self.over = self.live, True
         live.close()
+        if self.toolbox:
+            self.toolbox.close()
+        self._record_calls()
         ended = events.ConversationEnded(
             trial=self.assignment.trial,
             attempt=self.attempt,
@@ -181,6 +213,8 @@ class ConversationStep(ConversationTrialStep):
             cause=cause,
             seconds=round(live.seconds, 3),
             underruns=live.underruns,
+            success=self.toolbox.success if self.toolbox else None,
+            state=self.toolbox.tables if self.toolbox else None,
             named_itself=self.dialogue.flag_of_spoken(live.turns) == "named_itself",
             # A void attempt is tried again with the same sides, so what it gave away stays known.
             flag=self.dialogue.flag_of_spoken([*self.dialogue.state.spoken, *live.turns]),

@@ -4,7 +4,8 @@ import dataclasses
 import math
 from collections.abc import Callable, Sequence
 
-from talkbooth.study.design.settings import Prompt, Question
+from talkbooth.study.design.prompt import Prompt
+from talkbooth.study.design.settings import Question
 from talkbooth.study.record import events
 from talkbooth.study.session.commands import CONTINUE, SKIP, Choose, Command, Replay, Type
 from talkbooth.study.session.context import SessionContext

@@ -5,7 +5,7 @@ import typing
 from concurrent.futures import Future
 
 from talkbooth.inference.base.sound import Sound
-from talkbooth.study.design.settings import Prompt
+from talkbooth.study.design.prompt import Prompt
 from talkbooth.study.record import events
 from talkbooth.study.responses.answering import Reply
 from talkbooth.study.session.commands import (

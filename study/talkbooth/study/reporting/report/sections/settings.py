@@ -31,6 +31,7 @@ WITHHELD = {
     "screening",
     "session.debrief",
     "session.instructions",
+    "tasks",
     "texts",
     # These play no part in a trial, or are stated in another place.
     "benchmarks",
