@@ -48,6 +48,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     agreement.agreement,
     topics.topics,
     rehearse.speed,
+    rehearse.converse,
     people.sessions,
     people.exclude,
     people.withdraw,

@@ -1,4 +1,4 @@
-"""`talkbooth rehearse`, `generate` and `speed`: real models and no participant."""
+"""`talkbooth rehearse`, `generate`, `speed` and `converse`: real models and no participant."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -29,6 +29,7 @@ Audio = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Spoken questions, taken in name order. By default, synthetic speech."),
 ]
+TURN_KEYS = {"speaker", "start_s", "end_s", "text", "interrupted"}
 STAGES = {
     "heard_s": "Transcript",
     "first_text_a_s": "A's first word",
@@ -176,6 +177,38 @@ def speed(
     out.print(f"Gaps in playback: {stalls}")
 
 
+def converse(
+    folder: StudyFolder,
+    system: Annotated[str, typer.Option(metavar="NAME", help="One of the study's systems.")],
+    audio: Annotated[Path, typer.Option(metavar="FILE", help="Speech, with silence in it for the replies.")],
+    target: Annotated[
+        Path, typer.Option("--out", metavar="FILE", help="A WAV file: the recording left, the system right.")
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Play a recording to one system, hands-free and at its own pace, and write both tracks."""
+    from talkbooth.inference.base.sound_files import read_sound
+    from talkbooth.study.lifecycle.study_folder import open_study
+    from talkbooth.study.responses.loading import runtime_for, store_for
+    from talkbooth.study.session.rehearsal import converse as conversing
+
+    study, recording = conversing.for_system(open_study(folder), system), read_sound(audio)
+    conversing.check_target(target, audio)
+    with runtime_for(study, store_for(study)) as runtime, showing_progress() as progress:
+        _warm_up(runtime)
+        played = conversing.converse(study, runtime, recording, progress)
+    conversing.write_tracks(target, played)
+    if not any(turn.speaker == "assistant" for turn in played.turns):
+        warn(["No reply was heard before the recording ended. It needs speech, and then some silence."])
+    if as_json:
+        print_json({"turns": [turn.model_dump(include=TURN_KEYS) for turn in played.turns]})
+        return
+    for turn in played.turns:
+        speaker, ending = "User" if turn.speaker == "user" else system, " …" if turn.interrupted else ""
+        out.print(printable(f"{turn.start_s:7.2f} to {turn.end_s:7.2f}  {speaker}: {turn.text}{ending}"))
+    out.print(printable(f"Wrote {target}"))
+
+
 def _clips(study: "Study", audio: Path | None) -> "list[Clip]":
     from talkbooth.study.responses.loading import store_for
     from talkbooth.study.session.rehearsal.clips import read_clips, synthesise_clips
@@ -215,10 +248,7 @@ def _as_json(attempt: "Attempt") -> dict[str, object]:
     conversation = attempt.started and {
         **attempt.started.model_dump(include={"side", "system", "task", "audio"}),
         "success": attempt.ended and attempt.ended.success,
-        "turns": [
-            x.model_dump(include={"speaker", "start_s", "end_s", "text", "interrupted"})
-            for x in attempt.turns
-        ],
+        "turns": [x.model_dump(include=TURN_KEYS) for x in attempt.turns],
     }
     return {
         "participant": attempt.participant,
