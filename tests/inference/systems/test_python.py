@@ -11,7 +11,7 @@ import psutil
 import pytest
 from pydantic import ValidationError
 
-from talkbooth.inference import Heard, NoSpeechError, Phrase, ResponseError, Sound, Turn
+from talkbooth.inference import Heard, NoSpeechError, Phrase, ResponseError, Sound, ToolCall, Turn
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.base.system import Request
 from talkbooth.inference.systems.python import PythonSpec
@@ -28,6 +28,7 @@ from tests.inference.replies import (
     wait_until,
     written,
 )
+from tests.inference.toolbox import TOOLS, ask_after
 
 TEMPLATE = """\
 import os, sys, time
@@ -93,6 +94,23 @@ yield Text(np.str_(f"{self.options} {[each.text for each in request.turns]} {req
     system = start(body, options={"a": [1, {"b": "é"}]}, python=python).verbatim("mine")
     reply = written(ask(system, "One?", "Yes.", "Two?", seed=7))
     assert reply == "{'a': [1, {'b': 'é'}]} ['One?', 'Yes.', 'Two?'] 7"
+
+
+def test_it_is_offered_tools_and_gets_the_results_of_its_calls(start, python):
+    body = """\
+if turn.tool_rounds:
+    yield Text(turn.tool_rounds[0].results[0])
+else:
+    yield ToolCall(request.tools[1].name, '{"item": "eggs"}')"""
+    runtime = start(body, "live=True, tools=True", python=python)
+    calls = ask(runtime.system("mine"), "Add eggs.", tools=TOOLS)
+    assert calls == [ToolCall("add_item", '{"item": "eggs"}')]
+    assert written(ask_after(runtime.system("mine"), calls)) == '{"result": 0}'
+
+
+def test_a_study_with_tools_refuses_one_that_cannot_call_them(start):
+    with pytest.raises(ModelError, match="'mine' lack tools=True"):
+        start(study={"uses_tools": True}).warm_up()
 
 
 def test_another_python_sees_none_of_talkbooths_packages(start, environment, monkeypatch):

@@ -30,6 +30,10 @@ class ConversationSetup:
     seed: int = 0
     toolbox: Toolbox | None = None
 
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        return self.toolbox.tools if self.toolbox else ()
+
 
 @dataclass(frozen=True)
 class UserStarted:

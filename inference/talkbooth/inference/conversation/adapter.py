@@ -207,7 +207,7 @@ class TurnTakingAdapter:
         exchange, earlier = reply.exchange, reply.answers
         said_it_all = reply.job.ended and exchange.heard == exchange.reply.text.strip()
         room = earlier.seconds + turn.seconds < self._parts.longest_turn_s
-        if exchange.heard_s < CONTINUING_S and not said_it_all and room:
+        if exchange.heard_s < CONTINUING_S and not said_it_all and room and not exchange.tool_rounds:
             self._history.take_back()
             earlier.go_on(turn)
             self._turn = earlier
@@ -276,7 +276,8 @@ class TurnTakingAdapter:
         if not self._speculation:
             question = Turn("user", text=turn.draft.text, sound=turn.sound() if self._hears else None)
             seed = (self._setup.seed + self._history.count) % SEEDS
-            job = ReplyJob(self._parts.system, Request((*self._history.turns(), question), seed=seed))
+            request = Request((*self._history.turns(), question), seed=seed, tools=self._setup.tools)
+            job = ReplyJob(self._parts.system, request, self._setup.toolbox)
             self._replying.submit(job.run)
             self._speculation = question, job
         return self._speculation
@@ -291,7 +292,7 @@ class TurnTakingAdapter:
         job.confirm()
         self._turn = self._speculation = None
         self._replies += 1
-        self._reply = _CurrentReply(self._replies, job, turn, self._history.begin(question))
+        self._reply = _CurrentReply(self._replies, job, turn, self._history.begin(question, job.tool_rounds))
         self._events.append(UserSaid(turn.draft.text, turn.start_s, turn.draft.end_s))
 
     def _deliver(self, reply: _CurrentReply) -> None:
@@ -315,7 +316,8 @@ class TurnTakingAdapter:
         if reply.job.ended and (reply.exchange.reply.text or reply.exchange.reply.seconds):
             self._events.append(ReplyEnded(reply.number, reply.cut))
         elif reply.job.ended:
-            # A model that hears the waveform found no speech in it.
+            # A model that hears the waveform found no speech in it, or it made its calls without a word.
             self._events.append(StopReply(reply.number))
-            self._history.take_back()
+            if not reply.exchange.tool_rounds:
+                self._history.take_back()
             self._end_reply(reply)

@@ -1,9 +1,10 @@
 """What a system is told of the conversation so far: only what was heard."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from talkbooth.inference.base.system import Turn
+from talkbooth.inference.base.system import ToolRound, Turn
 from talkbooth.inference.conversation.spoken_reply import SpokenReply
 
 # Of the user's sound. A system that never forgets gets older turns as their transcripts.
@@ -15,6 +16,8 @@ NOTHING_HEARD = "…"
 @dataclass
 class HeardExchange:
     question: Turn
+    tool_rounds: Sequence[ToolRound] = ()
+    """They took effect, however little of the reply was heard."""
     reply: SpokenReply = field(default_factory=SpokenReply)
     heard_s: float = 0.0
     audio_id: str | None = None
@@ -26,7 +29,8 @@ class HeardExchange:
     def turns(self) -> list[Turn]:
         # A server that kept the sound would take all of it as heard.
         audio_id = self.audio_id if self.heard == self.reply.text.strip() else None
-        return [self.question, Turn("assistant", text=self.heard or NOTHING_HEARD, audio_id=audio_id)]
+        question = dataclasses.replace(self.question, tool_rounds=tuple(self.tool_rounds))
+        return [question, Turn("assistant", text=self.heard or NOTHING_HEARD, audio_id=audio_id)]
 
 
 class HeardHistory:
@@ -47,10 +51,10 @@ class HeardHistory:
             turns.append(dataclasses.replace(turn, sound=None) if sound_s > self._most_sound_s else turn)
         return turns[::-1]
 
-    def begin(self, question: Turn) -> HeardExchange:
+    def begin(self, question: Turn, tool_rounds: Sequence[ToolRound]) -> HeardExchange:
         turns = self.turns()
         self._closed = [turns[start : start + 2] for start in range(0, len(turns), 2)]
-        self.latest, self.count = HeardExchange(question), self.count + 1
+        self.latest, self.count = HeardExchange(question, tool_rounds), self.count + 1
         return self.latest
 
     def take_back(self) -> None:

@@ -3,21 +3,27 @@
 import contextlib
 import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from talkbooth.inference.base.conversation import Toolbox
 from talkbooth.inference.base.errors import NoSpeechError
-from talkbooth.inference.base.system import Phrase, Piece, Request, System
+from talkbooth.inference.base.system import Phrase, Piece, Request, System, ToolCall, ToolRound
+from talkbooth.inference.conversation.tool_rounds import respond_with_tools
 
 
 class ReplyJob:
-    """Until it is confirmed, it goes no further than its first phrase. While it is paused, it leaves the cores free."""
+    """Until it is confirmed, it goes no further than its first phrase, and makes no call.
 
-    def __init__(self, system: System, request: Request) -> None:
-        self._system, self._request = system, request
+    While it is paused, it leaves the cores free. Once `pause` or `cancel` has returned, no call is made.
+    """
+
+    def __init__(self, system: System, request: Request, toolbox: Toolbox | None = None) -> None:
+        self._system, self._request, self._toolbox = system, request, toolbox
+        self.tool_rounds: list[ToolRound] = []
         self._pieces: queue.SimpleQueue[Piece | Exception | None] = queue.SimpleQueue()
         self._cancel = threading.Event()
         self._change = threading.Condition()
-        self._confirmed = self._paused = self._has_phrase = self._waiting = self._done = False
+        self._confirmed = self._paused = self._has_output = self._waiting = self._done = False
         self.ended = False
         """Every piece has been taken."""
 
@@ -28,9 +34,10 @@ class ReplyJob:
 
     def run(self) -> None:
         try:
-            with contextlib.closing(self._system.respond(self._request, self._cancel)) as pieces:
+            pieces = respond_with_tools(self._system, self._request, self._cancel, self._make_calls)
+            with contextlib.closing(pieces):
                 while self._wait() and (piece := next(pieces, None)) is not None:
-                    self._has_phrase |= isinstance(piece, Phrase)
+                    self._has_output |= isinstance(piece, Phrase)
                     self._pieces.put(piece)
         except NoSpeechError:
             pass
@@ -65,8 +72,17 @@ class ReplyJob:
             self._cancel.set()
             self._change.notify_all()
 
+    def _make_calls(self, calls: Sequence[ToolCall]) -> ToolRound | None:
+        with self._change:
+            self._has_output = True
+            if not (self._toolbox and self._wait()):
+                return None
+            results = tuple(self._toolbox.call(call.name, call.arguments) for call in calls)
+            self.tool_rounds.append(ToolRound(tuple(calls), results))
+            return self.tool_rounds[-1]
+
     def _may_go_on(self) -> bool:
-        return self._cancel.is_set() or (not self._paused and (self._confirmed or not self._has_phrase))
+        return self._cancel.is_set() or (not self._paused and (self._confirmed or not self._has_output))
 
     def _wait(self) -> bool:
         with self._change:

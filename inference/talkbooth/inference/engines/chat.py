@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, silence
+from talkbooth.inference.base.system import Tool, ToolCall, ToolRound
 from talkbooth.inference.engines.engine import Engine
 
 Ending = Literal["stop", "context"]
@@ -25,6 +26,7 @@ THOUGHT_TOKENS = 4096
 class Message:
     role: str
     content: str | Sound
+    tool_rounds: tuple[ToolRound, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class TemplateOptions:
     thinking: bool | None = False
     """None leaves it to the template."""
     date: datetime.date = DATE
+    tools: tuple[Tool, ...] = ()
 
 
 USUAL_OPTIONS = TemplateOptions()
@@ -57,6 +60,7 @@ class GeneratedText(NamedTuple):
     ending: Ending | None
     thought: str = ""
     """What was written before `text` and is no part of the reply."""
+    calls: tuple[ToolCall, ...] = ()
 
 
 class ChatEngine(Engine):

@@ -143,8 +143,11 @@ class SystemRuntime:
                 turn_taking,
                 spec.hears_history(),
                 shared.longest_turn_s,
-                lambda history: reader and reader.read_ahead("", False, history),
+                lambda history: reader and reader.read_ahead("", False, history, setup.tools),
             )
+            if setup.tools:
+                # They are most of the prompt, and the first reply should not wait for them.
+                parts.read_ahead(())
             conversation = TurnTakingAdapter(parts, setup)
         return DelayedConversation(conversation, turn_taking.delay_s) if turn_taking.delay_s else conversation
 
@@ -194,6 +197,11 @@ class SystemRuntime:
 
     def _load(self, names: Sequence[str]) -> None:
         self._start_adapted(names)
+        for name in names if self.systems_config.uses_tools else ():
+            if not self._verbatim[name].capabilities.tools:
+                raise ModelError(
+                    f"The study has tasks with tools, and the capabilities of {name!r} lack tools=True."
+                )
         self._pool.load(self._models_of(names))
         if self.systems_config.hands_free:
             try:

@@ -8,7 +8,16 @@ from dataclasses import dataclass
 
 from talkbooth.inference.base.errors import ResponseError
 from talkbooth.inference.base.sound import Sound, join, resample, silence
-from talkbooth.inference.base.system import Capabilities, Cut, Phrase, Piece, Request, Retracted, System
+from talkbooth.inference.base.system import (
+    Capabilities,
+    Cut,
+    Phrase,
+    Piece,
+    Request,
+    Retracted,
+    System,
+    ToolCall,
+)
 from talkbooth.inference.speech.levelling import StreamLeveller, match_loudness, trim
 from talkbooth.inference.text.answers import AnswerStream, Habit
 from talkbooth.inference.text.normaliser import Normaliser
@@ -59,17 +68,21 @@ class NormalisedSystem:
         return dataclasses.replace(own, audio_out=own.audio_out or self._voice is not None)
 
     def respond(self, request: Request, cancel: threading.Event) -> Generator[Piece, None, None]:
-        said = False
+        earlier = request.turns[-1].tool_rounds if request.turns else ()
+        # A reply that has made calls may have nothing to add. Its rounds share one word limit.
+        said, called = False, bool(earlier)
+        limit = max(1, self._blinding_options.max_words - sum(count_words(each.text) for each in earlier))
         with contextlib.closing(self._system.respond(request, cancel)) as pieces:
             own_sound = self._blinding_options.speech and self._system.capabilities.audio_out
-            for piece in self._from_sound(pieces) if own_sound else self._from_text(pieces, cancel):
+            for piece in self._from_sound(pieces) if own_sound else self._from_text(pieces, limit, cancel):
                 if cancel.is_set():
                     return
                 if isinstance(piece, Phrase):
                     said |= bool(piece.sound.samples.any() if piece.sound else piece.text.strip())
+                called |= isinstance(piece, ToolCall)
                 said &= not isinstance(piece, Retracted)
                 yield piece
-        if not said and not cancel.is_set():
+        if not (said or called) and not cancel.is_set():
             raise ResponseError("The reply was empty.")
 
     def learn_from(self, reply: Iterable[Piece]) -> None:
@@ -100,8 +113,8 @@ class NormalisedSystem:
                 yield Phrase(text, sound, unfinished=piece.unfinished)
                 text = ""
 
-    def _from_text(self, pieces: Iterator[Piece], cancel: threading.Event) -> Iterator[Piece]:
-        phraser, limit = Phraser(self._language), self._blinding_options.max_words
+    def _from_text(self, pieces: Iterator[Piece], limit: int, cancel: threading.Event) -> Iterator[Piece]:
+        phraser = Phraser(self._language)
         reply = AnswerStream(pieces, self._normaliser(), self._habit)
         for word in reply:
             if cancel.is_set():

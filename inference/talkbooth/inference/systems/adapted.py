@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterable, Iterator
 
 from talkbooth.inference.base.errors import ModelError, NoSpeechError, ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, resample, silence
-from talkbooth.inference.base.system import Capabilities, Phrase, Piece, Request, System, Text, Turn
+from talkbooth.inference.base.system import Capabilities, Phrase, Piece, Request, System, Text, ToolCall, Turn
 from talkbooth.inference.systems.secrets import without_secrets
 from talkbooth.inference.systems.shared_settings import SharedSettings
 from talkbooth.inference.systems.specs import Hear
@@ -46,9 +46,9 @@ class AdaptedSystem:
             # Never both, since an item's text is the script that a model which hears is not meant to see.
             if turn.sound and self._hear and not self.capabilities.audio_in:
                 heard = self._hear(turn.sound)
-                turn = Turn(turn.role, text=heard.text)
+                turn = Turn(turn.role, text=heard.text, tool_rounds=turn.tool_rounds)
             elif turn.sound:
-                turn = Turn(turn.role, sound=resample(turn.sound, SPEECH_RATE))
+                turn = Turn(turn.role, sound=resample(turn.sound, SPEECH_RATE), tool_rounds=turn.tool_rounds)
             turns.append(turn)
         if heard:
             yield heard
@@ -92,10 +92,11 @@ def _with_raw_text(pieces: Iterable[Piece]) -> Iterator[Piece]:
 
 def _spoken(pieces: Iterable[Piece], cancel: threading.Event) -> Iterator[Piece]:
     """Every phrase with a sound. One that has no words of its own gets the text that came before it."""
-    waiting, seconds, worded, unfinished = "", 0.0, False, False
+    waiting, seconds, worded, unfinished, called = "", 0.0, False, False, False
     for piece in pieces:
         if not isinstance(piece, Phrase):
             waiting += piece.text if isinstance(piece, Text) else ""
+            called |= isinstance(piece, ToolCall)
             yield piece
         elif piece.sound and piece.sound.seconds:
             seconds += piece.sound.seconds
@@ -104,7 +105,7 @@ def _spoken(pieces: Iterable[Piece], cancel: threading.Event) -> Iterator[Piece]
             worded, unfinished, rate = worded or bool(piece.text), piece.unfinished, piece.sound.rate
             yield piece if worded else dataclasses.replace(piece, text=waiting)
             waiting = ""
-    if not seconds and not cancel.is_set():
+    if not (seconds or called) and not cancel.is_set():
         raise ResponseError("It answered with no sound, and its capabilities have audio_out=True.")
     if seconds and (waiting or unfinished):
         yield Phrase(waiting, silence(0.01, rate))

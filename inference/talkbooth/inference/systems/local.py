@@ -1,5 +1,6 @@
 """Systems whose model runs on this machine: the cascade and the audio model."""
 
+import dataclasses
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any, Literal
@@ -17,6 +18,7 @@ from talkbooth.inference.base.system import (
     Request,
     Text,
     Thought,
+    Tool,
     Turn,
 )
 from talkbooth.inference.engines.chat import (
@@ -39,6 +41,8 @@ CONTEXT = 4096
 WINDOW_TOKENS = 1024
 # What today's audio models were trained for.
 LARGEST_AUDIO_CONTEXT = 32_768
+# For a reply that may make no more calls.
+WORDS_ONLY = r"root ::= [^<>{}\[\]_`]+"
 
 
 class LocalSpec(ChatSpec):
@@ -138,12 +142,12 @@ def as_messages(prompt: str, turns: Sequence[Turn], hear: Hear | None) -> tuple[
     for turn in turns:
         heard = None
         if turn.role == "assistant" or turn.sound is None:
-            messages.append(Message(turn.role, turn.text or ""))
+            messages.append(Message(turn.role, turn.text or "", turn.tool_rounds))
         elif hear:
             heard = hear(turn.sound)
-            messages.append(Message("user", heard.text))
+            messages.append(Message("user", heard.text, turn.tool_rounds))
         else:
-            messages.append(Message("user", turn.sound))
+            messages.append(Message("user", turn.sound, turn.tool_rounds))
     return messages, heard
 
 
@@ -161,16 +165,19 @@ class LocalSystem:
 
     @property
     def capabilities(self) -> Capabilities:
-        return Capabilities(live=True, audio_in=self._hear is None, grammar=True)
+        return Capabilities(live=True, audio_in=self._hear is None, grammar=True, tools=True)
 
-    def read_ahead(self, draft: str, whole: bool, history: Sequence[Turn] = ()) -> bool:
+    def read_ahead(
+        self, draft: str, whole: bool, history: Sequence[Turn] = (), tools: tuple[Tool, ...] = ()
+    ) -> bool:
         if not self._busy.acquire(blocking=False):
             return True
         try:
             messages, _ = as_messages(self._prompt, [*history, Turn("user", text=draft)], None)
+            options = dataclasses.replace(self._options, tools=tools)
             most = READ_AHEAD_TOKENS if draft else None
             return self._worker().call(
-                ChatEngine.prefill, self._spec.name, messages, self._options, whole=whole, most=most
+                ChatEngine.prefill, self._spec.name, messages, options, whole=whole, most=most
             )
         finally:
             self._busy.release()
@@ -180,21 +187,24 @@ class LocalSystem:
         messages, heard = as_messages(self._prompt, request.turns, self._hear)
         if heard:
             yield heard
-        sampling = Sampling(spec.temperature, spec.top_p, spec.repeat_penalty, request.seed, request.grammar)
+        grammar = request.grammar or (None if request.may_call else WORDS_ONLY)
+        sampling = Sampling(spec.temperature, spec.top_p, spec.repeat_penalty, request.seed, grammar)
+        options = dataclasses.replace(self._options, tools=request.tools)
         with self._busy:
             if cancel.is_set():
                 return
             worker = self._worker()
-            prompt, forgotten = worker.call(ChatEngine.begin, spec.name, messages, sampling, self._options)
+            prompt, forgotten = worker.call(ChatEngine.begin, spec.name, messages, sampling, options)
             yield Prompted(prompt)
             if forgotten:
                 yield Forgot(forgotten)
             ending = None
             while ending is None and not cancel.is_set():
-                text, ending, thought = worker.call(ChatEngine.step, spec.name)
+                text, ending, thought, calls = worker.call(ChatEngine.step, spec.name)
                 if thought:
                     yield Thought(thought)
                 if text:
                     yield Text(text)
+                yield from calls
         if ending == "context":
             yield Cut()

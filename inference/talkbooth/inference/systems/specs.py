@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, runtime_ch
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, StringConstraints
 
 from talkbooth.inference.base.sound import Sound
-from talkbooth.inference.base.system import Heard, Piece, System, Turn
+from talkbooth.inference.base.system import Heard, Piece, System, Tool, Turn
 from talkbooth.inference.conversation.turn_taking import TurnTaking
 from talkbooth.inference.store import StoredModel
 from talkbooth.inference.systems.shared_settings import SharedSettings, language_name
@@ -76,7 +76,9 @@ class WarmsUp(Protocol):
 
 @runtime_checkable
 class ReadsAhead(Protocol):
-    def read_ahead(self, draft: str, whole: bool, history: Sequence[Turn] = ()) -> bool:
+    def read_ahead(
+        self, draft: str, whole: bool, history: Sequence[Turn] = (), tools: tuple[Tool, ...] = ()
+    ) -> bool:
         """Read a little more of the prompt and the question so far. True once there is no more to read."""
 
 

@@ -24,6 +24,8 @@ class ValidatingSystem:
             raise ResponseError("The conversation does not end with the user's turn.")
         if request.grammar and not self.capabilities.grammar:
             raise ResponseError("This system cannot be held to a grammar.")
+        if request.tools and not self.capabilities.tools:
+            raise ResponseError("This system cannot call tools.")
         if self.capabilities.live and not self._holds_a_question(request):
             raise NoSpeechError("The question holds no words.")
         yield from respond_in_time(self._system, request, cancel, self._limits)

@@ -5,6 +5,7 @@ import dataclasses
 import faulthandler
 import hashlib
 import importlib
+import json
 import operator
 import sys
 import threading
@@ -31,6 +32,7 @@ from talkbooth.inference.base.system import (
     Retracted,
     Text,
     Thought,
+    ToolCall,
 )
 from talkbooth.resources.errors import Cause
 
@@ -115,6 +117,9 @@ def _plain(piece: object) -> Piece:
     if isinstance(piece, Phrase):
         sound = None if piece.sound is None else _sound(piece.sound)
         return Phrase(_text(piece.text), sound, unfinished=bool(piece.unfinished))
+    if isinstance(piece, ToolCall):
+        echo = json.loads(json.dumps(piece.echo, default=str))
+        return ToolCall(_text(piece.name), _text(piece.arguments), echo=echo)
     if isinstance(piece, Forgot):
         return Forgot(int(piece.exchanges))
     for worded in (Text, Thought, Prompted, Heard):

@@ -241,6 +241,11 @@ def _replies(study: Study, runtime: SystemRuntime, samples: list[Sound]) -> Iter
                 yield _failure("replies", problem)
                 continue
             yield _warning("replies", f"{problem} This study's trials have only one turn.", problem.cause)
+        try:
+            run.with_tools()
+        except (ResponseError, NoSpeechError) as error:
+            yield _failure("replies", _unanswered(f"System {number} cannot be given tools.", error))
+            continue
         fields = {key: value for key, value in first.sent.items() if key not in ("model", "stream")}
         sent = f" Its requests hold {json.dumps(fields, ensure_ascii=False)}." if fields else ""
         yield _ok("replies", f"System {number} answers.{sent}")

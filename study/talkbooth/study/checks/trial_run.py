@@ -1,6 +1,7 @@
 """Asking one system what a trial would ask it, for `check`."""
 
 import contextlib
+import dataclasses
 import threading
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,11 +10,23 @@ import numpy as np
 
 from talkbooth.inference.base.errors import ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample
-from talkbooth.inference.base.system import Forgot, Kept, Phrase, Request, Sent, Thought, Turn
+from talkbooth.inference.base.system import (
+    Forgot,
+    Kept,
+    Phrase,
+    Request,
+    Sent,
+    Thought,
+    Tool,
+    ToolCall,
+    ToolRound,
+    Turn,
+)
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.inference.systems.specs import SystemSpec
 from talkbooth.resources.errors import Cause
 from talkbooth.study.design.study import Study
+from talkbooth.study.responses.task_state import TaskState
 from talkbooth.study.session.rehearsal.clips import sample_questions
 
 # Enough to show that Talkbooth's own engines work. Any other system can still fail at the end of its reply.
@@ -24,6 +37,7 @@ LOCAL_PHRASES = 2
 class SampleReply:
     phrases: list[Phrase] = field(default_factory=list)
     sent: dict[str, Any] = field(default_factory=dict)
+    calls: list[ToolCall] = field(default_factory=list)
     thought: bool = False
     audio_id: str | None = None
 
@@ -56,6 +70,19 @@ class TrialRun:
         text = "".join(phrase.text for phrase in first.phrases[:LOCAL_PHRASES]).strip()
         self._ask(earlier, Turn("assistant", text=text, audio_id=first.audio_id), question)
 
+    def with_tools(self) -> None:
+        """It must take each task's tools, and the result of a call. What it makes of them is for the study to find."""
+        settings = self._study.settings
+        for name in dict.fromkeys(x for block in settings.trial_blocks.values() for x in block.tool_tasks):
+            task = settings.tool_task(name)
+            state, question = (
+                TaskState(task, task.cards[0], settings.language),
+                self._question(task.cards[0].text),
+            )
+            if calls := tuple(self._ask(question, tools=state.tools).calls):
+                made = ToolRound(calls, tuple(state.call(call.name, call.arguments) for call in calls))
+                self._ask(dataclasses.replace(question, tool_rounds=(made,)), tools=state.tools)
+
     def _question(self, text: str) -> Turn:
         """A system that does not hear would get a transcript, which is text all the same."""
         study, runtime = self._study, self._runtime
@@ -69,16 +96,20 @@ class TrialRun:
         sound = runtime.voice_item(voice, text) if voice else _tone()
         return Turn("user", text=text, sound=resample(sound, SPEECH_RATE))
 
-    def _ask(self, *turns: Turn) -> SampleReply:
+    def _ask(self, *turns: Turn, tools: tuple[Tool, ...] = ()) -> SampleReply:
         spec, sample = self._spec, SampleReply()
         # An item's sound need not be speech, and a tone is not.
         item = next(iter(next(iter(self._study.items.values())))) if spec.replies_folder() else "check"
-        pieces = self._runtime.system(spec.name).respond(Request(turns, item=item), threading.Event())
+        pieces = self._runtime.system(spec.name).respond(
+            Request(turns, item=item, tools=tools), threading.Event()
+        )
         with contextlib.closing(pieces):
             for piece in pieces:
                 match piece:
                     case Phrase():
                         sample.phrases.append(piece)
+                    case ToolCall():
+                        sample.calls.append(piece)
                     case Sent():
                         sample.sent = dict(piece.fields)
                     case Thought():

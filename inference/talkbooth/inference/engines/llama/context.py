@@ -108,6 +108,11 @@ class Context:
         self._drawn = None if llama.llama_vocab_is_eog(self._model.vocab, token) else token
         return None if self._drawn is None else self._decoder.decode(self._model.piece(token))
 
+    def take_back(self) -> str:
+        """Drop the token that was just drawn, and give its text."""
+        drawn, self._drawn = self._drawn, None
+        return "" if drawn is None else self._model.piece(drawn).decode(errors="ignore")
+
     def _go_back(self, length: int) -> None:
         """To this many units, or as near before that as the model can."""
         memory: Any = llama.llama_get_memory(self._handle)

@@ -27,6 +27,7 @@ from talkbooth.inference.engines.llama.selection import SPLIT, select_gguf
 
 if TYPE_CHECKING:
     from talkbooth.inference.engines.convert.checkpoint import Checkpoint, Conversion
+    from talkbooth.inference.engines.llama.calling import CallingGeneration
     from talkbooth.inference.engines.llama.generation import Generation
 
 # The least room that a prompt must leave for a reply, in tokens.
@@ -103,7 +104,7 @@ class LlamaCppEngine(ChatEngine):
         self._contexts = {
             name: Context(self._model, size, threads) for name, size in options.contexts.items()
         }
-        self._replies: dict[str, Generation] = {}
+        self._replies: dict[str, Generation | CallingGeneration] = {}
 
     @property
     def device(self) -> str:
@@ -139,15 +140,20 @@ class LlamaCppEngine(ChatEngine):
         sampling: Sampling,
         options: TemplateOptions = USUAL_OPTIONS,
     ) -> Begun:
+        from talkbooth.inference.engines.llama.calling import CallingGeneration
         from talkbooth.inference.engines.llama.generation import Generation
 
         own = self._contexts[context]
         with self._fitted(context, messages, options) as (kept, prompt):
             own.read(prompt.units)
             room = self._size(context, options) - positions(prompt.units)
-            self._replies[context] = Generation(
-                own, self._model.template, prompt.text, sampling, options.thinking, room
+            template = self._model.template
+            self._replies[context] = words = Generation(
+                own, template, prompt.text, sampling, options.thinking, room
             )
+            if options.tools and not sampling.grammar:
+                syntax = template.call_syntax(options.tools)
+                self._replies[context] = CallingGeneration(words, own, syntax, options.tools, sampling)
             return Begun(prompt.text, (len(messages) - len(kept)) // 2)
 
     def step(self, context: str) -> GeneratedText:

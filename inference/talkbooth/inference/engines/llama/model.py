@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import dataclasses
 import os
 import re
 import sys
@@ -16,6 +17,7 @@ from talkbooth.inference.engines.chat import Message, TemplateOptions
 from talkbooth.inference.engines.llama.projector import MARKER, Projector
 from talkbooth.inference.engines.llama.prompt import PromptClip, TokenPrompt
 from talkbooth.inference.engines.llama.template import Template
+from talkbooth.inference.engines.tool_chat import Chat, arguments_of, round_messages
 
 _log: list[str] = []
 
@@ -65,6 +67,7 @@ class Model:
             template.decode(),
             eos=self._name_of(llama.llama_vocab_eos(self.vocab)),
             bos=self._name_of(llama.llama_vocab_bos(self.vocab)),
+            up_to_its_end=self._up_to_its_end,
         )
         self.projector = (
             Projector(projector, handle, gpu=gpu, threads=threads, log=_log_callback) if projector else None
@@ -73,7 +76,7 @@ class Model:
     @contextlib.contextmanager
     def prompt(self, messages: Sequence[Message], options: TemplateOptions) -> Iterator[TokenPrompt]:
         sounds = [message.content for message in messages if isinstance(message.content, Sound)]
-        chat = [{"role": each.role, "content": self._as_text(each.content)} for each in messages]
+        chat = self._chat(messages)
         system_role = self.projector.takes_system_prompt if sounds and self.projector else True
         text = self.template.render(chat, options, system_role=system_role)
         with contextlib.ExitStack() as stack:
@@ -93,6 +96,21 @@ class Model:
         buffer = ctypes.create_string_buffer(1024)
         size = llama.llama_token_to_piece(self.vocab, token, buffer, len(buffer), 0, True)
         return buffer.raw[: max(size, 0)]
+
+    def _chat(self, messages: Sequence[Message]) -> Chat:
+        chat: Chat = []
+        for message in messages:
+            chat.append({"role": message.role, "content": self._as_text(message.content)})
+            for each in message.tool_rounds:
+                # A result can hold a person's words. The grammar keeps control tokens out of a call.
+                safe = dataclasses.replace(each, results=tuple(map(self._as_text, each.results)))
+                chat += round_messages(safe, len(chat), arguments_of)
+        return chat
+
+    def _up_to_its_end(self, turn: str) -> str:
+        tokens = self.tokenize(turn, special=True)
+        end = next((token for token in tokens if llama.llama_vocab_is_eog(self.vocab, token)), None)
+        return turn if end is None else turn.partition(self._name_of(end))[0]
 
     def _name_of(self, token: int) -> str:
         return self.piece(token).decode(errors="replace") if token >= 0 else ""

@@ -1,29 +1,42 @@
 """A model's own chat template: from a conversation to the text that the model reads."""
 
 import contextlib
+import dataclasses
 import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from jinja2 import TemplateError
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
+from talkbooth.inference.base.system import Tool, ToolCall, ToolRound
 from talkbooth.inference.engines.chat import TemplateOptions
+from talkbooth.inference.engines.llama.call_syntax import CallSyntax
 from talkbooth.inference.engines.llama.thinking_markers import (
     ThinkingMarkers,
     marks_in,
     open_thought,
     variables_for,
 )
+from talkbooth.inference.engines.tool_chat import (
+    Chat,
+    arguments_of,
+    declared,
+    in_plain_words,
+    plain_calls,
+    round_messages,
+)
 
-Chat = list[dict[str, str]]
-
-_QUESTION, _ANSWER = "Zq question", "Zq answer"
+_QUESTION, _ANSWER, _RESULT = "Zq question", "Zq answer", "Zq result"
 _ASKED = {"role": "user", "content": _QUESTION}
 _ANSWERED = {"role": "assistant", "content": _ANSWER}
 
 
 class Template:
-    def __init__(self, source: str, *, bos: str, eos: str) -> None:
+    def __init__(self, source: str, *, bos: str, eos: str, up_to_its_end: Callable[[str], str] = str) -> None:
+        """`up_to_its_end` cuts a turn at the first token with which the model would end it."""
+        self._up_to_its_end = up_to_its_end
+        self._syntaxes: dict[str, CallSyntax | None] = {}
         self._source = source
         self._formatter: Any = Jinja2ChatFormatter(source, eos_token=eos, bos_token=bos)
         self._cue = self._after_question([_ASKED], thinking=True)
@@ -38,6 +51,48 @@ class Template:
 
     def render(self, chat: Chat, options: TemplateOptions, *, system_role: bool = True) -> str:
         """With thinking off, the text ends where the answer begins, also if the template has no switch."""
+        if options.tools and not self.own_syntax(options.tools):
+            chat, options = in_plain_words(chat, options.tools), dataclasses.replace(options, tools=())
+        return self._render(chat, options, system_role=system_role)
+
+    def own_syntax(self, tools: tuple[Tool, ...]) -> CallSyntax | None:
+        """None, unless the template shows tools, calls and results, with a call where an answer could be."""
+        if (key := repr(tools)) not in self._syntaxes:
+            self._syntaxes[key] = None
+            with contextlib.suppress(ValueError, TypeError, LookupError, TemplateError):
+                self._syntaxes[key] = self._learn_syntax(TemplateOptions(tools=tools))
+        return self._syntaxes[key]
+
+    def call_syntax(self, tools: tuple[Tool, ...]) -> CallSyntax:
+        return self.own_syntax(tools) or CallSyntax(
+            lambda calls: plain_calls([{"name": x.name, "arguments": arguments_of(x)} for x in calls]), tools
+        )
+
+    def _learn_syntax(self, options: TemplateOptions) -> CallSyntax | None:
+        def turn(*messages: dict[str, Any]) -> str:
+            self._formatter.add_generation_prompt = False
+            try:
+                return self._fill([_ASKED, *messages], options).rpartition(_QUESTION)[2]
+            finally:
+                self._formatter.add_generation_prompt = True
+
+        def messages(calls: Sequence[ToolCall]) -> Chat:
+            return round_messages(ToolRound(tuple(calls), (_RESULT,) * len(calls)), 1, arguments_of)
+
+        def write(calls: Sequence[ToolCall]) -> str:
+            text = turn(messages(calls)[0])
+            start = max((each for each in starts if text.startswith(each)), key=len)
+            return self._up_to_its_end(text.removeprefix(start).lstrip())
+
+        prompt = self._render([_ASKED], options)
+        before, _, after = turn(_ANSWERED).partition(_ANSWER)
+        starts = [before.rstrip(), prompt.rpartition(_QUESTION)[2].rstrip()]
+        syntax, tool = CallSyntax(write, options.tools), options.tools[0]
+        later = self._render([_ASKED, *messages([ToolCall(tool.name)]), _ANSWERED, _ASKED], options)
+        shown = tool.name in prompt and _RESULT in later and _ANSWER in later
+        return syntax if shown and syntax.trigger not in after else None
+
+    def _render(self, chat: Chat, options: TemplateOptions, *, system_role: bool = True) -> str:
         if options.thinking is False and self._switch_is_a_word:
             chat = [chat[0] | {"content": f"{chat[0]['content']} /no_think"}, *chat[1:]]
         text = self._with_system_prompt(chat, options, system_role=system_role)
@@ -69,7 +124,7 @@ class Template:
 
     def _fill(self, chat: Chat, options: TemplateOptions) -> str:
         self._formatter.strftime_now = options.date.strftime
-        variables = variables_for(self._source, options)
+        variables = variables_for(self._source, options) | {"tools": declared(options.tools) or None}
         try:
             return str(self._formatter(messages=chat, **variables).prompt)
         except ValueError:

@@ -16,8 +16,9 @@ import httpx2
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample, silence
 from talkbooth.inference.base.sound_files import SoundFileError, wav_bytes
-from talkbooth.inference.base.system import Capabilities, Forgot, Piece, Prompted, Request, Sent
+from talkbooth.inference.base.system import Capabilities, Forgot, Piece, Prompted, Request, Sent, Tool
 from talkbooth.inference.engines.chat import HISTORY_SHARE, Message
+from talkbooth.inference.engines.tool_chat import Chat
 from talkbooth.inference.systems.local import as_messages
 from talkbooth.inference.systems.polling import whenever
 from talkbooth.inference.systems.server import dialects
@@ -31,12 +32,11 @@ from talkbooth.inference.systems.server.connection import (
 from talkbooth.inference.systems.server.grammar import after_the_thought
 from talkbooth.inference.systems.server.keys import ServerKeys
 from talkbooth.inference.systems.server.stream import read_reply
+from talkbooth.inference.systems.server.tool_calls import tool_fields, with_rounds
 from talkbooth.inference.systems.shared_settings import SharedSettings
 from talkbooth.inference.systems.specs import TEMPERATURE, TOP_P, SystemParts
 from talkbooth.inference.systems.time_limits import TimeLimits
 from talkbooth.resources.errors import Cause
-
-Chat = list[dict[str, Any]]
 
 WORD_S = 30.0
 # The wait for a server to load its model, in waits for a word.
@@ -134,6 +134,7 @@ class ServerSystem:
         self._dialect = dialects.BY_HOST.get(urlsplit(spec.url).hostname or "")
         self._context: int | None = None
         self._template = ""
+        self._shows_tools = False
         self._form: dialects.RequestForm | None = None
         self._used_at = time.perf_counter()
         self._closed = threading.Event()
@@ -143,7 +144,11 @@ class ServerSystem:
     @property
     def capabilities(self) -> Capabilities:
         return Capabilities(
-            live=True, audio_in=self._hear is None, audio_out=self._speaks, grammar=self._spec.grammar
+            live=True,
+            audio_in=self._hear is None,
+            audio_out=self._speaks,
+            grammar=self._spec.grammar,
+            tools=True,
         )
 
     def close(self) -> None:
@@ -183,13 +188,17 @@ class ServerSystem:
         if self._form is None and len(forms := self._forms(cancel)) > 1:
             self._greet(forms, cancel)
         form = self._form or forms[0]
-        fields = self._fields(form, request.seed)
+        dialect = self._dialect or dialects.PLAIN
+        fields = self._fields(form, request.seed) | tool_fields(request, dialect)
+        if request.tools and dialect.shows_template and not self._shows_tools:
+            self._see_that_it_shows(request.tools, fields, cancel)
         audio_ids = [turn.audio_id if self._speaks else None for turn in request.turns]
         forgotten, first_refusal = 0, None
         while True:
             head = len(messages) - len(request.turns)
             kept = [*messages[:head], *messages[head + 2 * forgotten :]]
             chat = _chat(kept, [*[None] * head, *audio_ids[2 * forgotten :]], form)
+            chat = with_rounds(chat, request.turns[2 * forgotten :], dialect)
             can_forget = len(kept) - head >= 3
             if can_forget and self._crowds_the_context(kept, fields | {"messages": chat}, cancel):
                 forgotten += 1
@@ -202,7 +211,7 @@ class ServerSystem:
                     yield Prompted(_without_sound(chat))
                     if forgotten:
                         yield Forgot(forgotten)
-                    yield from self._read(answer)
+                    yield from self._read(answer, request.tools)
                     return
             except RefusedError as refusal:
                 first_refusal = first_refusal or refusal
@@ -288,8 +297,8 @@ class ServerSystem:
     ) -> contextlib.AbstractContextManager[ResponseBody]:
         return self._connection.request(f"{self._spec.url}/chat/completions", body, cancel, wait_s)
 
-    def _read(self, answer: ResponseBody) -> Iterator[Piece]:
-        return read_reply(answer, max(LEAST_SOUND_S, self._limits.reply_s) if self._speaks else None)
+    def _read(self, answer: ResponseBody, tools: Sequence[Tool] = ()) -> Iterator[Piece]:
+        return read_reply(answer, max(LEAST_SOUND_S, self._limits.reply_s) if self._speaks else None, tools)
 
     def _look_up(self, path: str, body: object, key: str, cancel: threading.Event) -> Any:
         """From an endpoint that only some versions have, or that a proxy may hide. None without it."""
@@ -302,7 +311,7 @@ class ServerSystem:
         has_sound = any(isinstance(message.content, Sound) for message in kept)
         if not (self._dialect and self._context) or has_sound or self._spec.send_defaults:
             return False
-        asked = {"model": self._spec.model, "messages": body["messages"]}
+        asked = {key: body[key] for key in ("model", "messages", "tools") if key in body}
         if self._dialect.shows_template:
             asked = {
                 "model": self._spec.model,
@@ -310,6 +319,19 @@ class ServerSystem:
             }
         tokens = self._look_up("tokenize", asked, "tokens", cancel) or ()
         return len(tokens) > HISTORY_SHARE * self._context
+
+    def _see_that_it_shows(
+        self, tools: Sequence[Tool], fields: dict[str, Any], cancel: threading.Event
+    ) -> None:
+        """llama-server drops tools without a word, if the chat template has no place for them."""
+        body = fields | {"messages": [{"role": "user", "content": "?"}]}
+        prompt = self._look_up("apply-template", body, "prompt", cancel)
+        self._shows_tools = prompt is None or tools[0].name in prompt
+        if not self._shows_tools:
+            raise ServerError(
+                "has a chat template with no place for tools. Start it with a --chat-template-file "
+                'that has one, or run the model as kind = "cascade", which needs none.'
+            )
 
     def _grammar(self, grammar: str, body: dict[str, Any], cancel: threading.Event) -> str:
         prompt = self._look_up("apply-template", body, "prompt", cancel) if self._template else None
@@ -338,7 +360,9 @@ def _content(message: Message) -> object:
 
 def _without_sound(chat: Chat) -> str:
     def written(content: Any) -> Any:
-        return content if isinstance(content, str) else [part.get("text", "<sound>") for part in content]
+        return (
+            content if isinstance(content, str | None) else [part.get("text", "<sound>") for part in content]
+        )
 
     return json.dumps([each | {"content": written(each["content"])} for each in chat], ensure_ascii=False)
 

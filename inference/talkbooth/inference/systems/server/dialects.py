@@ -36,6 +36,9 @@ class Dialect:
     on: Sequence[Fields] = tuple(_efforts("medium"))
     shows_template: bool = False
     """It gives out its chat template and the prompts made with it, so the switches can be a local model's."""
+    names_results: bool = False
+    """It wants the tool's name with each result."""
+    takes_empty_schemas: bool = True
     unloads: bool = False
     """It unloads a model that has been idle for five minutes."""
 
@@ -54,8 +57,9 @@ VLLM = Dialect(
     on=[_template(thinking=True), *_efforts("high")],
 )
 OLLAMA = Dialect(sampling=_USUAL, seed="seed", off=_efforts("none", "low"), unloads=True)
-OPENAI = GEMINI = Dialect(off=_efforts("none", "minimal", "low"))
-MISTRAL = Dialect(seed="random_seed", off=_efforts("none", "low"), on=_efforts("high"))
+OPENAI = Dialect(off=_efforts("none", "minimal", "low"))
+GEMINI = Dialect(off=OPENAI.off, names_results=True, takes_empty_schemas=False)
+MISTRAL = Dialect(seed="random_seed", off=_efforts("none", "low"), on=_efforts("high"), names_results=True)
 ANTHROPIC = Dialect(
     off=[{"thinking": {"type": "disabled"}}],
     on=[{"thinking": {"type": "enabled", "budget_tokens": 2000}}, {"thinking": {"type": "adaptive"}}],

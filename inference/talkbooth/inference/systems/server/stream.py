@@ -3,15 +3,16 @@
 import base64
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from talkbooth.inference.base.sound import Sound, join
 from talkbooth.inference.base.sound_files import decode
-from talkbooth.inference.base.system import Cut, Kept, Phrase, Piece, Text, Thought
+from talkbooth.inference.base.system import Cut, Kept, Phrase, Piece, Text, Thought, Tool
 from talkbooth.inference.systems.server.connection import ResponseBody, ServerError
+from talkbooth.inference.systems.server.tool_calls import CallReader
 
 # What OpenAI's "pcm16" means: mono, little-endian, at this rate.
 PCM_RATE = 24_000
@@ -22,11 +23,14 @@ CHARACTERS_PER_SECOND = 18
 LIMITS = ("length", "model_length", "content_filter")
 
 
-def read_reply(answer: ResponseBody, most_sound_s: float | None) -> Iterator[Piece]:
+def read_reply(
+    answer: ResponseBody, most_sound_s: float | None, tools: Sequence[Tool] = ()
+) -> Iterator[Piece]:
     """With `most_sound_s`, the reply must come with sound, and no more than that."""
     speech = _Speech(most_sound_s) if most_sound_s else None
     ending = audio_id = None
     thinking = False
+    calls = CallReader(tools)
     for document in _documents(answer):
         if document.get("error"):
             raise ServerError(f"reported an error: {document['error']}")
@@ -35,7 +39,8 @@ def read_reply(answer: ResponseBody, most_sound_s: float | None) -> Iterator[Pie
             audio = part.get("audio") or {}
             thought = _text_of(part.get("reasoning_content") or part.get("reasoning") or "")
             content = part.get("content") or audio.get("transcript") or part.get("refusal")
-            for piece in (*([Thought(thought)] if thought else []), *_content(content)):
+            calls.feed(part.get("tool_calls") or [])
+            for piece in (*([Thought(thought)] if thought else []), *calls.without_calls(_content(content))):
                 # The server has taken off the markers that set a thought apart in the raw text.
                 if isinstance(piece, Thought) != thinking:
                     thinking = not thinking
@@ -49,9 +54,12 @@ def read_reply(answer: ResponseBody, most_sound_s: float | None) -> Iterator[Pie
             ending = choice.get("finish_reason") or ending
     # llama_cpp.server sends a bare [DONE] when another request interrupts this one, so text needs its finish
     # reason. OpenAI gives sound none.
-    if ending in ("error", "abort") or not (ending or (answer.complete and speech and speech.begun)):
+    if ending in ("error", "abort") or not (
+        ending or (answer.complete and speech and (speech.begun or calls.any))
+    ):
         raise ServerError("broke off its reply before the end.")
-    if speech:
+    yield from calls.finish(cut=ending in LIMITS)
+    if speech and (speech.begun or not calls.any):
         yield speech.finish()
         if isinstance(audio_id, str):
             yield Kept(audio_id)
