@@ -328,6 +328,9 @@ class FakeRuntime:
             marks_thoughts=marks,
         )
 
+    def takes_turns(self, name):
+        return False
+
     def connect(self, name, setup):
         if self.scripts[name].refusals:
             self.scripts[name].refusals -= 1

@@ -151,14 +151,31 @@ def test_a_pause_after_yes_does_not_let_the_reply_back_in(call, system):
 
 @pytest.mark.parametrize(
     "sound",
-    [words("Mm-hm."), words("Yeah, okay."), words("I see."), cough(), knock(), tone(150), words("eight")],
-    ids=["mm-hm", "yeah", "phrase", "cough", "knock", "misheard hum", "echo"],
+    [words("Mm-hm."), words("Yeah, okay."), words("I see."), cough(), tone(150), words("eight")],
+    ids=["mm-hm", "yeah", "phrase", "cough", "misheard hum", "echo"],
 )
 def test_the_reply_carries_on_from_its_last_pause_after(call, system, sound):
     caller = into_reply(call(system), 4).say(sound).wait(0.5)
     assert (caller.of(HoldReply), caller.of(ResumeReply)) == ([HoldReply(1)], [ResumeReply(1, 3.0)])
     caller.wait(5).say(words("Go on.")).wait(1)
     assert system.told() == [QUESTION, WHOLE_STORY, "Go on."]
+
+
+def test_a_doubtful_noise_does_not_even_hold_the_reply(call, system):
+    assert into_reply(call(system), 2).say(knock()).wait(1).of(HoldReply) == []
+
+
+def test_a_run_of_coughs_does_not_keep_the_reply_in_one_place(call, system):
+    caller = into_reply(call(system), 0.5)
+    for _ in range(4):
+        caller.say(cough()).wait(1)
+    places = [event.from_s for event in caller.of(ResumeReply)]
+    assert len(places) == 4 and places == sorted(set(places))
+
+
+def test_even_okay_joins_the_turn_while_no_word_of_the_reply_has_been_heard(call, system):
+    call(system, delay_s=2).say(words(QUESTION)).wait(1.5).say(words("Okay?")).wait(1)
+    assert system.told() == [f"{QUESTION} Okay?"]
 
 
 def test_a_word_that_is_heard_two_ways_does_not_stop_the_reply(call, system):

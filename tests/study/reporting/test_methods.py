@@ -5,6 +5,7 @@ from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import events, layout
 from talkbooth.study.reporting.report.data import ReportData
 from talkbooth.study.reporting.report.sections.settings import WITHHELD, settings_tables
+from talkbooth.study.reporting.report.sections.turn_taking import turn_taking
 from tests.study.fakes import write_items
 from tests.study.record.samples import append
 from tests.study.reporting.panel import Panel, panel_study
@@ -68,3 +69,25 @@ def test_a_value_that_an_amendment_changed_is_given_for_each_amendment(tmp_path)
     own, systems = tables_of(tmp_path)
     assert ("questions.quick_decoding", "false (as frozen); true (amendment 1)") in own
     assert {("repeat_penalty", "x", "1.25"), ("", "y", "1.0"), ("top_p", "All", "0.9")} <= set(systems)
+
+
+def test_the_methods_give_each_systems_turn_taking(tmp_path):
+    own = {"delay_s": 0.5, "interruptions": "never", "thinking_s": 0, "quick_decoding": False}
+    systems = [{"name": "x", "model": "one"}, {"name": "y", "model": "one", "turn_taking": own}]
+    study = panel_study(tmp_path, systems=systems, blocks=[{"trials": 1, "hands_free": True}])
+    started = {"participant": "P1", "kind": "real", "amendment": 0, "withdrawal_code": "C"}
+    facts = [
+        events.SessionStarted(**started, setup=Panel(study).setup),
+        events.Scheduled(slot=0, schedule=()),
+    ]
+    append(layout.session_journal(tmp_path, layout.new_writer()), facts)
+    with open_reader(tmp_path) as reader:
+        usual, delayed = turn_taking(ReportData.of(reader))
+    assert usual.startswith(
+        "For x, a hands-free turn ended after 0.8 s of silence, or 1.8 s if it sounded unf"
+    )
+    assert delayed == (
+        "For y, a hands-free turn ended after 0.8 s of silence; a reply could not be interrupted; "
+        "each reply was delayed by 0.5 s."
+    )
+    assert {("turn_taking.delay_s", "x", "0"), ("", "y", "0.5")} <= set(tables_of(tmp_path)[1])

@@ -1,6 +1,8 @@
 """A hands-free conversation with any `System`: this decides when it speaks, and when it yields."""
 
 import contextlib
+import functools
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -64,6 +66,7 @@ class _CurrentReply:
     answers: UserTurn
     exchange: HeardExchange
     place_s: float = 0.0
+    resumed_s: float = -1.0
     held: bool = False
     cut: bool = False
 
@@ -86,7 +89,7 @@ class TurnTakingAdapter:
         self._speech = SpeechTracker(parts.detector)
         self._history = HeardHistory(keeps_sound=self._hears and parts.hears_history)
         self._transcribing = ThreadPoolExecutor(1, "turn transcriber")
-        self._replying = ThreadPoolExecutor(1, "reply")
+        self._replying: threading.Thread | None = None
         self._events: list[ConversationEvent] = []
         self._stretch: SpeechStretch | None = None
         self._overlong: SpeechStretch | None = None
@@ -142,8 +145,7 @@ class TurnTakingAdapter:
             self._reply.job.cancel()
         self._turn = None
         self._speech.close()
-        for threads in (self._transcribing, self._replying):
-            threads.shutdown(wait=False, cancel_futures=True)
+        self._transcribing.shutdown(wait=False, cancel_futures=True)
 
     def _follow(self, frame: Samples) -> None:
         before, stretch = self._stretch, self._speech.stretch
@@ -156,7 +158,7 @@ class TurnTakingAdapter:
                 turn.hear(frame, stretch, self._speech.now_s)
             if self._is_full(turn):
                 self._overlong = stretch
-        elif stretch and stretch is not self._overlong and self._listens:
+        elif stretch and stretch.is_voice and stretch is not self._overlong and self._listens:
             self._turn = UserTurn(stretch, self._speech.recent)
             if reply := self._reply:
                 reply.held = True
@@ -178,16 +180,19 @@ class TurnTakingAdapter:
 
     def _judge_overlap(self, turn: UserTurn, reply: _CurrentReply) -> None:
         sure = turn.voice_s > LONGEST_BACKCHANNEL_S and max(each.peak for each in turn.stretches) >= SURE
-        if sure or (turn.voice_s and self._policy.interruptions == "any_speech"):
+        if sure or self._policy.interruptions == "any_speech":
             self._yield_to(turn, reply)
         elif not turn.is_drafted:
             self._draft(turn, brief=reply.has_begun and turn.voice_s <= LONGEST_BACKCHANNEL_S)
         elif self._takes_the_turn(turn, reply):
             self._yield_to(turn, reply)
-        elif self._is_silent_since(turn, turn.voice_end_s or turn.stretches[-1].end_s, RESUME_AFTER_S):
+        elif self._is_silent_since(turn, turn.voice_end_s, RESUME_AFTER_S):
             self._turn, reply.held = None, False
             reply.job.pause(False)
-            self._events.append(ResumeReply(reply.number, reply.exchange.reply.natural_start(reply.place_s)))
+            # Never the same place twice, or a run of coughs would keep it there.
+            natural_s = reply.exchange.reply.natural_start(reply.place_s)
+            reply.place_s = reply.resumed_s = natural_s if natural_s > reply.resumed_s else reply.place_s
+            self._events.append(ResumeReply(reply.number, reply.place_s))
 
     def _takes_the_turn(self, turn: UserTurn, reply: _CurrentReply) -> bool:
         text, spoken = turn.draft.text, reply.exchange.reply
@@ -216,7 +221,19 @@ class TurnTakingAdapter:
     def _end_reply(self, reply: _CurrentReply) -> None:
         reply.job.cancel()
         self._reply = None
-        self._replying.submit(self._read_ahead, self._history.turns())
+        self._use_the_system(functools.partial(self._read_ahead, self._history.turns()))
+
+    def _use_the_system(self, work: Callable[[], None]) -> None:
+        """After its earlier work. Not in an executor, where a paused reply could keep the program from ending."""
+        earlier = self._replying
+
+        def run() -> None:
+            if earlier:
+                earlier.join()
+            work()
+
+        self._replying = threading.Thread(target=run, name="reply", daemon=True)
+        self._replying.start()
 
     def _read_ahead(self, history: Sequence[Turn]) -> None:
         # A model that fails here fails again in the next reply, where someone is waiting to be told.
@@ -232,7 +249,7 @@ class TurnTakingAdapter:
             self._draft(turn, brief=False)
             return
         wait_s = self._policy.silence_s + (0.0 if turn.finished else self._policy.thinking_s)
-        since_s = turn.draft.end_s or turn.stretches[-1].end_s
+        since_s = turn.draft.end_s or turn.voice_end_s
         over = self._is_silent_since(turn, since_s, wait_s)
         if self._words.is_filler(turn.draft.text):
             self._turn = None if over else turn
@@ -278,7 +295,7 @@ class TurnTakingAdapter:
             seed = (self._setup.seed + self._history.count) % SEEDS
             request = Request((*self._history.turns(), question), seed=seed, tools=self._setup.tools)
             job = ReplyJob(self._parts.system, request, self._setup.toolbox)
-            self._replying.submit(job.run)
+            self._use_the_system(job.run)
             self._speculation = question, job
         return self._speculation
 

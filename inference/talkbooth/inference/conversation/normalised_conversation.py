@@ -19,6 +19,10 @@ class NormalisedConversation:
         self._reply = 0
         self._normaliser = Normaliser(clean=options.clean_text, language=language)
 
+    @property
+    def busy(self) -> bool:
+        return bool(getattr(self._conversation, "busy", False))
+
     def hear(self, samples: Samples) -> None:
         self._conversation.hear(samples)
 

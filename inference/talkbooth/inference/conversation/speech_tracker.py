@@ -23,7 +23,7 @@ FAIR, FAIR_FRAMES = 0.6, 8
 # Any shorter, and the closures within words would start transcriptions.
 PAUSE_FRAMES = 3
 # Kept before a stretch, since the detector is late for a soft first sound.
-LEAD_FRAMES = 15
+LEAD_FRAMES = 20
 
 
 @dataclass

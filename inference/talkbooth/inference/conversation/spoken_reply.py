@@ -69,7 +69,8 @@ class SpokenReply:
         self._unplaced += times[loud].tolist()
         if not self._unplaced[: -len(loud)]:
             self._pauses.append(self.seconds)
-        self._pauses += times[loud[1:][np.diff(loud) > _LEAST_PAUSE_FRAMES] - 2].tolist()
+        gaps = np.diff(loud) > _LEAST_PAUSE_FRAMES
+        self._pauses += times[[*(loud[:-1][gaps] + 1), *(loud[1:][gaps] - 2)]].tolist()
         self._pauses += times[loud[-1] + 1 :][:-_LEAST_PAUSE_FRAMES][:1].tolist()
         self._dips += times[power < np.mean(power) / 10].tolist()
 

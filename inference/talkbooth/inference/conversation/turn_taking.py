@@ -24,6 +24,9 @@ class TurnTaking(BaseModel):
     speculate: bool = Field(
         True, description="Start the reply in the silence, and throw it away if the person goes on."
     )
+    quick_decoding: bool = Field(
+        True, description="As under `[questions]`, for hands-free turns. They are transcribed at every pause."
+    )
     delay_s: float = Field(
         0, ge=0, le=30, description="Added before every reply, to find what latency costs."
     )

@@ -18,11 +18,12 @@ ONE_WORD_S, ONE_WORD_MOST = 0.7, 2
 class TurnTranscriber:
     transcriber: Transcriber
     words: TurnWords
+    quick: bool = True
 
     def transcribe(self, samples: Samples, *, continued: bool, outdated: Callable[[], bool]) -> str | None:
         """None if it became `outdated` half way."""
-        worker, quick = self.transcriber.worker(), self.transcriber.quick
-        worker.call(RecogniserEngine.begin_draft, samples, quick=quick, rough=False, continued=continued)
+        worker = self.transcriber.worker()
+        worker.call(RecogniserEngine.begin_draft, samples, quick=self.quick, rough=False, continued=continued)
         return None if outdated() else worker.call(RecogniserEngine.finish_draft)
 
     def spot(self, samples: Samples, voice_s: float) -> str | None:

@@ -28,6 +28,8 @@ class TurnDraft:
 
 
 class UserTurn:
+    """It begins with a stretch that is a voice."""
+
     def __init__(self, first: SpeechStretch, lead: Iterable[Samples]) -> None:
         self.stretches = [first]
         self.frames = list(lead)
@@ -38,11 +40,11 @@ class UserTurn:
 
     @property
     def start_s(self) -> float:
-        return next((each for each in self.stretches if each.is_voice), self.stretches[0]).start_s
+        return self.stretches[0].start_s
 
     @property
     def voice_end_s(self) -> float:
-        return max((each.end_s for each in self.stretches if each.is_voice), default=0.0)
+        return max(each.end_s for each in self.stretches if each.is_voice)
 
     @property
     def voice_s(self) -> float:

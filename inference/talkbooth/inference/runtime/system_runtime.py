@@ -11,11 +11,13 @@ from talkbooth.inference.base.conversation import Conversation, ConversationalSy
 from talkbooth.inference.base.errors import ModelError, ResponseError
 from talkbooth.inference.base.machine import Hardware
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample, silence
-from talkbooth.inference.base.system import Capabilities, System, Turn
+from talkbooth.inference.base.system import Capabilities, System, Tool, Turn
 from talkbooth.inference.conversation.adapter import AdapterParts, TurnTakingAdapter
 from talkbooth.inference.conversation.delay import DelayedConversation
 from talkbooth.inference.conversation.normalised_conversation import NormalisedConversation
 from talkbooth.inference.conversation.speech_tracker import Detector
+from talkbooth.inference.conversation.transcribed_conversation import SilentSystem, TranscribedConversation
+from talkbooth.inference.conversation.turn_taking import TurnTaking
 from talkbooth.inference.conversation.turn_transcriber import TurnTranscriber
 from talkbooth.inference.conversation.turn_words import TurnWords
 from talkbooth.inference.engines.engine import Engine, EngineOptions
@@ -105,10 +107,14 @@ class SystemRuntime:
     def descriptions(self) -> dict[str, dict[str, Any]]:
         """By name. It starts the adapted systems, so as to list no model that one turns out not to use."""
         self._start_adapted(self._systems)
-        return {
-            name: each | {"models": {role: each["models"][role] for role in self._roles(name)}}
-            for name, each in self._on_paper.items()
-        }
+        described = {}
+        for name, each in self._on_paper.items():
+            unused = self._unused_turn_taking(name)
+            described[name] = each | {
+                "models": {role: each["models"][role] for role in self._roles(name)},
+                "settings": {key: value for key, value in each["settings"].items() if key not in unused},
+            }
+        return described
 
     @property
     def running(self) -> dict[str, int]:
@@ -127,29 +133,24 @@ class SystemRuntime:
         shared, spec = self.systems_config, self.systems_config.spec(name)
         turn_taking = spec.turn_taking_in(shared)
         conversation: Conversation
-        if own := self._conversational.get(name):
-            conversation = NormalisedConversation(
-                own.connect(setup), shared.blinding_options, shared.language
-            )
+        if self.takes_turns(name):
+            conversation = self._conversational[name].connect(setup)
+            if spec.adapted:
+                parts = self._adapter_parts(name, SilentSystem(), TurnTaking())
+                conversation = TranscribedConversation(conversation, parts)
+            conversation = NormalisedConversation(conversation, shared.blinding_options, shared.language)
         else:
-            reader = self._readers.get(name)
-            parts = AdapterParts(
-                self.system(name),
-                self._voice_stream.detector(),
-                TurnTranscriber(
-                    self._transcribers[self._roles(name).get("whisper", shared.whisper)],
-                    TurnWords(shared.language),
-                ),
-                turn_taking,
-                spec.hears_history(),
-                shared.longest_turn_s,
-                lambda history: reader and reader.read_ahead("", False, history, setup.tools),
-            )
+            parts = self._adapter_parts(name, self.system(name), turn_taking, setup.tools)
             if setup.tools:
                 # They are most of the prompt, and the first reply should not wait for them.
                 parts.read_ahead(())
             conversation = TurnTakingAdapter(parts, setup)
         return DelayedConversation(conversation, turn_taking.delay_s) if turn_taking.delay_s else conversation
+
+    def takes_turns(self, name: str) -> bool:
+        """By itself, and not through the adapter."""
+        self._start_adapted([name])
+        return name in self._conversational and getattr(self._conversational[name], "takes_turns", True)
 
     def voice_detector(self) -> Detector:
         """For a new stream of sound."""
@@ -270,6 +271,37 @@ class SystemRuntime:
     @property
     def warnings(self) -> list[str]:
         return [*self._plan.placement.notes, *self._pool.notes]
+
+    def _adapter_parts(
+        self, name: str, system: System, turn_taking: TurnTaking, tools: tuple[Tool, ...] = ()
+    ) -> AdapterParts:
+        shared = self.systems_config
+        reader = None if self.takes_turns(name) else self._readers.get(name)
+        transcriber = self._transcribers[self._roles(name).get("whisper", shared.whisper)]
+        return AdapterParts(
+            system,
+            self._voice_stream.detector(),
+            TurnTranscriber(transcriber, TurnWords(shared.language), turn_taking.quick_decoding),
+            turn_taking,
+            shared.spec(name).hears_history(),
+            shared.longest_turn_s,
+            lambda history: reader and reader.read_ahead("", False, history, tools),
+        )
+
+    def _unused_turn_taking(self, name: str) -> set[str]:
+        """The settings that play no part for it. Two systems must not seem to differ by one of them."""
+        if not self.takes_turns(name):
+            return set()
+        unused = TurnTaking.model_fields.keys() - {
+            "delay_s",
+            *getattr(self._conversational[name], "honours", ()),
+        }
+        own = self.systems_config.spec(name).turn_taking
+        if own and (stated := unused & own.model_fields_set):
+            raise ModelError(
+                f"{name!r} takes turns by itself. Remove `{min(stated)}` from its `turn_taking`."
+            )
+        return {f"turn_taking.{key}" for key in unused}
 
     def _roles(self, name: str) -> dict[Any, str]:
         return self.systems_config.roles(self.systems_config.spec(name))

@@ -13,9 +13,11 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from talkbooth.inference.base.conversation import Conversation, ConversationSetup
 from talkbooth.inference.base.errors import ModelError, NoSpeechError, ResponseError
 from talkbooth.inference.base.system import Capabilities, Piece, Request
 from talkbooth.inference.systems.polling import whenever
+from talkbooth.inference.systems.python_conversation import GRACE_S, PythonConversation
 from talkbooth.inference.systems.secrets import refuse_secrets, without_secrets
 from talkbooth.inference.systems.shared_settings import SharedSettings, digest
 from talkbooth.inference.systems.source import (
@@ -35,11 +37,12 @@ from talkbooth.inference.systems.specs import (
     WordTimeout,
 )
 from talkbooth.inference.workers import python_host
+from talkbooth.inference.workers.conversation_host import ConversationHost
 from talkbooth.inference.workers.python_host import PythonHost
 from talkbooth.inference.workers.worker import Program, Worker, users_program
 
-# Past its time limit a system has this long to heed `cancel`, before its process is ended.
-GRACE_S = 1.0
+# In a conversation no call should wait for a model, and the participant notices one that does.
+CONVERSATION_CALL_S = 10.0
 FINDING_S = 60
 _FIND = (
     "import sys; sys.path[:] = filter(None, sys.path); import importlib.util, json; "
@@ -53,6 +56,7 @@ _NOT_THE_USERS = re.compile(
     re.MULTILINE,
 )
 _EMPTY_STACK = re.compile(r"^(.*\(most recent call first\):\n)?(\n|\Z)", re.MULTILINE)
+_ONLY_CONVERSES = "Outside a hands-free block, it needs a method: respond(self, request, cancel)"
 
 
 class PythonSpec(SystemSpec):
@@ -105,7 +109,8 @@ class PythonSpec(SystemSpec):
         code = {source.root / name: checksum for name, checksum in source.files.items()}
         code |= {path: checksum_of(path) for path in self._files(shared).values()}
         program = users_program(self._interpreter(shared), shared.folder)
-        return PythonSystem(self, program, code, min(parts.limits.word_s, parts.limits.reply_s))
+        step_s = min(parts.limits.word_s, parts.limits.reply_s)
+        return PythonSystem(self, program, code, step_s, must_respond=not shared.only_hands_free)
 
     def destination(self) -> str | None:
         return UNKNOWN_PLACE if self.sends_data else None
@@ -207,13 +212,18 @@ class PythonSpec(SystemSpec):
 class PythonSystem:
     """The app's end. `files` are the checksums that went into the fingerprint, and no other version is run."""
 
-    def __init__(self, spec: PythonSpec, program: Program, files: dict[Path, str], step_s: float) -> None:
+    def __init__(
+        self, spec: PythonSpec, program: Program, files: dict[Path, str], step_s: float, *, must_respond: bool
+    ) -> None:
         self._spec, self._program, self._files, self._step_s = spec, program, files, step_s
-        self._worker: Worker[PythonHost] | None = None
+        self._worker: Worker[ConversationHost] | None = None
         self._capabilities: Capabilities | None = None
         self._busy, self._changing = threading.Lock(), threading.Lock()
         self._cancel = threading.Event()
-        self._loaded = self._closed = False
+        self._loaded = self._closed = self._responds = False
+        self._must_respond = must_respond
+        self.takes_turns = False
+        """Whether the class has `connect`, once it has been started."""
 
     @property
     def capabilities(self) -> Capabilities:
@@ -246,10 +256,9 @@ class PythonSystem:
                 self._worker.close()
 
     def respond(self, request: Request, cancel: threading.Event) -> Generator[Piece, None, None]:
-        with self._busy, self._readable_errors():
-            worker, self._cancel = self._worker, cancel
-            if worker is None or not self._loaded:
-                raise ResponseError(f"{self._spec.object} is not loaded.")
+        with self._borrowed(cancel) as worker:
+            if not self._responds:
+                raise ResponseError(_ONLY_CONVERSES)
             worker.call(PythonHost.begin, request)
             try:
                 with whenever(cancel.is_set, lambda: worker.notify(python_host.cancel)):
@@ -260,6 +269,23 @@ class PythonSystem:
             finally:
                 with contextlib.suppress(ResponseError):
                     worker.call(PythonHost.end)
+
+    def connect(self, setup: ConversationSetup) -> Conversation:
+        if self._busy.locked() and not self._cancel.is_set():
+            raise ResponseError(f"{self._spec.object} is still in another conversation.")
+        over, call_s = threading.Event(), self._spec.timeout_s or CONVERSATION_CALL_S
+        return PythonConversation(
+            lambda: self._borrowed(over), setup, over, connect_s=self._step_s, call_s=call_s
+        )
+
+    @contextlib.contextmanager
+    def _borrowed(self, cancel: threading.Event) -> Iterator[Worker[ConversationHost]]:
+        with self._busy, self._readable_errors():
+            worker, self._cancel = self._worker, cancel
+            if worker is None or not self._loaded:
+                raise ResponseError(f"{self._spec.object} is not loaded.")
+            worker.set_timeout(self._step_s + GRACE_S)
+            yield worker
 
     def _start(self) -> None:
         for path, checksum in self._files.items():
@@ -273,13 +299,24 @@ class PythonSystem:
             if self._worker:
                 self._worker.close()
             self._loaded = False
-            worker = self._worker = Worker[PythonHost](
+            worker = self._worker = Worker[ConversationHost](
                 self._spec.object, self._step_s + GRACE_S, self._program
             )
         files = {str(path): checksum for path, checksum in self._files.items()}
         with self._readable_errors():
-            worker.load(PythonHost, self._spec.object, self._spec.options, files, self._step_s)
-            self._capabilities, self._loaded = worker.call(PythonHost.declared), True
+            worker.load(ConversationHost, self._spec.object, self._spec.options, files, self._step_s)
+            declared = worker.call(PythonHost.declared)
+            self._responds = worker.call(PythonHost.has_method, "respond")
+            # A class that neither hears nor speaks may have a `connect` for some other purpose.
+            speaks = declared.audio_in and declared.audio_out
+            self.takes_turns = speaks and worker.call(PythonHost.has_method, "connect")
+        if not (self._responds or self.takes_turns):
+            raise ResponseError(
+                "To take turns by itself, its capabilities need audio_in=True and audio_out=True."
+            )
+        if self._must_respond and not self._responds:
+            raise ResponseError(_ONLY_CONVERSES)
+        self._capabilities, self._loaded = declared, True
 
     @contextlib.contextmanager
     def _readable_errors(self) -> Iterator[None]:

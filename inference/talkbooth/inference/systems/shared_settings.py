@@ -44,6 +44,7 @@ class SharedSettings:
     """Whether participants ask their own questions, so that every server is sure to be needed."""
     hands_free: bool = False
     """Whether any block is."""
+    only_hands_free: bool = False
     uses_tools: bool = False
     """Whether any task comes with tools, which every system must then be able to call."""
     turn_taking: TurnTaking = field(default_factory=TurnTaking)

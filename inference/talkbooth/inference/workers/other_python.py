@@ -19,7 +19,7 @@ if __name__ == "__main__":
     # Talkbooth's folder may be an installed app, whose files are checked.
     writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        importlib.import_module("talkbooth.inference.workers.python_host")
+        importlib.import_module("talkbooth.inference.workers.conversation_host")
     except ModuleNotFoundError as error:
         sys.exit(sys.executable + " needs NumPy to run a system. " + str(error))
     serve = importlib.import_module("talkbooth.inference.workers.serve")

@@ -59,12 +59,12 @@ class PythonHost:
         sys.path.insert(0, str(Path.cwd()))
         sys.meta_path.insert(sys.meta_path.index(PathFinder), _FingerprintedFinder(files))
         module, _, attribute = name.partition(":")
-        with _users_code():
-            self._system = operator.attrgetter(attribute)(importlib.import_module(module))(**options)
-            self._declared = getattr(self._system, "capabilities", None)
+        with users_code():
+            self.system = operator.attrgetter(attribute)(importlib.import_module(module))(**options)
+            self._declared = getattr(self.system, "capabilities", None)
         if not isinstance(self._declared, Capabilities):
             raise ResponseError("It needs an attribute such as: capabilities = Capabilities(live=True)")
-        if not callable(getattr(self._system, "respond", None)):
+        if not any(map(self.has_method, ("respond", "connect"))):
             raise ResponseError("It needs a method: respond(self, request, cancel)")
         self._step_s = step_s
         self._pieces: Iterator[object] | None = None
@@ -72,6 +72,9 @@ class PythonHost:
     def declared(self) -> Capabilities:
         names = (field.name for field in dataclasses.fields(Capabilities))
         return Capabilities(**{name: bool(getattr(self._declared, name)) for name in names})
+
+    def has_method(self, name: str) -> bool:
+        return callable(getattr(self.system, name, None))
 
     def begin(self, request: Request) -> None:
         _cancel.clear()
@@ -81,9 +84,9 @@ class PythonHost:
         """None at the reply's end."""
         faulthandler.dump_traceback_later(self._step_s)
         try:
-            with _users_code():
+            with users_code():
                 if self._pieces is None:
-                    self._pieces = iter(self._system.respond(self._request, _cancel))
+                    self._pieces = iter(self.system.respond(self._request, _cancel))
                 piece = next(self._pieces, _END)
         except NoSpeechError as error:
             return NoSpeechError(str(error))
@@ -93,45 +96,49 @@ class PythonHost:
 
     def end(self) -> None:
         _cancel.set()
-        with _users_code():
+        with users_code():
             getattr(self._pieces, "close", lambda: None)()
 
 
 @contextlib.contextmanager
-def _users_code() -> Iterator[None]:
+def users_code() -> Iterator[None]:
     try:
         yield
     except NoSpeechError:
         raise
     except BaseException as error:
         shown = traceback.TracebackException.from_exception(error)
-        ours = (__file__, contextlib.__file__, importlib.__file__, "<frozen importlib")
+        ours = (str(Path(__file__).parent), contextlib.__file__, importlib.__file__, "<frozen importlib")
         shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(ours)]
         text = "".join(shown.format()).strip()[-MOST_ERROR_CHARACTERS:]
         cause = Cause.MEMORY if isinstance(error, MemoryError) else None
-        raise ResponseError(f"It raised an exception.\n{_text(text)}", cause) from None
+        raise ResponseError(f"It raised an exception.\n{plain_text(text)}", cause) from None
 
 
 def _plain(piece: object) -> Piece:
     """A copy made only of Talkbooth's and Python's own types, so that reading it imports nothing in the app."""
     if isinstance(piece, Phrase):
-        sound = None if piece.sound is None else _sound(piece.sound)
-        return Phrase(_text(piece.text), sound, unfinished=bool(piece.unfinished))
+        return plain_phrase(piece)
     if isinstance(piece, ToolCall):
         echo = json.loads(json.dumps(piece.echo, default=str))
-        return ToolCall(_text(piece.name), _text(piece.arguments), echo=echo)
+        return ToolCall(plain_text(piece.name), plain_text(piece.arguments), echo=echo)
     if isinstance(piece, Forgot):
         return Forgot(int(piece.exchanges))
     for worded in (Text, Thought, Prompted, Heard):
         if isinstance(piece, worded):
-            return worded(_text(piece.text))
+            return worded(plain_text(piece.text))
     for bare in (Cut, Retracted):
         if isinstance(piece, bare):
             return bare()
     raise ResponseError(f"It gave a {type(piece).__name__}. Yield Text(words) or Phrase(words, sound).")
 
 
-def _text(text: object) -> str:
+def plain_phrase(phrase: Phrase) -> Phrase:
+    sound = None if phrase.sound is None else _sound(phrase.sound)
+    return Phrase(plain_text(phrase.text), sound, unfinished=bool(phrase.unfinished))
+
+
+def plain_text(text: object) -> str:
     if not isinstance(text, str):
         raise ResponseError(f"It gave a {type(text).__name__} as text, which should be a str.")
     # Half of a surrogate pair could be stored in no journal.

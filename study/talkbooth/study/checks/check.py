@@ -225,6 +225,11 @@ def _replies(study: Study, runtime: SystemRuntime, samples: list[Sound]) -> Iter
     for number, spec in enumerate(study.settings.systems, start=1):
         run = TrialRun(study, runtime, spec)
         try:
+            if study.settings.hands_free and runtime.takes_turns(spec.name):
+                run.converse()
+                if study.systems_config.only_hands_free:
+                    yield _ok("replies", f"System {number} takes a conversation.")
+                    continue
             first = run.first_turn()
         except (ResponseError, NoSpeechError) as error:
             yield _failure("replies", _unanswered(f"System {number} did not answer.", error))

@@ -3,11 +3,13 @@
 import contextlib
 import dataclasses
 import threading
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from talkbooth.inference.base.conversation import ConversationSetup, ReplyPhrase
 from talkbooth.inference.base.errors import ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample
 from talkbooth.inference.base.system import (
@@ -31,6 +33,7 @@ from talkbooth.study.session.rehearsal.clips import sample_questions
 
 # Enough to show that Talkbooth's own engines work. Any other system can still fail at the end of its reply.
 LOCAL_PHRASES = 2
+REPLY_WITHIN_S, TICK_S = 5, 0.05
 
 
 @dataclass
@@ -56,6 +59,17 @@ class TrialRun:
     def __init__(self, study: Study, runtime: SystemRuntime, spec: SystemSpec) -> None:
         self._study, self._runtime, self._spec = study, runtime, spec
         self._questions: list[Turn] = []
+
+    def converse(self) -> None:
+        """Speaks to a system that takes turns by itself, until it replies or has had time to."""
+        question = self._question(sample_questions()[0]).sound or _tone()
+        samples = np.pad(question.samples, (0, REPLY_WITHIN_S * SPEECH_RATE))
+        with contextlib.closing(self._runtime.connect(self._spec.name, ConversationSetup())) as conversation:
+            for chunk in np.array_split(samples, round(len(samples) / SPEECH_RATE / TICK_S)):
+                conversation.hear(chunk)
+                time.sleep(TICK_S)
+                if any(isinstance(event, ReplyPhrase) for event in conversation.poll()):
+                    return
 
     def first_turn(self) -> SampleReply:
         # Both before the system is loaded, since a voice may have to take its place in memory.

@@ -119,6 +119,7 @@ class Study:
             item_voices=[name for each in self.settings.trial_blocks.values() for name in each.item_voices],
             live=self.listens,
             hands_free=self.settings.hands_free,
+            only_hands_free=all(block.hands_free for block in self.settings.trial_blocks.values()),
             uses_tools=any(block.tool_tasks for block in self.settings.trial_blocks.values()),
             turn_taking=self.settings.turn_taking,
             longest_turn_s=questions.max_seconds,

@@ -6,6 +6,7 @@ from talkbooth.inference.systems.shared_settings import language_name
 from talkbooth.study.base.wording import listed, some
 from talkbooth.study.design.settings import PairBlock, RatingBlock, Settings
 from talkbooth.study.reporting.report.data import ReportData
+from talkbooth.study.reporting.report.sections.turn_taking import turn_taking
 
 _MODES = {"both": "heard and read", "speech": "heard", "text": "read"}
 
@@ -40,6 +41,7 @@ def procedure(data: ReportData, settings: Settings) -> Iterator[str]:
         yield from _pairs(settings, pairs)
     if rated := [block for block in blocks if isinstance(block, RatingBlock)]:
         yield from _ratings(settings, rated)
+    yield from turn_taking(data) if settings.hands_free else ()
     yield from _blinding_options(data, settings)
 
 
