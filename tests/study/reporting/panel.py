@@ -58,8 +58,10 @@ class Panel:
         self.slots = 0
         self.answers = {}
 
-    def add(self, participant, *, share=True, quote=True, outcome="completed", trials=None, words=None):
-        """`words` stands for all that they say and are told. Returns the session's name."""
+    def add(
+        self, participant, *, share=True, quote=True, outcome="completed", trials=None, words=None, **more
+    ):
+        """`words` stands for all that they say and are told, and `more` has further consents. Returns the session."""
         settings = self.study.settings
         facts = [
             events.SessionStarted(
@@ -73,7 +75,7 @@ class Panel:
         ]
         if settings.consent:
             choices = {"take_part": outcome != "declined", "keep_audio": True, "quote": quote, "share": share}
-            facts += [events.Consented(choice=key, granted=value) for key, value in choices.items()]
+            facts += [events.Consented(choice=key, granted=value) for key, value in (choices | more).items()]
         if outcome != "declined":
             facts += [self._answer(each.id, each.choices) for each in settings.screening]
         if outcome in ("completed", "dropped_out", None):

@@ -70,7 +70,7 @@ def rank(
     tie: vote_source.Tie = None,
     by_name: vote_source.ByName = False,
 ) -> None:
-    """Rank the models in a study or a vote file, and score ratings, with 95% intervals."""
+    """Rank the models in a study or a vote file, and score ratings and timing, with 95% intervals."""
     from talkbooth.study.analysis import diagnostics
     from talkbooth.study.analysis.standings import standings_of
 
@@ -100,6 +100,8 @@ def rank(
     more: dict[str, Any] = {name: make() for name, make in makers.items() if name in wanted}
     if votes.labels:
         more["splits"] = [diagnostics.split(votes, name) for name in votes.labels]
+    if votes.labels and votes.conversations:
+        more["timing_parts"] = [part for name in votes.labels for part in votes.conversations.timing_by(name)]
 
     if as_json:
         if ratings:
@@ -111,13 +113,14 @@ def rank(
         notes = {"elo_note": diagnostics.ELO_NOTE} if "elo" in more else {}
         # Effects belong to the controlled ranking.
         own = {key: value for key, value in vars(ranking).items() if key != "effects"}
-        print_json(_plain({"simulated": votes.simulated, **own, "ratings": ratings, **more, **notes}))
+        beside = {"ratings": ratings, "timing": found.timing}
+        print_json(_plain({"simulated": votes.simulated, **own, **beside, **more, **notes}))
         return
     print_result(_described(found, wanted, more), simulated=votes.simulated, inline_warnings=True)
 
 
 def _described(found: "Standings", wanted: set[str], more: dict[str, Any]) -> Iterator[Shown]:
-    from talkbooth.study.reporting.result_tables import checks, ranking, ratings
+    from talkbooth.study.reporting.result_tables import checks, ranking, ratings, timing
 
     result = found.ranking
     sections: dict[str, Callable[[], Iterable[Shown]]] = {
@@ -141,6 +144,8 @@ def _described(found: "Standings", wanted: set[str], more: dict[str, Any]) -> It
         yield Paragraph("List every pair with --differences.", "note") if long else block
     for rated in found.ratings.splits if found.ratings else ():
         yield from (ratings.parts("", rated, of_rubric=of_rubric) for of_rubric in (False, True))
+    yield from timing.findings(found.timing)
+    yield from map(timing.part, more.get("timing_parts", ()))
 
 
 def _plain(value: Any) -> Any:

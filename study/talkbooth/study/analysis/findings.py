@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from talkbooth.ranking import Ranking
 from talkbooth.ranking.ratings.results import RatingScores, RubricScores
+from talkbooth.ranking.timing.estimates import TimingEstimate
+from talkbooth.ranking.timing.measures import Measure
 from talkbooth.study.analysis.failures import FailureRate, Lead
 
 
@@ -115,9 +117,40 @@ class Ratings:
     warnings: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class TimingMeasure(Measure):
+    systems: tuple[TimingEstimate, ...]
+
+
+@dataclass(frozen=True)
+class ConversationsLeftOut:
+    cause: str
+    description: str
+    conversations: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    """What the hands-free conversations that count come to."""
+
+    conversations: int
+    participants: int
+    measures: tuple[TimingMeasure, ...]
+    left_out: tuple[ConversationsLeftOut, ...]
+
+
+@dataclass(frozen=True)
+class TimingPart:
+    by: str
+    value: str
+    timing: Timing
+
+
 @dataclass(frozen=True, kw_only=True)
 class Standings:
     """`compares` is false for a study that only rates, and `ratings` None for one that only compares.
+
+    `timing` is None if no conversation was hands-free.
 
     The ranking's warnings begin with the `cautions`, which bear on the scores and hold no path or session.
     The rest are counts and details.
@@ -125,6 +158,7 @@ class Standings:
 
     ranking: WeighedRanking
     ratings: Ratings | None
+    timing: Timing | None
     compares: bool
     cautions: tuple[str, ...]
     sensitivity: tuple[Sensitivity, ...]

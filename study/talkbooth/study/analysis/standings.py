@@ -46,6 +46,7 @@ def standings_of(votes: Votes, *, by: Sequence[str] = (), bootstrap: int = 0, se
     return Standings(
         ranking=dataclasses.replace(ranking, warnings=(*cautions, *notes)),
         ratings=ratings,
+        timing=votes.conversations.timing() if votes.conversations else None,
         compares=votes.compares,
         cautions=tuple(cautions),
         sensitivity=checks,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from talkbooth.study.analysis.conversation_detail import Conversed, conversed
 from talkbooth.study.analysis.themes import coding
 from talkbooth.study.analysis.trial_list import Results, Trial
 from talkbooth.study.base.errors import StudyError
@@ -29,7 +30,7 @@ class Said:
     can_correct: bool = False
 
 
-def read_trial(results: Results, trial: Trial) -> list[Said]:
+def read_trial(results: Results, trial: Trial) -> list[Said | Conversed]:
     """In the order in which it was said."""
     folder, session, number = results.folder, trial.place.session, trial.place.trial
     journal = layout.session_journal(folder, session)
@@ -58,17 +59,21 @@ def read_trial(results: Results, trial: Trial) -> list[Said]:
 
     # The session may have known a system by another name.
     then = Settings.model_validate(results.record.labeller.settings[session]) if results.coded else None
-    said = []
+
+    def hide(text: str) -> str:
+        return without_names(without_names(text, then), results.settings)
+
+    said: list[Said | Conversed] = []
     for turn in (progress.trial(number) if progress else TrialProgress()).turns:
         asked, responded = turn.asked, turn.responded
+        own = [each for each in facts if each.attempt == asked.attempt]
+        if conversation := conversed(folder, own, hide if results.coded else None):
+            said.append(conversation)
+            continue
         words = responded.transcript if responded else None
         said.append(heard("question", asked.attempt, words or "", asked.audio, by_machine=asked.item is None))
         for each in responded.responses if responded else ():
-            text = (
-                without_names(without_names(each.text, then), results.settings)
-                if results.coded
-                else each.text
-            )
+            text = hide(each.text) if results.coded else each.text
             said.append(Said(each.side, asked.attempt, text, sound(each.audio)))
     last = [each for each in facts if each.attempt == trial.attempt]
     reasons = [each for each in last if isinstance(each, events.Reasoned | events.ReasonTranscribed)]

@@ -136,7 +136,14 @@ def _trials(record: StudyRecord) -> list[Trial]:
         )
         return Trial._make([row.place, row.attempt, who, *given, row.left_out, codes, coder])
 
-    trials = [trial(x, x.model_a, x.model_b, x.winner, x.question, x.reason) for x in record.votes]
+    def question(vote: Vote) -> str | None:
+        """A hands-free trial has no one question, so it is all that the participant said to either side."""
+        if vote.question is not None:
+            return vote.question
+        said = (record.questions.get((*vote.key[:2], x), (None, False)) for x in range(1, vote.attempt + 1))
+        return " ".join(text for text, judged in said if text and judged) or None
+
+    trials = [trial(x, x.model_a, x.model_b, x.winner, question(x), x.reason) for x in record.votes]
     trials += [trial(x, x.system, None, None, record.questions[x.key][0], None) for x in rated.values()]
     order = {session: number for number, session in enumerate(record.sessions)}
     return sorted(trials, key=lambda each: (order[each.place.session], each.place.trial, each.attempt))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from talkbooth.ranking import Ranking, RankingError
 from talkbooth.ranking.pairwise.vote_table import Columns, Sides
+from talkbooth.study.analysis.counted_conversations import CountedConversations
 from talkbooth.study.analysis.counted_ratings import CountedRatings
 from talkbooth.study.analysis.failures import leads_of, rates_of, weighed
 from talkbooth.study.analysis.findings import Attention, LeftOut, Trouble, WeighedRanking
@@ -24,6 +25,11 @@ LEFT_OUT = {
     "excluded": "excluded by the investigator",
     "named_itself": "where a system named itself",
     "identity_question": "where the question asked who was answering",
+}
+CONVERSATIONS_LEFT_OUT = LEFT_OUT | {
+    "void": "that failed, were broken off or were voided",
+    "no_speech": "in which the participant said nothing",
+    "not_judged": "with no vote or rating",
 }
 # Trials that were left out by rule because the blind may have slipped.
 FLAGS = ("named_itself", "identity_question")
@@ -77,6 +83,7 @@ class Votes(Columns):
     cautions: tuple[str, ...] = ()
     compares: bool = True
     rated: CountedRatings | None = None
+    conversations: CountedConversations | None = None
     losses: Losses | None = None
 
     def rank(self, *, bootstrap: int = 0, seed: int = 0) -> WeighedRanking:
@@ -127,12 +134,13 @@ class Votes(Columns):
         return ((value, self._among(rows.get(value, []), by, value)) for value in values)
 
     def part(self, by: str, value: str) -> "Votes":
-        """With the study's warnings and that part's ratings."""
+        """With the study's warnings and that part's ratings and conversations."""
         return dataclasses.replace(
             self._among(having(self.labels[by], value), by, value),
             warnings=self.warnings,
             cautions=self.cautions,
             rated=self.rated and self.rated.part(by, value),
+            conversations=self.conversations and self.conversations.part(by, value),
         )
 
     def _among(self, chosen: Sequence[int], by: str, value: str) -> "Votes":

@@ -69,6 +69,8 @@ class Study:
     def consent_choices(self) -> list[ConsentChoice]:
         """What a study with a consent step asks, in order."""
         choices: list[ConsentChoice] = ["take_part", "keep_audio", "quote", "share"]
+        if any(block.hands_free for block in self.settings.trial_blocks.values()):
+            choices.append("share_audio")
         return [*choices, "send_to_server"] if self.sends_questions else choices
 
     @property

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import duckdb
 
-from talkbooth.study.record import derived, layout, stored_marks, study_log
+from talkbooth.study.record import conversation_timing, derived, layout, stored_marks, study_log
 from talkbooth.study.record.journal import split_lines, too_new
 
 logger = logging.getLogger(__name__)
@@ -36,6 +36,7 @@ CREATE OR REPLACE TABLE internal.journals (path VARCHAR, size BIGINT, crc BIGINT
 CREATE OR REPLACE TABLE internal.damage (message VARCHAR);
 CREATE OR REPLACE TABLE internal.derived (basis BIGINT, data JSON);
 CREATE OR REPLACE TABLE internal.marks (id VARCHAR, basis VARCHAR, mark JSON);
+CREATE OR REPLACE TABLE internal.timing (session VARCHAR, trial INTEGER, attempt INTEGER, events JSON);
 """
 # A view that someone replaces loses this comment.
 STAMP = "Made by Talkbooth, which puts it back if it is changed."
@@ -112,6 +113,7 @@ def catch_up(
     _insert(db, batch)
     derived.refresh(db, verify=verify)
     stored_marks.refresh(db, folder)
+    conversation_timing.refresh(db)
     db.commit()
 
 
@@ -219,7 +221,10 @@ def _holds(path: Path, mark: _Mark, verify: bool) -> bool:
 
 @functools.cache
 def view_definitions() -> str:
-    return files("talkbooth.study.record").joinpath("views.sql").read_text(encoding="utf-8")
+    folder = files("talkbooth.study.record")
+    return "".join(
+        folder.joinpath(x).read_text(encoding="utf-8") for x in ("views.sql", "conversation_views.sql")
+    )
 
 
 def names_of(kind: str) -> list[str]:
@@ -232,4 +237,4 @@ def quoted(*names: str) -> str:
 
 
 def _layout() -> str:
-    return hashlib.sha256((_TABLES + view_definitions()).encode()).hexdigest()
+    return hashlib.sha256(f"{_TABLES}{view_definitions()}{conversation_timing.RULES}".encode()).hexdigest()

@@ -92,3 +92,9 @@ def deciding(folder: Path, wait_s: float | None = None) -> Iterator[None]:
         raise StudyError(
             f"Another Talkbooth is busy with {folder}. Try again when it has finished."
         ) from None
+
+
+def session_sound(folder: Path, name: str | None) -> Path | None:
+    """The recording that a session's journal names, if it is still among the sessions' files."""
+    path = folder / (name or "")
+    return path if path.is_file() and path.resolve().is_relative_to((folder / SESSIONS).resolve()) else None

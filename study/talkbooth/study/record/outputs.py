@@ -24,15 +24,17 @@ class Output(ManifestPart):
     """Those whose data it can hold."""
 
 
-def describe(folder: Path, place: Path, files: Mapping[str, bytes], sessions: Iterable[str]) -> Output:
+def describe(folder: Path, place: Path, files: Mapping[str, bytes | Path], sessions: Iterable[str]) -> Output:
     return Output(
         place=place.resolve().relative_to(folder.resolve()).as_posix(),
-        files={
-            name: StoredFile(size=len(data), sha256=hashlib.sha256(data).hexdigest())
-            for name, data in files.items()
-        },
+        files={name: _stored(data) for name, data in files.items()},
         sessions=tuple(sessions),
     )
+
+
+def _stored(source: bytes | Path) -> StoredFile:
+    data = source.read_bytes() if isinstance(source, Path) else source
+    return StoredFile(size=len(data), sha256=hashlib.sha256(data).hexdigest())
 
 
 def save(folder: Path, output: Output) -> Path:

@@ -17,6 +17,7 @@ WITH ids AS (
         arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'keep_audio') AS keep_audio,
         arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'quote') AS may_quote,
         arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'share') AS may_share,
+        arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'share_audio') AS may_share_audio,
         arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'send_to_server') AS may_send
     FROM internal.events WHERE type IN ('scheduled', 'session_finished', 'consented') GROUP BY writer
 )
@@ -30,7 +31,7 @@ SELECT s.writer AS session,
     s.data ->> 'withdrawal_code' AS withdrawal_code, s.data -> '$.setup.settings' AS settings,
     s.data -> '$.setup.systems' AS systems, s.data -> '$.setup.versions' AS versions,
     coalesce(s.data ->> 'station', s.data ->> '$.setup.settings.machine.site') AS site,
-    s.data ->> 'station' AS station, (s.data ->> 'sequence')::INTEGER AS sequence
+    s.data ->> 'station' AS station, (s.data ->> 'sequence')::INTEGER AS sequence, later.may_share_audio
 FROM internal.events s
 JOIN ids USING (writer)
 LEFT JOIN later USING (writer)
@@ -102,7 +103,7 @@ WITH parsed AS (
         any_value(e.transcript) FILTER (type = 'responded') AS transcript,
         any_value(e.flag) FILTER (type IN ('responded', 'conversation_ended')) AS flag,
         any_value(e.cause) FILTER (type = 'voided') AS void_cause,
-        sum(e.underruns) FILTER (type = 'presented')::INTEGER AS underruns,
+        sum(e.underruns) FILTER (type IN ('presented', 'conversation_ended'))::INTEGER AS underruns,
         count(*) FILTER (type = 'replayed') AS replays,
         CASE
             WHEN bool_or(type = 'voided') THEN 'void'

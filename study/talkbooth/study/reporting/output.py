@@ -42,10 +42,11 @@ class Destination:
         self._path()
 
     def write(
-        self, files: Mapping[str, bytes], *, votes: int, sessions: Sequence[str], logged: bool = False
+        self, files: Mapping[str, bytes | Path], *, votes: int, sessions: Sequence[str], logged: bool = False
     ) -> Written:
         """`votes` and `sessions` say what it holds. Real ones are logged before anything can be read.
 
+        A path stands for a copy of that file.
         With `logged`, the unblinding is in the log already, and only a copy beyond reach is added.
         """
         with layout.deciding(self._folder):
@@ -66,7 +67,10 @@ class Destination:
                     outputs.save(self._folder, outputs.describe(self._folder, root, named, sessions))
                 for name, data in files.items():
                     durable.make_folder((stage / name).parent)
-                    durable.write_file(stage / name, data)
+                    if isinstance(data, Path):
+                        durable.copy_file(data, stage / name)
+                    else:
+                        durable.write_file(stage / name, data)
                 if self._one_file:
                     rename(stage / next(iter(files)), place)
                 elif inside:

@@ -71,7 +71,9 @@ def _entry(context: SessionContext) -> Iterator[Due]:
     if settings.consent:
         yield from _page(context, "consent", "consent_heading", settings.consent.information)
         for choice in context.study.consent_choices:
-            if choice not in progress.consent:
+            # Whoever has refused to have their voice kept, or their words passed on, is not asked to share it.
+            moot = choice == "share_audio" and not all(progress.consent.values())
+            if choice not in progress.consent and not moot:
                 yield pages.consent(context, choice)
             if not progress.consent["take_part"]:
                 yield events.SessionFinished(outcome="declined")

@@ -18,6 +18,7 @@ class PageSound:
     def __init__(self, page: WorkbenchPage) -> None:
         self._folder, self._workbench = page.folder, page.workbench
         self._devices: SoundDevices | None = None
+        self._playing: Sound | Path | None = None
         self.recording = False
 
     @property
@@ -26,13 +27,22 @@ class PageSound:
 
     def play(self, sound: Sound | Path | None) -> None:
         """In place of whatever is playing."""
+        self._playing = None
         try:
             if sound:
                 speaker = self._open().speaker
                 speaker.open()
                 speaker.play(read_sound(sound) if isinstance(sound, Path) else sound)
+                self._playing = sound
         except (SoundDeviceError, SoundFileError) as error:
             self._workbench.complain(error)
+
+    def place_in(self, sound: Sound | None) -> float | None:
+        """How much of it has been played. None once it has been stopped, or something else plays."""
+        speaker = self._devices and self._devices.speaker
+        return (
+            speaker.played_s if speaker and sound and sound is self._playing and not speaker.fault else None
+        )
 
     def start_recording(self) -> bool:
         try:
@@ -55,6 +65,7 @@ class PageSound:
 
     def close(self) -> None:
         devices, self._devices, self.recording = self._devices, None, False
+        self._playing = None
         if devices:
             devices.microphone.close()
             devices.speaker.close()

@@ -9,6 +9,7 @@ from typing import Any
 from talkbooth.ranking.pairwise.vote_table import Columns, Sides
 from talkbooth.resources.drives import reason_of
 from talkbooth.study.analysis import cautions
+from talkbooth.study.analysis.counted_conversations import CountedConversations
 from talkbooth.study.analysis.counted_ratings import (
     CountedRatings,
     Lapse,
@@ -20,7 +21,15 @@ from talkbooth.study.analysis.findings import Attention, Trouble
 from talkbooth.study.analysis.labels import NO_TAGS, Labeller
 from talkbooth.study.analysis.reading.rows import StudyRecord, Vote, read_record
 from talkbooth.study.analysis.reading.study_reader import open_reader
-from talkbooth.study.analysis.votes import FLAGS, LEFT_OUT, Losses, Variant, Votes, account_for
+from talkbooth.study.analysis.votes import (
+    CONVERSATIONS_LEFT_OUT,
+    FLAGS,
+    LEFT_OUT,
+    Losses,
+    Variant,
+    Votes,
+    account_for,
+)
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.study_file import FILE_NAME, parse_settings, read_text
 from talkbooth.study.record import database, study_log
@@ -90,6 +99,7 @@ def votes_of(record: StudyRecord, by: Sequence[str] | None = ()) -> Votes:
         troubles=troubles,
         compares=compares,
         rated=rated if rates else None,
+        conversations=_conversations(record, by),
         losses=losses,
     )
 
@@ -107,6 +117,12 @@ def rated_of(record: StudyRecord, by: Sequence[str] | None, problems: list[str])
         left_out=count_left_out(record.ratings, LEFT_OUT),
         losses=among(with_failures(counted, lapses)) if lapses else None,
     )
+
+
+def _conversations(record: StudyRecord, by: Sequence[str] | None) -> CountedConversations | None:
+    rows = record.conversations
+    labels = record.labeller.labels([row.place for row in rows], by, [])
+    return CountedConversations(record.folder, rows, CONVERSATIONS_LEFT_OUT, labels) if rows else None
 
 
 def log_unblinding(folder: Path, votes: int, ratings: int = 0) -> list[str]:

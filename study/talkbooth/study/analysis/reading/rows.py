@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from talkbooth.study.analysis import cautions
+from talkbooth.study.analysis.counted_conversations import HeldConversation
 from talkbooth.study.analysis.counted_ratings import Lapse, Rating
 from talkbooth.study.analysis.findings import Trouble
 from talkbooth.study.analysis.labels import AttemptKey, Labeller, Place
@@ -38,7 +39,7 @@ FROM ratings LEFT JOIN (
 WHERE simulated = ? ORDER BY rated_at, session, trial
 """
 # Length is in characters, since many scripts do not mark words.
-_MEASURES = "SELECT session, trial, attempt, side, length, latency FROM internal.judged_responses"
+_MEASURES = "SELECT session, trial, attempt, side, length, latency FROM internal.judged_sides"
 _FAILURES = "SELECT session, trial, attempt, competitor, cause FROM failures"
 # Stored responses that took more than one try. A run in which a system answered nothing tells only of an outage.
 _RETRIED = """
@@ -57,10 +58,29 @@ ANTI JOIN (FROM internal.exclusions WHERE excluded) USING (session, trial)
 WHERE NOT practice AND system_a IS DISTINCT FROM system_b ORDER BY session, trial
 """
 # A stored response was cut once, however many people heard it.
-_CUT = "SELECT DISTINCT session, competitor, reply FROM internal.replies WHERE cut"
+_CUT = """
+SELECT session, competitor, reply FROM internal.replies WHERE cut
+UNION SELECT session, system, (session, trial, attempt, start_s)::VARCHAR FROM conversation_turns WHERE cut
+"""
 _QUESTIONS = """
-SELECT session, trial, attempt, coalesce(corrected_transcript, transcript), status = 'voted' FROM attempts
+SELECT session, trial, attempt, coalesce(corrected_transcript, transcript, said), status = 'voted' FROM attempts
+LEFT JOIN (
+    SELECT session, trial, attempt, string_agg(text, ' ' ORDER BY start_s) AS said
+    FROM conversation_turns WHERE speaker = 'user' GROUP BY ALL
+) USING (session, trial, attempt)
 ORDER BY session, trial, turn, attempt
+"""
+# A pair's conversations have the turn that its vote has.
+_CONVERSATIONS = """
+SELECT session, trial, block, NULL, task, NULL, NULL, NULL, if(model_b IS NULL, NULL, '1'), system, left_out, cases
+FROM conversations JOIN (SELECT session, trial, model_b FROM internal.assignments) USING (session, trial)
+LEFT JOIN (
+    SELECT session, trial, attempt, list((measure, measured)) AS cases FROM (
+        SELECT session, trial, attempt, measure, list(coalesce(value, 'inf') ORDER BY at_s) AS measured
+        FROM timing_events GROUP BY ALL
+    ) GROUP BY ALL
+) USING (session, trial, attempt)
+WHERE simulated = ? ORDER BY session, trial, attempt
 """
 _CODES = "SELECT session, trial, attempt, codes, labelled_by FROM reason_codes"
 _SIMULATED = """
@@ -115,6 +135,7 @@ class StudyRecord:
     labeller: Labeller
     votes: Sequence[Vote]
     ratings: Sequence[Rating]
+    conversations: Sequence[HeldConversation]
     lapses: Sequence[Lapse]
     troubles: Sequence[Trouble]
     questions: Mapping[AttemptKey, tuple[str | None, bool]]
@@ -139,7 +160,11 @@ class StudyRecord:
         """Those that are yet to have a trial too."""
         planned = (label for period in self.periods for label in period.labels.values())
         voted = (name for vote in self.votes for name in (vote.model_a, vote.model_b))
-        return {*planned, *voted, *(each.system for each in self.ratings)}
+        return {
+            *planned,
+            *voted,
+            *(each.system for rows in (self.ratings, self.conversations) for each in rows),
+        }
 
     def with_codes(self, code: Mapping[str, str]) -> "StudyRecord":
         def coded(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -150,6 +175,7 @@ class StudyRecord:
             coded=True,
             votes=[x._replace(model_a=code[x.model_a], model_b=code[x.model_b]) for x in self.votes],
             ratings=[x._replace(system=code[x.system]) for x in self.ratings],
+            conversations=[x._replace(system=code[x.system]) for x in self.conversations],
             lapses=[
                 x._replace(systems=coded(x.systems), first=coded(x.first), failed=coded(x.failed))
                 for x in self.lapses
@@ -186,6 +212,10 @@ def read_record(study: StudyReader, *, measures: bool = False) -> StudyRecord:
         labeller=labeller,
         votes=votes,
         ratings=[Rating(place(row[:9]), *row[9:]) for row in study.rows(_RATINGS, study.simulated)],
+        conversations=[
+            HeldConversation(place(row), system, left_out, dict(cases or ()))
+            for *row, system, left_out, cases in study.rows(_CONVERSATIONS, study.simulated)
+        ],
         lapses=list(_lapses([row[:4] for row in (*failures, *retried)], trials, votes, labeller)),
         troubles=_troubles(failures, retried, {row[1:] for row in cut}),
         questions={row[:3]: row[3:] for row in study.rows(_QUESTIONS)},

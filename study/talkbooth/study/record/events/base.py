@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 Winner = Literal["model_a", "model_b", "tie", "both_bad"]
 Side = Literal["a", "b"]
 SessionKind = Literal["real", "pilot", "rehearsal"]
-ConsentChoice = Literal["take_part", "keep_audio", "quote", "share", "send_to_server"]
+ConsentChoice = Literal["take_part", "keep_audio", "quote", "share", "share_audio", "send_to_server"]
 Outcome = Literal["completed", "declined", "screened_out", "quota_full", "dropped_out"]
 Level = Literal["scale", "general", "dimension", "item"]
 SIDES: tuple[Side, Side] = ("a", "b")

@@ -14,6 +14,7 @@ from talkbooth.study.base.wording import listed, some
 from talkbooth.study.lifecycle.study_folder import open_folder
 from talkbooth.study.reporting.document import SIMULATED
 from talkbooth.study.reporting.export import formats
+from talkbooth.study.reporting.export.conversations import conversation_tables
 from talkbooth.study.reporting.export.scores import score_tables
 from talkbooth.study.reporting.export.tables import codebook, for_evalica, shared_tables
 from talkbooth.study.reporting.output import Destination, Written
@@ -89,12 +90,13 @@ def export_study(
         sessions = [
             session for (session,) in study.rows("SELECT session FROM people WHERE shares ORDER BY 1")
         ]
-        tables = [*shared_tables(study), *score_tables(study, set(sessions))]
+        hands_free, tracks = conversation_tables(study, set(sessions))
+        tables = [*shared_tables(study), *score_tables(study, set(sessions)), *hands_free]
         titles = study.rows("SELECT settings ->> 'title' FROM people ORDER BY session DESC LIMIT 1")
         held, warnings = _held(study), list(map(Problem, study.damage))
         others = study.count(f"sessions WHERE simulated != {rehearsal}")
 
-    about = _about(titles[0][0] if titles else None, held, rehearsal, damaged=bool(warnings))
+    about = _about(titles[0][0] if titles else None, held, rehearsal, len(tracks), damaged=bool(warnings))
     extra = [for_evalica(tables[0])] if "csv" in wanted else []
     book = codebook([*tables, *extra])
     files = {"README.txt": "\n\n".join(about).encode() + b"\n", "codebook.csv": formats.as_csv(book)}
@@ -135,7 +137,7 @@ def export_study(
         )
     judgements = sum(len(table.rows) for table in tables if table.name in ("votes", "left_out", "ratings"))
     progress("Saving the export", 0, 0)
-    written = destination.write(files, votes=judgements, sessions=sessions)
+    written = destination.write({**files, **tracks}, votes=judgements, sessions=sessions)
     return Export(written, rehearsal, held, tuple(warnings))
 
 
@@ -154,8 +156,12 @@ def _held(study: StudyReader) -> Held:
     )
 
 
-def _about(title: str | None, held: Held, simulated: bool, *, damaged: bool) -> list[str]:
+def _about(title: str | None, held: Held, simulated: bool, tracks: int, *, damaged: bool) -> list[str]:
     version = importlib.metadata.version("talkbooth")
+    recorded = (
+        f"The tracks folder has the sound of {some(tracks, 'conversation')}, from those who agreed to share "
+        "their recordings. A voice can identify its speaker."
+    )
     return [
         *([SIMULATED] if simulated else []),
         f"Study: {title or 'no sessions yet'}",
@@ -165,8 +171,9 @@ def _about(title: str | None, held: Held, simulated: bool, *, damaged: bool) -> 
         "The votes table holds the votes that count, and the codebook describes every column. One person's "
         "votes are not independent, so cluster any interval by participant. A trial that failed has no vote, "
         "so a ranking of the votes alone can favour a system that often fails: see the failures table.",
-        "Never included: recordings, dates and times of day, moderators' notes, pilot sessions, and people "
-        "who declined, were screened out or have withdrawn.",
+        *([recorded] if tracks else []),
+        f"Never included: {'other ' if tracks else ''}recordings, dates and times of day, moderators' notes, "
+        "pilot sessions, and people who declined, were screened out or have withdrawn.",
         "CSV files are UTF-8. Text that a spreadsheet would turn into a formula, a number or a date begins "
         "with a tab, which a program should strip. Parquet and xlsx hold the text unchanged.",
     ]

@@ -39,14 +39,14 @@ class ExportTable:
         return cls(name, meaning, columns, [tuple(row[column.name] for column in columns) for row in rows])
 
 
-def _words(name: str, meaning: str, source: str) -> Column:
+def words(name: str, meaning: str, source: str) -> Column:
     return Column(name, "text", f"{meaning} Empty without consent to quote.", f"if(quotes, {source}, NULL)")
 
 
-_WHO = Column("participant", "text", "The participant's id.", "people.participant")
-_TRIAL = Column("trial", "integer", "The trial's number in the session, from 1, practice included.")
-_ATTEMPT = Column("attempt", "integer", "The try at that trial, from 1.")
-_SIMULATED = Column("simulated", "boolean", "True if made up in a rehearsal.", "people.simulated")
+WHO = Column("participant", "text", "The participant's id.", "people.participant")
+TRIAL = Column("trial", "integer", "The trial's number in the session, from 1, practice included.")
+ATTEMPT = Column("attempt", "integer", "The try at that trial, from 1.")
+SIMULATED = Column("simulated", "boolean", "True if made up in a rehearsal.", "people.simulated")
 _SYSTEM = Column("system", "text", "The system, as named in votes.", "competitor")
 _OUTCOMES = "model_a, model_b, tie or both_bad. The last two count as half a win for each side."
 # A set goes by a number, since its own name is a path.
@@ -54,8 +54,8 @@ _SETS = "(SELECT list_sort(list_distinct(flatten(list(settings ->> '$.blocks[*].
 _SET = f"list_position({_SETS}, settings ->> ('$.blocks[' || (block - 1) || '].items'))"
 _ITEM = f"if(len({_SETS}) > 1, 'set' || {_SET} || '/' || item, item)"
 _PLACE = (
-    _TRIAL,
-    _ATTEMPT,
+    TRIAL,
+    ATTEMPT,
     Column("block", "integer", "The block's number in the study, from 1."),
     Column("item", "text", "The item's id, if it came from a set. With several sets, as in set2/id.", _ITEM),
     Column("task", "integer", "The task card's number, where one was shown."),
@@ -69,8 +69,8 @@ _AMENDMENT = Column(
 _CAUSES = "practice, attention_check, void, excluded, named_itself or identity_question"
 _ABOUT_A_VOTE = (
     *_PLACE,
-    _words("question", "The question's transcript, or the item's text.", "question"),
-    _words("reason_text", "The reason for the vote, typed or transcribed.", "reason_text"),
+    words("question", "The question's transcript, or the item's text.", "question"),
+    words("reason_text", "The reason for the vote, typed or transcribed.", "reason_text"),
     Column("reason_spoken", "boolean", "The reason was spoken."),
     Column("decision_s", "number", "Seconds from the vote's screen to the vote."),
     *(
@@ -80,13 +80,15 @@ _ABOUT_A_VOTE = (
             Column(
                 f"length_{side}",
                 "integer",
-                f"Characters in response {side.upper()}, over the turns that the vote judged.",
+                f"Characters in response {side.upper()}, over the turns that the vote judged. "
+                "Hands-free, those in its average reply.",
                 f"{side}.length",
             ),
             Column(
                 f"latency_{side}",
                 "number",
-                f"Seconds until {side.upper()}'s first phrase was ready. Empty if nobody waited for it.",
+                f"Seconds until {side.upper()}'s first phrase was ready. Empty if nobody waited for it. "
+                "Hands-free, its median response latency.",
                 f"{side}.latency",
             ),
         )
@@ -96,8 +98,8 @@ _ABOUT_A_VOTE = (
 )
 _VOTES = """
 votes JOIN people USING (session)
-LEFT JOIN (FROM internal.judged_responses WHERE side = 'a') a USING (session, trial, attempt)
-LEFT JOIN (FROM internal.judged_responses WHERE side = 'b') b USING (session, trial, attempt)
+LEFT JOIN (FROM internal.judged_sides WHERE side = 'a') a USING (session, trial, attempt)
+LEFT JOIN (FROM internal.judged_sides WHERE side = 'b') b USING (session, trial, attempt)
 WHERE shares AND left_out IS {} ORDER BY voted_at, session, trial, attempt
 """
 _CHOSEN = (
@@ -111,7 +113,7 @@ _QUERIED: tuple[tuple[str, str, str, tuple[Column, ...]], ...] = (
         "One row for each vote that counts, in the order cast.",
         _VOTES.format("NULL"),
         (
-            _WHO,
+            WHO,
             Column("model_a", "text", "The system shown as A, which came first."),
             Column("model_b", "text", "The system shown as B."),
             Column("winner", "text", _OUTCOMES),
@@ -123,7 +125,7 @@ _QUERIED: tuple[tuple[str, str, str, tuple[Column, ...]], ...] = (
         "One row for each vote that does not count. Its columns are named so that no tool ranks it by mistake.",
         _VOTES.format("NOT NULL"),
         (
-            _WHO,
+            WHO,
             Column("shown_a", "text", "As model_a in votes.", "model_a"),
             Column("shown_b", "text", "As model_b in votes.", "model_b"),
             Column("chose", "text", "As winner in votes.", "winner"),
@@ -136,7 +138,7 @@ _QUERIED: tuple[tuple[str, str, str, tuple[Column, ...]], ...] = (
         "One row for each scale or criterion that was answered, including those that do not count.",
         "ratings JOIN people USING (session) WHERE shares ORDER BY rated_at, session, trial",
         (
-            _WHO,
+            WHO,
             Column("system", "text", "The system that was rated, as named in votes."),
             Column("question", "text", "The scale's or the criterion's id."),
             Column("level", "text", "scale, or for a criterion general, dimension or item."),
@@ -155,14 +157,14 @@ _QUERIED: tuple[tuple[str, str, str, tuple[Column, ...]], ...] = (
         "One row for each side of an attempt that was answered. Times count from the end of the question.",
         "responses JOIN people USING (session) WHERE shares ORDER BY session, trial, attempt, side",
         (
-            _WHO,
-            _TRIAL,
-            _ATTEMPT,
+            WHO,
+            TRIAL,
+            ATTEMPT,
             Column("turn", "integer", "Its place in a dialogue, from 1."),
             Column("side", "text", "a or b."),
             _SYSTEM,
             # A reply often repeats what it was asked.
-            _words("text", "The reply as shown.", "text"),
+            words("text", "The reply as shown.", "text"),
             Column("length", "integer", "Characters in the reply as shown.", "length(text)"),
             Column("ready_s", "number", "Seconds until its first phrase was ready."),
             Column("done_s", "number", "Seconds until all of it was ready."),
@@ -176,14 +178,14 @@ _QUERIED: tuple[tuple[str, str, str, tuple[Column, ...]], ...] = (
         "failures",
         "One row for each reply that failed or was stopped.",
         "failures JOIN people USING (session) WHERE shares ORDER BY session, trial, attempt, system",
-        (_WHO, _TRIAL, _ATTEMPT, _SYSTEM, Column("cause", "text", "failure, or stopped by the moderator.")),
+        (WHO, TRIAL, ATTEMPT, _SYSTEM, Column("cause", "text", "failure, or stopped by the moderator.")),
     ),
     (
         "participants",
         "One row for each participant in this export.",
         "people WHERE shares ORDER BY session",
         (
-            _WHO,
+            WHO,
             Column(
                 "outcome", "text", "completed, dropped_out or unfinished.", "coalesce(outcome, 'unfinished')"
             ),
@@ -198,7 +200,7 @@ _QUERIED: tuple[tuple[str, str, str, tuple[Column, ...]], ...] = (
         "One row for each screening or closing question.",
         "answers JOIN people USING (session) WHERE shares ORDER BY session, question",
         (
-            _WHO,
+            WHO,
             Column("question", "text", "The question's id in the study."),
             Column(
                 "answer",
@@ -229,20 +231,22 @@ _SYSTEMS = (
 )
 
 
+def queried(study: StudyReader, name: str, meaning: str, source: str, own: tuple[Column, ...]) -> ExportTable:
+    columns = (*own, SIMULATED)
+    selected = ", ".join(column.source or column.name for column in columns)
+    return ExportTable(name, meaning, columns, study.rows(f"SELECT {selected} FROM {source}"))
+
+
 def shared_tables(study: StudyReader) -> list[ExportTable]:
     """The votes come first."""
-    tables = []
-    for name, meaning, source, own in _QUERIED:
-        columns = (*own, _SIMULATED)
-        selected = ", ".join(column.source or column.name for column in columns)
-        tables.append(ExportTable(name, meaning, columns, study.rows(f"SELECT {selected} FROM {source}")))
+    tables = [queried(study, *each) for each in _QUERIED]
     systems = map(vars, recorded_systems(study.periods))
     return [*tables, ExportTable.of("systems", "One row for each system.", _SYSTEMS, systems)]
 
 
 def for_evalica(votes: ExportTable) -> ExportTable:
     columns = (
-        _WHO,
+        WHO,
         Column("left", "text", "As model_a in votes."),
         Column("right", "text", "As model_b in votes."),
         Column("winner", "text", "left, right or tie, which includes both_bad."),

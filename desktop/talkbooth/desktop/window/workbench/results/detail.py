@@ -20,7 +20,9 @@ from talkbooth.desktop.window.widgets.plain import (
     scrolling,
 )
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
+from talkbooth.desktop.window.workbench.results.conversation import ConversationView
 from talkbooth.desktop.window.workbench.sound import PageSound
+from talkbooth.study.analysis.conversation_detail import Conversed
 from talkbooth.study.analysis.labels import Place
 from talkbooth.study.analysis.trial_detail import Said, code_reason, correct, read_trial
 from talkbooth.study.analysis.trial_list import Results, Trial
@@ -32,6 +34,7 @@ from talkbooth.study.lifecycle import participants
 CODE_COLUMNS = 3
 CODED_BY = {None: "Codes", "model": "Codes, model-labelled", "investigator": "Codes, confirmed"}
 NAMES = {"question": "question", "a": "response A", "b": "response B", "reason": "reason"}
+Found = tuple[Trial, list[Said | Conversed], Codebook | None]
 
 
 def outcome_of(trial: Trial) -> str:
@@ -42,6 +45,12 @@ def outcome_of(trial: Trial) -> str:
         "both_bad": "Both bad",
     }
     return winners.get(trial.winner or "", f"Rated: {trial.system_a}")
+
+
+def _heading(trial: Trial, name: str, side: str) -> str:
+    system = {"a": trial.system_a, "b": trial.system_b}.get(side)
+    won = " (preferred)" if trial.winner == f"model_{side}" else ""
+    return capital(f"{name}: {system}{won}" if system else name)
 
 
 class TrialDetail(QFrame):
@@ -57,7 +66,7 @@ class TrialDetail(QFrame):
         self.setLayout(column(scrolling(column(self._content, None)), margins=(14, 12, 6, 12)))
 
     def show_trial(self, results: Results | None, trial: Trial | None) -> None:
-        def read() -> tuple[Trial, list[Said], Codebook | None] | None:
+        def read() -> Found | None:
             if results is None or trial is None:
                 return None
             return trial, read_trial(results, trial), read_codebook(results.folder) if trial.reason else None
@@ -75,7 +84,7 @@ class TrialDetail(QFrame):
         with self._storing:
             pass
 
-    def _show(self, found: tuple[Trial, list[Said], Codebook | None] | None) -> None:
+    def _show(self, found: Found | None) -> None:
         clear(self._content)
         add = self._content.addWidget
         if found is None:
@@ -91,14 +100,17 @@ class TrialDetail(QFrame):
         if trial.left_out:
             add(label(f"Left out: {LEFT_OUT.get(trial.left_out, trial.left_out)}.", "notice"))
         for said in spoken:
-            add(label(said.text) if said.what == "rating" else self._part(trial, said))
+            if isinstance(said, Conversed):
+                name = f"conversation {said.side.upper()}" if trial.system_b else "conversation"
+                add(ConversationView(self._page, self._sound, said, _heading(trial, name, said.side)))
+            else:
+                add(label(said.text) if said.what == "rating" else self._part(trial, said))
         if codebook and not trial.left_out:
             add(self._codes(trial, codebook))
 
     def _part(self, trial: Trial, said: Said) -> QFrame:
-        name, system = NAMES[said.what], {"a": trial.system_a, "b": trial.system_b}.get(said.what)
-        won = " (preferred)" if trial.winner == f"model_{said.what}" else ""
-        heading = label(capital(f"{name}: {system}{won}" if system else name), "caption")
+        name = NAMES[said.what]
+        heading = label(_heading(trial, name, said.what), "caption")
         controls = []
         if said.can_correct:
             controls.append(button("Correct", functools.partial(self._correct, trial, said), "small"))

@@ -15,7 +15,7 @@ from talkbooth.desktop.window.workbench.results.trials import TrialsTab
 from talkbooth.study.analysis.findings import Standings
 from talkbooth.study.analysis.trial_list import Results, Trial, read_results, unblind
 from talkbooth.study.reporting.document import Paragraph, Shown, sentences
-from talkbooth.study.reporting.result_tables import evidence, ranking, ratings
+from talkbooth.study.reporting.result_tables import evidence, ranking, ratings, timing
 
 NO_VOTES = (
     "No vote between two systems counts yet. Run sessions, or rehearse to see what this will look like."
@@ -49,6 +49,7 @@ class ResultsPage(WorkbenchPage):
         self.ratings = ResultTab(
             "No rating counts yet. Blocks in which one system is rated alone give ratings."
         )
+        self.timing = ResultTab("No conversation counts yet. Hands-free blocks give timing and task success.")
         self.judge = ResultTab(
             "No model has judged these trials. Press “Judge the trials” to see how far one agrees with "
             "your participants.",
@@ -66,9 +67,17 @@ class ResultsPage(WorkbenchPage):
         )
         self.tabs = QTabWidget()
         self.tabs.tabBar().setDrawBase(False)
-        tabs = (self.ranking, self.trials, self.ratings, self.judge, self.benchmarks, self.topics)
+        tabs = (
+            self.ranking,
+            self.trials,
+            self.ratings,
+            self.timing,
+            self.judge,
+            self.benchmarks,
+            self.topics,
+        )
         for tab, title in zip(
-            tabs, ("Ranking", "Trials", "Ratings", "Judge", "Benchmarks", "Topics"), strict=True
+            tabs, ("Ranking", "Trials", "Ratings", "Timing", "Judge", "Benchmarks", "Topics"), strict=True
         ):
             self.tabs.addTab(tab, title)
         self.tabs.currentChanged.connect(self._show_evidence)
@@ -134,6 +143,7 @@ class ResultsPage(WorkbenchPage):
         first, self.standings = self.standings is None, standings
         self.ranking.show_result(self._ranking(standings))
         self.ratings.show_result(ratings.findings(standings, alone=True))
+        self.timing.show_result(timing.findings(standings.timing))
         self.trials.show_trials(results, trials)
         if first and standings.ratings and standings.ratings.answers and not standings.ranking.models:
             self.tabs.setCurrentWidget(self.ratings)
@@ -155,7 +165,7 @@ class ResultsPage(WorkbenchPage):
         """These tabs are of the whole study, and are read only when they are looked at."""
         results, tab = self.results, self.tabs.currentWidget()
         for box in (self.by, self.value):
-            box.setEnabled(tab in (self.ranking, self.trials, self.ratings))
+            box.setEnabled(tab in (self.ranking, self.trials, self.ratings, self.timing))
         if results and tab is self.judge:
             self.load(lambda: evidence.judges(results), self.judge.show_result)
         elif results and tab is self.benchmarks:

@@ -14,6 +14,7 @@ from talkbooth.study.reporting.report.sections import (
     ratings,
     replies,
     themes,
+    timing,
     votes,
 )
 
@@ -22,6 +23,7 @@ SECTIONS: tuple[tuple[str, str, Callable[[ReportData], Iterable[Block]]], ...] =
     ("pairs", "Head to head", votes.head_to_head),
     ("scales", "Ratings", ratings.scales),
     ("rubric", "Rubric", ratings.rubric),
+    ("timing", "Timing and tasks", timing.timing),
     ("dimensions", "By dimension", dialogues.dimensions),
     ("turns", "Turn by turn", dialogues.turns),
     ("biases", "Biases", votes.biases),

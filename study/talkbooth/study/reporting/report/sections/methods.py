@@ -4,6 +4,8 @@ import importlib.metadata
 import json
 from collections.abc import Iterator
 
+from talkbooth.ranking.timing.estimates import FEWEST_EVENTS
+from talkbooth.ranking.timing.measures import RULES
 from talkbooth.study.base.wording import listed, some
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.lifecycle import protocol
@@ -25,6 +27,7 @@ def methods(data: ReportData) -> Iterator[Block]:
         _participants(data, settings),
         procedure(data, settings),
         _protocol(data),
+        _timing(data),
         _statistics(data),
         _rating_statistics(data),
     ):
@@ -121,6 +124,24 @@ def _protocol(data: ReportData) -> Iterator[str]:
         before = entry
     if history:
         yield "The procedure above is the last that was run." if len(history) > 1 else "It was not amended."
+
+
+def _timing(data: ReportData) -> Iterator[str]:
+    timing = data.analysis.timing
+    if not timing or not timing.conversations:
+        return
+    yield f"Timing rests on the {some(timing.conversations, 'conversation')} whose vote or rating counts."
+    if causes := [f"{x.conversations:,} {x.description}" for x in timing.left_out if x.cause != "pilot"]:
+        yield f"Others were left out as follows: {'; '.join(causes)}."
+    yield RULES
+    for each in timing.measures:
+        if any(system.events for system in each.systems):
+            kind = "a share" if each.kind == "share" else "a median"
+            yield f"{each.title} ({kind}): {each.meaning[0].lower()}{each.meaning[1:]}"
+    yield (
+        "A share's 95% interval is Wilson's and a median's is Woodruff's, with jackknife errors clustered by "
+        f"participant. No value is given from fewer than {FEWEST_EVENTS} events."
+    )
 
 
 def _statistics(data: ReportData) -> Iterator[str]:

@@ -11,7 +11,11 @@ from talkbooth.study.reporting.report.data import ReportData
 _TIMES = """
 SELECT competitor, count(*), median(nullif(length(text), 0)), quantile_cont(ready_s, [0.05, 0.25, 0.5, 0.75, 0.95]),
     median(done_s)
-FROM (SELECT DISTINCT ON (reply) * FROM internal.replies JOIN people USING (session)) GROUP BY competitor
+FROM (
+    SELECT DISTINCT ON (reply) competitor, text, ready_s, done_s FROM internal.replies JOIN people USING (session)
+    UNION ALL SELECT system, whole_text, NULL, NULL FROM conversation_turns JOIN people USING (session)
+    WHERE speaker = 'assistant'
+) GROUP BY competitor
 """
 
 
@@ -28,7 +32,7 @@ def replies(data: ReportData) -> Iterator[Block]:
     if troubles:
         summary = (
             f"In all, {some(failed, 'reply', 'replies')} failed, the moderator stopped {stopped:,}, and the limit "
-            f"on length cut {cut:,}. A failed or stopped reply voids that attempt for both systems, so it is not "
+            f"on length cut {cut:,}. A failed or stopped reply voids that attempt, so it is not "
             "a loss in the scores. The verdict claims only what also holds if it is."
         )
     yield Paragraph(
@@ -39,18 +43,19 @@ def replies(data: ReportData) -> Iterator[Block]:
         trouble = troubles.get(name, Trouble(name, 0, 0, 0))
         given, length, ready, done = times.get(name, (0, None, [], None))
         counted = (f"{count:,}" for count in (given, trouble.failed, trouble.stopped, trouble.cut))
-        seconds = (f"{value:.2f}" for value in (ready[2], ready[4], done)) if given else "–––"
+        seconds = (f"{value:.2f}" for value in (ready[2], ready[4], done)) if ready else "–––"
         rows.append((name, *counted, f"{length:,.0f}" if length else "–", *seconds))
     yield ResultTable(
         "replies",
         "Replies by system",
         "Length is the median in characters. Times are seconds from the end of the question: the median and "
-        "the 95th percentile until the first phrase was ready, and the median until all of it was.",
+        "the 95th percentile until the first phrase was ready, and the median until all of it was."
+        + (" Hands-free replies have their times under “Timing and tasks”." if data.analysis.timing else ""),
         "lrrrrrrrr",
         ("System", "Replies", "Failed", "Stopped", "Cut", "Length", "First (s)", "95th (s)", "Whole (s)"),
         rows,
     )
-    if spreads := {name: times[name][2] for name in names if name in times}:
+    if spreads := {name: times[name][2] for name in names if name in times and times[name][2]}:
         yield Figure(
             "latency",
             "Latency by system",

@@ -1,0 +1,97 @@
+"""One hands-free conversation in a trial's detail: its timeline, which plays, and its transcript."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QFrame
+
+from talkbooth.desktop.window.widgets.chat import Chat
+from talkbooth.desktop.window.widgets.plain import button, column, label, row, set_caption
+from talkbooth.desktop.window.workbench.page import WorkbenchPage
+from talkbooth.desktop.window.workbench.results.timeline import SPEAKERS, Timeline, clock_time
+from talkbooth.desktop.window.workbench.sound import PageSound
+from talkbooth.inference.base.sound import Sound
+from talkbooth.inference.base.sound_files import read_sound
+from talkbooth.study.analysis.conversation_detail import Conversed, Line
+from talkbooth.study.reporting.document import sentences
+from talkbooth.study.session.views import Message
+
+FRAME_MS = 50
+
+
+class ConversationView(QFrame):
+    def __init__(self, page: WorkbenchPage, sound: PageSound, conversation: Conversed, heading: str) -> None:
+        super().__init__()
+        self._page, self._sound, self._audio = page, sound, conversation.audio
+        self._whole: Sound | None = None
+        self._playing: Sound | None = None
+        self._from_s, self._wanted = 0.0, False
+        self._timer = QTimer(self, interval=FRAME_MS)
+        self._timer.timeout.connect(self._follow)
+        self.timeline, self.chat = Timeline(conversation), Chat()
+        self._button = button("Play", self._toggle, "small")
+        self._button.setEnabled(self._audio is not None)
+        if self._audio:
+            self.timeline.chosen.connect(self._play_from)
+            self.timeline.toggled.connect(self._toggle)
+        self.chat.show_messages([_message(line) for line in conversation.lines])
+        about = sentences(
+            conversation.outcome, conversation.no_sound or "Click the timeline to play from there."
+        )
+        task = [label(f"Task: {conversation.task}", "soft")] if conversation.task else []
+        top = row(label(heading, "caption"), self._button, stretch=(1,))
+        parts = top, *task, self.timeline, label(about, "soft"), self.chat
+        self.setLayout(column(*parts, spacing=6, margins=(0, 4, 0, 10)))
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._stop()
+
+    def _toggle(self) -> None:
+        if self._wanted:
+            self._stop()
+        else:
+            self._play_from(self.timeline.place_s or 0)
+
+    def _play_from(self, seconds: float) -> None:
+        self._stop()
+        self._from_s, self._wanted, path = seconds, True, self._audio
+        self.timeline.show_place(seconds)
+        if self._whole:
+            self._start(self._whole)
+        elif path:
+            self._page.load(lambda: read_sound(path), self._start, self._fail)
+
+    def _fail(self, error: Exception) -> None:
+        self._wanted = False
+        self._page.workbench.complain(error)
+
+    def _start(self, whole: Sound) -> None:
+        """The view may have gone while its sound was read."""
+        if self._wanted:
+            self._whole = whole
+            self._playing = Sound(whole.samples[round(self._from_s * whole.rate) :], whole.rate)
+            self._sound.play(self._playing)
+            set_caption(self._button, "Stop")
+            self._timer.start()
+
+    def _follow(self) -> None:
+        played_s = self._sound.place_in(self._playing)
+        if played_s is None or not self._playing or played_s >= self._playing.seconds - FRAME_MS / 1000:
+            self._stop()
+            self.timeline.show_place(None)
+        else:
+            self.timeline.show_place(self._from_s + played_s)
+
+    def _stop(self) -> None:
+        if self._sound.place_in(self._playing) is not None:
+            self._sound.close()
+        self._playing, self._wanted = None, False
+        self._timer.stop()
+        set_caption(self._button, "Play")
+
+
+def _message(line: Line) -> Message:
+    when = clock_time(line.at_s)
+    if line.who == "tool":
+        return Message("assistant", f"Tool call, {when}", line.text)
+    text = f"{line.text.rstrip()} …" if line.broken_off else line.text or "(no words)"
+    return Message(line.who, f"{SPEAKERS[line.who]}, {when}{', stopped' if line.broken_off else ''}", text)
