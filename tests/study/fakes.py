@@ -264,7 +264,7 @@ class FakeRuntime:
 
     def __init__(self, study, clock=None, *, room=None, on_cpu=False):
         self.systems_config, self.clock, self.room, self.on_cpu = study.systems_config, clock, room, on_cpu
-        self.transcript = TRANSCRIPT
+        self.transcript, self.transcribes_alike = TRANSCRIPT, True
         replies = itertools.cycle(REPLIES)
         self.scripts = {spec.name: Script(next(replies)) for spec in self.systems_config.specs}
         self.models = {name: StoredName(name, kind) for kind, name in self.systems_config.wanted()}

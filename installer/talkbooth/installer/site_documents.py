@@ -32,6 +32,11 @@ def data_sheet(study: Study, station: str | None = None) -> str:
     pairs, blocks = settings.pair_blocks.values(), settings.trial_blocks.values()
     reasons, rates = any(block.reasons for block in pairs), any(isinstance(x, RatingBlock) for x in blocks)
     judgements = {"votes": bool(pairs), "reasons": reasons, "ratings": rates}
+    spoken = {
+        "questions": any(not (block.items or block.hands_free) for block in blocks),
+        "whole conversations": settings.hands_free,
+        "spoken reasons": reasons,
+    }
     closing = [each.prompt.text for each in settings.closing]
     stations = [*(kit.station for kit in study_log.entries(study.folder, Packed)), *filter(None, [station])]
     return _render(
@@ -41,8 +46,9 @@ def data_sheet(study: Study, station: str | None = None) -> str:
         consent=settings.consent,
         consent_problem=consent_problem(settings),
         consent_questions=[texts(f"consent_{choice}") for choice in study.consent_choices],
+        open_microphone=settings.hands_free and texts("consent_open_microphone"),
         frozen=protocol.in_force(study),
-        speaks=study.listens and ("questions and spoken reasons" if reasons else "questions"),
+        speaks=study.listens and listed([name for name, is_said in spoken.items() if is_said]),
         judgements=listed([name for name, is_asked in judgements.items() if is_asked]).capitalize(),
         closing=[*closing, texts("recognition")] if settings.session.ask_recognition else closing,
         servers=list(dict.fromkeys(_servers(study))),

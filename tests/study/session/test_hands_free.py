@@ -1,6 +1,8 @@
 """Hands-free trials, with scripted conversations on a clock that only the test moves."""
 
+import itertools
 import shutil
+from collections import Counter
 
 import pytest
 import soundfile
@@ -154,6 +156,47 @@ def test_a_stop_between_conversations_loses_neither_and_hangs_up(start):
     assert statuses(driver) == [("voted", None)] * 2
 
 
+def test_a_stop_at_the_vote_keeps_both_conversations_and_never_shows_their_words_again(start):
+    driver = start(**pair(trials=2))
+    driver.run_to("vote")
+    driver.moderate("stop")
+    driver.close()
+    with Driver(driver.study) as again:
+        assert (again.view.screen, again.view.panels) == ("trial 1.2 vote", ())
+        assert len(again.run_to("trial 2.2 vote").panels) == 2
+        again.finish()
+    assert rows(again, "SELECT left_out FROM votes") == [(None,)] * 2
+
+
+def test_where_recognisers_differ_the_captions_leave_out_the_participants_words_on_both_sides(start):
+    driver = start(**pair())
+    driver.runtime.transcribes_alike = False
+    assert [chat(panel) for panel in driver.run_to("vote").panels] == [
+        [("Assistant", script.reply)] for script in scripts(driver)
+    ]
+    assert TRANSCRIPT not in repr(driver.seen)
+
+
+def test_the_screens_of_two_systems_differ_only_in_the_side_and_the_words(start):
+    driver = start(**pair(tasks=TASKS))
+    driver.run_to("vote")
+    a, b = (
+        [
+            (view.progress, view.task, view.speakers.user, view.speakers.assistant, view.choices)
+            for view, _ in driver.seen
+            if view.screen == f"trial 1.{attempt} converse"
+        ]
+        for attempt in (1, 2)
+    )
+    assert [key for key, _ in itertools.groupby(a)] == [key for key, _ in itertools.groupby(b)] != []
+
+
+def test_each_participant_meets_each_system_first_as_often_as_second(start):
+    schedule = start(**pair(trials=4, tasks=TASKS)).progress.schedule
+    assert len({(each.system_a, each.task) for each in schedule}) > 2
+    assert Counter(each.system_a for each in schedule) == dict.fromkeys(SYSTEMS[:2], 2)
+
+
 def test_a_conversation_in_which_nobody_spoke_is_held_again(start):
     driver = start(**rating())
     driver.run_to("converse")
@@ -189,6 +232,8 @@ def test_without_consent_no_sound_is_kept_and_no_server_hears_anything(start):
     driver = start(**rating(trials=3), consent=FULL_PATH["consent"], systems=[system(0), system(1), server])
     driver.answers = {"consent keep_audio": "no", "consent send_to_server": "no"}
     driver.finish()
+    told = {view.screen for view, _ in driver.seen if "microphone stays open" in view.body}
+    assert told == {"consent take_part", "consent keep_audio", "consent send_to_server"}
     assert not list(driver.study.folder.rglob("*.wav"))
     assert sorted(each.name for each in driver.runtime.conversations) == list(SYSTEMS[:2])
     assert len(rows(driver, "FROM ratings")) == 2

@@ -152,6 +152,12 @@ class SystemRuntime:
         self._start_adapted([name])
         return name in self._conversational and getattr(self._conversational[name], "takes_turns", True)
 
+    @property
+    def transcribes_alike(self) -> bool:
+        """Whether one recogniser writes down the user's turns, whichever system they talk with."""
+        whispers = {self._roles(name).get("whisper", self.systems_config.whisper) for name in self._systems}
+        return len(whispers) == 1 and all(self.systems_config.spec(x).adapted for x in self._conversational)
+
     def voice_detector(self) -> Detector:
         """For a new stream of sound."""
         return self._voice_stream.detector()

@@ -219,6 +219,15 @@ def _files(
 
 
 def own_sounds(unit: str, facts: Iterable[events.Fact]) -> list[str]:
-    """The names of the sounds that these facts keep in their own folder."""
-    named = (name.rpartition("/") for fact in facts for name in events.sounds_of(fact))
+    """The names of the sounds that these facts keep in their own folder.
+
+    The tracks of a conversation are left out while they may still grow, since a merge never replaces a sound.
+    """
+    whole: list[str] = []
+    growing: list[str] = []
+    for fact in facts:
+        if isinstance(fact, events.ConversationEnded | events.SessionResumed | events.SessionFinished):
+            whole, growing = [*whole, *growing], []
+        (growing if isinstance(fact, events.ConversationStarted) else whole).extend(events.sounds_of(fact))
+    named = (name.rpartition("/") for name in whole)
     return list(dict.fromkeys(name for folder, _, name in named if folder == unit))

@@ -24,6 +24,10 @@ SELECT session, trial, attempt, side, dialogue,
     if(last_turn_only, length(text), sum(length(text)) OVER so_far)::INTEGER
 FROM dialogues d JOIN responses USING (session, trial, attempt, side)
 WINDOW so_far AS (PARTITION BY session, trial, side ORDER BY d.turn)
+UNION ALL
+SELECT session, trial, attempt, side, dialogue,
+    coalesce(list_sum([length(x.text) FOR x IN turns IF x.speaker = 'assistant']), 0)::INTEGER
+FROM internal.judged_conversations
 """
 _VERDICTS = """
 SELECT judge, fingerprint, dialogue_a, dialogue_b, question, level, winner, value FROM verdicts

@@ -27,9 +27,14 @@ def value_at(document: Any, key: Key) -> Any:
 
 def set_value(text: str, key: Key, value: object) -> str:
     """None removes the key, or the table. A table that is missing is added."""
-    present = value_at(tomllib.loads(text), key) is not None
+    before = tomllib.loads(text)
+    present = value_at(before, key) is not None
     if value is None and not present:
         return text
+    if len(key) > 2 and isinstance(key[-2], str) and value_at(before, key[:-1]) is None:
+        inner = tomlkit.inline_table()
+        inner[str(key[-1])] = value
+        return set_value(text, key[:-1], inner)
 
     def edit(document: Any) -> None:
         for part in key[:-1]:

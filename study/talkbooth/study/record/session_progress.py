@@ -40,6 +40,8 @@ class TrialProgress:
     skipped: bool = False
     spoken: list[events.TurnSpoken] = field(default_factory=list)
     """All that was said hands-free, in void attempts too."""
+    stopped: bool = False
+    """The moderator has stopped something in it."""
 
     @property
     def last(self) -> TurnProgress | None:
@@ -69,6 +71,11 @@ class SessionProgress:
     def trial(self, number: int) -> TrialProgress:
         return self.trials.setdefault(number, TrialProgress())
 
+    @property
+    def last_begun(self) -> int:
+        """Trials are taken in order, so all before this one are over."""
+        return max((number for number, state in self.trials.items() if state.attempt), default=1)
+
     def apply(self, fact: events.Fact) -> None:
         match fact:
             case events.Consented():
@@ -83,6 +90,8 @@ class SessionProgress:
                 self.outcome = fact.outcome
             case events.Skipped():
                 self.trial(fact.trial).skipped = True
+            case events.Paused(cause="stopped"):
+                self.trial(self.last_begun).stopped = True
             case events.ReasonTranscribed():
                 self.untranscribed.pop((fact.trial, fact.attempt), None)
             case events.AttemptFact():

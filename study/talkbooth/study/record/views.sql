@@ -242,6 +242,23 @@ WITH made AS (
 SELECT time, item, turn, coalesce(n.name, m.system) AS system, text, audio, error FROM made m
 LEFT JOIN internal.latest_names n ON n.system = m.system AND n.fingerprint IS NOT DISTINCT FROM m.fingerprint;
 
+-- The hands-free conversations that were judged. `attempt` is the one with the vote or the ratings: the trial's last.
+CREATE OR REPLACE VIEW internal.judged_conversations AS
+WITH said AS (
+    SELECT writer AS session, trial, attempt, list(from_json(data, '{
+        "speaker": "VARCHAR", "start_s": "DOUBLE", "end_s": "DOUBLE", "text": "VARCHAR", "interrupted": "BOOLEAN"
+    }') ORDER BY (data ->> 'start_s')::DOUBLE, seq) AS turns
+    FROM internal.events WHERE type = 'turn_spoken' GROUP BY ALL
+), started AS (
+    SELECT writer AS session, trial, attempt, data ->> 'side' AS side, data ->> 'system' AS system, data ->> 'audio' AS audio
+    FROM internal.events WHERE type = 'conversation_started'
+)
+SELECT left(sha256(concat_ws('/', session, trial, b.attempt)), 32) AS dialogue, side, competitor, session, participant,
+    simulated, trial, max(b.attempt) OVER whole AS attempt, max(turn) OVER whole AS turn, audio, coalesce(turns, []) AS turns
+FROM started b JOIN main.attempts USING (session, trial, attempt) JOIN internal.competitors USING (session, system)
+LEFT JOIN said USING (session, trial, attempt)
+WHERE status = 'voted' WINDOW whole AS (PARTITION BY session, trial);
+
 -- What one side had said by each attempt. Verdicts name a dialogue by this checksum, so it must never change.
 CREATE OR REPLACE VIEW main.dialogues AS
 WITH said AS (
@@ -257,7 +274,10 @@ WITH said AS (
 )
 SELECT left(sha256(concat(simulated, last_turn_only, string_agg(exchange, '') OVER so_far)), 32) AS dialogue,
     side, system, last_turn_only, session, participant, simulated, trial, attempt, turn, item
-FROM said WINDOW so_far AS (PARTITION BY session, trial, side ORDER BY turn);
+FROM said WINDOW so_far AS (PARTITION BY session, trial, side ORDER BY turn)
+UNION ALL
+SELECT dialogue, side, competitor, false, session, participant, simulated, trial, attempt, turn, NULL
+FROM internal.judged_conversations;
 
 -- A failure shows only until a later run succeeds.
 CREATE OR REPLACE VIEW main.verdicts AS

@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+import soundfile
 import soxr
 
-from talkbooth.inference.base.sound import SPEECH_RATE, Samples
+from talkbooth.inference.base.sound import SPEECH_RATE, Samples, Sound
+from talkbooth.inference.base.sound_files import SoundFileError
 from talkbooth.resources.drives import writing_to
 from talkbooth.study.base.sound_devices import Microphone, Speaker
 from talkbooth.study.record import durable
+from talkbooth.study.record.events import Party
 
 # The echo canceller takes frames of 10 ms.
 STEP = SPEECH_RATE // 100
@@ -114,3 +117,18 @@ class TrackFile:
         with writing_to(self._path):
             self._files.close()
             durable.sync_folder(self._path.parent)
+
+
+def read_track(path: Path, speaker: Party, start_s: float, end_s: float) -> Sound:
+    """A stretch of one speaker's track in a `TrackFile`. Raises `SoundFileError`."""
+    try:
+        both, _ = soundfile.read(
+            path,
+            start=round(start_s * SPEECH_RATE),
+            stop=round(end_s * SPEECH_RATE),
+            dtype="float32",
+            always_2d=True,
+        )
+        return Sound(np.ascontiguousarray(both[:, 0 if speaker == "user" else 1]), SPEECH_RATE)
+    except (soundfile.SoundFileError, IndexError) as error:
+        raise SoundFileError(f"{path} cannot be read as the tracks of a conversation.") from error

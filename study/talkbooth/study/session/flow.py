@@ -26,9 +26,8 @@ def next_step(context: SessionContext) -> Step | None:
 
 
 def current_trial(context: SessionContext) -> TrialDialogue | None:
-    # Trials are taken in order, so all before the last one that was begun are over.
-    begun = max((number for number, state in context.progress.trials.items() if state.attempt), default=1)
-    dialogues = (TrialDialogue(context, each) for each in context.progress.schedule[begun - 1 :])
+    progress = context.progress
+    dialogues = (TrialDialogue(context, each) for each in progress.schedule[progress.last_begun - 1 :])
     return next((each for each in dialogues if not each.is_over), None)
 
 

@@ -59,6 +59,35 @@ def test_a_fault_shows_at_its_field_and_its_line_and_goes_when_it_is_mended(open
     assert page.editor.source == before
 
 
+def test_a_hands_free_block_brings_its_own_keys_and_a_system_can_differ_from_the_study(open_workbench, arena):
+    user = open_workbench(arena, "Design")
+    page = user.window.page
+
+    def field(tab, *key):
+        user.tab(tab)
+        return next((each.input for each in page.forms[tab].fields if each.key == key), None)
+
+    assert (field("Trials", "blocks", 0, "captions"), field("Study", "turn_taking", "silence_s")) == (
+        None,
+        None,
+    )
+    field("Trials", "blocks", 0, "hands_free").setChecked(True)
+    assert field("Trials", "blocks", 0, "turns") is None
+    field("Trials", "blocks", 0, "captions").setChecked(False)
+    field("Study", "turn_taking", "silence_s").setValue(1.5)
+    assert field("Systems", "systems", 1, "turn_taking", "silence_s").value() == 1.5
+    field("Systems", "systems", 1, "turn_taking", "delay_s").setValue(0.5)
+    field("Systems", "systems", 1, "turn_taking", "interruptions").setCurrentIndex(2)
+    user.go("Models", "Save")
+    study = open_study(arena)
+    policies = [each.turn_taking_in(study.systems_config) for each in study.settings.systems[:2]]
+    assert [(x.silence_s, x.delay_s, x.interruptions) for x in policies] == [
+        (1.5, 0, "words"),
+        (1.5, 0.5, "never"),
+    ]
+    assert "turn_taking = {" in study.source and not study.settings.blocks[0].captions
+
+
 def test_changes_are_never_lost_or_written_without_being_asked_for(open_workbench, arena):
     user, path = open_workbench(arena, "Design"), arena / "study.toml"
     title = '<b>"Ünï" \\ 50\u00a0%</b>'

@@ -11,27 +11,35 @@ from talkbooth.study.design import rubric
 from talkbooth.study.design.dialogues import Item
 from talkbooth.study.design.prompt import Prompt
 from talkbooth.study.design.study import Study
+from talkbooth.study.record.events import Party
 
-_EXCHANGES = """
+_CONSENT = "s.may_send, coalesce(json_type(s.settings, '$.consent') = 'OBJECT', false)"
+_EXCHANGES = f"""
 SELECT session, trial, side, attempt, d.dialogue, d.last_turn_only, t.item,
-    s.settings -> 'blocks' -> (t.block - 1) ->> 'items',
-    s.may_send, coalesce(json_type(s.settings, '$.consent') = 'OBJECT', false),
+    s.settings -> 'blocks' -> (t.block - 1) ->> 'items', {_CONSENT},
     t.transcript, t.question_audio, t.cues, t.synthetic, r.text, r.audio
 FROM dialogues d JOIN responses r USING (session, trial, attempt, side)
 JOIN attempts t USING (session, trial, attempt) JOIN sessions s USING (session)
 WHERE d.simulated = $simulated ORDER BY session, trial, side, d.turn
 """
+_CONVERSATIONS = f"""
+SELECT session, trial, side, attempt, dialogue, {_CONSENT}, audio, turns
+FROM internal.judged_conversations JOIN sessions s USING (session) WHERE s.simulated = $simulated
+"""
+_INTERRUPTED = "The user cut in here."
 _COUNTS = "WHERE left_out IS NULL AND simulated = $simulated ORDER BY session, trial, attempt"
 
 
 @dataclass(frozen=True)
-class JudgedExchange:
-    question: str | None
-    question_audio: str | None
-    cues: str | None
-    synthetic: bool
-    reply: str
-    reply_audio: str | None
+class JudgedTurn:
+    """With a `span`, in seconds, `audio` holds both tracks of a hands-free conversation."""
+
+    speaker: Party
+    text: str | None
+    audio: str | None
+    cues: str | None = None
+    cues_are_audible: bool = False
+    span: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,7 @@ class JudgedDialogue:
     """`session` is set where it holds a participant's own words. `may_send` is None if nobody was asked."""
 
     id: str
-    exchanges: tuple[JudgedExchange, ...]
+    turns: tuple[JudgedTurn, ...]
     last_turn_only: bool
     session: str | None
     may_send: bool | None
@@ -72,7 +80,7 @@ def cases_of(
     def rows(query: str) -> list[Any]:
         return db.execute(query, {"simulated": simulated}).fetchall()
 
-    dialogues = dict(_dialogues(study, rows(_EXCHANGES)))
+    dialogues = dict([*_dialogues(study, rows(_EXCHANGES)), *_conversations(rows(_CONVERSATIONS))])
     voted = [
         at for at in rows(f"SELECT session, trial, attempt FROM votes {_COUNTS}") if (*at, "b") in dialogues
     ]
@@ -103,15 +111,36 @@ def cases_of(
 
 def _dialogues(study: Study, rows: list[Any]) -> Iterator[tuple[tuple[Any, ...], JudgedDialogue]]:
     sets = {study.settings.trial_blocks[number].items: items for number, items in study.items.items()}
-    so_far: dict[tuple[str, int, str], tuple[JudgedExchange, ...]] = defaultdict(tuple)
+    so_far: dict[tuple[str, int, str], tuple[JudgedTurn, ...]] = defaultdict(tuple)
     for session, trial, side, attempt, name, last_only, item, items, may_send, asked, *exchange in rows:
-        so_far[session, trial, side] += (JudgedExchange(*exchange),)
+        question, question_audio, cues, synthetic, reply, reply_audio = exchange
+        so_far[session, trial, side] += (
+            # A synthetic voice does not act its cues, so there the notes are all that tells of them.
+            JudgedTurn("user", question, question_audio, cues, cues_are_audible=not synthetic),
+            JudgedTurn("assistant", reply, reply_audio),
+        )
         dialogue = JudgedDialogue(
             id=name,
-            exchanges=so_far[session, trial, side],
+            turns=so_far[session, trial, side],
             last_turn_only=last_only,
             session=session if item is None else None,
             may_send=bool(may_send) if asked else None,
             item=sets.get(items, {}).get(item),
         )
+        yield (session, trial, attempt, side), dialogue
+
+
+def _conversations(rows: list[Any]) -> Iterator[tuple[tuple[Any, ...], JudgedDialogue]]:
+    for session, trial, side, attempt, name, may_send, asked, audio, spoken in rows:
+        turns = tuple(
+            JudgedTurn(
+                each["speaker"],
+                each["text"],
+                audio if each["end_s"] > each["start_s"] else None,
+                _INTERRUPTED if each["interrupted"] else None,
+                span=(each["start_s"], each["end_s"]),
+            )
+            for each in spoken
+        )
+        dialogue = JudgedDialogue(name, turns, False, session, bool(may_send) if asked else None, None)
         yield (session, trial, attempt, side), dialogue

@@ -1,7 +1,7 @@
 """One judge's verdicts on a study's cases."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,12 +12,13 @@ from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.design.study import Study
 from talkbooth.study.evaluation.judging import prompts
-from talkbooth.study.evaluation.judging.cases import JudgeCase, JudgedDialogue
+from talkbooth.study.evaluation.judging.cases import JudgeCase, JudgedDialogue, JudgedTurn
 from talkbooth.study.evaluation.judging.judge import Judge
 from talkbooth.study.evaluation.judging.prompts import Utterance
 from talkbooth.study.record import database, events, layout, study_log
 from talkbooth.study.record.journal import Journal
 from talkbooth.study.responses.batch import CALL_FAILURES, BatchCounts, SkippedError, one_at_a_time, run_batch
+from talkbooth.study.responses.tracks import read_track
 
 _KEPT_CHARACTERS = 2000
 
@@ -97,7 +98,7 @@ def _verdict(study: Study, judge: Judge, case: JudgeCase, simulated: bool) -> ev
         text=criterion.prompt.text if criterion else None,
     )
     try:
-        said = [list(_utterances(study.folder, judge, each)) for each in case.dialogues]
+        said = [[_utterance(study.folder, judge, turn) for turn in each.turns] for each in case.dialogues]
         if criterion:
             turns, grammar = (
                 prompts.about_criterion(said[0], criterion.prompt.text),
@@ -123,23 +124,20 @@ def _verdict(study: Study, judge: Judge, case: JudgeCase, simulated: bool) -> ev
     )
 
 
-def _utterances(folder: Path, judge: Judge, dialogue: JudgedDialogue) -> Iterator[Utterance]:
-    def utterance(speaker: str, text: str | None, audio: str | None, cues: str | None = None) -> Utterance:
-        if audio is None or (text and not judge.hears):
-            return Utterance(speaker, text, cues=cues)
-        sound = resample(read_sound(folder / audio), SPEECH_RATE)
-        if judge.hears:
-            return Utterance(speaker, text, sound, cues)
-        try:
-            return Utterance(speaker, judge.runtime.transcribe(sound), cues=cues)
-        except NoSpeechError:
-            return Utterance(speaker, None, cues=cues)
-
-    for each in dialogue.exchanges:
-        # A synthetic voice does not act its cues, so there the notes are all that tells of them.
-        audible = judge.hears and each.question_audio and not each.synthetic
-        yield utterance("User", each.question, each.question_audio, None if audible else each.cues)
-        yield utterance("Assistant", each.reply, each.reply_audio)
+def _utterance(folder: Path, judge: Judge, turn: JudgedTurn) -> Utterance:
+    speaker = turn.speaker.capitalize()
+    if turn.audio is None or (turn.text and not judge.hears):
+        return Utterance(speaker, turn.text, cues=turn.cues)
+    path = folder / turn.audio
+    sound = resample(
+        read_track(path, turn.speaker, *turn.span) if turn.span else read_sound(path), SPEECH_RATE
+    )
+    if judge.hears:
+        return Utterance(speaker, turn.text, sound, None if turn.cues_are_audible else turn.cues)
+    try:
+        return Utterance(speaker, judge.runtime.transcribe(sound), cues=turn.cues)
+    except NoSpeechError:
+        return Utterance(speaker, None, cues=turn.cues)
 
 
 class _VerdictWriter:

@@ -77,7 +77,9 @@ def yes_or_no(context: SessionContext) -> tuple[Choice, ...]:
 def consent(context: SessionContext, choice: events.ConsentChoice) -> Step:
     prompt = context.texts.prompt(f"consent_{choice}")
     oral = context.texts("consent_oral") if context.progress.started.witness else ""
-    view = View(f"consent {choice}", "consent", heading=prompt.text, body=oral, choices=yes_or_no(context))
+    is_open = context.study.settings.hands_free and choice in ("take_part", "keep_audio", "send_to_server")
+    body = "\n\n".join(filter(None, (context.texts("consent_open_microphone") if is_open else "", oral)))
+    view = View(f"consent {choice}", "consent", heading=prompt.text, body=body, choices=yes_or_no(context))
 
     def fact(command: Choose) -> events.Fact:
         assisted = command.assisted or bool(oral)

@@ -43,6 +43,8 @@ class ReviewStep(TrialStep):
         self.opened = context.devices.clock()
         self._replies = replies
         self._can_replay = self.settings.responses.mode != "text" and not self.block.hands_free
+        # A finished conversation stands after a stop, and its captions may be what was stopped.
+        self._can_read = self.shows_words and not (self.block.hands_free and dialogue.state.stopped)
         self.replay: tuple[events.Side, Playback] | None = None
         self.recording = context.recording_of(prompt)
         context.say(self.recording)
@@ -56,7 +58,7 @@ class ReviewStep(TrialStep):
         return dataclasses.replace(
             self.frame(step),
             question=self.question_line(self._replies),
-            panels=self.written(panels, self._replies) if self._can_replay or self.shows_words else (),
+            panels=self.written(panels, self._replies) if self._can_replay or self._can_read else (),
             prompt=self.prompt,
             has_recording=self.recording is not None,
         )

@@ -125,8 +125,9 @@ class TrialDialogue:
                 yield self.message("assistant", each.responded.responses[side].text)
 
     def captions(self, spoken: Iterable[events.TurnSpoken]) -> tuple[Message, ...]:
-        """Of one hands-free conversation."""
-        own_words = self._context.study.settings.blinding.show_transcript
+        """Of one hands-free conversation. A recogniser of a system's own would give it away by its style."""
+        alike = self._context.devices.runtime.transcribes_alike
+        own_words = alike and self._context.study.settings.blinding.show_transcript
         return shown(
             self.message(each.speaker, f"{each.text.rstrip()} …" if each.interrupted else each.text)
             for each in sorted(spoken, key=lambda each: each.start_s)

@@ -52,8 +52,9 @@ class Field(QFrame):
     edited = Signal(object, object)
     """The key, and its value or None."""
 
-    def __init__(self, table: Key, model: type[BaseModel], spec: Spec) -> None:
+    def __init__(self, table: Key, model: type[BaseModel], spec: Spec, inherited: Key = ()) -> None:
         super().__init__()
+        self._inherited = (*inherited, spec.name) if inherited else None
         self.key: Key = (*table, spec.name)
         self._info, self._silent, self._within = model.model_fields[spec.name], False, tuple[str, ...]()
         self.input = self._make(spec)
@@ -70,6 +71,7 @@ class Field(QFrame):
 
     def show_value(self, document: Mapping[str, Any]) -> None:
         value = value_at(document, self.key)
+        value = value_at(document, self._inherited) if value is None and self._inherited else value
         # Words with a recording are a table, of which only the text is edited here.
         self._within = ("text",) if isinstance(value, dict) else ()
         value = value.get("text") if isinstance(value, dict) else value

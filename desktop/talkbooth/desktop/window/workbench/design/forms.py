@@ -24,6 +24,7 @@ from talkbooth.desktop.window.widgets.plain import (
     show_text,
 )
 from talkbooth.desktop.window.workbench.design.fields import Field, Spec
+from talkbooth.inference.conversation.turn_taking import TurnTaking
 from talkbooth.inference.store import Kind
 from talkbooth.inference.systems.kinds import KINDS, USUAL_KIND, spec_class
 from talkbooth.study.authoring.drafts import DraftProblem
@@ -33,6 +34,7 @@ from talkbooth.study.design.consent import PLACEHOLDER
 from talkbooth.study.design.study_file import FILE_NAME
 from talkbooth.study.design.toml_edits import add_table, set_value, value_at
 from talkbooth.study.design.toml_text import Key, parse_toml
+from talkbooth.study.design.tool_tasks import built_in_tasks
 
 Names = Mapping[Kind, Sequence[str]]
 """Of the models that can be chosen."""
@@ -42,15 +44,30 @@ BLOCKS: dict[str, tuple[str, type[BaseModel]]] = {
     "break": ("a break", settings.BreakBlock),
 }
 COLUMNS = 2
+# A block's card leaves out the keys that do not go with its way of talking, unless the file sets them.
+HANDS_FREE_ONLY = {"captions", "end_early", "tool_tasks"}
+PUSH_TO_TALK_ONLY = {"turns", "items", "attention_checks"}
+TURN_TAKING = [
+    Spec("silence_s", "Silence that ends a turn, in seconds", hint=""),
+    Spec("delay_s", "Added delay, in seconds", hint=""),
+    Spec("thinking_s", "Extra wait after an unfinished sentence, in seconds", hint=""),
+    Spec(
+        "interruptions",
+        "A reply stops at",
+        options={"words": "Words, but not “mm-hm”", "any_speech": "Any speech", "never": "Nothing"},
+        hint="",
+    ),
+]
 
 
 @dataclass(frozen=True)
 class Group:
-    """Keys of one table."""
+    """Keys of one table. Those that it does not set show the value that they have in `inherited`."""
 
     table: Key
     model: type[BaseModel]
     specs: Sequence[Spec]
+    inherited: Key = ()
 
 
 class DesignForm(QFrame):
@@ -124,7 +141,7 @@ class DesignForm(QFrame):
         grid.setVerticalSpacing(10)
         for group, spec in ((each, spec) for each in groups for spec in each.specs):
             if spec.name in group.model.model_fields:
-                self.fields.append(field := Field(group.table, group.model, spec))
+                self.fields.append(field := Field(group.table, group.model, spec, group.inherited))
                 field.edited.connect(self.set)
                 span = COLUMNS if spec.lines else 1
                 place += -place % span
@@ -146,6 +163,10 @@ class DesignForm(QFrame):
         found = self.document.get(name)
         return found if isinstance(found, list) and all(isinstance(each, dict) for each in found) else []
 
+    @property
+    def is_hands_free(self) -> bool:
+        return any(each.get("hands_free") is True for each in self.tables("blocks"))
+
     def set(self, key: Key, value: object) -> None:
         self.apply(set_value(self.text, key, value))
 
@@ -155,6 +176,9 @@ class DesignForm(QFrame):
 
 
 class StudyForm(DesignForm):
+    def shape(self) -> object:
+        return self.is_hands_free
+
     def cards(self) -> Iterator[QWidget]:
         modes = {"both": "Heard and read", "speech": "Heard", "text": "Read"}
         designs = {"rotating": "Every pair in turn", "one_pair": "One pair throughout"}
@@ -188,6 +212,8 @@ class StudyForm(DesignForm):
             ),
             Group(("responses",), settings.Responses, responses),
         )
+        if self.is_hands_free:
+            yield self.card("Taking turns, hands-free", Group(("turn_taking",), TurnTaking, TURN_TAKING))
         pages = [Spec("instructions", "Instructions", lines=5), Spec("debrief", "Debrief", lines=2)]
         flow = [*pages, Spec("sound_check", "Sound check"), Spec("ask_recognition", "Ask about recognition")]
         yield self.card("The session", Group(("session",), settings.Flow, flow))
@@ -209,7 +235,7 @@ class SystemsForm(DesignForm):
         return [boxed(row(about, None, button("Add a system", self._add)))]
 
     def shape(self) -> object:
-        return [each.get("kind") for each in self.tables("systems")]
+        return self.is_hands_free, [each.get("kind") for each in self.tables("systems")]
 
     def cards(self) -> Iterator[QWidget]:
         for index, system in enumerate(self.tables("systems")):
@@ -232,8 +258,13 @@ class SystemsForm(DesignForm):
                 Spec("prompt", "Its own system prompt, if any", lines=1, hint=""),
             ]
             remove = button("Remove", functools.partial(self.set, ("systems", index), None), "small")
-            group = Group(("systems", index), model, keys)
-            yield self.card(f"System {index + 1}", group, controls=[choice, remove])
+            own = TURN_TAKING if self.is_hands_free else ()
+            yield self.card(
+                f"System {index + 1}",
+                Group(("systems", index), model, keys),
+                Group(("systems", index, "turn_taking"), TurnTaking, own, ("turn_taking",)),
+                controls=[choice, remove],
+            )
 
     def _add(self) -> None:
         systems = self.tables("systems")
@@ -253,19 +284,22 @@ class SystemsForm(DesignForm):
 
 class BlocksForm(DesignForm):
     def shape(self) -> object:
-        return [each.get("kind") for each in self.tables("blocks")]
+        return [(each.get("kind"), _unfitting(each)) for each in self.tables("blocks")]
 
     def cards(self) -> Iterator[QWidget]:
         keys = [
             Spec("trials", "Trials"),
+            Spec(
+                "hands_free", "Hands-free", hint="The microphone stays open, and participants can interrupt."
+            ),
             Spec("turns", "Turns"),
             Spec("seconds", "Seconds"),
             Spec("attention_checks", "Attention checks"),
             Spec("scales", "Scales"),
             Spec("items", "Item set", hint="A set from Items, in place of live questions."),
-            Spec("hands_free", "Hands-free: the microphone stays open", hint=""),
-            Spec("captions", "Hands-free: show captions", hint=""),
-            Spec("end_early", "Hands-free: offer “I am done”", hint=""),
+            Spec("tool_tasks", "Tasks with tools", hint=f"Built in: {', '.join(built_in_tasks())}."),
+            Spec("captions", "Show captions", hint=""),
+            Spec("end_early", "Offer “I am done”", hint=""),
             Spec("practice", "Practice, which never counts", hint=""),
             Spec("reasons", "Ask why after each vote", hint=""),
             Spec("both_bad", "Offer “Both are bad”", hint=""),
@@ -275,9 +309,8 @@ class BlocksForm(DesignForm):
         for index, block in enumerate(self.tables("blocks")):
             words, model = BLOCKS.get(str(block.get("kind")), BLOCKS["pair"])
             remove = button("Remove", functools.partial(self.set, ("blocks", index), None), "small")
-            yield self.card(
-                f"Block {index + 1}: {words}", Group(("blocks", index), model, keys), controls=[remove]
-            )
+            group = Group(("blocks", index), model, [x for x in keys if x.name not in _unfitting(block)])
+            yield self.card(f"Block {index + 1}: {words}", group, controls=[remove])
         more = (
             button("Add a block", lambda: self.apply(add_table(self.text, "blocks", {"trials": 5}))),
             button("Add a break", lambda: self.apply(add_table(self.text, "blocks", {"kind": "break"}))),
@@ -289,6 +322,12 @@ class BlocksForm(DesignForm):
                 None,
             )
         )
+
+
+def _unfitting(block: Mapping[str, Any]) -> set[str]:
+    if block.get("hands_free") is True:
+        return PUSH_TO_TALK_ONLY - block.keys()
+    return (HANDS_FREE_ONLY | ({"seconds"} if block.get("kind", "pair") == "pair" else set())) - block.keys()
 
 
 class ConsentForm(DesignForm):

@@ -35,19 +35,25 @@ def procedure(data: ReportData, settings: Settings) -> Iterator[str]:
             yield "A system's responses were made anew when its settings changed."
     if data.count("attempts JOIN people USING (session) WHERE synthetic"):
         yield "Questions of that set were spoken by a synthetic voice."
-    if data.count("attempts JOIN people USING (session) WHERE turn > 1"):
+    if data.count("responses JOIN people USING (session) WHERE turn > 1"):
         yield "In a dialogue, each system got its own earlier replies and never another's."
     if pairs := [block for block in blocks if isinstance(block, PairBlock)]:
         yield from _pairs(settings, pairs)
     if rated := [block for block in blocks if isinstance(block, RatingBlock)]:
         yield from _ratings(settings, rated)
-    yield from turn_taking(data) if settings.hands_free else ()
+    if talked := [block for block in blocks if block.hands_free]:
+        yield from _hands_free(settings, talked)
+        yield from turn_taking(data)
     yield from _blinding_options(data, settings)
 
 
 def _source(block: PairBlock | RatingBlock) -> str:
     if block.items:
         return "questions from a fixed set"
+    if block.hands_free:
+        length = f"{'up to ' if block.end_early else ''}{block.limit_s} seconds"
+        cards = " on tasks with tools" if block.tool_tasks else " on task cards" if block.tasks else ""
+        return f"hands-free conversations of {length}{cards}"
     words = "spoken questions prompted by task cards" if block.tasks else "free spoken questions"
     if isinstance(block, RatingBlock) and block.seconds:
         return f"{words} for {block.seconds} seconds"
@@ -68,7 +74,10 @@ def _pairs(settings: Settings, blocks: Sequence[PairBlock]) -> Iterator[str]:
             f"chose the better one, a tie or{', in some blocks,' if bad < len(blocks) else ''} “both are bad”"
         )
     got = _MODES[settings.responses.mode]
-    yield f"In each comparison the participant {got} two responses labelled only A and B, and {choices}."
+    ways = dict.fromkeys(
+        "talked with two systems in turn," if block.hands_free else f"{got} two responses" for block in blocks
+    )
+    yield f"In each comparison the participant {' or '.join(ways)} labelled only A and B, and {choices}."
     if by_turn := sum(block.vote == "each_turn" for block in blocks):
         yield f"{'In some blocks they' if by_turn < len(blocks) else 'They'} voted after every turn."
     if asking := sum(block.reasons for block in blocks):
@@ -80,19 +89,32 @@ def _ratings(settings: Settings, blocks: Sequence[RatingBlock]) -> Iterator[str]
     ways = [f"on the {'scales' if len(scales) > 1 else 'scale'} {listed(list(scales))}"] if scales else []
     if any(block.rubric for block in blocks):
         ways.append("against yes-or-no criteria")
+    met = dict.fromkeys("talked with" if x.hands_free else _MODES[settings.responses.mode] for x in blocks)
     yield (
-        f"In each rating trial the participant {_MODES[settings.responses.mode]} one unnamed system, and rated it "
+        f"In each rating trial the participant {' or '.join(met)} one unnamed system, and rated it "
         f"{' and '.join(ways)}. The systems came in balanced order."
     )
+
+
+def _hands_free(settings: Settings, blocks: Sequence[PairBlock | RatingBlock]) -> Iterator[str]:
+    yield "In a hands-free conversation the microphone stayed open, and each system answered at its own speed."
+    captioned = sum(block.captions for block in blocks) if settings.responses.mode == "both" else 0
+    if captioned:
+        yield f"Captions were shown{' in some blocks' if captioned < len(blocks) else ''}."
+    else:
+        yield "No captions were shown."
+    if settings.machine.loudspeakers:
+        yield "Echo was removed from the microphone's sound with WebRTC's canceller."
 
 
 def _blinding_options(data: ReportData, settings: Settings) -> Iterator[str]:
     mode, blinding = settings.responses.mode, settings.blinding
     if blinding.reveal:
         yield "The systems were named after each trial."
-    if blinding.timing != "equal":
+    by_key = [block for block in settings.trial_blocks.values() if not block.hands_free]
+    if by_key and blinding.timing != "equal":
         yield "Each response was shown with the delays that it had when it ran alone."
-    elif settings.pair_blocks:
+    elif any(isinstance(block, PairBlock) for block in by_key):
         yield "Neither response of a pair was shown until both were ready to start."
     blinding_options = [
         words
