@@ -11,5 +11,9 @@ class ResponseError(UserError):
     """A system could not answer. The message may name it, so a participant never sees it."""
 
 
+class UnheardError(ResponseError):
+    """A system takes only sound in which it finds speech, and found none."""
+
+
 class NoSpeechError(Exception):
     """The question holds no words."""

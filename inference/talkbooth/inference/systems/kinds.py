@@ -20,6 +20,7 @@ KINDS = Registry(
         "audio": "talkbooth.inference.systems.local:AudioModelSpec",
         "recorded": "talkbooth.inference.systems.recorded:RecordedSpec",
         "server": "talkbooth.inference.systems.server:ServerSpec",
+        "realtime": "talkbooth.inference.systems.realtime:RealtimeSpec",
         "python": "talkbooth.inference.systems.python:PythonSpec",
     },
 )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from talkbooth.inference.base.conversation import ConversationSetup, ReplyPhrase
-from talkbooth.inference.base.errors import ResponseError
+from talkbooth.inference.base.errors import ResponseError, UnheardError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample
 from talkbooth.inference.base.system import (
     Forgot,
@@ -59,6 +59,7 @@ class TrialRun:
     def __init__(self, study: Study, runtime: SystemRuntime, spec: SystemSpec) -> None:
         self._study, self._runtime, self._spec = study, runtime, spec
         self._questions: list[Turn] = []
+        self._voice = next((name for name, model in runtime.models.items() if model.kind == "voice"), None)
 
     def converse(self) -> None:
         """Speaks to a system that takes turns by itself, until it replies or has had time to."""
@@ -75,6 +76,12 @@ class TrialRun:
         # Both before the system is loaded, since a voice may have to take its place in memory.
         self._questions = [self._question(text) for text in sample_questions()[:2]]
         self._runtime.prepare([self._spec.name])
+        try:
+            return self._ask(self._questions[0])
+        except UnheardError:
+            if self._voice:
+                raise
+        self._questions = [Turn("user", text=each.text) for each in self._questions]
         return self._ask(self._questions[0])
 
     def second_turn(self, first: SampleReply) -> None:
@@ -106,8 +113,7 @@ class TrialRun:
         )
         if not (spoken and runtime.system(self._spec.name).capabilities.audio_in):
             return Turn("user", text=text)
-        voice = next((name for name, model in runtime.models.items() if model.kind == "voice"), None)
-        sound = runtime.voice_item(voice, text) if voice else _tone()
+        sound = runtime.voice_item(self._voice, text) if self._voice else _tone()
         return Turn("user", text=text, sound=resample(sound, SPEECH_RATE))
 
     def _ask(self, *turns: Turn, tools: tuple[Tool, ...] = ()) -> SampleReply:

@@ -4,7 +4,6 @@ import base64
 import contextlib
 import json
 import math
-import os
 import threading
 import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
@@ -13,7 +12,6 @@ from urllib.parse import urlencode, urlsplit
 
 import httpx2
 
-from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample, silence
 from talkbooth.inference.base.sound_files import SoundFileError, wav_bytes
 from talkbooth.inference.base.system import Capabilities, Forgot, Piece, Prompted, Request, Sent, Tool
@@ -36,7 +34,6 @@ from talkbooth.inference.systems.server.tool_calls import tool_fields, with_roun
 from talkbooth.inference.systems.shared_settings import SharedSettings
 from talkbooth.inference.systems.specs import TEMPERATURE, TOP_P, SystemParts
 from talkbooth.inference.systems.time_limits import TimeLimits
-from talkbooth.resources.errors import Cause
 
 WORD_S = 30.0
 # The wait for a server to load its model, in waits for a word.
@@ -63,9 +60,6 @@ class ServerSpec(ServerKeys):
 
     def build(self, parts: SystemParts) -> "ServerSystem":
         return ServerSystem(self, parts)
-
-    def destination(self) -> str:
-        return self.url
 
     def hears(self) -> bool:
         return self.audio_in
@@ -102,11 +96,6 @@ class ServerSpec(ServerKeys):
         # Some servers' models refuse any temperature, so there it is only wished for.
         return super().judging_defaults() if self.send_defaults else {}
 
-    def station_needs(self, shared: SharedSettings) -> list[str]:
-        if self.key_variable is None:
-            return []
-        return [f"No API key travels. The station's computer must set {self.key_variable} itself."]
-
     def advice_on_thinking(self) -> str | None:
         if self.thinking:
             return None
@@ -119,17 +108,10 @@ class ServerSystem:
     """Without a Whisper, the server gets the recording itself."""
 
     def __init__(self, spec: ServerKeys, parts: SystemParts) -> None:
-        key = os.environ.get(spec.key_variable, "").strip() if spec.key_variable else ""
-        if spec.key_variable and not (key and key.isascii() and key.isprintable()):
-            raise ModelError(
-                f"The system {spec.name!r} takes its key from the environment variable "
-                f"{spec.key_variable}, which holds no key. Set it, then start Talkbooth again.",
-                Cause.API_KEY,
-            )
         self._spec, self._shared, self._hear, self._limits = spec, parts.shared, parts.hear, parts.limits
         self._prompt = spec.full_prompt(parts.shared)
         self._speaks = parts.shared.blinding_options.speech and spec.server_voice is not None
-        self._connection = Connection(spec.url, key)
+        self._connection = Connection(spec.url, spec.read_key())
         self._root = spec.url.removesuffix("/v1")
         self._dialect = dialects.BY_HOST.get(urlsplit(spec.url).hostname or "")
         self._context: int | None = None

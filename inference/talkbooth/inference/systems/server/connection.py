@@ -133,7 +133,6 @@ class Connection:
             cancel.wait(pause_s)
 
     def in_words(self, error: Exception) -> ResponseError:
-        """Servers quote a key that they refuse, whole or in part, and errors go into the journal."""
         cause = Cause.SERVER
         if isinstance(error, ServerError):
             text, cause = str(error), error.cause
@@ -147,10 +146,7 @@ class Connection:
             text = f"broke off its reply: {error}"
         else:
             text = f"sent something that is not a chat completion: {error}"
-        key = self._key
-        parts = {key[start : start + KEY_PART] for start in range(max(1, len(key) - KEY_PART + 1))} - {""}
-        words = ("[key]" if any(part in word for part in parts) else word for word in text[:2000].split())
-        return ResponseError(f"The server at {self._url} {' '.join(words)[:400]}", cause)
+        return without_key(self._url, self._key, text, cause)
 
     @contextlib.contextmanager
     def _client(self) -> Iterator["_Client"]:
@@ -175,7 +171,7 @@ class _Client:
         limits = httpx2.Limits(keepalive_expiry=IDLE_S)
         self._http = httpx2.Client(
             headers={"Authorization": f"Bearer {key}"} if key else {},
-            trust_env=not _nearby(url),
+            trust_env=not is_nearby(url),
             limits=limits,
             transport=httpx2.HTTPTransport(limits=limits, local_address="0.0.0.0") if ipv4_only else None,
         )
@@ -222,6 +218,13 @@ class _Client:
                 earlier.close()
 
 
+def without_key(url: str, key: str, text: str, cause: Cause) -> ResponseError:
+    """Servers quote a key that they refuse, whole or in part, and errors go into the journal."""
+    parts = {key[start : start + KEY_PART] for start in range(max(1, len(key) - KEY_PART + 1))} - {""}
+    words = ("[key]" if any(part in word for part in parts) else word for word in text[:2000].split())
+    return ResponseError(f"The server at {url} {' '.join(words)[:400]}", cause)
+
+
 def _limited(response: httpx2.Response, cancel: threading.Event) -> Iterator[bytes]:
     size = 0
     for chunk in response.iter_bytes():
@@ -242,7 +245,7 @@ def _pause_asked(response: httpx2.Response, default: float) -> float:
     return default
 
 
-def _nearby(url: str) -> bool:
+def is_nearby(url: str) -> bool:
     """Whether the server is this machine or on its network, where no proxy should see the questions."""
     host = urlsplit(url).hostname or ""
     try:
