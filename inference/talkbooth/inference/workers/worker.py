@@ -41,6 +41,10 @@ ENVIRONMENT = OFFLINE | {
     # By default an OpenMP thread spins for a long time at every barrier. Once another program takes a core, it
     # spins in the way of the thread that it waits for, and decoding gets tens of times slower.
     "GOMP_SPINCOUNT": "500",
+    # Otherwise each layer of Whisper takes its buffers anew from the system, a small page at a time, and that
+    # is a quarter of a transcription's time.
+    "CT2_CPU_ALLOCATOR_CACHE_MB": "256",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
     "TOKENIZERS_PARALLELISM": "false",
 }
 
