@@ -10,7 +10,10 @@ from talkbooth.study.responses.task_state import TaskState
 
 
 def switching(room):
-    return [("switch_light", {"room": x, "on": x == room}) for x in ("kitchen", "garage", room)]
+    return [
+        ("switch_light", {"room": x, "state": "on" if x == room else "Off"})
+        for x in ("kitchen", "garage", room)
+    ]
 
 
 SOLUTIONS = {

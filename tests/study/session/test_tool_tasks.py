@@ -1,5 +1,6 @@
 """Tasks with tools in a session."""
 
+import itertools
 import json
 
 from talkbooth.study.design.tool_tasks import built_in_tasks
@@ -29,3 +30,8 @@ def test_a_and_b_get_matched_cards_and_a_fresh_state_and_their_calls_and_success
     assert [(x.success, len(x.state["bookings"])) for x in ended] == [(True, 1), (False, 1)]
     assert all(0 < call.at_s < end.seconds for call, end in zip(calls, ended, strict=True))
     assert "book_table" not in repr(driver.seen)
+    booked = f"Your bookings:  {', '.join(map(str, [*ended[0].state['bookings'][0].values()][:2]))}, people: "
+    shown = [
+        key for key, _ in itertools.groupby(x.task_state for x, _ in driver.seen if x.step == "converse")
+    ]
+    assert [(len(x), x[0].rstrip("34")) for x in shown] == [(1, "Your bookings:  —"), (1, booked)] * 2

@@ -245,6 +245,10 @@ def _task_problems(study: Study) -> Iterator[Fault]:
         for name in block.tool_tasks:
             if name not in known:
                 yield study.fault(where, f"there is no task {name!r}. Choose from {', '.join(known)}.")
+            elif settings.language != "en" and settings.tool_task(name) == built_in_tasks().get(name):
+                yield study.fault(
+                    where, f"the built-in task {name!r} is in English. Write your own in [[tasks]]."
+                )
             elif number in settings.pair_blocks and len(settings.tool_task(name).cards) < 2:
                 yield study.fault(where, f"{name!r} has one card. A pair needs two, for A and for B.")
 

@@ -53,6 +53,7 @@ class TaskTable(StudyFileTable):
         description='Each field\'s type: `"text"`, `"number"`, `"time"`, `"boolean"` or a list of choices.',
     )
     records: Records = Field((), description="What it holds at the start. It never holds more than 50.")
+    title: Name | None = Field(None, description="With one, participants see the table change as they talk.")
 
 
 class TaskTool(StudyFileTable):
@@ -64,7 +65,9 @@ class TaskTool(StudyFileTable):
     action: Literal["list", "add", "change", "remove"] = Field(description="What it does.")
     find: tuple[Name, ...] = Field((), description="The fields that pick out records. Not for `add`.")
     set: tuple[Name, ...] = Field((), description="The fields that `add` or `change` writes.")
-    optional: tuple[Name, ...] = Field((), description="Those of its fields that a call can leave out.")
+    optional: tuple[Name, ...] = Field(
+        (), max_length=4, description="Those of its fields that a call can leave out."
+    )
 
     @property
     def parameters(self) -> dict[str, str]:
@@ -96,25 +99,47 @@ class ToolTask(StudyFileTable):
 
     def is_met(self, card: TaskCard, state: Tables, language: str) -> bool:
         wanted = self.start(language) | {x: self._read(x, each, language) for x, each in card.success.items()}
-        return all(_pair_off(state[x.name], wanted[x.name], x, language) for x in self.tables)
+        return all(
+            len(state[x.name]) == len(wanted[x.name])
+            and _pair_off(
+                [[fits(one, each, x, language) for one in state[x.name]] for each in wanted[x.name]]
+            )
+            for x in self.tables
+        )
 
     def problems(self, language: str) -> Iterator[tuple[Key, str]]:
         """Each with its key within the task."""
         found = [*self._repeats(), *self._tool_problems(), *self._record_problems(language)]
         yield from found
-        written = {(tool.table, field) for tool in self.tools for field in tool.set}
         for place, card in enumerate(() if found else self.cards):
             where, start = ("cards", place, "success"), self.start(language)
             if self.is_met(card, start, language):
                 yield where, "this is met before anything is done. Ask for a change."
             for name, records in card.success.items():
-                for record in self._read(name, records, language):
-                    fixed = {x: value for x, value in record.items() if (name, x) not in written}
-                    if fixed and not any(fits(x, fixed, self.table(name), language) for x in start[name]):
-                        yield (
-                            (*where, name),
-                            f"no tool can set {' or '.join(fixed)}. Add it to a tool's `set`.",
-                        )
+                if not self._can_reach(name, start[name], self._read(name, records, language), language):
+                    yield (
+                        (*where, name),
+                        (
+                            "no calls can lead to these records. List all that the table should end with, "
+                            "and see that tools can add, change or remove what differs from its `records`."
+                        ),
+                    )
+
+    def _can_reach(self, name: str, start: list[Record], wanted: list[Record], language: str) -> bool:
+        """Each wanted record must be added or made from one at the start, and the others must be removed."""
+        tools = [tool for tool in self.tools if tool.table == name]
+        changeable = {field for tool in tools if tool.action == "change" for field in tool.set}
+
+        def leads(before: Record | None, after: Record | None) -> bool:
+            if after is None:
+                return before is None or any(tool.action == "remove" for tool in tools)
+            fixed = {field: value for field, value in after.items() if field not in changeable}
+            if before is None:
+                return any(tool.action == "add" and fixed.keys() <= {*tool.set} for tool in tools)
+            return fits(before, fixed, self.table(name), language)
+
+        befores, afters = [*start, *[None] * len(wanted)], [*wanted, *[None] * len(start)]
+        return _pair_off([[leads(before, after) for before in befores] for after in afters])
 
     def _read(self, name: str, records: Sequence[Record], language: str) -> list[Record]:
         fields = self.table(name).fields
@@ -181,11 +206,10 @@ def fits(record: Record, wanted: Record, table: TaskTable, language: str) -> boo
     )
 
 
-def _pair_off(records: Sequence[Record], wanted: Sequence[Record], table: TaskTable, language: str) -> bool:
-    """Whether each wanted record has one of its own, in any order, with none left over."""
-    if len(records) != len(wanted) or not wanted:
-        return len(records) == len(wanted)
-    fitting = [[fits(record, each, table, language) for record in records] for each in wanted]
+def _pair_off(fitting: list[list[bool]]) -> bool:
+    """Whether each row of a square can have a column of its own that fits it."""
+    if not fitting:
+        return True
     if not all(map(any, fitting)):
         return False
     from scipy.optimize import linear_sum_assignment

@@ -1,12 +1,13 @@
 """The state of a task in one conversation, and the tools that a system changes it with."""
 
+import itertools
 import json
 import threading
 from dataclasses import dataclass
 from typing import Any
 
 from talkbooth.inference.base.system import Tool
-from talkbooth.study.base.marking.values import MOST_CHARACTERS, read_value
+from talkbooth.study.base.marking.values import MOST_CHARACTERS, Value, read_value
 from talkbooth.study.design.tool_tasks import MOST_RECORDS, Record, Tables, TaskCard, TaskTool, ToolTask, fits
 
 MOST_ARGUMENT_CHARACTERS = 4_000
@@ -42,6 +43,19 @@ class TaskState:
     @property
     def success(self) -> bool:
         return self._task.is_met(self._card, self.tables, self._language)
+
+    def shown(self, yes: str, no: str) -> tuple[str, ...]:
+        """A line for each table that the participant sees."""
+
+        def words(field: str, value: Value) -> str:
+            said = (yes if value else no) if isinstance(value, bool) else value
+            return value if isinstance(value, str) else f"{field}: {said}"
+
+        def line(records: list[Record]) -> str:
+            return "  •  ".join(", ".join(itertools.starmap(words, each.items())) for each in records) or "—"
+
+        with self._lock:
+            return tuple(f"{x.title}:  {line(self.tables[x.name])}" for x in self._task.tables if x.title)
 
     def call(self, name: str, arguments: str) -> str:
         with self._lock:

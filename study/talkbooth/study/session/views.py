@@ -91,6 +91,8 @@ class View:
     has_recording: bool = False
     task: str = ""
     """The task card, while a conversation goes on."""
+    task_state: tuple[str, ...] = ()
+    """What a user would see of the things that the task's tools change."""
     speakers: Speakers | None = None
 
 

@@ -66,6 +66,8 @@ class ParticipantPage(QFrame):
         self._question.setMinimumWidth(1)
         self._task = label(role="task", centred=True)
         self._task.setMinimumWidth(1)
+        self.task_state = label(role="state", centred=True)
+        self.task_state.setMinimumWidth(1)
         self.lights = SpeakerLights(texts, microphone)
         self.cards = [ResponseCard(side, texts) for side in SIDES]
         for card in self.cards:
@@ -91,6 +93,7 @@ class ParticipantPage(QFrame):
             row(self._progress, None, self._again, self._bar, spacing=16),
             self._reading,
             self._task,
+            self.task_state,
             self._question,
             self._pair,
             self.lights,
@@ -120,6 +123,7 @@ class ParticipantPage(QFrame):
             (self._heading, view.heading),
             (self._body, view.body),
             (self._task, view.task),
+            (self.task_state, "\n".join(map(_shortened, view.task_state))),
             (self._code, view.code),
             (self._code_prompt, view.prompt if view.code else ""),
             (self._prompt, "" if view.code else view.prompt),
@@ -255,6 +259,6 @@ class ParticipantPage(QFrame):
         return True
 
 
-def _shortened(question: str, most: int = 300) -> str:
-    """Two minutes of speech would push the responses off the screen."""
-    return question if len(question) <= most else f"{question[: most // 2]} … {question[-most // 2 :]}"
+def _shortened(text: str, most: int = 300) -> str:
+    """Two minutes of speech, or a long list, would push the responses off the screen."""
+    return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"

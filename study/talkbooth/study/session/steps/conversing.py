@@ -160,6 +160,7 @@ class ConversationStep(ConversationTrialStep):
         return dataclasses.replace(
             self.frame("converse", left if block.seconds or left <= WARN_AT_S else None),
             task=self.task.text if self.task else "",
+            task_state=self.toolbox.shown(texts("yes"), texts("no")) if self.toolbox else (),
             speakers=Speakers(live.user_speaking, live.assistant_speaking, name),
             panels=(Panel(status="done", messages=self.dialogue.captions(live.turns)),)
             if self.shows_words
