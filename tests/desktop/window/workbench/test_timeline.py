@@ -47,8 +47,9 @@ def test_a_conversation_is_marked_and_plays_from_where_it_is_clicked(open_workbe
 def test_it_says_so_when_no_sound_was_kept(open_workbench, tmp_path):
     user = opened(open_workbench, talkers(tmp_path, rating=True))
     (view,) = views(user)
-    assert click(user, view, 25) == []
+    assert click(user, view, 21) == []
     assert "No sound was kept" in words(view)
+    assert -view.chat.parent().y() == view.chat.top_of(4) > 0 and "0:20" in view.chat.messages[4].name
 
 
 def test_no_name_is_shown_or_heard_until_unblinding(open_workbench, tmp_path, monkeypatch):

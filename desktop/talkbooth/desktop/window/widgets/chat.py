@@ -52,6 +52,9 @@ class Chat(QFrame):
             text.setText(message.text)
             self._fit(text)
 
+    def top_of(self, message: int) -> int:
+        return self._turns[message][0].y()
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         if event.size().width() != event.oldSize().width():
             for _, _, text in self._turns:

@@ -1,11 +1,13 @@
 """One hands-free conversation in a trial's detail: its timeline, which plays, and its transcript."""
 
-from PySide6.QtCore import QTimer
+import bisect
+
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QFrame
 
 from talkbooth.desktop.window.widgets.chat import Chat
-from talkbooth.desktop.window.widgets.plain import button, column, label, row, set_caption
+from talkbooth.desktop.window.widgets.plain import button, column, label, row, scrolling, set_caption
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.desktop.window.workbench.results.timeline import SPEAKERS, Timeline, clock_time
 from talkbooth.desktop.window.workbench.sound import PageSound
@@ -16,6 +18,8 @@ from talkbooth.study.reporting.document import sentences
 from talkbooth.study.session.views import Message
 
 FRAME_MS = 50
+# A longer transcript scrolls under its timeline, in a box of this height.
+MOST_LINES, BOX_HEIGHT = 4, 250
 
 
 class ConversationView(QFrame):
@@ -28,10 +32,15 @@ class ConversationView(QFrame):
         self._timer = QTimer(self, interval=FRAME_MS)
         self._timer.timeout.connect(self._follow)
         self.timeline, self.chat = Timeline(conversation), Chat()
+        self._starts, self._line = [line.at_s for line in conversation.lines], -1
+        self._box = scrolling(column(self.chat, None)) if len(self._starts) > MOST_LINES else None
+        if self._box:
+            self._box.setFixedHeight(BOX_HEIGHT)
+            self._box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._button = button("Play", self._toggle, "small")
         self._button.setEnabled(self._audio is not None)
+        self.timeline.chosen.connect(self._play_from if self._audio else self._show_place)
         if self._audio:
-            self.timeline.chosen.connect(self._play_from)
             self.timeline.toggled.connect(self._toggle)
         self.chat.show_messages([_message(line) for line in conversation.lines])
         about = sentences(
@@ -39,7 +48,7 @@ class ConversationView(QFrame):
         )
         task = [label(f"Task: {conversation.task}", "soft")] if conversation.task else []
         top = row(label(heading, "caption"), self._button, stretch=(1,))
-        parts = top, *task, self.timeline, label(about, "soft"), self.chat
+        parts = top, *task, self.timeline, label(about, "soft"), self._box or self.chat
         self.setLayout(column(*parts, spacing=6, margins=(0, 4, 0, 10)))
 
     def hideEvent(self, event: QHideEvent) -> None:
@@ -54,7 +63,7 @@ class ConversationView(QFrame):
     def _play_from(self, seconds: float) -> None:
         self._stop()
         self._from_s, self._wanted, path = seconds, True, self._audio
-        self.timeline.show_place(seconds)
+        self._show_place(seconds)
         if self._whole:
             self._start(self._whole)
         elif path:
@@ -79,7 +88,14 @@ class ConversationView(QFrame):
             self._stop()
             self.timeline.show_place(None)
         else:
-            self.timeline.show_place(self._from_s + played_s)
+            self._show_place(self._from_s + played_s)
+
+    def _show_place(self, seconds: float) -> None:
+        """The transcript follows turn by turn, so that it can be scrolled in between."""
+        self.timeline.show_place(seconds)
+        before, self._line = self._line, max(0, bisect.bisect(self._starts, seconds) - 1)
+        if self._box and self._line != before:
+            self._box.verticalScrollBar().setValue(self.chat.top_of(self._line))
 
     def _stop(self) -> None:
         if self._sound.place_in(self._playing) is not None:
