@@ -40,7 +40,7 @@ from talkbooth.study.session.commands import CONTINUE, Choose, Moderate, Press, 
 from talkbooth.study.session.devices import SessionDevices
 from talkbooth.study.session.rehearsal.devices import ClipMicrophone, SilentSpeaker, SkippingClock
 from talkbooth.study.session.session import Session
-from talkbooth.study.session.steps.conversing import ConversationStartStep
+from talkbooth.study.session.steps.conversing import ConversationStartStep, ConversationStep
 from talkbooth.study.session.steps.listening import LiveStep
 
 # Every system's and model's name holds the marker, so a test can look for it wherever none may show.
@@ -580,6 +580,8 @@ class Driver:
         step, deadline = self.session.step, time.perf_counter() + PATIENCE_S
         if isinstance(step, ConversationStartStep):
             step.connecting.exception(PATIENCE_S)
+        while isinstance(step, ConversationStep) and step.live.busy:
+            time.sleep(0.0002)
         while isinstance(step, LiveStep) and not self._is_idle(step.answering):
             assert time.perf_counter() < deadline
             time.sleep(0.0002)

@@ -77,6 +77,8 @@ class Rig(contextlib.ExitStack):
         for _ in range(round(seconds / step_s)):
             self.clock.skip(step_s)
             self.live.tick()
+            while self.live.busy:
+                time.sleep(0.0001)
 
     def of(self, kind):
         return [fact for fact in self.facts if isinstance(fact, kind)]
@@ -183,10 +185,19 @@ def test_a_reply_without_sound_is_a_turn_at_once(path):
 def test_the_file_opens_while_it_is_written_and_lacks_less_than_a_second(path):
     with Rig(path, []) as rig:
         rig.run(3)
-        deadline = time.perf_counter() + 60
-        while soundfile.info(path).duration < 2.5:
-            assert time.perf_counter() < deadline
-            time.sleep(0.01)
+        assert soundfile.info(path).duration > 2.5
+
+
+def test_an_exchange_is_recorded_soon_after_it_and_the_light_follows_the_sound(path):
+    script = [(2, live.UserSaid("Tea?", 0.5, 1.5)), says(2, "Yes.", 1), (2, live.ReplyEnded(1))]
+    with Rig(path, script) as rig:
+        rig.microphone.say(tone(1), rig.clock() + 0.5)
+        rig.run(0.7)
+        assert rig.live.user_speaking
+        rig.run(1.2)
+        assert not rig.live.user_speaking
+        rig.run(2)
+        assert [turn.text for turn in rig.of(events.TurnSpoken)] == ["Tea?", "Yes."]
 
 
 def test_a_broken_system_raises_and_what_was_heard_until_then_is_kept(path):

@@ -30,6 +30,7 @@ from talkbooth.study.record import study_log
 from talkbooth.study.record.events import Checked, Finding
 from talkbooth.study.responses import pregenerate
 from talkbooth.study.responses.cache import ResponseCache
+from talkbooth.study.responses.room import levels_db
 from talkbooth.study.responses.loading import runtime_for
 
 # A question, two replies of a minute and a spoken reason, as 16-bit WAV.
@@ -283,7 +284,7 @@ def _microphone(microphone: Microphone) -> Iterator[Diagnosis | Instruction]:
 
 
 def judge_microphone(samples: Samples) -> Diagnosis:
-    noise, speech = _levels_db(samples)
+    noise, speech = levels_db(samples)
     levels = f"Speech at {speech:.0f} dB and noise at {noise:.0f} dB of full scale."
     if speech < SILENCE_DB:
         return _failure(
@@ -344,7 +345,7 @@ def _play(speaker: Speaker, microphone: Microphone | None, sound: Sound) -> bool
         time.sleep(sound.seconds + 0.5)
         return False
     try:
-        noise, loudest = _levels_db(_record(microphone, sound.seconds + 0.5))
+        noise, loudest = levels_db(_record(microphone, sound.seconds + 0.5))
     finally:
         microphone.close()
     return loudest > QUIETEST_SPEECH_DB and loudest - noise > LEAST_ABOVE_NOISE_DB
@@ -354,12 +355,3 @@ def _record(microphone: Microphone, seconds: float) -> Samples:
     microphone.start(time.perf_counter())
     time.sleep(seconds)
     return microphone.stop()
-
-
-def _levels_db(samples: Samples) -> tuple[float, float]:
-    """The level of the quietest and of the loudest moments."""
-    frame = SPEECH_RATE // 20
-    frames = np.resize(samples, (max(1, len(samples) // frame), frame))
-    # The variance, since a cheap input can rest far from zero.
-    quiet, loud = np.percentile(10 * np.log10(frames.var(axis=1) + 1e-10), [10, 95])
-    return float(quiet), float(loud)

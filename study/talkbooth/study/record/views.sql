@@ -18,8 +18,9 @@ WITH ids AS (
         arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'quote') AS may_quote,
         arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'share') AS may_share,
         arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'share_audio') AS may_share_audio,
-        arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'send_to_server') AS may_send
-    FROM internal.events WHERE type IN ('scheduled', 'session_finished', 'consented') GROUP BY writer
+        arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'send_to_server') AS may_send,
+        arg_max(data, seq) FILTER (type = 'room_measured') AS room
+    FROM internal.events WHERE type IN ('scheduled', 'session_finished', 'consented', 'room_measured') GROUP BY writer
 )
 SELECT s.writer AS session,
     -- Stations that cannot talk may give one id to two people.
@@ -31,7 +32,7 @@ SELECT s.writer AS session,
     s.data ->> 'withdrawal_code' AS withdrawal_code, s.data -> '$.setup.settings' AS settings,
     s.data -> '$.setup.systems' AS systems, s.data -> '$.setup.versions' AS versions,
     coalesce(s.data ->> 'station', s.data ->> '$.setup.settings.machine.site') AS site,
-    s.data ->> 'station' AS station, (s.data ->> 'sequence')::INTEGER AS sequence, later.may_share_audio
+    s.data ->> 'station' AS station, (s.data ->> 'sequence')::INTEGER AS sequence, later.may_share_audio, later.room
 FROM internal.events s
 JOIN ids USING (writer)
 LEFT JOIN later USING (writer)

@@ -17,7 +17,7 @@ LATEST, WINDOW = SPEECH_RATE // 2, SPEECH_RATE
 JUDGED_EVERY = 8
 PLAYING_POWER = 1e-6
 # In standard deviations of the correlation between what was played and what was heard.
-ECHO_PEAK = 14
+ECHO_PEAK, NO_PEAK = 14, 8
 # Of the power that was played. With more at the microphone, a voice could be hiding an echo.
 QUIET = 0.01
 # By frames of playback, the power that the canceller may leave of an echo, as a share of that echo's.
@@ -25,7 +25,10 @@ LEARNT, LEFT_DB = (30, 50, 170, 300, 600), (20, 6, 6, -10, -17)
 ABOVE_NOISE = 6
 # For each frame: an echo's decay in a room that rings for a second, and the rise of the noise's estimate.
 DECAY, RISE = 0.87, 1.002
-OPEN_FRAMES = 25
+# A sound with so many times the echo's power needs no canceller, which would only mar it.
+FAR_ABOVE = 100
+# For so long after a voice, the gate stays open, and the canceller is passed by.
+OPEN_FRAMES, PASSED_FRAMES = 25, 5
 
 
 class EchoRemover:
@@ -41,8 +44,10 @@ class EchoRemover:
         self._heard: Samples = np.zeros(WINDOW, np.float32)
         self._played: Samples = np.zeros(WINDOW + LATEST, np.float32)
         self._couplings: deque[float] = deque(maxlen=50)
-        self._frames = self._learnt = self._open = self._delay = 0
+        self._frames = self._learnt = self._open = self._passed = self._delay = 0
         self._echo, self._noise, self._gain = 0.0, 1.0, 1.0
+        # What is heard just now has nothing of what was played.
+        self._unlike = False
         self.has_echo: bool | None = None
         """None until enough has been played to tell."""
 
@@ -62,11 +67,13 @@ class EchoRemover:
         self._played = np.concatenate([self._played[STEP:], played])
         self._frames += 1
         self._noise = min(RISE * self._noise, float(heard.var()) + 1e-9)
-        if self._frames % JUDGED_EVERY == 0 and self._played[-LATEST:].var() > PLAYING_POWER:
-            self._judge_room()
+        if self._frames % JUDGED_EVERY == 0:
+            self._unlike = False
+            if self._played[-LATEST:].var() > PLAYING_POWER:
+                self._judge_room()
         if self.has_echo:
-            return self._gated(clean)
-        return clean if self.has_echo is None else heard
+            return self._gated(heard, clean)
+        return heard if self.has_echo is False or self._unlike else clean
 
     def _judge_room(self) -> None:
         if not self.has_echo:
@@ -75,14 +82,16 @@ class EchoRemover:
             likeness = abs(np.fft.irfft(cross / (abs(cross) + 1e-12))[LATEST:0:-1])
             # The echo of this much must have come by now.
             earlier = self._played[LATEST:-LATEST].var()
-            if likeness.max() > ECHO_PEAK * np.sqrt(np.mean(likeness**2)):
+            peak = likeness.max() / (np.sqrt(np.mean(likeness**2)) + 1e-12)
+            self._unlike = earlier > 100 * PLAYING_POWER and peak < NO_PEAK
+            if peak > ECHO_PEAK:
                 self.has_echo, self._delay = True, int(likeness.argmax())
-            elif earlier > 100 * PLAYING_POWER and self._heard.var() < QUIET * earlier:
+            elif self._unlike and self._heard.var() < QUIET * earlier:
                 self.has_echo = False
         if self.has_echo and (source := self._played[LATEST - self._delay :][:WINDOW].var()) > PLAYING_POWER:
             self._couplings.append(float(self._heard.var() / source))
 
-    def _gated(self, clean: Samples) -> Samples:
+    def _gated(self, heard: Samples, clean: Samples) -> Samples:
         source = float(self._played[-self._delay - 2 * STEP :][: 3 * STEP].var())
         self._learnt += source > PLAYING_POWER
         self._echo = max(self.coupling * source, DECAY * self._echo)
@@ -90,4 +99,6 @@ class EchoRemover:
         is_voice = clean.var() > max(left, ABOVE_NOISE * self._noise)
         self._open = OPEN_FRAMES if is_voice else max(0, self._open - 1)
         before, self._gain = self._gain, float(self._open > 0 or self._echo < self._noise / 100)
-        return clean * np.linspace(before, self._gain, STEP, dtype=np.float32)
+        stands_out = heard.var() > max(FAR_ABOVE * self._echo, ABOVE_NOISE * self._noise)
+        self._passed = PASSED_FRAMES if stands_out else max(0, self._passed - 1)
+        return heard if self._passed else clean * np.linspace(before, self._gain, STEP, dtype=np.float32)

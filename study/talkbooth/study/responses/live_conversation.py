@@ -21,11 +21,13 @@ from talkbooth.study.responses.speech_meter import Span, SpeechMeter, audible
 from talkbooth.study.responses.tracks import TrackClock, Tracks
 
 # So much sound is written and measured at a time.
-BATCH = SPEECH_RATE // 4
+BATCH = SPEECH_RATE // 10
 # A turn's edge moves no further outwards than this to meet the speech that was measured.
 SLACK_S = 0.3
 # By so long after a turn, its speech has been measured.
-SETTLED_S = 1.0
+SETTLED_S = 0.6
+# Once so much of its reply has been heard, a user's turn can no longer go on.
+ANSWERED_S = 2.0
 
 
 @dataclass
@@ -70,12 +72,12 @@ class LiveConversation:
         self._writer = ThreadPoolExecutor(1, "conversation tracks")
         self._writing: deque[Future[list[tuple[events.Party, Span]]]] = deque()
         self._reply: _ReplyInHand | None = None
+        self._handed_s = self._measured_s = 0.0
         self._last_reply = 0
         self._recorded: list[events.TurnSpoken] = []
         self._unrecorded: list[events.TurnSpoken] = []
         self._underruns = speaker.underruns
         self._closed = False
-        self.user_speaking = False
         speaker.stop()
         speaker.follow()
         microphone.start(clock())
@@ -87,6 +89,16 @@ class LiveConversation:
     @property
     def replying(self) -> bool:
         return self._reply is not None
+
+    @property
+    def busy(self) -> bool:
+        """Whether sound is still being written or measured."""
+        return not all(job.done() for job in self._writing)
+
+    @property
+    def user_speaking(self) -> bool:
+        """From the sound, since a system's own word on this would tell it from another."""
+        return self._meters[0].speaking
 
     @property
     def assistant_speaking(self) -> bool:
@@ -109,10 +121,13 @@ class LiveConversation:
         for event in self._conversation.poll():
             self._handle(event)
         self._play()
-        if sum(map(len, self._batch.raw)) >= BATCH:
-            self._hand_over(last=False)
         while self._writing and self._writing[0].done():
             self._note_speech(self._writing.popleft().result())
+            self._measured_s = self._handed_s
+        self._record_turns(self._is_settled)
+        # On a slow disk the batches grow, so that no backlog does.
+        if not self._writing and sum(map(len, self._batch.raw)) >= BATCH:
+            self._hand_over(last=False)
 
     def close(self) -> None:
         """Keeps all that can be kept, whatever has failed."""
@@ -123,7 +138,7 @@ class LiveConversation:
         self._microphone.stop()
         self._speaker.fade()
         self._unrecorded += self._turn_of(self._reply, interrupted=False)
-        self._reply, self.user_speaking = None, False
+        self._reply = None
         with contextlib.suppress(ResponseError):
             self._conversation.close()
         self._hand_over(last=True)
@@ -134,7 +149,7 @@ class LiveConversation:
         if self._tracks:
             with contextlib.suppress(OSError):
                 self._tracks.close()
-        self._record_turns(float("inf"))
+        self._record_turns(lambda turn: True)
 
     def _listen(self) -> Samples:
         raw, played, ahead = self._timeline.read()
@@ -145,7 +160,7 @@ class LiveConversation:
         return clean
 
     def _hand_over(self, *, last: bool) -> None:
-        batch, self._batch = self._batch, _Batch()
+        batch, self._batch, self._handed_s = self._batch, _Batch(), self.seconds
 
         def job() -> list[tuple[events.Party, Span]]:
             raw, clean, played = map(np.concatenate, (batch.raw, batch.clean, batch.played))
@@ -164,13 +179,10 @@ class LiveConversation:
 
     def _handle(self, event: live.ConversationEvent) -> None:
         match event:
-            case live.UserStarted() | live.UserStopped():
-                self.user_speaking = isinstance(event, live.UserStarted)
             case live.UserSaid(text, start_s, end_s):
                 self._unrecorded = [
                     x for x in self._unrecorded if (x.speaker, x.start_s) != ("user", start_s)
                 ]
-                self._record_turns(min(start_s, self.seconds - SETTLED_S))
                 turn = events.TurnSpoken(**self._key, speaker="user", start_s=start_s, end_s=end_s, text=text)
                 self._unrecorded.append(turn)
             case (
@@ -261,10 +273,18 @@ class LiveConversation:
         )
         return [turn]
 
-    def _record_turns(self, until_s: float) -> None:
-        """A turn waits until it can no longer be replaced, and until its times can be taken from the sound."""
+    def _is_settled(self, turn: events.TurnSpoken) -> bool:
+        """A turn waits until its times can be taken from the sound, and until it can no longer be replaced."""
+        if turn.end_s > self._measured_s - SETTLED_S:
+            return False
+        if turn.speaker == "assistant" or (self._reply and self._reply.playout.furthest_s >= ANSWERED_S):
+            return True
+        later = (x for x in (*self._recorded[-2:], *self._unrecorded) if x.start_s > turn.start_s)
+        return any(not x.interrupted or x.end_s - x.start_s >= ANSWERED_S for x in later)
+
+    def _record_turns(self, is_due: Callable[[events.TurnSpoken], bool]) -> None:
         for turn in sorted(self._unrecorded, key=lambda turn: turn.start_s):
-            if turn.end_s <= until_s:
+            if is_due(turn):
                 self._unrecorded.remove(turn)
                 self._recorded.append(_fitted(turn, self._speech[turn.speaker]))
                 self._record(self._recorded[-1])

@@ -37,6 +37,10 @@ class SpeechMeter:
         self._frames = self._settled = 0
         self._open: tuple[int, int] | None = None
 
+    @property
+    def speaking(self) -> bool:
+        return self._open is not None
+
     def measure(self, samples: Samples, *, last: bool = False) -> Iterator[Span]:
         """The stretches that these samples bring to an end."""
         joined = np.concatenate([self._rest, samples])

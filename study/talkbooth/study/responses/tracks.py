@@ -26,6 +26,7 @@ READINGS = 50
 SLIGHT, GROSS = round(0.012 * SPEECH_RATE), round(0.035 * SPEECH_RATE)
 # The microphone waits no longer than this for speakers that have stalled.
 MOST_WAIT = SPEECH_RATE // 4
+SYNCED_EVERY = SPEECH_RATE * 2 // 5
 
 
 class TrackClock:
@@ -93,11 +94,12 @@ class Tracks(Protocol):
 
 
 class TrackFile:
-    """A stereo WAV file that is whole, and on the disk, after every write."""
+    """A stereo WAV file that is whole after every write. After one that failed, nothing is added."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._files = contextlib.ExitStack()
+        self._unsynced, self._whole = 0, True
         with writing_to(path):
             self._file = self._files.enter_context(path.open("wb"))
             self._wav = self._files.enter_context(wave.open(self._file, "wb"))  # noqa: SIM115
@@ -107,15 +109,21 @@ class TrackFile:
 
     def write(self, user: Samples, assistant: Samples) -> None:
         frames = np.clip(np.stack([user, assistant], axis=1), -1, 1) * 32767
+        if not self._whole:
+            return
+        self._whole, self._unsynced = False, self._unsynced + len(frames)
         with writing_to(self._path):
             # This mends the header too, after the sound that it counts.
             self._wav.writeframes(frames.round().astype("<i2").tobytes())
             self._file.flush()
-            durable.sync_file(self._file.fileno())
+            if self._unsynced >= SYNCED_EVERY:
+                durable.sync_file(self._file.fileno())
+                self._unsynced = 0
+        self._whole = True
 
     def close(self) -> None:
-        with writing_to(self._path):
-            self._files.close()
+        with writing_to(self._path), self._files:
+            durable.sync_file(self._file.fileno())
             durable.sync_folder(self._path.parent)
 
 

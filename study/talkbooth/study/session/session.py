@@ -7,7 +7,7 @@ from typing import Literal
 
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.base.sound_files import SoundFileError
-from talkbooth.resources.drives import drive_of
+from talkbooth.resources.drives import cause_of, drive_of
 from talkbooth.study.base.errors import SoundDeviceError, StudyError
 from talkbooth.study.design.study import Study
 from talkbooth.study.record import events
@@ -18,13 +18,13 @@ from talkbooth.study.session.commands import Choose, Command, Moderate, Type
 from talkbooth.study.session.context import SessionContext
 from talkbooth.study.session.devices import SessionDevices
 from talkbooth.study.session.steps.pages import FormStep
-from talkbooth.study.session.steps.sound_check import SoundCheck
+from talkbooth.study.session.steps.sound_check import RoomCheck, SoundCheck
 from talkbooth.study.session.steps.step import Step
 from talkbooth.study.session.steps.trial import TrialStep
 from talkbooth.study.session.trial.dialogue import TrialDialogue
 from talkbooth.study.session.views import ConsoleView, View
 
-PauseCause = Literal["moderator", "stopped", "microphone", "speakers", "engine", "files"]
+PauseCause = Literal["moderator", "stopped", "microphone", "speakers", "engine", "files", "full"]
 
 
 class Session:
@@ -66,7 +66,7 @@ class Session:
         # An engine's error can name a model, so only a device's is passed on. It is in English.
         if self.pause and cause in ("microphone", "speakers") and context.study.settings.language == "en":
             advice = f"{self.pause.detail} {advice}"
-        elif cause == "disk":
+        elif cause in ("disk", "full"):
             advice = f"{context.texts('console_drive', drive=drive_of(context.study.folder))} {advice}"
         return ConsoleView(
             participant=progress.started.participant,
@@ -83,7 +83,7 @@ class Session:
             can_skip=trial is not None
             and not self.finished
             and not (last and last.vote and trial.vote_is_due)
-            and not isinstance(self.step, FormStep | SoundCheck),
+            and not isinstance(self.step, FormStep | SoundCheck | RoomCheck),
             notes=tuple(self._notes),
         )
 
@@ -106,7 +106,7 @@ class Session:
         except ModelError as error:
             self._halt("engine", str(error))
         except (SoundFileError, StudyError, OSError) as error:
-            self._halt("files", str(error))
+            self._halt("full" if isinstance(error, OSError) and cause_of(error) else "files", str(error))
         if context.record.trouble:
             self._interrupt()
 

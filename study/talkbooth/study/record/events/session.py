@@ -87,6 +87,18 @@ class PagePassed(Fact):
     page: str
 
 
+class RoomMeasured(Fact):
+    """Levels at the microphone, in dB of full scale. `echo_db` is None if it did not hear the speakers."""
+
+    TYPE = "room_measured"
+    voice_db: float
+    noise_db: float
+    echo_db: float | None
+    # What the canceller left of the echo.
+    left_db: float | None
+    needs_headphones: bool
+
+
 class Paused(Fact):
     TYPE = "paused"
     cause: str
