@@ -14,6 +14,7 @@ import itertools
 import threading
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from scipy import signal
@@ -32,6 +33,7 @@ from talkbooth.inference.base.sound import SPEECH_RATE, resample
 from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.inference.runtime.system_runtime import MachineLimits, SystemRuntime
 from talkbooth.inference.store import Store
+from talkbooth.inference.workers.worker import Worker
 from tests.benchmarks import subject
 from tests.inference import noises
 from tests.inference.conversation.caller import TICK, Caller
@@ -54,6 +56,7 @@ BACKCHANNELS = [
     "Oh.",
 ]
 SHORT_INTERRUPTIONS = ["No.", "Stop.", "Wait.", "No!", "Hold on.", "Stop!"]
+ROLES = {"RecogniserEngine": "Whisper", "ChatEngine": "the chat model", "VoiceEngine": "the voice"}
 PARTS = ("latency", "pauses", "interruptions", "backchannels")
 
 
@@ -76,12 +79,29 @@ class ReplayingRuntime(SystemRuntime):
 
 class RealTime:
     def __init__(self, caller):
-        self._caller, self._start = caller, time.perf_counter()
+        self._caller, self.start = caller, time.perf_counter()
 
     @property
     def busy(self):
         time.sleep(0.004)
-        return time.perf_counter() < self._start + self._caller.now
+        return time.perf_counter() < self.start + self._caller.now
+
+
+@contextlib.contextmanager
+def engine_calls():
+    """The role, the start and the end of each."""
+    calls, call = [], Worker.call
+
+    def timed(worker, method, *args, **keys):
+        entry = [method.__qualname__.partition(".")[0], time.perf_counter(), np.inf]
+        calls.extend([entry] if entry[0] in ROLES else [])
+        try:
+            return call(worker, method, *args, **keys)
+        finally:
+            entry[2] = time.perf_counter()
+
+    with mock.patch.object(Worker, "call", timed):
+        yield calls
 
 
 def voiced(samples):
@@ -134,10 +154,19 @@ class Trials:
             assert caller.wait(0.02).now < limit_s, "No reply came."
 
     def latency(self, clip):
-        with self.call() as (caller, levelled):
+        """Seconds until the reply, and in real time how they were spent."""
+        with self.call() as (caller, levelled), engine_calls() as calls:
             end_s = caller.now + voiced(clip)[1] / SPEECH_RATE
             self.until_audible(caller.say(levelled(clip)))
-            return caller.audible[0] - end_s
+        spent = {"in all": caller.audible[0] - end_s}
+        if self.real_time:
+            moments = caller.waits_for.start + np.arange(end_s, caller.audible[0], 0.001)
+            working = {role: np.zeros(len(moments), bool) for role in ROLES}
+            for role, start, end in calls:
+                working[role] |= (start <= moments) & (moments < end)
+            spent |= {f"with {ROLES[role]} at work": each.sum() / 1000 for role, each in working.items()}
+            spent["with any engine at work"] = np.any([*working.values()], axis=0).sum() / 1000
+        return spent
 
     def pause_ends_the_turn(self, clip):
         """The pause is put in at the quietest moment near a random place, on top of any pause that is there."""
@@ -210,7 +239,9 @@ def measure(trials, clips, options):
     clips = dict(list(clips.items())[options.seed % options.every :: options.every])
     if "latency" in options.only:
         label = "Response latency" if options.real_time else "Response latency if the models took no time"
-        spread(label, map(trials.latency, clips.values()))
+        spent = [trials.latency(clip) for clip in clips.values()]
+        for part in spent[0]:
+            spread(f"{label}, {part}", (each[part] for each in spent))
     if "pauses" in options.only:
         long_enough = {name: clip for name, clip in clips.items() if np.ptp(voiced(clip)) > SPEECH_RATE}
         ended = {

@@ -9,8 +9,8 @@ _WINDOW, _STEP = 640, 320
 _HERTZ = np.fft.rfftfreq(2 * _WINDOW, 1 / SPEECH_RATE)
 # Of the power of the loudest window.
 _VOICED = 0.02
-# With closed lips, next to nothing is left above the nose's resonance.
-_HUM_HZ, _HUM_SHARE = 600, 0.02
+# The most power that closed lips leave above so many hertz. "Fifteen" passes the first test, and not the second.
+_HUM_SHARES = {600: 0.025, 1200: 0.006}
 _PITCH_LAGS = slice(SPEECH_RATE // 400, SPEECH_RATE // 70)
 _PERIODIC = 0.5
 # A drawn-out word or an "uh" holds its pitch, where a sentence's end falls or rises.
@@ -30,7 +30,7 @@ def _voiced_spectra(samples: Samples) -> NDArray[np.float64]:
 
 def is_hummed(samples: Samples) -> bool:
     spectra = _voiced_spectra(samples)
-    return bool(spectra[:, _HERTZ > _HUM_HZ].sum() < _HUM_SHARE * spectra.sum())
+    return all(spectra[:, _HERTZ > hertz].sum() < most * spectra.sum() for hertz, most in _HUM_SHARES.items())
 
 
 def breaks_off(samples: Samples) -> bool:
