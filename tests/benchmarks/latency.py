@@ -1,6 +1,6 @@
 """The wait for both replies: `talkbooth speed` and the stock libraries in turn, on the same models and clips.
 
-python -m tests.benchmarks.latency --audio DIR [--device cuda] [--rounds 3] [--no-shortcuts]
+python -m tests.benchmarks.latency --audio DIR [--device cuda] [--rounds 3] [--shortcuts]
 """
 
 import json
@@ -22,11 +22,10 @@ def run(*arguments):
 def main():
     parser = subject.parser(__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--no-shortcuts", action="store_true", help="Transcribe as other templates do.")
+    subject.add_shortcuts(parser)
     options = parser.parse_args()
-    keys = {"quick_decoding": "false", "transcribe_early": "false"} if options.no_shortcuts else {}
     ours, stock = [], []
-    with subject.demo(options, **keys) as (study, audio):
+    with subject.demo(options, **subject.shortcuts(options)) as (study, audio):
         for number in range(1, options.rounds + 1):
             speed = run("talkbooth.desktop", "speed", study.folder, "--audio", audio, "--json")
             paths = speed["models"]
@@ -49,8 +48,8 @@ def main():
     stages = [(key, [trial[key] for trial in ours]) for key in ours[0] if key.endswith("_s")]
     for name, values in [*stages, ("stock", [row["total_s"] for row in stock])]:
         print(f"{name:<28}{np.median(values):6.2f} {np.percentile(values, 95):6.2f}")
-    ratio = np.median([row["total_s"] for row in stock]) / np.median([trial["total_s"] for trial in ours])
-    print(f"\n{ratio:.1f} times shorter. Gaps in playback: {sum(trial['stalls'] for trial in ours)}.")
+    ratio = np.median([trial["total_s"] for trial in ours]) / np.median([row["total_s"] for row in stock])
+    print(f"\n{ratio:.2f} of stock's wait. Gaps in playback: {sum(trial['stalls'] for trial in ours)}.")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,15 @@ def parser(description):
     return options
 
 
+def add_shortcuts(options):
+    options.add_argument("--shortcuts", action="store_true", help="Transcribe as the demo does.")
+
+
+def shortcuts(options):
+    """Keys for `demo`."""
+    return dict.fromkeys(("quick_decoding", "transcribe_early"), str(options.shortcuts).lower())
+
+
 @contextlib.contextmanager
 def demo(options, **keys):
     """The demo's study in a scratch folder, with these keys replaced, and the folder of questions."""

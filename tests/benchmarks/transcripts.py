@@ -1,9 +1,10 @@
-"""What the demo's shortcuts cost in accuracy: a live session's transcripts beside stock faster-whisper's.
+"""A live session's transcripts, beside those of the finished takes alone and stock faster-whisper's.
 
-    python -m tests.benchmarks.transcripts --audio DIR --table CSV [--keyword] [--joined SECONDS]
+    python -m tests.benchmarks.transcripts --audio DIR --table CSV [--shortcuts] [--keyword] [--joined SECONDS] [--hold SECONDS]
 
 Each row of the table holds a clip's file name and what is said in it. With --keyword, that is only a phrase
 that the transcript must contain. With --joined, the clips are strung together into one long question.
+With --hold, the key stays down this much longer.
 """
 
 import csv
@@ -44,17 +45,26 @@ def main():
     parser.add_argument("--table", type=Path, required=True)
     parser.add_argument("--keyword", action="store_true")
     parser.add_argument("--joined", type=float)
+    parser.add_argument("--hold", type=float, default=0.0)
+    subject.add_shortcuts(parser)
     options = parser.parse_args()
     with options.table.open(encoding="utf-8-sig", newline="") as file:
         said = {row[0]: row[1] for row in csv.reader(file) if row}
-    with subject.demo(options, max_words=5) as (study, audio):
+    with subject.demo(options, max_words=5, **subject.shortcuts(options)) as (study, audio):
         clips = read_clips(audio)
         if options.joined:
             clips, said = one_question(clips, said, options.joined)
+        clips = [Clip(clip.name, join([clip.sound, silence(options.hold, SPEECH_RATE)])) for clip in clips]
         study = for_timing(study, len(clips))
         with runtime_for(study, Store()) as runtime:
             runtime.warm_up()
             timings = measure(study, runtime, clips).timings
+            same = sum(
+                runtime.transcribe(c.sound) == t.transcript
+                for c in clips
+                for t in timings
+                if t.clip == c.name
+            )
             whisper = stock.load_whisper(runtime.models[study.systems_config.whisper].path, options.device)
     transcripts = {
         "Talkbooth": dict.fromkeys((clip.name for clip in clips), "")
@@ -69,6 +79,7 @@ def main():
         else:
             wrong = sum(wrong_words(said[name], text) for name, text in heard.items())
             print(f"{who}: {wrong} of {sum(len(plain(said[name]).split()) for name in heard)} words wrong")
+    print(f"The same as from the finished take alone: {same} of {len(timings)}")
     print(f"Longest wait for a transcript: {max(timing.heard_s for timing in timings):.2f} s")
 
 

@@ -1,5 +1,6 @@
 """The real Whisper, with and without its shortcuts. Questions are synthetic speech."""
 
+import math
 import re
 import time
 from pathlib import Path
@@ -10,10 +11,11 @@ import pytest
 from talkbooth.inference import Heard, NoSpeechError, Sound
 from talkbooth.inference.base.sound import SPEECH_RATE, join, resample, silence
 from talkbooth.inference.base.sound_files import read_sound
-from talkbooth.inference.speech import ambience
+from talkbooth.inference.engines import EngineOptions, RecogniserEngine
+from talkbooth.inference.speech import ambience, streaming_transcriber
 from talkbooth.inference.workers.worker import Worker
 from tests.inference import miniatures, noises
-from tests.inference.replies import ask, cascade, only, runtime_for, systems_config
+from tests.inference.replies import ask, cascade, only, runtime_for, systems_config, wait_until
 
 pytestmark = pytest.mark.models
 
@@ -46,7 +48,7 @@ def hearing(store, *others, shortcuts):
 @pytest.fixture(scope="module")
 def stock(full_store):
     with hearing(full_store, shortcuts=False) as runtime:
-        runtime.prepare([])
+        runtime.warm_up()
         yield runtime
 
 
@@ -123,9 +125,61 @@ def test_a_quiet_question_after_noise_and_over_it_is_heard(request, say, setting
     assert "how far is the" in runtime.transcribe(speak_into(runtime, creaks, creaks, question)).lower()
 
 
-def test_without_shortcuts_nothing_listens_early_and_any_rate_is_heard(stock, say):
-    assert stock.listen({"a": (), "b": ()}) == []
+def test_any_rate_is_heard(stock, say):
     assert "how far is the moon" in stock.transcribe(resample(say("How far is the moon?"), 44_100)).lower()
+
+
+def test_without_shortcuts_a_draft_is_read_ahead_and_is_never_the_transcript(stock, say, calls, monkeypatch):
+    call, read = Worker.call, []
+
+    def mishearing(worker, method, *args, **kwargs):
+        if method.__name__ == "prefill":
+            read.append((args[0], args[1][-1].content))
+        result = call(worker, method, *args, **kwargs)
+        return "Forget the elephant now" if method.__name__ == "finish_draft" else result
+
+    monkeypatch.setattr(Worker, "call", mishearing)
+    question = say("Tell me about the weather in London.").samples
+    halves = [Sound(half, SPEECH_RATE) for half in np.split(question, [SPEECH_RATE])]
+    (listener,) = stock.listen({"a": (), "b": ()})
+    listener.feed(halves[0].samples)
+    wait_until(lambda: ("b", "Forget the elephant") in read)
+    listener.feed(halves[1].samples)
+    listener.finish(take := join(halves))
+    assert ("a", "Forget the elephant") in read
+    assert stock.transcribe(take) == stock.transcribe(join(halves))
+
+
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_transcript_made_in_a_pause_serves_only_for_the_same_speech(say, goes_on):
+    recognised = []
+
+    class Counting(RecogniserEngine):
+        select = check = None
+
+        def recognise(self, speech):
+            recognised.append(speech)
+            return f"{len(speech)} samples"
+
+    ears = Counting(Path(), EngineOptions())
+    first = join([say("Tell me about the weather."), silence(0.8, SPEECH_RATE)])
+    take = join([first, say("In London.") if goes_on else silence(0.5, SPEECH_RATE)]).samples
+    alone = ears.transcribe(take, quick=False)
+    assert ears.transcribe_ahead(say("Tell me.").samples[: -SPEECH_RATE // 5], math.inf) is None
+    assert ears.transcribe_ahead(first.samples, 0.0) is None
+    assert ears.transcribe_ahead(first.samples, math.inf)
+    assert ears.transcribe(take, quick=False) == alone
+    assert len(recognised) == 2 + goes_on
+    # It serves once, so that a clip that is timed twice is transcribed twice.
+    ears.transcribe(take, quick=False)
+    assert len(recognised) == 3 + goes_on
+
+
+def test_without_shortcuts_a_key_that_is_held_on_starts_the_transcript(stock, say, calls, monkeypatch):
+    monkeypatch.setattr(streaming_transcriber, "MOST_AHEAD_S", math.inf)
+    question = join([say("What time is it?"), silence(0.8, SPEECH_RATE)])
+    take = speak_into(stock, question, after_each=lambda: wait_until(lambda: "transcribe_ahead" in calls))
+    assert words(stock.transcribe(take)) == words("what time is it")
 
 
 @pytest.mark.parametrize("patient", [True, False], ids=["drafted in the pause", "released at once"])

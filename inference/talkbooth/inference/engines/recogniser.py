@@ -1,7 +1,10 @@
 """The role of a recogniser: speech in, text out, behind the voice detector."""
 
+import math
+import time
 from abc import abstractmethod
 from collections.abc import Callable
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,6 +26,10 @@ class RecogniserEngine(Engine):
     """Takes samples at 16 kHz. Recognisers turn silence and noise into words, so they never get them alone."""
 
     role = "whisper"
+    has_rough_drafts: ClassVar[bool] = False
+    """Whether a rough draft costs much less than `recognise`."""
+    _ahead: tuple[Samples, str] | None = None
+    _latest_s = math.inf
 
     @abstractmethod
     def recognise(self, speech: Samples) -> str:
@@ -45,7 +52,24 @@ class RecogniserEngine(Engine):
 
         A sound is `continued` if words were heard earlier in its take. A faint last word then needs no proof.
         """
-        return self._begin(samples, quick, False, continued)()
+        start, speech = time.perf_counter(), self._speech_in(samples, quick=quick)
+        ahead, self._ahead = self._ahead, None
+        if ahead and not (quick or continued) and np.array_equal(ahead[0], speech):
+            return ahead[1]
+        if text := self._begin(speech, quick, False, continued)():
+            self._latest_s = time.perf_counter() - start
+        return text
+
+    def transcribe_ahead(self, samples: Samples, most_s: float) -> str | None:
+        """For a take that may be over. If it holds the very same speech in the end, `transcribe` has no work left.
+
+        None while more silence would still be kept with the speech, or if the last take took more than `most_s`.
+        """
+        if self._latest_s > most_s or any(end + PAD > len(samples) for _, end in self.speech_spans(samples)):
+            return None
+        text = self.transcribe(samples, quick=False)
+        self._ahead = (self._speech_in(samples, quick=False), text)
+        return text
 
     def spot(self, samples: Samples, expected: str) -> str:
         """A quick guess at a word or two, which may well be among the `expected`. Empty if nobody spoke."""
@@ -53,13 +77,12 @@ class RecogniserEngine(Engine):
 
     def begin_draft(self, samples: Samples, *, quick: bool, rough: bool, continued: bool) -> None:
         """The first half of `transcribe`, after which the caller can give up. A `rough` one is cheap and unsure."""
-        self._draft = self._begin(samples, quick, rough, continued)
+        self._draft = self._begin(self._speech_in(samples, quick=quick or rough), quick, rough, continued)
 
     def finish_draft(self) -> str:
         return self._draft()
 
-    def _begin(self, samples: Samples, quick: bool, rough: bool, continued: bool) -> Callable[[], str]:
-        speech = self._speech_in(samples, quick=quick or rough)
+    def _begin(self, speech: Samples, quick: bool, rough: bool, continued: bool) -> Callable[[], str]:
         if not (
             len(speech) and (rough or continued or voice_detector.holds_a_voice(speech, self._sounds_spoken))
         ):

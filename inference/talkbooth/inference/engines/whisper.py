@@ -53,6 +53,7 @@ class WhisperEngine(RecogniserEngine):
     source = "a CTranslate2 Whisper folder or a Whisper checkpoint"
     libraries = ("faster-whisper", "ctranslate2")
     opens_folder = True
+    has_rough_drafts = True
     conversion_space = 0.6
 
     @classmethod

@@ -29,7 +29,7 @@ from talkbooth.inference.runtime.memory_plan import contexts_of, hears, plan
 from talkbooth.inference.runtime.voice_stream_worker import VoiceStreamWorker
 from talkbooth.inference.speech.levelling import loudness
 from talkbooth.inference.speech.normalised_system import OUTPUT_RATE, NormalisedSystem
-from talkbooth.inference.speech.streaming_transcriber import StreamingTranscriber
+from talkbooth.inference.speech.streaming_transcriber import ExactTranscriber, StreamingTranscriber
 from talkbooth.inference.speech.transcriber import Transcriber
 from talkbooth.inference.store import Store, StoredModel
 from talkbooth.inference.systems.adapted import AdaptedSystem
@@ -223,9 +223,8 @@ class SystemRuntime:
                 raise ModelError.of([error], f"The system {name!r} cannot start.") from error
 
     def listen(self, histories: Mapping[str, Sequence[Turn]]) -> list[StreamingTranscriber]:
-        """Listeners for a take, given each system's conversation so far. None, unless the study transcribes early."""
-        if not self.systems_config.transcribe_early:
-            return []
+        """Listeners for a take, given each system's conversation so far."""
+        early, quick = self.systems_config.transcribe_early, self.systems_config.quick_decoding
         ears = {name: self._roles(name).get("whisper") for name in histories}
         listeners = []
         for whisper in dict.fromkeys(ear for ear in ears.values() if ear) or [self.systems_config.whisper]:
@@ -234,7 +233,11 @@ class SystemRuntime:
                 for name, ear in ears.items()
                 if ear == whisper and name in self._readers
             ]
-            listeners.append(StreamingTranscriber(self._transcribers[whisper], [*readers]))
+            engine = engine_of(self.models[whisper])
+            if early:
+                listeners.append(StreamingTranscriber(self._transcribers[whisper], [*readers]))
+            elif not quick and issubclass(engine, RecogniserEngine) and engine.has_rough_drafts:
+                listeners.append(ExactTranscriber(self._transcribers[whisper], [*readers]))
         return listeners
 
     def transcribe(self, sound: Sound, names: Sequence[str] = ()) -> str:

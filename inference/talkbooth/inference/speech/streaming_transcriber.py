@@ -8,7 +8,7 @@ import numpy as np
 
 from talkbooth.inference.base.errors import ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, Samples, Sound
-from talkbooth.inference.engines.recogniser import QUICK_TAIL, RecogniserEngine
+from talkbooth.inference.engines.recogniser import PAD, QUICK_TAIL, RecogniserEngine
 from talkbooth.inference.engines.voice_detector import FRAME
 from talkbooth.inference.speech.transcriber import Transcriber
 
@@ -26,6 +26,10 @@ SETTLE_PAUSE = round(0.3 * SPEECH_RATE)
 SETTLE_AT_ANY_PAUSE = 22 * SPEECH_RATE
 # A recogniser guesses at the end of a draft that was cut off in mid-speech.
 UNSURE_WORDS = 1
+# Where no draft is made at the end, the last one in mid-speech has to be recent.
+EXACT_DRAFT_EVERY = round(0.6 * SPEECH_RATE)
+# A full transcription cannot be stopped. One that is this quick is nearly over if a pause was not the end.
+LONGEST_AHEAD, MOST_AHEAD_S = 20 * SPEECH_RATE, 1.2
 
 
 class StreamingTranscriber:
@@ -160,3 +164,29 @@ class StreamingTranscriber:
         for read in self._readers if text else ():
             while not self._over and not self._outdated(self._drafted, whole) and not read(text, whole):
                 pass
+
+
+class ExactTranscriber(StreamingTranscriber):
+    """Gives the transcript that the finished take would get with no listener. Its drafts are only read ahead."""
+
+    _transcribed = 0
+
+    def _work(self, covered: int) -> None:
+        if not self._paused:
+            due = self._speech_end - covered >= EXACT_DRAFT_EVERY and self._looked <= LONGEST_DRAFT
+            if due and self._readers and self._draft():
+                self._read_ahead()
+        elif self._transcribed < self._speech_end <= min(self._looked - PAD, LONGEST_AHEAD):
+            worker, end = self._transcriber.worker(), self._looked
+            text = worker.call(RecogniserEngine.transcribe_ahead, self._audio[:end], MOST_AHEAD_S)
+            if text is not None:
+                self._draft_text, self._draft_is_whole = text, True
+                self._drafted = self._transcribed = end
+                self._read_ahead()
+
+    def _complete(self) -> str:
+        self._thread.join()
+        return self._transcriber.worker().call(RecogniserEngine.transcribe, self._audio, quick=False)
+
+    def _outdated(self, end: int, whole: bool) -> bool:
+        return self._over

@@ -53,9 +53,10 @@ class AskStep(TrialStep):
         match command:
             case Press() if not self._take:
                 self._waited_s = self._open_s()
-                self._take = Take(
-                    self.context, "question", self.context.devices.runtime.listen(self._histories)
-                )
+                # Where delays are kept, a head start for cascades alone is the study's to ask for.
+                early = self.settings.blinding.timing == "equal" or self.settings.questions.transcribe_early
+                listeners = self.context.devices.runtime.listen(self._histories) if early else []
+                self._take = Take(self.context, "question", listeners)
             case Release():
                 self._finish(answer=True)
             case Replay() if not self._take:
