@@ -49,11 +49,8 @@ def find_cards() -> NvidiaCards | None:
         except (OSError, subprocess.TimeoutExpired):
             break
         if cards := re.findall(r"^(.+?), (\d{3,}\.[\d.]+)(?:, (\d+)\.(\d))?", answer, re.MULTILINE):
-            obstacles = set()
-            for _, driver, major, minor in cards:
-                obstacles |= {
-                    *_CUDA["card_obstacles"](driver, int(major + minor) if major else None).values()
-                }
+            found = (_CUDA["card_obstacles"](driver, int(a + b) if a else None) for _, driver, a, b in cards)
+            obstacles = {text for by_engine in found for text in by_engine.values()}
             names = " and ".join(sorted({name for name, *_ in cards}))
             return NvidiaCards(names, int(cards[0][1].split(".")[0]), sorted(obstacles))
     return None

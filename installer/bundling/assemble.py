@@ -13,8 +13,8 @@ from bootstrapping.hardware import OLDEST_CUDA_12_DRIVER, is_x86_64
 from bootstrapping.llama_wheels import PORTABLE_X86
 from bundling import notices
 from talkbooth.inference.store import size_in_words
+from talkbooth.inference.store.disk import checksum
 from talkbooth.installer.kit import bundle
-from talkbooth.installer.streams import checksum
 
 
 def assemble(scratch: Path, backend: str, target: Path) -> None:

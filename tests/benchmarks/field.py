@@ -17,8 +17,8 @@ from pathlib import Path
 from unittest import mock
 
 from talkbooth.inference.store import Store
+from talkbooth.inference.store.disk import checksum
 from talkbooth.inference.store.manifest import StoredFile, read_manifest, write_manifest
-from talkbooth.installer.streams import checksum
 from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.record import durable, layout
 from tests.installer.lab import Lab, rows

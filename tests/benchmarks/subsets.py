@@ -13,8 +13,9 @@ import numpy as np
 from talkbooth.ranking.arrays import correlation
 from talkbooth.ranking.subsets.methods import possible
 from talkbooth.ranking.subsets.ridge import left_out
-from talkbooth.ranking.subsets.validation import Embeddings, SubsetProblem, compare
-from talkbooth.study.analysis.importers.scores import from_ratings, read_scores
+from talkbooth.ranking.subsets.validation import SubsetProblem, compare
+from talkbooth.study.analysis.importers.scores.people import from_ratings
+from talkbooth.study.analysis.importers.scores.score_tables import read_scores
 
 SIZES = [10, 20, 50, 100]
 
@@ -24,7 +25,7 @@ def quiet(*_):
 
 
 def problem_of(scores):
-    return SubsetProblem(scores.values, scores.full(), scores.task_of, Embeddings(), 0)
+    return SubsetProblem(scores.values, scores.full(), scores.task_of, {}, 0)
 
 
 def show(label, trials):

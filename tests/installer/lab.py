@@ -12,13 +12,13 @@ import pyrage
 from pyrage import x25519
 
 from talkbooth.inference.store import Store
+from talkbooth.inference.store.disk import checksum
 from talkbooth.inference.store.manifest import Manifest, Recipe, StoredFile
 from talkbooth.installer import keys
 from talkbooth.installer.kit import bundle, packing, unpacking
 from talkbooth.installer.kit.manifest import read_kit
 from talkbooth.installer.kit.plan import KitRequest
 from talkbooth.installer.returns import archive, collecting, merging
-from talkbooth.installer.streams import checksum
 from talkbooth.study.lifecycle import participants
 from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.record import database, study_log

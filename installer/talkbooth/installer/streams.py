@@ -1,41 +1,22 @@
-"""Large files, a block at a time: checksums, and parts that fit on FAT32."""
+"""Large files, a block at a time: parts that fit on FAT32, and room for them."""
 
 import hashlib
 import io
 import itertools
 import os
-import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from talkbooth.inference.store import size_in_words
+from talkbooth.inference.store.disk import BLOCK, free_space
 from talkbooth.resources.drives import drive_of, writing_to
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record import durable
 
-BLOCK = 2**20
 # FAT32 holds no file of 4 GiB or more.
 LARGEST_PART = 2**32 - BLOCK
-
-
-def blocks(
-    path: Path, advance: Callable[[int], None] | None = None, limit: int = sys.maxsize
-) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while limit and (block := file.read(min(BLOCK, limit))):
-            limit -= len(block)
-            if advance:
-                advance(len(block))
-            yield block
-
-
-def checksum(path: Path, advance: Callable[[int], None] | None = None, limit: int = sys.maxsize) -> str:
-    digest = hashlib.sha256()
-    for block in blocks(path, advance, limit):
-        digest.update(block)
-    return digest.hexdigest()
 
 
 def verified(data: Iterable[bytes], sha256: str, problem: str) -> Iterator[bytes]:
@@ -57,8 +38,7 @@ def parts_of(path: Path) -> list[Path]:
 
 
 def require_room(place: Path, needed: int, what: str) -> None:
-    existing = next(path for path in (place.absolute(), *place.absolute().parents) if path.exists())
-    if (free := shutil.disk_usage(existing).free) < needed:
+    if (free := free_space(place)) < needed:
         raise StudyError(
             f"{what} needs {size_in_words(needed)}, and the drive at {drive_of(place)}, which holds {place}, "
             f"has {size_in_words(free)} free. Make room, or choose another drive."

@@ -11,7 +11,7 @@ import pyrage
 import pytest
 from pyrage import x25519
 
-from talkbooth.inference.store import Store
+from talkbooth.inference.store import Store, disk
 from talkbooth.installer import keys, streams
 from talkbooth.installer.returns import archive, backups, collecting, merging
 from talkbooth.ranking import rank
@@ -498,7 +498,7 @@ def test_a_huge_file_of_zeros_is_refused_unread_as_a_return_a_backup_a_key_or_a_
         path.write_bytes(start)
         os.truncate(path, 2**28)
     monkeypatch.setattr(
-        archive, "blocks", lambda *x, **y: (read.append(len(b)) or b for b in streams.blocks(*x, **y))
+        archive, "blocks", lambda *x, **y: (read.append(len(b)) or b for b in disk.blocks(*x, **y))
     )
     with pytest.raises(StudyError, match="not a Talkbooth return"):
         lab.merge(zeros)

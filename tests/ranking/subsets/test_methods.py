@@ -7,14 +7,18 @@ from scipy.special import expit
 
 from talkbooth.ranking.subsets import response_theory
 from talkbooth.ranking.subsets.methods import METHODS
-from talkbooth.ranking.subsets.validation import Embeddings, SubsetProblem, compare
+from talkbooth.ranking.subsets.validation import SubsetProblem, compare
 from tests.study.analysis.simulated import item_scores
 
 
 def problem(scores, full=None):
     text, acoustic = np.random.default_rng(0).normal(size=(2, len(scores.items), 3))
     return SubsetProblem(
-        scores.values, scores.full() if full is None else full, scores.task_of, Embeddings(text, acoustic), 0
+        scores.values,
+        scores.full() if full is None else full,
+        scores.task_of,
+        {"text": text, "acoustic": acoustic},
+        0,
     )
 
 
@@ -44,7 +48,7 @@ def test_with_few_systems_the_default_is_not_fooled_by_items_that_fit_by_luck():
 
     random = np.random.default_rng(0)
     values = (random.random((86, 1000)) < random.uniform(0.2, 0.8, (86, 1))) * 1.0
-    whole = SubsetProblem(values, values.mean(axis=1), np.zeros(1000, int), Embeddings(), 0)
+    whole = SubsetProblem(values, values.mean(axis=1), np.zeros(1000, int), {}, 0)
     assert mean_r("factor") > mean_r("balanced") - 0.015
 
 

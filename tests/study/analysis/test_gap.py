@@ -7,7 +7,7 @@ from pytest import approx
 
 from talkbooth.ranking import RankingError
 from talkbooth.study.analysis.gap import measure_gap
-from talkbooth.study.analysis.importers.scores import read_benchmarks
+from talkbooth.study.analysis.importers.scores.score_tables import read_benchmarks
 from talkbooth.study.analysis.importers.votes import read_votes
 from talkbooth.study.base.errors import StudyError
 from tests.study.analysis.simulated import benchmarks, standard, votes

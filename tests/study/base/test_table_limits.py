@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 from python_calamine import CalamineWorkbook
 
-from talkbooth.study.analysis.importers.scores import read_scores
+from talkbooth.study.analysis.importers.scores.score_tables import read_scores
 from talkbooth.study.analysis.importers.votes import read_votes
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables import compacting, read_table

@@ -2,7 +2,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 from talkbooth.inference.base.sound_files import wav_bytes
-from talkbooth.study.analysis.importers.scores import read_benchmarks, read_scores
+from talkbooth.study.analysis.importers.scores.score_tables import read_benchmarks, read_scores
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.settings import Benchmark
 from talkbooth.study.evaluation.benchmarks import tasks

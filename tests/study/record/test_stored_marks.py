@@ -2,7 +2,7 @@
 
 import pytest
 
-from talkbooth.study.analysis.importers.scores import read_scores
+from talkbooth.study.analysis.importers.scores.score_tables import read_scores
 from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.record import events, layout
 from talkbooth.study.record.journal import Journal, read_events

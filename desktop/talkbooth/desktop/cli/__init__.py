@@ -63,10 +63,13 @@ COMMANDS: tuple[Callable[..., None], ...] = (
 )
 for command in COMMANDS:
     app.command()(command)
-app.add_typer(models.app, name="models")
-app.add_typer(criteria.app, name="criteria")
-app.add_typer(reasons.app, name="reasons")
-app.add_typer(benchmark.app, name="benchmark")
+for name, group in {
+    "models": models,
+    "criteria": criteria,
+    "reasons": reasons,
+    "benchmark": benchmark,
+}.items():
+    app.add_typer(group.app, name=name, no_args_is_help=True)
 
 
 @app.callback(invoke_without_command=True)

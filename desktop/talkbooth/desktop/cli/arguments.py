@@ -1,7 +1,9 @@
 """Arguments that several commands share."""
 
+import inspect
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,3 +20,19 @@ StudyEmbedder = Annotated[
 Simulated = Annotated[
     bool, typer.Option("--rehearsal", help="Take the simulated sessions, though there are real ones.")
 ]
+Command = Callable[..., None]
+
+
+def also_takes(options: Mapping[str, Any]) -> Callable[[Command], Command]:
+    """Gives a command these annotated options, as its `**flags`. One that is not given is None."""
+
+    def extended(command: Command) -> Command:
+        *own, flags = inspect.signature(command).parameters.values()
+        more = (
+            flags.replace(name=x, kind=flags.KEYWORD_ONLY, default=None, annotation=options[x])
+            for x in options
+        )
+        vars(command)["__signature__"] = inspect.Signature([*own, *more])
+        return command
+
+    return extended

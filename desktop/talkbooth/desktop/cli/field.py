@@ -1,6 +1,5 @@
 """To a field site and back: `pack`, `unpack`, `station`, `collect`, `merge` and `ethics`."""
 
-import dataclasses
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -125,7 +124,7 @@ def merge(
     with showing_progress() as progress:
         found = merging.merge(open_folder(folder), returns, key, progress)
     if as_json:
-        print_json({"stations": [dataclasses.asdict(each) for each in found]})
+        print_json({"stations": found})
         return
     for each in found:
         out.print(printable(each.station), style="bold")

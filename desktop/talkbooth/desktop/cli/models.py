@@ -3,17 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from talkbooth.desktop.cli.arguments import AsJson, Yes
+from talkbooth.desktop.cli.arguments import AsJson, Yes, also_takes
 from talkbooth.desktop.cli.terminal import confirm, err, out, print_json, print_table, showing_progress
 
 if TYPE_CHECKING:
     from talkbooth.inference.store import Store, StoredModel
 
-app = typer.Typer(help="List, add, verify and remove the models on this machine.", no_args_is_help=True)
+app = typer.Typer(help="List, add, verify and remove the models on this machine.")
 
 
 def fetch(store: "Store", names: Iterable[str]) -> None:
@@ -80,7 +80,18 @@ def list_models(as_json: AsJson = False) -> None:
     print_table(("Name", "Kind", "Download", "Licence", "About"), rows)
 
 
+_OF_A_MODEL = {
+    "name": "The name that studies will use.",
+    "file": "A file, pattern or sub-folder within the source.",
+    "revision": "A branch, tag or commit on the hub.",
+    "quantization": "Q8_0 or Q4_K_M for a Llama checkpoint, or which GGUF file to take.",
+    "projector": "An audio model's mmproj file: a path, or a pattern on the hub.",
+    "licence": "The licence to record, if the source has none.",
+}
+
+
 @app.command()
+@also_takes({name: Annotated[str, typer.Option(help=about)] for name, about in _OF_A_MODEL.items()})
 def add(
     sources: Annotated[
         list[str],
@@ -88,28 +99,17 @@ def add(
             metavar="SOURCE...", help="A catalogue name, a hub id (owner/name), a file, a folder, or a study."
         ),
     ],
-    name: Annotated[str | None, typer.Option(help="The name that studies will use.")] = None,
-    file: Annotated[str | None, typer.Option(help="A file, pattern or sub-folder within the source.")] = None,
-    revision: Annotated[str | None, typer.Option(help="A branch, tag or commit on the hub.")] = None,
-    quantization: Annotated[
-        str | None, typer.Option(help="Q8_0 or Q4_K_M for a Llama checkpoint, or which GGUF file to take.")
-    ] = None,
-    projector: Annotated[
-        str | None, typer.Option(help="An audio model's mmproj file: a path, or a pattern on the hub.")
-    ] = None,
-    licence: Annotated[
-        str | None, typer.Option(help="The licence to record, if the source has none.")
-    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what a study needs.")] = False,
     anyway: Annotated[
         bool, typer.Option("--anyway", help="Get a study's models although this machine cannot run it.")
     ] = False,
+    **flags: Any,
 ) -> None:
     """Download, copy or convert models. Run it again to continue a download or to repair a model."""
     from talkbooth.inference.base.errors import ModelError
     from talkbooth.inference.store import Store
 
-    if len(sources) > 1 and any((name, file, revision, projector)):
+    if len(sources) > 1 and any(flags[x] for x in ("name", "file", "revision", "projector")):
         raise ModelError("--name, --file, --revision and --projector describe one model. Add one at a time.")
     studies = [source for source in sources if (Path(source) / "study.toml").is_file()]
     if dry_run and studies != sources:
@@ -120,16 +120,7 @@ def add(
             _add_study(store, Path(source), dry_run=dry_run, anyway=anyway)
             continue
         with showing_progress() as progress:
-            model = store.add(
-                source,
-                name=name,
-                file=file,
-                revision=revision,
-                quantization=quantization,
-                projector=projector,
-                licence=licence,
-                progress=progress,
-            )
+            model = store.add(source, progress=progress, **flags)
         out.print(_summary(model))
 
 

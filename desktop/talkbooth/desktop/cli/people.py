@@ -17,7 +17,7 @@ def sessions(folder: StudyFolder, as_json: AsJson = False) -> None:
 
     rows = list_sessions(folder)
     if as_json:
-        print_json({"sessions": [dataclasses.asdict(row) for row in rows]})
+        print_json({"sessions": rows})
     elif not rows:
         out.print(f'There are no sessions yet. Start one with: talkbooth run "{folder}"')
     else:

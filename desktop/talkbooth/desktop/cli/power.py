@@ -93,7 +93,7 @@ def power(
                 "design": own,
                 "simulations": simulations,
                 "seed": seed,
-                "designs": {design: dataclasses.asdict(result) for design, result in results.items()},
+                "designs": results,
             }
         )
         return

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from talkbooth.desktop.cli import vote_source
-from talkbooth.desktop.cli.arguments import AsJson
+from talkbooth.desktop.cli.arguments import AsJson, also_takes
 from talkbooth.desktop.cli.result_printing import print_result, warn
 from talkbooth.desktop.cli.terminal import err, print_json
 from talkbooth.study.reporting.document import Paragraph, ResultTable, Shown
@@ -17,12 +17,24 @@ if TYPE_CHECKING:
     from talkbooth.study.analysis.findings import Standings
 
 
-def _more(flag: str, description: str) -> Any:
-    return typer.Option(flag, help=description)
+# By their keys in the JSON document.
+_SECTIONS = {
+    "scales": typer.Option("--scales", help="Show e^score, shares and the 1000/400 scale."),
+    "differences": typer.Option("--differences", help="Show every pair's gap, corrected."),
+    "matrix": typer.Option("--matrix", help="Show wins, ties and losses by pair."),
+    "elo": typer.Option("--elo", help="Show Elo, which depends on the order of votes."),
+    "controlled": typer.Option("--effects", help="Control for position, length and latency."),
+    "transitivity": typer.Option("--cycles", help="Test whether preferences are transitive."),
+    "attention": typer.Option("--attention", help="Show who failed attention checks."),
+    "sensitivity": typer.Option("--sensitivity", help="Count failed and flagged trials too."),
+    "all": typer.Option("--all", help="Show all of the above."),
+}
 
 
+@also_takes(
+    {x: Annotated[bool, _SECTIONS[x]] for x in _SECTIONS} | vote_source.OPTIONS | vote_source.MORE_OPTIONS
+)
 def rank(
-    context: typer.Context,
     source: Annotated[
         Path,
         typer.Argument(
@@ -31,17 +43,7 @@ def rank(
             "of up to 1 GB, or JSON, JSON Lines or xlsx of up to 250 MB.",
         ),
     ],
-    rehearsal: vote_source.Rehearsal = False,
     as_json: AsJson = False,
-    scales: Annotated[bool, _more("--scales", "Show e^score, shares and the 1000/400 scale.")] = False,
-    differences: Annotated[bool, _more("--differences", "Show every pair's gap, corrected.")] = False,
-    matrix: Annotated[bool, _more("--matrix", "Show wins, ties and losses by pair.")] = False,
-    elo: Annotated[bool, _more("--elo", "Show Elo, which depends on the order of votes.")] = False,
-    effects: Annotated[bool, _more("--effects", "Control for position, length and latency.")] = False,
-    cycles: Annotated[bool, _more("--cycles", "Test whether preferences are transitive.")] = False,
-    attention: Annotated[bool, _more("--attention", "Show who failed attention checks.")] = False,
-    sensitivity: Annotated[bool, _more("--sensitivity", "Count failed and flagged trials too.")] = False,
-    everything: Annotated[bool, _more("--all", "Show all of the above.")] = False,
     by: Annotated[
         list[str] | None,
         typer.Option(
@@ -55,37 +57,16 @@ def rank(
         typer.Option(metavar="ROUNDS", min=100, max=100_000, help="Get errors by resampling participants."),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="The bootstrap's seed.")] = 0,
-    model_a: vote_source.ModelA = None,
-    model_b: vote_source.ModelB = None,
-    winner: vote_source.Winner = None,
-    participant: vote_source.Participant = None,
-    no_participant: vote_source.NoParticipant = False,
-    item: vote_source.Item = None,
-    no_item: vote_source.NoItem = False,
-    count: vote_source.Count = None,
-    length: vote_source.Length = None,
-    latency: vote_source.Latency = None,
-    a_wins: vote_source.AWins = None,
-    b_wins: vote_source.BWins = None,
-    tie: vote_source.Tie = None,
-    by_name: vote_source.ByName = False,
+    **flags: Any,
 ) -> None:
     """Rank the models in a study or a vote file, and score ratings and timing, with 95% intervals."""
     from talkbooth.study.analysis import diagnostics
     from talkbooth.study.analysis.standings import standings_of
 
-    flags = {
-        "scales": scales,
-        "differences": differences,
-        "matrix": matrix,
-        "elo": elo,
-        "controlled": effects or length or latency,
-        "transitivity": cycles,
-        "attention": attention,
-        "sensitivity": sensitivity,
-    }
-    wanted = {name for name, given in flags.items() if given or everything}
-    votes = vote_source.votes_from(source, context, by or [], measures="controlled" in wanted)
+    wanted = {name for name in _SECTIONS if flags[name] or flags["all"]}
+    if flags["length"] or flags["latency"]:
+        wanted.add("controlled")
+    votes = vote_source.votes_from(source, flags, by or [], measures="controlled" in wanted)
     if bootstrap and votes.compares:
         err.print(f"Fitting {bootstrap:,} bootstrap rounds.")
     found = standings_of(votes, by=list(votes.labels), bootstrap=bootstrap or 0, seed=seed)
@@ -114,7 +95,7 @@ def rank(
         # Effects belong to the controlled ranking.
         own = {key: value for key, value in vars(ranking).items() if key != "effects"}
         beside = {"ratings": ratings, "timing": found.timing}
-        print_json(_plain({"simulated": votes.simulated, **own, **beside, **more, **notes}))
+        print_json({"simulated": votes.simulated, **own, **beside, **more, **notes})
         return
     print_result(_described(found, wanted, more), simulated=votes.simulated, inline_warnings=True)
 
@@ -146,12 +127,3 @@ def _described(found: "Standings", wanted: set[str], more: dict[str, Any]) -> It
         yield from (ratings.parts("", rated, of_rubric=of_rubric) for of_rubric in (False, True))
     yield from timing.findings(found.timing)
     yield from map(timing.part, more.get("timing_parts", ()))
-
-
-def _plain(value: Any) -> Any:
-    """Results as dicts and lists. Unlike `dataclasses.asdict`, it also takes them inside a dict."""
-    if dataclasses.is_dataclass(value) or isinstance(value, dict):
-        return {
-            key: _plain(part) for key, part in (value if isinstance(value, dict) else vars(value)).items()
-        }
-    return [_plain(part) for part in value] if isinstance(value, tuple | list) else value

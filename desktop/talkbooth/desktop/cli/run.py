@@ -1,7 +1,7 @@
 """`talkbooth run` and `talkbooth demo`: sessions in the window."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -33,7 +33,7 @@ def run(
         return
     study = open_study(folder)
     with runtime_for(study, Store()) as runtime:
-        _open_window(study, runtime, _sound_devices(study), participant=participant, pilot=pilot, demo=False)
+        _open_window(study, runtime, _sound_devices(study), participant=participant, pilot=pilot)
 
 
 def demo(
@@ -67,7 +67,7 @@ def demo(
         )
         return
     with runtime_for(study, store) as runtime:
-        _open_window(study, runtime, devices, participant=None, pilot=False, demo=True)
+        _open_window(study, runtime, devices, demo=True)
     err.print("To make a study of your own, run talkbooth with no command.")
 
 
@@ -89,16 +89,8 @@ def _sound_devices(study: "Study") -> "SoundDevices":
     return devices
 
 
-def _open_window(
-    study: "Study",
-    runtime: "SystemRuntime",
-    devices: "SoundDevices",
-    *,
-    participant: str | None,
-    pilot: bool,
-    demo: bool,
-) -> None:
+def _open_window(study: "Study", runtime: "SystemRuntime", devices: "SoundDevices", **options: Any) -> None:
     from talkbooth.desktop.window.application import show_sessions
     from talkbooth.desktop.window.session.window import Launch
 
-    show_sessions(Launch(study, runtime, devices.microphone, devices.speaker, participant, pilot, demo))
+    show_sessions(Launch(study, runtime, devices.microphone, devices.speaker, **options))

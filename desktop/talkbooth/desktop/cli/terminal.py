@@ -1,6 +1,7 @@
 """Writing to the terminal: results on standard output, all else on standard error."""
 
 import contextlib
+import dataclasses
 import json
 import sys
 import time
@@ -19,7 +20,7 @@ LINE_EVERY_S = 5.0
 
 def print_json(document: object) -> None:
     """Write one strict JSON document. It is ASCII, so it survives any console's encoding."""
-    sys.stdout.write(json.dumps(document, indent=2, allow_nan=False) + "\n")
+    sys.stdout.write(json.dumps(document, indent=2, allow_nan=False, default=dataclasses.asdict) + "\n")
 
 
 def confirm(question: str) -> bool:

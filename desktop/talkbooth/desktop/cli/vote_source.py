@@ -1,7 +1,7 @@
 """Reading the study or the vote file that a command names, and the flags that describe a file."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,33 +21,37 @@ def _votes(flag: str, metavar: str | None, description: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=f"Vote file: {description}")
 
 
-Rehearsal = Annotated[bool, typer.Option("--rehearsal", help="Count simulated votes and ratings.")]
-ModelA = Annotated[str | None, _votes("--model-a", "COLUMN", "the first model.")]
-ModelB = Annotated[str | None, _votes("--model-b", "COLUMN", "the second model.")]
-Winner = Annotated[str | None, _votes("--winner", "COLUMN", "who won.")]
-Participant = Annotated[str | None, _votes("--participant", "COLUMN", "who voted.")]
-NoParticipant = Annotated[bool, _votes("--no-participant", None, "ignore who voted.")]
-Count = Annotated[str | None, _votes("--count", "COLUMN", "how many votes a row is.")]
-AWins = Annotated[list[str] | None, _votes("--a-wins", "LABEL", "means the first model won. Repeatable.")]
-BWins = Annotated[list[str] | None, _votes("--b-wins", "LABEL", "means the second model won. Repeatable.")]
-Tie = Annotated[list[str] | None, _votes("--tie", "LABEL", "means a tie. Repeatable.")]
-ByName = Annotated[bool, _votes("--by-name", None, "winners are given by name.")]
-Item = Annotated[str | None, _votes("--item", "COLUMN", "which question it was.")]
-NoItem = Annotated[bool, _votes("--no-item", None, "ignore which question it was.")]
-Length = Annotated[tuple[str, str] | None, _votes("--length", "A B", "columns of lengths.")]
-Latency = Annotated[tuple[str, str] | None, _votes("--latency", "A B", "columns of seconds.")]
+OPTIONS = {
+    "rehearsal": Annotated[bool, typer.Option("--rehearsal", help="Count simulated votes and ratings.")],
+    "model_a": Annotated[str, _votes("--model-a", "COLUMN", "the first model.")],
+    "model_b": Annotated[str, _votes("--model-b", "COLUMN", "the second model.")],
+    "winner": Annotated[str, _votes("--winner", "COLUMN", "who won.")],
+    "participant": Annotated[str, _votes("--participant", "COLUMN", "who voted.")],
+    "no_participant": Annotated[bool, _votes("--no-participant", None, "ignore who voted.")],
+    "count": Annotated[str, _votes("--count", "COLUMN", "how many votes a row is.")],
+    "a_wins": Annotated[list[str], _votes("--a-wins", "LABEL", "means the first model won. Repeatable.")],
+    "b_wins": Annotated[list[str], _votes("--b-wins", "LABEL", "means the second model won. Repeatable.")],
+    "tie": Annotated[list[str], _votes("--tie", "LABEL", "means a tie. Repeatable.")],
+    "by_name": Annotated[bool, _votes("--by-name", None, "winners are given by name.")],
+}
+MORE_OPTIONS = {
+    "item": Annotated[str, _votes("--item", "COLUMN", "which question it was.")],
+    "no_item": Annotated[bool, _votes("--no-item", None, "ignore which question it was.")],
+    "length": Annotated[tuple[str, str], _votes("--length", "A B", "columns of lengths.")],
+    "latency": Annotated[tuple[str, str], _votes("--latency", "A B", "columns of seconds.")],
+}
 
 
 def votes_from(
-    source: Path, context: typer.Context, by: Sequence[str] = (), *, measures: bool = False
+    source: Path, flags: Mapping[str, Any], by: Sequence[str] = (), *, measures: bool = False
 ) -> "Votes":
     """With those of the running command's flags that are named after a field of `ColumnOptions`."""
     from talkbooth.study.analysis.importers.votes import ColumnOptions, read_votes
 
     names = (field.name for field in dataclasses.fields(ColumnOptions))
-    choices = ColumnOptions(**{name: given for name in names if (given := context.params.get(name))})
+    choices = ColumnOptions(**{name: flags[name] for name in names if flags.get(name)})
     folder = source.parent if source.name.lower() == "study.toml" else source
-    rehearsal = context.params["rehearsal"]
+    rehearsal = bool(flags["rehearsal"])
     if folder.is_dir():
         if choices != ColumnOptions():
             raise StudyError(

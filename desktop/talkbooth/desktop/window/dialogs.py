@@ -106,7 +106,7 @@ def confirm(parent: QWidget, title: str, text: str, yes: str, no: str = "Cancel"
     return Dialog(parent, title, label(text), yes=yes, no=no).ask_warily()
 
 
-def tell(parent: QWidget, title: str, text: str, close: str = "Close") -> None:
+def tell(parent: QWidget, title: str, text: str) -> None:
     """The text can be scrolled, copied and saved."""
 
     def save() -> None:
@@ -122,7 +122,7 @@ def tell(parent: QWidget, title: str, text: str, close: str = "Close") -> None:
     body = QPlainTextEdit(text, readOnly=True, tabChangesFocus=True)
     body.setAccessibleName(title)
     body.setMinimumSize(WIDTH + 100, 320)
-    dialog = Dialog(parent, title, body, outcome, yes=close, no=None)
+    dialog = Dialog(parent, title, body, outcome, yes="Close", no=None)
     dialog.add_choice("Save as a file", save, closes=False)
     dialog.ask()
 

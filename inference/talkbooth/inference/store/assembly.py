@@ -6,7 +6,7 @@ from pathlib import Path
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.engines.engine import ModelFacts
 from talkbooth.inference.engines.registry import DEFAULT_ENGINES, engine_named
-from talkbooth.inference.store.disk import copy, require_space, sha256_of, sync
+from talkbooth.inference.store.disk import checksum, copy, require_space, sync
 from talkbooth.inference.store.manifest import FORMAT, Manifest, Recipe, StoredFile, write_manifest
 from talkbooth.inference.store.selection import plan_conversion
 from talkbooth.inference.store.sizes import size_in_words
@@ -44,9 +44,7 @@ def assemble(
 
     sizes = {path: path.stat().st_size for path in sorted(folder.iterdir())}
     advance = StepCounter(progress, "checking", sum(sizes.values()))
-    files = {
-        path.name: StoredFile(size=size, sha256=sha256_of(path, advance)) for path, size in sizes.items()
-    }
+    files = {path.name: StoredFile(size=size, sha256=checksum(path, advance)) for path, size in sizes.items()}
     if source_files.engine and {f.sha256 for f in files.values()} != {*source_files.checksums.values()}:
         raise ModelError("Its files changed while they were copied. Try again once they are complete.")
     for path in sizes:

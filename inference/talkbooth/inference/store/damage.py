@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from talkbooth.inference.store.disk import sha256_of
+from talkbooth.inference.store.disk import checksum
 from talkbooth.inference.store.manifest import MANIFEST, Manifest
 from talkbooth.resources.progress import Progress, StepCounter
 
@@ -26,7 +26,7 @@ def any_damage(folder: Path, manifest: Manifest, progress: Progress) -> str | No
         return wrong_size
     advance = StepCounter(progress, "checking", sum(file.size for file in manifest.files.values()))
     for name, file in manifest.files.items():
-        if sha256_of(folder / name, advance) != file.sha256:
+        if checksum(folder / name, advance) != file.sha256:
             damage = f"{name} does not match its checksum"
             with suppress(OSError):
                 (folder / NOTE).write_text(damage + "\n", encoding="utf-8")

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -10,28 +11,30 @@ from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store.sizes import size_in_words
 from talkbooth.resources.drives import drive_of
 
-BLOCK = 4 * 2**20
+BLOCK = 2**20
 
 
-def blocks(path: Path) -> Iterator[bytes]:
+def blocks(
+    path: Path, advance: Callable[[int], None] | None = None, limit: int = sys.maxsize
+) -> Iterator[bytes]:
     with path.open("rb") as file:
-        while block := file.read(BLOCK):
+        while limit and (block := file.read(min(BLOCK, limit))):
+            limit -= len(block)
+            if advance:
+                advance(len(block))
             yield block
 
 
-def sha256_of(path: Path, advance: Callable[[int], None]) -> str:
+def checksum(path: Path, advance: Callable[[int], None] | None = None, limit: int = sys.maxsize) -> str:
     digest = hashlib.sha256()
-    for block in blocks(path):
+    for block in blocks(path, advance, limit):
         digest.update(block)
-        advance(len(block))
     return digest.hexdigest()
 
 
 def copy(source: Path, target: Path, advance: Callable[[int], None]) -> None:
     with target.open("wb") as file:
-        for block in blocks(source):
-            file.write(block)
-            advance(len(block))
+        file.writelines(blocks(source, advance))
 
 
 def sync(path: Path) -> None:
@@ -40,9 +43,13 @@ def sync(path: Path) -> None:
         os.fsync(file.fileno())
 
 
+def free_space(place: Path) -> int:
+    """The place need not exist yet."""
+    return shutil.disk_usage(next(x for x in (place, *place.absolute().parents) if x.exists())).free
+
+
 def require_space(folder: Path, needed: int) -> None:
-    free = shutil.disk_usage(folder).free
-    if free < needed:
+    if (free := free_space(folder)) < needed:
         raise ModelError(
             f"It needs about {size_in_words(needed)} of disk space while it is added, and the drive at "
             f"{drive_of(folder)} has {size_in_words(free)} free. "

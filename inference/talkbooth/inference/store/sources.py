@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.engines.llama.selection import select_projector
 from talkbooth.inference.engines.registry import engine_named
-from talkbooth.inference.store.disk import require_space, sha256_of
+from talkbooth.inference.store.disk import checksum, require_space
 from talkbooth.inference.store.manifest import Recipe
 from talkbooth.inference.store.selection import Selection, plan_conversion, select
 from talkbooth.inference.store.sizes import size_in_words
@@ -71,7 +71,7 @@ def from_disk(recipe: Recipe, progress: Progress, engine: str | None = None) -> 
         paths[projector.name] = projector
     before_reading = stamp(recipe, paths)
     advance = StepCounter(progress, "checking", sum(path.stat().st_size for path in paths.values()))
-    checksums = {name: sha256_of(path, advance) for name, path in paths.items()}
+    checksums = {name: checksum(path, advance) for name, path in paths.items()}
     return SourceFiles(selection.engine, files, projector, checksums, stamp=before_reading)
 
 

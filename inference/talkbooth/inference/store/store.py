@@ -1,8 +1,9 @@
 """The models on this machine: one folder each, under a name."""
 
 import builtins
+import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -46,13 +47,7 @@ class Store:
 
     def get(self, name: str) -> StoredModel:
         """The model, if its files are there and have the right sizes."""
-        if self._first and name in self._first.names():
-            return self._first.get(name)
-        with _explained(f"The model {name} cannot be read."):
-            manifest = self._manifest(name)
-            if damage := visible_damage(self.folder / name, manifest):
-                raise self._damaged(name, manifest, damage)
-        return manifest.model_in(self.folder / name)
+        return self._checked(name, visible_damage)
 
     def has(self, name: str) -> bool:
         """Whether `get` would succeed."""
@@ -78,13 +73,7 @@ class Store:
 
     def verify(self, name: str, *, progress: Progress = no_progress) -> StoredModel:
         """Check every byte. After a failure `get` refuses the model too, until `add` repairs it."""
-        if self._first and name in self._first.names():
-            return self._first.verify(name, progress=progress)
-        with _explained(f"The model {name} cannot be read."):
-            manifest = self._manifest(name)
-            if damage := any_damage(self.folder / name, manifest, _about(name, progress)):
-                raise self._damaged(name, manifest, damage)
-        return manifest.model_in(self.folder / name)
+        return self._checked(name, functools.partial(any_damage, progress=_about(name, progress)))
 
     def remove(self, name: str) -> None:
         """Delete a model, whole or not, and any unfinished download of it. Its source is left alone."""
@@ -148,9 +137,20 @@ class Store:
                 with workspace.held(progress):
                     # Another process may have added it while this one waited.
                     if not self._holds(name, recipe, progress):
-                        with _introduced(f"{source} cannot be added."):
+                        try:
                             self._build(name, recipe, entry, licence, workspace, progress)
+                        except ModelError as error:
+                            raise ModelError.of([error], f"{source} cannot be added.") from error
         return self.get(name)
+
+    def _checked(self, name: str, damage_in: Callable[[Path, Manifest], str | None]) -> StoredModel:
+        if self._first and name in self._first.names():
+            return self._first._checked(name, damage_in)
+        with _explained(f"The model {name} cannot be read."):
+            manifest = self._manifest(name)
+            if damage := damage_in(self.folder / name, manifest):
+                raise self._damaged(name, manifest, damage)
+        return manifest.model_in(self.folder / name)
 
     def _interpret(self, asked: Recipe) -> tuple[str, Recipe, CatalogueEntry | None]:
         entries = catalogue()
@@ -297,11 +297,3 @@ def _explained(heading: str) -> Iterator[None]:
         raise ModelError(
             f"{heading} {reason[0].upper()}{reason[1:]}{where}.", drives.cause_of(error)
         ) from error
-
-
-@contextmanager
-def _introduced(heading: str) -> Iterator[None]:
-    try:
-        yield
-    except ModelError as error:
-        raise ModelError.of([error], heading) from error

@@ -26,20 +26,18 @@ class Workspace:
         self._lock.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self._lock)
         try:
-            lock.acquire(blocking=False)
+            held = lock.acquire(blocking=False)
         except Timeout:
             progress("waiting for another Talkbooth that is working on it", 0, 0)
-            lock.acquire()
-        try:
-            self._tidy()
-            self.downloads.mkdir(parents=True, exist_ok=True)
-            self.draft.mkdir()
-            yield
-        finally:
+            held = lock.acquire()
+        with held:
             try:
                 self._tidy()
+                self.downloads.mkdir(parents=True, exist_ok=True)
+                self.draft.mkdir()
+                yield
             finally:
-                lock.release()
+                self._tidy()
 
     def publish(self) -> None:
         """Make the draft the stored model."""

@@ -2,15 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Annotated
 
 from pydantic import AfterValidator
 
+from talkbooth.inference.store.disk import checksum
 from talkbooth.inference.store.manifest import Manifest, ManifestPart, Sha256, StoredFile
 from talkbooth.inference.store.recipes import is_name
-from talkbooth.installer.streams import checksum
 from talkbooth.resources.progress import Progress, StepCounter
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.lifecycle.station import KIT_NAME
@@ -83,18 +83,18 @@ def read_kit(folder: Path, remedy: str = "") -> Kit:
     return parse_document(data, path, Kit, FORMAT, remedy)
 
 
-def verify_kit(folder: Path, kit: Kit, progress: Progress) -> None:
+def verify_kit(folder: Path, files: Mapping[str, StoredFile], progress: Progress) -> None:
     """Reads every byte, and names each file that is not as it was packed."""
-    faults = list(_faults(folder, kit, progress))
+    faults = list(_faults(folder, files, progress))
     if len(faults) > MOST_LISTED:
         faults[MOST_LISTED:] = [f"{len(faults) - MOST_LISTED} more files are damaged or missing."]
     if faults:
         raise StudyError("\n".join([f"The kit in {folder} is damaged.", *faults, COPY_AGAIN]))
 
 
-def _faults(folder: Path, kit: Kit, progress: Progress) -> Iterator[str]:
-    advance = StepCounter(progress, "Checking the kit", sum(file.size for file in kit.files.values()))
-    for name, file in kit.files.items():
+def _faults(folder: Path, files: Mapping[str, StoredFile], progress: Progress) -> Iterator[str]:
+    advance = StepCounter(progress, "Checking the kit", sum(file.size for file in files.values()))
+    for name, file in files.items():
         try:
             if (size := (folder / name).stat().st_size) != file.size:
                 yield f"{name} has {size:,} bytes in place of {file.size:,}."

@@ -5,15 +5,14 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-import filelock
-
 from talkbooth.inference.store import Store
+from talkbooth.inference.store.disk import blocks
 from talkbooth.inference.store.manifest import StoredFile
 from talkbooth.installer import keys, site_documents
 from talkbooth.installer.kit import bundle, contents, launcher
 from talkbooth.installer.kit.manifest import Kit, verify_kit
 from talkbooth.installer.kit.plan import UNFINISHED, KitFile, KitPlan, KitRequest, kit_file, plan_kit
-from talkbooth.installer.streams import PartWriter, blocks, verified
+from talkbooth.installer.streams import PartWriter, verified
 from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.resources.renaming import delete
 from talkbooth.study.base.errors import StudyError
@@ -24,6 +23,7 @@ from talkbooth.study.lifecycle.station import KIT_NAME
 from talkbooth.study.record import database, durable, events, layout, study_log
 from talkbooth.study.record.session_progress import all_sessions
 from talkbooth.study.responses import pregenerate
+from talkbooth.study.responses.batch import one_at_a_time
 
 # FAT32 limits the entries of a folder.
 FILES_PER_FOLDER = 1000
@@ -44,18 +44,14 @@ def pack(
     progress: Progress = no_progress,
 ) -> KitPlan:
     """`announce` gets the plan before anything is written. If this fails, no kit and no station are left."""
-    try:
-        with filelock.FileLock(study.folder / ".pack.lock", timeout=0):
+    refusal = f"Another Talkbooth is packing {study.folder}. Try again when it has finished."
+    with one_at_a_time(study.folder / ".pack.lock", refusal):
+        plan = plan_kit(study, store, target, request)
+        # Otherwise each station would make responses of its own, and people would not judge the same ones.
+        if pregenerate.complete(study, store, progress):
             plan = plan_kit(study, store, target, request)
-            # Otherwise each station would make responses of its own, and people would not judge the same ones.
-            if pregenerate.complete(study, store, progress):
-                plan = plan_kit(study, store, target, request)
-            announce(plan)
-            _write_or_clear(plan, progress)
-    except filelock.Timeout:
-        raise StudyError(
-            f"Another Talkbooth is packing {study.folder}. Try again when it has finished."
-        ) from None
+        announce(plan)
+        _write_or_clear(plan, progress)
     database.update(study.folder, verify=False)
     return plan
 
@@ -105,19 +101,7 @@ def _write(plan: KitPlan, progress: Progress) -> None:
             writer.carry("models", KitFile(folder / name, file))
     for place, source in plan.study_files.items():
         writer.carry("study", source, f"study/{FILE_NAME}" if place == FILE_NAME else None)
-    kit = Kit(
-        **packed.model_dump(
-            include={"study", "station", "number", "prefix", "kit", "amendment", "public_key"}
-        ),
-        secret=plan.key.secret_of(packed.study, packed.number),
-        backup_key=plan.key.backup_key_of(packed.study, packed.number),
-        excluded=(),
-        study_files={},
-        models={name: manifest for name, (_, manifest) in plan.models.items()},
-        carried={},
-        files=writer.files,
-    )
-    verify_kit(plan.target, kit, progress)
+    verify_kit(plan.target, writer.files, progress)
 
     # The study changes only now, when little can still go wrong.
     with layout.deciding(study.folder):
@@ -128,17 +112,23 @@ def _write(plan: KitPlan, progress: Progress) -> None:
     for source in log.values():
         writer.carry("study", source)
     own = {each.session for each in all_sessions(study.folder) if each.started.station == packed.station}
-    rest = {
-        "excluded": tuple(sorted(own & study_log.excluded_sessions(study.folder))),
-        "study_files": {place: source.file for place, source in (plan.study_files | log).items()},
-        "carried": writer.carried,
-        "files": writer.files,
-    }
+    kit = Kit(
+        **packed.model_dump(
+            include={"study", "station", "number", "prefix", "kit", "amendment", "public_key"}
+        ),
+        secret=plan.key.secret_of(packed.study, packed.number),
+        backup_key=plan.key.backup_key_of(packed.study, packed.number),
+        excluded=tuple(sorted(own & study_log.excluded_sessions(study.folder))),
+        study_files={place: source.file for place, source in (plan.study_files | log).items()},
+        models={name: manifest for name, (_, manifest) in plan.models.items()},
+        carried=writer.carried,
+        files=writer.files,
+    )
     if plan.key_is_new:
         keys.save_key(plan.key, plan.key.path)
     facts = {"withdrawals": tombstones, "author": study_log.author()}
     study_log.log(study.folder, packed.model_copy(update=facts))
-    durable.write_file(plan.target / KIT_NAME, kit.model_copy(update=rest).to_bytes())
+    durable.write_file(plan.target / KIT_NAME, kit.to_bytes())
 
 
 class _Writer:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from talkbooth.inference.engines.registry import ENGINES
 from talkbooth.inference.store import Store, StoredModel
+from talkbooth.inference.store.disk import checksum
 from talkbooth.inference.store.manifest import Manifest, StoredFile, read_manifest
 from talkbooth.inference.systems.kinds import KINDS
 from talkbooth.inference.systems.shared_settings import digest
@@ -15,7 +16,7 @@ from talkbooth.installer import keys, known_stations
 from talkbooth.installer.kit import contents
 from talkbooth.installer.kit.bundle import Bundle, choose_bundle
 from talkbooth.installer.kit.needs import needs
-from talkbooth.installer.streams import checksum, require_room
+from talkbooth.installer.streams import require_room
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.consent import require_consent
 from talkbooth.study.design.study import Study

@@ -9,9 +9,10 @@ from typing import TypeVar
 
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Store
+from talkbooth.inference.store.disk import blocks, checksum
 from talkbooth.inference.store.manifest import Manifest, StoredFile, read_manifest
 from talkbooth.installer.kit.manifest import COPY_AGAIN, Kit, read_kit, verify_kit
-from talkbooth.installer.streams import blocks, checksum, require_room, verified
+from talkbooth.installer.streams import require_room, verified
 from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.resources.renaming import delete
 from talkbooth.study.base.errors import StudyError, TooNewError
@@ -38,7 +39,7 @@ def unpack(source: Path, folder: Path, progress: Progress = no_progress) -> Unpa
     offered = read_kit(source)
     before, installed = _existing_station(folder, offered)
     kit = installed if installed and installed.kit > offered.kit else offered
-    verify_kit(source, offered, progress)
+    verify_kit(source, offered.files, progress)
     files = {name: file for name, file in kit.study_files.items() if not _has(folder, name, file)}
     models = {name: store for name in kit.models if (store := _store_that_lacks(kit, name, progress))}
     wanted = [*files.values(), *(file for name in models for file in kit.models[name].files.values())]

@@ -18,8 +18,9 @@ from pathlib import Path
 import pyrage
 from pyrage import x25519
 
+from talkbooth.inference.store.disk import BLOCK, blocks
 from talkbooth.inference.store.manifest import ManifestPart, StoredFile
-from talkbooth.installer.streams import BLOCK, BlockReader, PartWriter, blocks, parts_of
+from talkbooth.installer.streams import BlockReader, PartWriter, parts_of
 from talkbooth.resources.drives import writing_to
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.record.documents import parse_document
@@ -160,7 +161,7 @@ def _feed(
     start = next(blocks(path, limit=LARGEST_AGE_HEADER), b"") if path.is_file() else b""
     # The header's last line is followed by a nonce of 16 bytes.
     if not (start.startswith(AGE) and re.search(rb"(?s)\n--- \S+\n.{16}", start)):
-        raise _no_return(path)
+        raise StudyError(f"{path} is not a Talkbooth return, or its beginning is damaged.")
     sink = _Sink(parser, _oversized(path) if whole else _EnoughError())
     source = (block for part in parts_of(path) for block in blocks(part, advance))
     try:
@@ -254,10 +255,6 @@ def _file(path: Path, name: str, file: StoredFile, target: Path | None) -> Gener
     yield padding
     if digest.hexdigest() != file.sha256:
         raise StudyError(f"{path}: {name} does not match its checksum, so it was altered.")
-
-
-def _no_return(path: Path) -> StudyError:
-    return StudyError(f"{path} is not a Talkbooth return, or its beginning is damaged.")
 
 
 def _altered(path: Path) -> StudyError:

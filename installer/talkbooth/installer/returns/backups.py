@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from talkbooth.inference.store.disk import checksum
 from talkbooth.installer.kit.manifest import Kit
 from talkbooth.installer.returns import archive
 from talkbooth.installer.returns.archive import ReturnHeader
@@ -22,7 +23,7 @@ from talkbooth.installer.returns.collecting import (
     size_of,
 )
 from talkbooth.installer.returns.importing import finish_import, importing
-from talkbooth.installer.streams import checksum, require_room
+from talkbooth.installer.streams import require_room
 from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.resources.renaming import delete, rename
 from talkbooth.study.base.errors import StudyError

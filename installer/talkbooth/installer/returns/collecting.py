@@ -9,11 +9,12 @@ from pathlib import Path
 
 from pyrage import x25519
 
+from talkbooth.inference.store.disk import checksum
 from talkbooth.inference.store.manifest import StoredFile
 from talkbooth.installer.kit.manifest import Kit, read_kit
 from talkbooth.installer.returns import archive
 from talkbooth.installer.returns.archive import Keyring, ReturnHeader
-from talkbooth.installer.streams import checksum, part_of, parts_of, require_room
+from talkbooth.installer.streams import part_of, parts_of, require_room
 from talkbooth.resources.progress import Progress, StepCounter, no_progress
 from talkbooth.resources.renaming import delete, rename
 from talkbooth.study.base.errors import StudyError
@@ -73,10 +74,8 @@ class StationRecord:
 @dataclass(frozen=True)
 class Collected:
     path: Path
-    station: str
     sessions: int
     size: int
-    parts: int
     warnings: tuple[str, ...]
 
 
@@ -101,9 +100,8 @@ def collect(
         record.kit,
         StepCounter(progress, "Writing and checking the return", 2 * size),
     )
-    parts = parts_of(target)
-    size = sum(part.stat().st_size for part in parts)
-    return Collected(target, record.kit.station, len(record.sessions), size, len(parts), record.warnings)
+    size = sum(part.stat().st_size for part in parts_of(target))
+    return Collected(target, len(record.sessions), size, record.warnings)
 
 
 def open_even_if_full(path: Path) -> Path:
@@ -180,19 +178,16 @@ def seal(
             raise StudyError(
                 f"{target} did not read back as it was written. Try again, or another drive."
             ) from error
-        _replace(parts_of(draft), target)
+        parts = parts_of(draft)
+        for stale in parts_of(target)[len(parts) :]:
+            delete(stale)
+        for number, part in reversed(list(enumerate(parts, start=1))):
+            rename(part, part_of(target, number))
+        durable.sync_folder(target.absolute().parent)
     finally:
         for part in parts_of(draft):
             with contextlib.suppress(OSError):
                 delete(part)
-
-
-def _replace(parts: list[Path], target: Path) -> None:
-    for stale in parts_of(target)[len(parts) :]:
-        delete(stale)
-    for number, part in reversed(list(enumerate(parts, start=1))):
-        rename(part, part_of(target, number))
-    durable.sync_folder(target.absolute().parent)
 
 
 def _versions(journal: Path, unit: str, warnings: list[str]) -> Listing:

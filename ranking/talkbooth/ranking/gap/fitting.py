@@ -9,7 +9,7 @@ from talkbooth.ranking.arrays import Floats, Ints, is_constant
 from talkbooth.ranking.errors import RankingError
 from talkbooth.ranking.estimates import ALPHA
 from talkbooth.ranking.gap.mixed_model import Ballots, MixedModel, mixed_model
-from talkbooth.ranking.gap.permutation import PredictorEffect, Regression, holm, regress
+from talkbooth.ranking.gap.permutation import corrected, regress
 from talkbooth.ranking.gap.results import BenchmarkFit, Component, GapFit, JointFit, Test
 from talkbooth.ranking.pairwise.vote_table import Columns
 from talkbooth.ranking.scores import Benchmarks
@@ -75,15 +75,6 @@ def _standard(values: Floats) -> Floats:
     return np.asarray((values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0, ddof=1))
 
 
-def _tests(effects: Sequence[PredictorEffect]) -> list[Test]:
-    return [
-        Test(
-            effect=x.estimate, low=x.low, high=x.high, p_value=x.p_value, p_adjusted=p, significant=p <= ALPHA
-        )
-        for x, p in zip(effects, holm([each.p_value for each in effects]), strict=True)
-    ]
-
-
 def _one_by_one(
     names: Sequence[str],
     values: Floats,
@@ -93,18 +84,19 @@ def _one_by_one(
 ) -> tuple[BenchmarkFit, ...]:
     known = {name: np.flatnonzero(~np.isnan(column)) for name, column in zip(names, values.T, strict=True)}
     taus: dict[str, float | None] = {}
-    fits: dict[str, Regression] = {}
+    fits: dict[str, JointFit] = {}
+    tests: dict[str, Test] = {}
     for (name, rows), column in zip(known.items(), values.T, strict=True):
         taus[name] = _tau(column[rows], liking[rows])
         if taus[name] is not None and (model := model_of(tuple(rows))):
-            fits[name] = regress(model, _standard(column[rows, None]), seed)
-    tests = dict(zip(fits, _tests([fit.effects[0] for fit in fits.values()]), strict=True))
+            fits[name], (tests[name],) = regress(model, _standard(column[rows, None]), seed)
+    tests = dict(zip(tests, corrected(list(tests.values())), strict=True))
     return tuple(
         BenchmarkFit(
             name=name,
             systems=len(known[name]),
             tau=taus[name],
-            r2=fits[name].r2 if name in fits else None,
+            r2=fits[name].marginal_r2 if name in fits else None,
             chance_r2=fits[name].chance_r2 if name in fits else None,
             test=tests.get(name),
         )
@@ -153,8 +145,7 @@ def _components(
             f"{wanted} components fit {len(rows)} systems well by chance. Read R² beside its chance level."
         )
     used = wanted or min(usual, most)
-    fit = regress(model, _standard(places[:, :used]), seed) if model and used else None
-    tests = dict(enumerate(_tests(fit.effects))) if fit else {}
+    joint, tests = regress(model, _standard(places[:, :used]), seed) if model and used else (None, [])
     parts = tuple(
         Component(
             name=f"PC{at + 1}",
@@ -162,23 +153,11 @@ def _components(
             cumulative=float(shares[: at + 1].sum()),
             loadings=dict(zip(names, axis.tolist(), strict=True)),
             tau=_tau(places[:, at].round(9), liking),
-            test=tests.get(at),
+            test=tests[at] if at < len(tests) else None,
         )
         for at, axis in enumerate(axes)
     )
-    if not model or not fit:
-        return parts, None
-    return parts, JointFit(
-        components=used,
-        votes=model.votes,
-        marginal_r2=fit.r2,
-        chance_r2=fit.chance_r2,
-        chance_r2_high=fit.chance_r2_high,
-        ceiling_r2=model.ceiling,
-        p_value=fit.p_value,
-        permutations=fit.permutations,
-        participant_share=None if model.ratio is None else model.ratio / (1 + model.ratio),
-    )
+    return parts, joint
 
 
 def _cautions(singles: Sequence[BenchmarkFit], model: MixedModel | None, systems: int) -> list[str]:

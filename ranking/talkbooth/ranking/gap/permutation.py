@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -12,40 +12,19 @@ from scipy.special import stdtrit
 from talkbooth.ranking.arrays import Floats, Ints
 from talkbooth.ranking.estimates import ALPHA
 from talkbooth.ranking.gap.mixed_model import MixedModel
+from talkbooth.ranking.gap.results import JointFit, Test
 
 # Every order of up to seven systems is tried. Beyond, this many are drawn.
 _MOST_ORDERS = 10_000
 
 
-@dataclass(frozen=True)
-class PredictorEffect:
-    """What one unit more of a predictor than the other system adds to the share of votes won."""
-
-    estimate: float
-    low: float
-    high: float
-    p_value: float
-
-
-@dataclass(frozen=True)
-class Regression:
-    """`chance_r2` is the mean marginal R² with the systems in any order, and `chance_r2_high` its 95th centile."""
-
-    effects: tuple[PredictorEffect, ...]
-    r2: float
-    chance_r2: float
-    chance_r2_high: float
-    p_value: float
-    permutations: int
-
-
-def regress(model: MixedModel, predictors: Floats, seed: int) -> Regression:
+def regress(model: MixedModel, predictors: Floats, seed: int) -> tuple[JointFit, list[Test]]:
     """`predictors` is systems by columns. Each column is tested by permuting it alone, and all by permuting all."""
     systems, width = predictors.shape
     orders = _orders(systems, seed)
     together = model.fit(predictors[orders])
     reach = together.se[0] * stdtrit(systems - 1 - width, 1 - ALPHA / 2)
-    effects = []
+    tests = []
     for column, estimate in enumerate(together.effects[0]):
         evidence = together.r2
         if width > 1:
@@ -53,17 +32,28 @@ def regress(model: MixedModel, predictors: Floats, seed: int) -> Regression:
             stack[:, :, column] = predictors[orders, column]
             alone = model.fit(stack)
             evidence = np.abs(alone.effects[:, column]) / alone.se[:, column].clip(1e-12)
-        low, high = float(estimate - reach[column]), float(estimate + reach[column])
-        effects.append(PredictorEffect(float(estimate), low, high, _p_value(evidence)))
-    r2 = together.r2
-    return Regression(
-        tuple(effects),
-        float(r2[0]),
-        float(r2.mean()),
-        float(np.quantile(r2, 0.95)),
-        _p_value(r2),
-        len(orders),
+        low, high, p = float(estimate - reach[column]), float(estimate + reach[column]), _p_value(evidence)
+        tests.append(
+            Test(effect=float(estimate), low=low, high=high, p_value=p, p_adjusted=p, significant=False)
+        )
+    joint = JointFit(
+        components=width,
+        votes=model.votes,
+        marginal_r2=float(together.r2[0]),
+        chance_r2=float(together.r2.mean()),
+        chance_r2_high=float(np.quantile(together.r2, 0.95)),
+        ceiling_r2=model.ceiling,
+        p_value=_p_value(together.r2),
+        permutations=len(orders),
+        participant_share=None if model.ratio is None else model.ratio / (1 + model.ratio),
     )
+    return joint, corrected(tests)
+
+
+def corrected(tests: Sequence[Test]) -> list[Test]:
+    """As one family."""
+    adjusted = holm([each.p_value for each in tests])
+    return [replace(x, p_adjusted=p, significant=p <= ALPHA) for x, p in zip(tests, adjusted, strict=True)]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

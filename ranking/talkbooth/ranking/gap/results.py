@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Test:
-    """An effect per standard deviation, with its 95% interval. `significant` is by the adjusted p-value."""
+    """What one standard deviation more than the other system adds to the share of votes won, with its 95% interval.
+
+    `significant` is by the adjusted p-value.
+    """
 
     effect: float
     low: float
@@ -44,6 +47,7 @@ class JointFit:
     """The votes on the first `components` together. `ceiling_r2` is what knowing each system's strength gives.
 
     `participant_share` is their part of the random variance, or None if the model has no participant effects.
+    `chance_r2` is the mean marginal R² with the systems in any order, and `chance_r2_high` its 95th centile.
     """
 
     components: int

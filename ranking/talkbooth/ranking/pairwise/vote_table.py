@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, fields
+from typing import Any
 
 from talkbooth.ranking.pairwise.cycles import transitivity
 from talkbooth.ranking.pairwise.elo import elo
 from talkbooth.ranking.pairwise.rank import rank
 from talkbooth.ranking.pairwise.results import EloRating, ModelScore, Ranking, Transitivity
 
-T = TypeVar("T")
 # A value for side A and for side B of each vote. None where it is unknown.
 Sides = tuple[Sequence[float | None], Sequence[float | None]]
 
@@ -39,32 +38,14 @@ class Columns:
         return any(a != b and (b, a) in met for a, b in met)
 
     def rows(self, chosen: Sequence[int]) -> "Columns":
-        def pick(column: Sequence[T]) -> list[T]:
-            return list(map(column.__getitem__, chosen))
-
         return Columns(
-            model_a=pick(self.model_a),
-            model_b=pick(self.model_b),
-            winner=pick(self.winner),
-            participant=self.participant and pick(self.participant),
-            item=self.item and pick(self.item),
-            count=self.count and pick(self.count),
+            **{name: x and list(map(x.__getitem__, chosen)) for name, x in self._by_name().items()}
         )
 
     def ranking(
         self, *, controls: Mapping[str, Sequence[float]] | None = None, bootstrap: int = 0, seed: int = 0
     ) -> Ranking:
-        return rank(
-            self.model_a,
-            self.model_b,
-            self.winner,
-            participant=self.participant,
-            item=self.item,
-            count=self.count,
-            controls=controls,
-            bootstrap=bootstrap,
-            seed=seed,
-        )
+        return rank(**self._by_name(), controls=controls, bootstrap=bootstrap, seed=seed)
 
     def elo_ratings(self) -> tuple[EloRating, ...]:
         """Empty if the votes come as counts, which have no order."""
@@ -74,14 +55,10 @@ class Columns:
         return elo(cast.model_a, cast.model_b, cast.winner)
 
     def cycles(self) -> Transitivity:
-        return transitivity(
-            self.model_a,
-            self.model_b,
-            self.winner,
-            participant=self.participant,
-            item=self.item,
-            count=self.count,
-        )
+        return transitivity(**self._by_name())
+
+    def _by_name(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(Columns)}
 
 
 def largest_group(models: Sequence[ModelScore]) -> list[ModelScore]:

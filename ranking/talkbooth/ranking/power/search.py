@@ -27,8 +27,6 @@ _PILOT = 8
 # Around a guess, as multiples of it.
 _LADDER = (0.8, 0.9, 1.0, 1.1, 1.2)
 
-# Called after each simulated study, with its number of participants. It may raise to stop the work.
-
 
 @dataclass(frozen=True)
 class Power:

@@ -4,35 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from talkbooth.ranking.arrays import Floats
 from talkbooth.ranking.kmeans import k_means
 from talkbooth.ranking.subsets.training import ItemSelection, Training
 
 
-def by_anchors(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
-    return _clustered([training.values.T], training, sizes, random)
-
-
-def by_text(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
-    return _clustered([training.embeddings.text], training, sizes, random)
-
-
-def by_sound(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
-    return _clustered([training.embeddings.acoustic], training, sizes, random)
-
-
-def by_everything(
-    training: Training, sizes: Sequence[int], random: np.random.Generator
+def by_clusters(
+    kinds: Sequence[str], training: Training, sizes: Sequence[int], random: np.random.Generator
 ) -> list[ItemSelection]:
-    blocks = [training.values.T, training.embeddings.text, training.embeddings.acoustic]
-    return _clustered(blocks, training, sizes, random)
-
-
-def _clustered(
-    blocks: Sequence[Floats | None], training: Training, sizes: Sequence[int], random: np.random.Generator
-) -> list[ItemSelection]:
-    """Each block counts equally, however many columns it has."""
-    points = np.hstack([x / (np.sqrt(x.var(axis=0).sum()) or 1) for x in blocks if x is not None])
+    """`kinds` are "scores" and the names of embeddings. Each counts equally, however many columns it has."""
+    known = {"scores": training.values.T, **training.embeddings}
+    blocks = [known[kind] for kind in kinds if kind in known]
+    points = np.hstack([x / (np.sqrt(x.var(axis=0).sum()) or 1) for x in blocks])
     distinct, which = np.unique(points.round(6), axis=0, return_inverse=True)
     mass, seed = np.bincount(which, training.share), int(random.integers(2**31))
     choices = []

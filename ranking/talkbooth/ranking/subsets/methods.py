@@ -1,11 +1,12 @@
 """The ways to choose items, and the simple ones among them."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from talkbooth.ranking.arrays import Ints
-from talkbooth.ranking.subsets import clustering
+from talkbooth.ranking.subsets.clustering import by_clusters
 from talkbooth.ranking.subsets.factor import by_factors
 from talkbooth.ranking.subsets.response_theory import by_information
 from talkbooth.ranking.subsets.training import Embeddings, ItemSelection, Training
@@ -57,16 +58,15 @@ METHODS: dict[str, Method] = {
     "variance": _variance,
     "difficulty": _difficulty,
     "irt": by_information,
-    "anchors": clustering.by_anchors,
-    "text": clustering.by_text,
-    "acoustic": clustering.by_sound,
-    "combined": clustering.by_everything,
+    "anchors": partial(by_clusters, ["scores"]),
+    "text": partial(by_clusters, ["text"]),
+    "acoustic": partial(by_clusters, ["acoustic"]),
+    "combined": partial(by_clusters, ["scores", "text", "acoustic"]),
 }
 # These never look at a score, and differ most from one draw to the next.
 BY_LOT = ("random", "balanced")
 
 
 def possible(embeddings: Embeddings) -> list[str]:
-    text, acoustic = embeddings.text is not None, embeddings.acoustic is not None
-    able = {"text": text, "acoustic": acoustic, "combined": text or acoustic}
+    able = {"text": "text" in embeddings, "acoustic": "acoustic" in embeddings, "combined": bool(embeddings)}
     return [name for name in METHODS if able.get(name, True)]

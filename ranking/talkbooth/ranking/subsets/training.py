@@ -7,13 +7,8 @@ import numpy as np
 
 from talkbooth.ranking.arrays import Floats, Ints, mean_of_known
 
-
-@dataclass(frozen=True)
-class Embeddings:
-    """A row for each item."""
-
-    text: Floats | None = None
-    acoustic: Floats | None = None
+Embeddings = dict[str, Floats]
+"""Under "text", "acoustic", both or neither, a row for each item."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +93,5 @@ def prepare(values: Floats, full: Floats, task: Ints, embeddings: Embeddings, si
         filled[:, part] = np.where(known[:, part], block, guesses)
     seen = known.mean(axis=0)
     columns = np.flatnonzero(seen >= min(np.median(seen) / 2, np.sort(seen)[-size]))
-    text, acoustic = (x if x is None else x[columns] for x in (embeddings.text, embeddings.acoustic))
-    return Training(
-        filled[:, columns], full, task[columns], columns, seen[columns], Embeddings(text, acoustic)
-    )
+    offered = {kind: rows[columns] for kind, rows in embeddings.items()}
+    return Training(filled[:, columns], full, task[columns], columns, seen[columns], offered)

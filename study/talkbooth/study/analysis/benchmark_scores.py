@@ -11,8 +11,8 @@ import duckdb
 
 from talkbooth.ranking.estimates import wilson
 from talkbooth.ranking.metrics import Baseline, error_rate, label_baselines, macro_f1
+from talkbooth.study.base.names import label_key
 from talkbooth.study.design.settings import TaskKind
-from talkbooth.study.evaluation.benchmarks.labels import label_key
 
 K = TypeVar("K", bound=Hashable)
 

@@ -8,7 +8,7 @@ import numpy as np
 from talkbooth.ranking.gap.fitting import FEWEST_SYSTEMS, fit_gap
 from talkbooth.ranking.gap.results import GapFit
 from talkbooth.ranking.scores import Benchmarks
-from talkbooth.study.analysis.importers.scores import from_votes
+from talkbooth.study.analysis.importers.scores.people import from_votes
 from talkbooth.study.analysis.votes import Votes
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.names import NearMiss

@@ -7,6 +7,7 @@ from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Store
 from talkbooth.resources.errors import Problem
 from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.wording import capital
 from talkbooth.study.design.study import Study, load_study
 from talkbooth.study.design.study_file import FILE_NAME
 from talkbooth.study.design.toml_text import Fault, Key
@@ -56,5 +57,4 @@ def save(folder: Path, text: str) -> None:
 def _for_editor(problem: Problem) -> DraftProblem:
     if not isinstance(problem, Fault):
         return DraftProblem(problem.in_words())
-    reason = problem.reason.strip()
-    return DraftProblem(reason[:1].upper() + reason[1:], problem.line, problem.key)
+    return DraftProblem(capital(problem.reason.strip()), problem.line, problem.key)

@@ -1,4 +1,4 @@
-"""Telling which names in two lists mean the same system."""
+"""Telling which names in two lists mean the same system, and which spellings are one label."""
 
 import difflib
 import re
@@ -55,6 +55,14 @@ def bare(name: str) -> str:
 def with_numbers_apart(name: str) -> str:
     """Like `bare`, but 1.5b stays unlike 15b."""
     return ".".join(map(bare, re.split(r"(?<=\d)[\W_]+(?=\d)", name)))
+
+
+def label_key(label: str) -> tuple[str, str]:
+    """Alike for spellings that differ in case, spacing or punctuation. A sign is kept, as in -1, A+, 1/2 or <5."""
+    text = label.strip().rstrip(".!").replace("−", "-")
+    before = "-" if text.startswith("-") else ""
+    after = re.sub(r".*?([-+#]*)$", r"\1", text, count=1, flags=re.DOTALL)
+    return before + with_numbers_apart(text) + after, "".join(re.findall(r"[<>≤≥♭♯]|(?<=\d)/(?=\d)", text))
 
 
 def listed(names: Iterable[str]) -> str:

@@ -20,12 +20,10 @@ class Microphone(Protocol):
     @property
     def level(self) -> float:
         """From 0 to 1, for a meter."""
-        ...
 
     @property
     def fault(self) -> str | None:
         """Why it cannot be trusted since it was opened, if so."""
-        ...
 
     def open(self) -> None: ...
 
@@ -33,19 +31,15 @@ class Microphone(Protocol):
 
     def start(self, not_before: float) -> None:
         """Begin a take with the moment just past, but with nothing from before this time on the clock."""
-        ...
 
     def read(self) -> Samples:
         """What has arrived since the last call."""
-        ...
 
     def follow(self) -> tuple[Samples, float]:
         """As `read`, for a take with no end. With it comes the time at which its last sample was spoken."""
-        ...
 
     def stop(self) -> Samples:
         """The rest of the take."""
-        ...
 
 
 class Speaker(Protocol):
@@ -54,22 +48,18 @@ class Speaker(Protocol):
     @property
     def played_s(self) -> float:
         """How much of what was queued since `stop` has been heard."""
-        ...
 
     @property
     def waiting_s(self) -> float:
         """How much is queued and has not gone to the device."""
-        ...
 
     @property
     def quiet_at(self) -> float:
         """The time on the clock at which the last sound handed to the device is over."""
-        ...
 
     @property
     def underruns(self) -> int:
         """How often the device ran dry during a sound."""
-        ...
 
     @property
     def fault(self) -> str | None: ...
@@ -84,8 +74,6 @@ class Speaker(Protocol):
 
     def fade(self) -> float:
         """As `stop`, without a click. Returns what `played_s` would have come to by `quiet_at`."""
-        ...
 
     def follow(self) -> tuple[Sound, float]:
         """What has gone to the device since the last call, silence too, and the time at which it is over."""
-        ...

@@ -1,6 +1,5 @@
 """What a study needs of this machine, worked out before anything is downloaded."""
 
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ from talkbooth.inference.base.machine import Hardware
 from talkbooth.inference.base.stored_model import Sizes
 from talkbooth.inference.runtime.memory_plan import Models, least_and_most, plan
 from talkbooth.inference.store import CatalogueEntry, Store, StoredModel, catalogue, size_in_words
+from talkbooth.inference.store.disk import free_space
 from talkbooth.inference.store.manifest import read_manifest
 from talkbooth.inference.store.workspace import Workspace
 from talkbooth.inference.systems.config import SystemsConfig
@@ -77,9 +77,7 @@ def _downloads(store: Store, entries: list[CatalogueEntry]) -> tuple[dict[str, s
         left[entry.name] = entry.download - received
         peak = max(peak, kept + entry.working_space - received)
         kept += entry.size - received
-    free = shutil.disk_usage(
-        next(path for path in (store.folder, *store.folder.parents) if path.exists())
-    ).free
+    free = free_space(store.folder)
     parts = ", ".join(f"{name} {size_in_words(size)}" for name, size in left.items())
     facts = {
         "Download": f"About {size_in_words(sum(left.values()))} ({parts}).",

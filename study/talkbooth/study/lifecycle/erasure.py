@@ -155,11 +155,9 @@ def _recorded(home: Path, withdrawn: Set[str]) -> list[Path]:
 
 def _openings(journals: Iterable[Path]) -> dict[str, events.SessionStarted]:
     return {
-        layout.session_of(path): event.fact
-        for path in journals
-        if path.exists()
-        for event in read_events(path, {events.SessionStarted})
-        if isinstance(event.fact, events.SessionStarted)
+        layout.session_of(path): fact
+        for path in filter(Path.exists, journals)
+        for fact in study_log.facts_in([path], events.SessionStarted)
     }
 
 

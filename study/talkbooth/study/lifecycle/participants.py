@@ -1,5 +1,6 @@
 """Who may start, which slot they get, and who is left out afterwards."""
 
+import contextlib
 import itertools
 import re
 import secrets
@@ -236,12 +237,11 @@ def _quota_is_full(study: Study, own: SessionProgress, holders: Sequence[Session
 
 def end_as_dropout(folder: Path, progress: SessionProgress) -> None:
     """For a session that nobody has open. Its votes so far still count."""
-    journal = Journal(layout.session_journal(folder, progress.session), progress.session)
-    try:
+    with contextlib.closing(
+        Journal(layout.session_journal(folder, progress.session), progress.session)
+    ) as journal:
         if not any(isinstance(event.fact, events.SessionFinished) for event in journal.events):
             journal.append(events.SessionFinished(outcome="dropped_out"))
-    finally:
-        journal.close()
     database.update(folder)
 
 

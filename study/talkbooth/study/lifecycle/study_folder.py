@@ -1,7 +1,6 @@
 """Making a study folder, and opening one."""
 
 import datetime
-import itertools
 import re
 import secrets
 import tomllib
@@ -43,8 +42,7 @@ def open_demo(folder: Path | None = None) -> Study:
 def folder_for_title(place: Path, title: str) -> Path:
     """A new folder in `place`, with a name that any drive can hold."""
     stem = "-".join(re.findall(r"\w+", title.casefold()))[:LONGEST_NAME] or "study"
-    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(place / name for name in names if not (place / name).exists())
+    return durable.unused(place / stem)
 
 
 def create_study(folder: Path, template: str, title: str | None = None) -> None:

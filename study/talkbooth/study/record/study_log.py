@@ -32,8 +32,12 @@ def log(folder: Path, fact: Fact) -> None:
 
 
 def entries(folder: Path, kind: type[F]) -> list[F]:
+    return facts_in(layout.log_journals(folder), kind)
+
+
+def facts_in(journals: Iterable[Path], kind: type[F]) -> list[F]:
     """In the order in which they were made."""
-    events = [event for path in layout.log_journals(folder) for event in read_events(path, {kind})]
+    events = [event for path in journals for event in read_events(path, {kind})]
     return [
         event.fact for event in sorted(events, key=lambda event: event.time) if isinstance(event.fact, kind)
     ]

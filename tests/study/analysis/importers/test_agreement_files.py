@@ -65,7 +65,7 @@ def test_two_columns_with_models_and_lengths_give_both_raters_biases_and_orders(
 
 
 def test_codes_get_their_sides_from_flags(read):
-    found = read("human,judge|1,A|0,B|0.5,A", ColumnOptions(a_wins="1", b_wins="0", tie="0.5"))
+    found = read("human,judge|1,A|0,B|0.5,A", ColumnOptions(a_wins=["1"], b_wins=["0"], tie=["0.5"]))
     assert found.judges[0].votes.agreement.count == 2
 
 

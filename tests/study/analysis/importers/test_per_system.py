@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from talkbooth.study.analysis.importers.scores import Filters, read_benchmarks, read_scores
+from talkbooth.study.analysis.importers.scores.grid import Filters
+from talkbooth.study.analysis.importers.scores.score_tables import read_benchmarks, read_scores
 from talkbooth.study.base.errors import StudyError
 from tests.desktop.cli.test_benchmark_commands import run
 

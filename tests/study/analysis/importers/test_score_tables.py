@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 import xlsxwriter
 
-from talkbooth.study.analysis.importers.scores import Filters, from_ratings, read_benchmarks, read_scores
+from talkbooth.study.analysis.importers.scores.grid import Filters
+from talkbooth.study.analysis.importers.scores.people import from_ratings
+from talkbooth.study.analysis.importers.scores.score_tables import read_benchmarks, read_scores
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.names import NearMiss, match_names
 

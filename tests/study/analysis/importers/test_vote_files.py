@@ -34,9 +34,12 @@ def three_to_one(header, first, second, tie, prefix=""):
         (three_to_one("left,right,winner", "left", "right", "draw"), {}),
         (three_to_one("model1,model2,preference", "model1", "model2", "tie"), {}),
         (three_to_one("observer,condition_A,condition_B,is_A_selected", 1, "0.0", 0.5, "o1,"), {}),
-        (three_to_one("model_a,model_b,y", 1, 0, 0.5), {"a_wins": "1", "b_wins": "0"}),
-        (three_to_one("model_a,model_b,outcome", 1, -1, 0), {"a_wins": "1", "b_wins": "-1", "tie": "0"}),
-        (three_to_one("l,r,w", "l", "r", "="), {"model_a": "L", "model_b": "R", "winner": "w", "tie": "="}),
+        (three_to_one("model_a,model_b,y", 1, 0, 0.5), {"a_wins": ["1"], "b_wins": ["0"]}),
+        (
+            three_to_one("model_a,model_b,outcome", 1, -1, 0),
+            {"a_wins": ["1"], "b_wins": ["-1"], "tie": ["0"]},
+        ),
+        (three_to_one("l,r,w", "l", "r", "="), {"model_a": "L", "model_b": "R", "winner": "w", "tie": ["="]}),
         ("worker,left,right,label / w,x,y,x / w,y,x,x / w,x,y,X / w,x,y,y / w,x,y,tie", {}),
         ("model_a,model_b,wins_a,wins_b,ties,of_which_both_bad / x,y,3,1,1,1", {}),
         ("model1;model2;model1_wins;model2_wins;ties;both_bad;total / y;x;1;3,0;0;1;5", {}),
@@ -63,7 +66,7 @@ def test_a_label_that_could_be_a_side_or_a_name_needs_a_flag(read):
     with pytest.raises(StudyError, match=r"line 3: .*a side or the model.*--by-name"):
         read(text)
     assert read(text, by_name=True).winner == ["model_a", "model_b"]
-    assert read(text, a_wins="A", b_wins="B").winner == ["model_a", "model_a"]
+    assert read(text, a_wins=["A"], b_wins=["B"]).winner == ["model_a", "model_a"]
 
 
 def test_other_rows_can_settle_whether_labels_are_sides_or_names(read):
@@ -121,9 +124,9 @@ def test_simulated_rows_count_only_in_a_rehearsal_and_never_with_real_ones(read)
         ("model_a,model_b,winner / tie,y,tie", {}, "both a tie and a model"),
         ("model_a,model_b,outcome / x,y,1", {}, "line 2: .*--a-wins"),
         ("model_a,model_b,outcome / 0,1,1 / 1,0,0", {}, "a code or a model"),
-        ("model_a,model_b,y / x,y,1 / x,y,2", {"a_wins": "1", "b_wins": "0"}, "line 3: 'y' is '2'"),
-        ("model_a,model_b,y / x,y,1", {"a_wins": "1", "b_wins": "1.0"}, "a different label"),
-        ("model_a,model_b,y / x,y,1", {"a_wins": "1"}, "both --a-wins and --b-wins"),
+        ("model_a,model_b,y / x,y,1 / x,y,2", {"a_wins": ["1"], "b_wins": ["0"]}, "line 3: 'y' is '2'"),
+        ("model_a,model_b,y / x,y,1", {"a_wins": ["1"], "b_wins": ["1.0"]}, "a different label"),
+        ("model_a,model_b,y / x,y,1", {"a_wins": ["1"]}, "both --a-wins and --b-wins"),
         ("judge,model_a,model_b,winner / j,x,y,a / ,x,y,a", {}, "line 3: .*--no-participant"),
         ("judge,user,model_a,model_b,winner / j,u,x,y,a", {}, "'judge', 'user'. Choose with --participant"),
         ("model_a,model_b,label,choice / x,y,a,b", {}, "Choose with --winner"),

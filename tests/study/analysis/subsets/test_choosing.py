@@ -10,7 +10,8 @@ from talkbooth.inference.base.sound_files import wav_bytes
 from talkbooth.ranking import RankingError
 from talkbooth.ranking.scores import ItemScores, ScoredItem
 from talkbooth.ranking.subsets.methods import METHODS
-from talkbooth.study.analysis.importers.scores import Preference, from_ratings, read_scores
+from talkbooth.study.analysis.importers.scores.people import Preference, from_ratings
+from talkbooth.study.analysis.importers.scores.score_tables import read_scores
 from talkbooth.study.analysis.subsets.choosing import SubsetRequest, choose_subset
 from talkbooth.study.analysis.subsets.file import estimate, read_subset, write_subset
 from talkbooth.study.base.errors import StudyError

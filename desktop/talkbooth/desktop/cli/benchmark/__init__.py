@@ -4,10 +4,6 @@ import typer
 
 from talkbooth.desktop.cli.benchmark import estimate, gap, run, subset
 
-app = typer.Typer(
-    help="Static benchmarks: scores, small subsets, and the gap to what people prefer.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-)
+app = typer.Typer(help="Static benchmarks: scores, small subsets, and the gap to what people prefer.")
 for command in (run.run, subset.subset, estimate.estimate, gap.gap, run.drop):
     app.command()(command)

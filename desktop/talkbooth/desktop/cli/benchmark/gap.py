@@ -1,20 +1,19 @@
 """`talkbooth benchmark gap`: benchmarks against what people prefer."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from talkbooth.desktop.cli import vote_source
-from talkbooth.desktop.cli.arguments import AsJson
+from talkbooth.desktop.cli.arguments import AsJson, also_takes
 from talkbooth.desktop.cli.benchmark import options
 from talkbooth.desktop.cli.result_printing import print_result, warn
 from talkbooth.desktop.cli.terminal import print_json
 
 
+@also_takes(options.FILTERS | vote_source.OPTIONS)
 def gap(
-    context: typer.Context,
     scores: Annotated[
         list[Path],
         typer.Argument(
@@ -31,35 +30,19 @@ def gap(
         int | None,
         typer.Option(metavar="N", min=1, help="How many to regress on. By default, one per three systems."),
     ] = None,
-    where: options.Where = None,
-    ignore: options.Ignore = None,
-    metric: options.Metric = None,
-    systems_in_columns: options.SystemsInColumns = False,
     seed: options.Seed = 0,
-    rehearsal: vote_source.Rehearsal = False,
-    model_a: vote_source.ModelA = None,
-    model_b: vote_source.ModelB = None,
-    winner: vote_source.Winner = None,
-    participant: vote_source.Participant = None,
-    no_participant: vote_source.NoParticipant = False,
-    count: vote_source.Count = None,
-    a_wins: vote_source.AWins = None,
-    b_wins: vote_source.BWins = None,
-    tie: vote_source.Tie = None,
-    by_name: vote_source.ByName = False,
+    **flags: Any,
 ) -> None:
     """Measure how well each benchmark, and all together, predict people's votes."""
     from talkbooth.study.analysis.gap import measure_gap
-    from talkbooth.study.analysis.importers.scores import Filters, read_benchmarks
+    from talkbooth.study.analysis.importers.scores.score_tables import read_benchmarks
     from talkbooth.study.reporting.result_tables.gap import findings
 
-    table = read_benchmarks(
-        scores, Filters(where or (), ignore or (), metric, systems_in_columns), items=items
-    )
-    cast = vote_source.votes_from(votes, context)
+    table = read_benchmarks(scores, options.filters(flags), items=items)
+    cast = vote_source.votes_from(votes, flags)
     found = measure_gap(table, cast, maps=maps or (), components=components, seed=seed)
     if as_json:
-        print_json(asdict(found))
+        print_json(found)
         warn(found.warnings)
     else:
         print_result(findings(found), simulated=found.simulated)

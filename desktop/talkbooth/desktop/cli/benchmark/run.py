@@ -1,7 +1,6 @@
 """`talkbooth benchmark run` and `drop`: a study's systems over item sets."""
 
 import typing
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -89,8 +88,7 @@ def run(
     if as_json:
         warnings = [*summary.cautions(results), *warnings]
         counts = {"new": done.given, "earlier": done.earlier, "failed": done.errors.total()}
-        found = {"benchmarks": list(map(asdict, results)), "estimates": list(map(asdict, estimates))}
-        print_json({**found, **counts, "warnings": warnings})
+        print_json({"benchmarks": results, "estimates": estimates, **counts, "warnings": warnings})
     else:
         print_result(
             [*benchmarks.findings(results), *([subsets.estimates(chosen, estimates)] if chosen else [])]

@@ -2,12 +2,12 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from talkbooth.desktop.cli import vote_source
-from talkbooth.desktop.cli.arguments import AsJson, Embedder
+from talkbooth.desktop.cli.arguments import AsJson, Embedder, also_takes
 from talkbooth.desktop.cli.benchmark import options
 from talkbooth.desktop.cli.result_printing import print_result, warn
 from talkbooth.desktop.cli.terminal import confirm, err, print_json, printable, showing_progress
@@ -21,8 +21,8 @@ _METHODS = (
 )
 
 
+@also_takes(options.FILTERS | vote_source.OPTIONS)
 def subset(
-    context: typer.Context,
     scores: options.ItemTables,
     size: Annotated[int, typer.Option(metavar="N", min=1, help="How many items to choose.")],
     file: Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Save the subset here.")] = None,
@@ -54,31 +54,12 @@ def subset(
         typer.Option(metavar="ID", help="Which of a study's scales, or rubric. By default, the first."),
     ] = None,
     maps: options.Maps = None,
-    where: options.Where = None,
-    ignore: options.Ignore = None,
-    metric: options.Metric = None,
-    systems_in_columns: options.SystemsInColumns = False,
     yes: Annotated[bool, typer.Option("--yes", help="Replace the saved subset without asking.")] = False,
-    rehearsal: vote_source.Rehearsal = False,
-    model_a: vote_source.ModelA = None,
-    model_b: vote_source.ModelB = None,
-    winner: vote_source.Winner = None,
-    participant: vote_source.Participant = None,
-    no_participant: vote_source.NoParticipant = False,
-    count: vote_source.Count = None,
-    a_wins: vote_source.AWins = None,
-    b_wins: vote_source.BWins = None,
-    tie: vote_source.Tie = None,
-    by_name: vote_source.ByName = False,
+    **flags: Any,
 ) -> None:
     """Choose N items and weights that estimate the full score, and test them on held-out systems."""
-    from talkbooth.study.analysis.importers.scores import (
-        Filters,
-        from_rated,
-        from_ratings,
-        from_votes,
-        read_scores,
-    )
+    from talkbooth.study.analysis.importers.scores.people import from_rated, from_ratings, from_votes
+    from talkbooth.study.analysis.importers.scores.score_tables import read_scores
     from talkbooth.study.analysis.subsets.choosing import SubsetRequest, choose_subset
     from talkbooth.study.analysis.subsets.file import write_subset
     from talkbooth.study.reporting.result_tables.subsets import findings
@@ -92,17 +73,17 @@ def subset(
     if file and not _may_write(file, yes):
         err.print("Nothing was changed.")
         return
-    table = read_scores(scores, Filters(where or (), ignore or (), metric, systems_in_columns))
+    table = read_scores(scores, options.filters(flags))
     people = None
     if ratings and (ratings.is_dir() or ratings.name == "study.toml"):
-        people = from_rated(vote_source.votes_from(ratings, context), scale, table.systems, maps or ())
+        people = from_rated(vote_source.votes_from(ratings, flags), scale, table.systems, maps or ())
     elif scale:
         raise StudyError("--scale picks among a study's ratings. Add --ratings STUDY.")
     elif ratings:
         people = from_ratings(ratings, table.systems, maps or ())
     if votes:
         people = from_votes(
-            vote_source.votes_from(votes, context), table.systems, maps or (), win_rate=win_rate
+            vote_source.votes_from(votes, flags), table.systems, maps or (), win_rate=win_rate
         )
     request = SubsetRequest(
         size=size,
@@ -146,14 +127,14 @@ def _document(outcome: "SubsetOutcome") -> dict[str, object]:
         preference = {
             **chosen.preference.model_dump(include={"scale", "simulated"}),
             **asdict(outcome.prediction.skill),
-            "models": list(map(asdict, outcome.prediction.models)),
+            "models": outcome.prediction.models,
         }
     return {
         **chosen.model_dump(exclude={"format", "base", "items", "preference"}),
         "items": outcome.labels,
         "weights": [item.weight for item in chosen.items],
         "splits": outcome.splits,
-        "comparison": list(map(asdict, outcome.comparison)),
+        "comparison": outcome.comparison,
         "preference": preference,
         "warnings": outcome.warnings,
     }

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from talkbooth.desktop.cli.arguments import AsJson, Simulated
+from talkbooth.desktop.cli.arguments import AsJson, Simulated, also_takes
 from talkbooth.desktop.cli.result_printing import print_result, warn
 from talkbooth.desktop.cli.terminal import print_json
 from talkbooth.study.base.errors import StudyError
@@ -19,6 +19,19 @@ def _label(meaning: str) -> Any:
     return typer.Option(metavar="LABEL", help=f"File: its label for {meaning}. Repeatable.")
 
 
+_COLUMNS = {
+    "model_a": Annotated[str, _column("--model-a", "the model that came first.")],
+    "model_b": Annotated[str, _column("--model-b", "the model that came second.")],
+    "winner": Annotated[str, _column("--winner", "who won, where there is one column of verdicts.")],
+    "participant": Annotated[str, _column("--participant", "who voted.")],
+    "item": Annotated[str, _column("--item", "which question it was.")],
+    "a_wins": Annotated[list[str], _label("the first")],
+    "b_wins": Annotated[list[str], _label("the second")],
+    "tie": Annotated[list[str], _label("a tie")],
+}
+
+
+@also_takes(_COLUMNS)
 def agreement(
     source: Annotated[
         Path,
@@ -36,17 +49,8 @@ def agreement(
     rehearsal: Simulated = False,
     as_json: AsJson = False,
     human: Annotated[str | None, _column("--human", "people's labels.")] = None,
-    model_a: Annotated[str | None, _column("--model-a", "the model that came first.")] = None,
-    model_b: Annotated[str | None, _column("--model-b", "the model that came second.")] = None,
-    winner: Annotated[
-        str | None, _column("--winner", "who won, where there is one column of verdicts.")
-    ] = None,
-    participant: Annotated[str | None, _column("--participant", "who voted.")] = None,
-    item: Annotated[str | None, _column("--item", "which question it was.")] = None,
     ignore: Annotated[list[str] | None, _column("--ignore", "leave it out. Repeatable.")] = None,
-    a_wins: Annotated[list[str] | None, _label("the first")] = None,
-    b_wins: Annotated[list[str] | None, _label("the second")] = None,
-    tie: Annotated[list[str] | None, _label("a tie")] = None,
+    **flags: Any,
 ) -> None:
     """Show how far a judge agrees with people, how biased both are, and whether arena and rubric agree."""
     from talkbooth.ranking.agreement.results import as_document
@@ -56,16 +60,7 @@ def agreement(
     from talkbooth.study.design.study_file import FILE_NAME
     from talkbooth.study.reporting.result_tables.agreement import findings
 
-    choices = ColumnOptions(
-        model_a=model_a,
-        model_b=model_b,
-        winner=winner,
-        participant=participant,
-        item=item,
-        a_wins=a_wins,
-        b_wins=b_wins,
-        tie=tie,
-    )
+    choices = ColumnOptions(**flags)
     if source.is_dir() or source.name == FILE_NAME:
         if choices != ColumnOptions() or human or ignore:
             raise StudyError(f"{source} is a study, so leave out the flags that describe a file.")

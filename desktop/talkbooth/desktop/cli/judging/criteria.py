@@ -1,6 +1,5 @@
 """`talkbooth criteria`: draft, list, approve and take back items' own criteria."""
 
-import dataclasses
 import itertools
 from pathlib import Path
 from typing import Annotated
@@ -12,11 +11,7 @@ from talkbooth.desktop.cli.judging.judge import JudgeName
 from talkbooth.desktop.cli.terminal import err, out, print_json, printable, showing_progress
 from talkbooth.study.base.errors import StudyError
 
-app = typer.Typer(
-    help="Have a model draft criteria for items. They count only once you approve them.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-)
+app = typer.Typer(help="Have a model draft criteria for items. They count only once you approve them.")
 Names = Annotated[
     list[str] | None, typer.Argument(metavar="NAME...", help="An item's id, or one criterion such as tea:2.")
 ]
@@ -48,7 +43,7 @@ def list_criteria(folder: StudyFolder, as_json: AsJson = False) -> None:
     study = open_study(folder)
     criteria, sets = drafting.drafted(study), drafting.item_sets(study)
     if as_json:
-        print_json({"written_by": "model", "criteria": [dataclasses.asdict(each) for each in criteria]})
+        print_json({"written_by": "model", "criteria": criteria})
         return
     if not criteria:
         out.print(f'Nothing is drafted yet. Start with: talkbooth criteria draft "{folder}"')

@@ -1,7 +1,6 @@
 """`talkbooth reasons`: code why people chose. Nothing here names a system."""
 
 import functools
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,11 +14,7 @@ from talkbooth.study.base.errors import StudyError
 if TYPE_CHECKING:
     from talkbooth.study.analysis.themes.coding import Reason
 
-app = typer.Typer(
-    help="Code participants' reasons. A model suggests, and you confirm.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-)
+app = typer.Typer(help="Code participants' reasons. A model suggests, and you confirm.")
 _STATES = {"model": "model-labelled", "investigator": "confirmed", None: "not coded"}
 
 
@@ -50,13 +45,7 @@ def list_reasons(folder: StudyFolder, rehearsal: Simulated = False, as_json: AsJ
     folder, reasons, simulated = _read(folder, rehearsal)
     counts = count_codes(reasons)
     if as_json:
-        print_json(
-            {
-                "simulated": simulated,
-                "codes": list(map(asdict, counts)),
-                "reasons": list(map(asdict, reasons)),
-            }
-        )
+        print_json({"simulated": simulated, "codes": counts, "reasons": reasons})
         return
     if simulated:
         out.print("SIMULATED reasons from a rehearsal", style="bold")

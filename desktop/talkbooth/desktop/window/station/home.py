@@ -1,8 +1,7 @@
 """A station's first page: counts, sessions, and all that a site ever has to do. It shows no standings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from talkbooth.desktop.window.widgets.banner import Banner
@@ -17,13 +16,11 @@ SIDE_WIDTH = 360
 
 
 class StationHome(QFrame):
-    wanted = Signal(str)
-    """One of the keys of `buttons`."""
-
-    def __init__(self, texts: Texts) -> None:
+    def __init__(self, texts: Texts, actions: Mapping[str, Callable[[], None]]) -> None:
+        """`actions` has one for each key of `buttons`."""
         super().__init__()
         self.setObjectName("page")
-        self._texts = texts
+        self._texts, self._actions = texts, actions
         self.buttons: dict[str, QPushButton] = {}
         self._paused: QWidget | None = None
         self.title, self.about = label("Talkbooth", "title"), label(role="soft")
@@ -77,7 +74,7 @@ class StationHome(QFrame):
 
     def _button(self, key: str, role: str = "") -> QPushButton:
         text = self._texts("start_check") if key == "check" else self._texts(f"station_{key}")
-        self.buttons[key] = button(text, lambda: self.wanted.emit(key), role)
+        self.buttons[key] = button(text, self._actions[key], role)
         return self.buttons[key]
 
     def _card(self, key: str, hint: QFrame, *actions: str) -> QFrame:

@@ -70,10 +70,6 @@ class StationWindow(BaseWindow):
         while old := self._pages.widget(0):
             self._pages.removeWidget(old)
             old.deleteLater()
-        self.home, self.check = StationHome(self.texts), CheckPage(self.texts)
-        self._pages.addWidget(self.home)
-        self._pages.addWidget(self.check)
-        self.check.left.connect(self._show_home)
         actions: dict[str, Callable[[], None]] = {
             "run": self._run_sessions,
             "check": self._check,
@@ -84,7 +80,10 @@ class StationWindow(BaseWindow):
             "install": self._install,
             "diagnostics": self._save_diagnostics,
         }
-        self.home.wanted.connect(lambda key: actions[key]())
+        self.home, self.check = StationHome(self.texts, actions), CheckPage(self.texts)
+        self._pages.addWidget(self.home)
+        self._pages.addWidget(self.check)
+        self.check.left.connect(self._show_home)
         self._allow()
 
     def _show_home(self) -> None:
@@ -168,20 +167,17 @@ class StationWindow(BaseWindow):
         )
 
         def erase(person: SessionProgress) -> None:
-            started = person.started
-            question = texts("station_erase_confirm", participant=started.participant)
-            question += f"\n\n{texts('console_code')}: {started.withdrawal_code}"
-            if dialogs.confirm(self, title, question, texts("station_erase"), texts("cancel")):
-                self._work(
-                    lambda folder, _: withdrawal.withdraw(folder, started.withdrawal_code),
-                    lambda receipt: self._report(
-                        texts("station_erased", participant=started.participant),
-                        (withdrawal.listing(withdrawal.TO_CHECK, receipt.to_check),)
-                        if receipt.to_check
-                        else (),
-                        offer_backup=True,
-                    ),
+            who, code = person.started.participant, person.started.withdrawal_code
+
+            def done(receipt: withdrawal.Receipt) -> None:
+                notes = (
+                    (withdrawal.listing(withdrawal.TO_CHECK, receipt.to_check),) if receipt.to_check else ()
                 )
+                self._report(texts("station_erased", participant=who), notes, offer_backup=True)
+
+            question = f"{texts('station_erase_confirm', participant=who)}\n\n{texts('console_code')}: {code}"
+            if dialogs.confirm(self, title, question, texts("station_erase"), texts("cancel")):
+                self._work(lambda folder, _: withdrawal.withdraw(folder, code), done)
 
         if name:
             self._work(lambda folder, _: withdrawal.sessions_to_erase(open_folder(folder), name)[0], erase)

@@ -46,23 +46,17 @@ class _Rows(QAbstractTableModel):
 
 
 class TableView(QTableView, Generic[T]):
-    """`cells` gives a row's values. The column `wide` takes the spare room, and `empty` says what to do next."""
+    """`cells` gives a row's values. The last column takes the spare room, and `empty` says what to do next."""
 
     picked = Signal()
 
     def __init__(
-        self,
-        name: str,
-        headings: Sequence[str],
-        cells: Callable[[T], Sequence[object]],
-        wide: int = -1,
-        empty: str = "",
+        self, name: str, headings: Sequence[str], cells: Callable[[T], Sequence[object]], empty: str = ""
     ) -> None:
         super().__init__()
         self.empty = empty
         self._rows = _Rows(headings, cells)
         self._rows.setParent(self)
-        self._wide = wide % len(headings)
         self.setModel(self._rows)
         self.setAccessibleName(name)
         self.setShowGrid(False)
@@ -77,7 +71,7 @@ class TableView(QTableView, Generic[T]):
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         header.setHighlightSections(False)
         header.setResizeContentsPrecision(SAMPLED)
-        header.setSectionResizeMode(self._wide, QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(len(headings) - 1, QHeaderView.ResizeMode.Stretch)
         self.selectionModel().selectionChanged.connect(self.picked)
 
     @property
@@ -115,9 +109,6 @@ class TableView(QTableView, Generic[T]):
                 painter.drawText(self.viewport().rect().adjusted(30, 0, -30, 0), flags, self.empty)
 
     def _fit_columns(self) -> None:
-        for column in range(self._rows.columnCount()):
-            if column != self._wide:
-                wanted = max(
-                    self.sizeHintForColumn(column) + 6, self.horizontalHeader().sectionSizeHint(column)
-                )
-                self.setColumnWidth(column, min(wanted, WIDEST))
+        for column in range(self._rows.columnCount() - 1):
+            wanted = max(self.sizeHintForColumn(column) + 6, self.horizontalHeader().sectionSizeHint(column))
+            self.setColumnWidth(column, min(wanted, WIDEST))

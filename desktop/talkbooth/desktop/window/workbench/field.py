@@ -202,7 +202,7 @@ class FieldPage(WorkbenchPage):
             self.work(
                 "Building the app",
                 lambda progress: building.build_bundle(progress, cuda=cuda),
-                lambda _: self.workbench.tell("The app is built, and kits can now carry it."),
+                "The app is built, and kits can now carry it.",
             )
 
 

@@ -126,7 +126,7 @@ class ModelsPage(WorkbenchPage):
         self.work(
             "Getting the models",
             lambda progress: fetch_missing(Store(), wanted, progress),
-            lambda _: self.workbench.tell("The study's models are ready."),
+            "The study's models are ready.",
         )
 
     def _add(self, source: str, name: str | None = None, projector: str | None = None) -> None:
@@ -143,7 +143,7 @@ class ModelsPage(WorkbenchPage):
         self.work(
             f"Verifying {name}",
             lambda progress: Store().verify(name, progress=progress),
-            lambda _: self.workbench.tell(f"Every byte of {name} matches its checksum."),
+            f"Every byte of {name} matches its checksum.",
         )
 
     def _remove_chosen(self) -> None:
@@ -152,11 +152,7 @@ class ModelsPage(WorkbenchPage):
             "This study uses it. " if name in self._wanted else ""
         ) + "Any file that it was added from is left alone."
         if dialogs.confirm(self, f"Remove {name} from this machine?", text, "Remove"):
-            self.work(
-                f"Removing {name}",
-                lambda _: Store().remove(name),
-                lambda _: self.workbench.tell(f"Removed {name}."),
-            )
+            self.work(f"Removing {name}", lambda _: Store().remove(name), f"Removed {name}.")
 
     def _ask_for_source(self) -> None:
         source, name = line_edit("Source"), line_edit("Name", hint="By default, after the source")

@@ -28,7 +28,6 @@ class PageHost(Protocol):
 
     def is_free(self) -> bool:
         """If a job is running, it says so."""
-        ...
 
     def refresh(self) -> None: ...
 
@@ -82,9 +81,14 @@ class WorkbenchPage(QFrame):
         self,
         step: str,
         job: Callable[[Progress], T],
-        done: Callable[[T], object],
+        done: Callable[[T], object] | str = "",
         failed: Callable[[Exception], object] | None = None,
     ) -> None:
-        """Long work, with progress and cancel."""
+        """Long work, with progress and cancel. `done` takes its result, or is what to say when it has ended."""
+
+        def tell(_: T) -> None:
+            if done:
+                self.workbench.tell(str(done))
+
         if self.workbench.is_free():
-            self.workbench.tasks.run(step, job, done, failed)
+            self.workbench.tasks.run(step, job, done if callable(done) else tell, failed)

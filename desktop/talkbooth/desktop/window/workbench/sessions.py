@@ -140,7 +140,7 @@ class SessionsPage(WorkbenchPage):
         self.work(
             "Making the responses to items",
             lambda progress: pregenerate.complete(open_study(self.folder), Store(), progress),
-            lambda _: self.workbench.tell("Every item has its responses."),
+            "Every item has its responses.",
         )
 
     def _rehearse(self) -> None:
@@ -182,7 +182,7 @@ class SessionsPage(WorkbenchPage):
             self.work(
                 "Logging the decision",
                 lambda _: participants.exclude(open_folder(self.folder), name, None, reason, None, undo=undo),
-                lambda _: self.workbench.tell(f"{name} is {'no longer ' if undo else ''}excluded."),
+                f"{name} is {'no longer ' if undo else ''}excluded.",
             )
 
     def _withdraw(self) -> None:

@@ -1,5 +1,6 @@
 """The workbench's first screen, and the dialog for a new study."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
@@ -26,16 +27,13 @@ from talkbooth.study.base.errors import StudyError
 from talkbooth.study.lifecycle.study_folder import create_study, folder_for_title, template_descriptions
 
 ICON_SIZE = 60
+Action = Callable[[], object]
 
 
 class Welcome(QFrame):
     chosen = Signal(object)
-    new_wanted = Signal()
-    open_wanted = Signal()
-    demo_wanted = Signal()
-    kit_wanted = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, try_demo: Action, new_study: Action, open_study: Action, install_kit: Action) -> None:
         super().__init__()
         picture = QLabel()
         picture.setPixmap(icon().pixmap(ICON_SIZE))
@@ -50,15 +48,11 @@ class Welcome(QFrame):
         )
         demo = "Ask five questions aloud and vote. The first time, this downloads 1.4 GB of small models."
         cards = row(
-            _card(button("Try the demo", self.demo_wanted.emit, "primary"), demo),
+            _card(button("Try the demo", try_demo, "primary"), demo),
             _card(
-                button("New from a template", self.new_wanted.emit),
-                "Start a study of your own from a proven design.",
+                button("New from a template", new_study), "Start a study of your own from a proven design."
             ),
-            _card(
-                button("Open a study", self.open_wanted.emit),
-                "A study is a folder, so it can be on any drive.",
-            ),
+            _card(button("Open a study", open_study), "A study is a folder, so it can be on any drive."),
             spacing=14,
             stretch=(1, 1, 1),
         )
@@ -71,9 +65,7 @@ class Welcome(QFrame):
         self.recent.clicked.connect(self._choose)
         self.recent.activated.connect(self._choose)
         kit = row(
-            label("At a field site?", "soft", wrap=False),
-            button("Install a kit", self.kit_wanted.emit, "small"),
-            None,
+            label("At a field site?", "soft", wrap=False), button("Install a kit", install_kit, "small"), None
         )
         page = column(
             heading,

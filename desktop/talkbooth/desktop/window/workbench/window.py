@@ -47,7 +47,8 @@ class Workbench(BaseWindow):
         self.folder: Path | None = None
         self.pages: dict[str, WorkbenchPage] = {}
         self.station: StationWindow | None = None
-        self.banner, self.welcome = Banner(), Welcome()
+        self.banner = Banner()
+        self.welcome = Welcome(self.try_demo, self.new_study, self.ask_to_open, self.install_kit)
         self._stack, self._title = QStackedWidget(), label(role="heading")
         self._stack.addWidget(self.welcome)
         self.navigation = QListWidget()
@@ -66,13 +67,6 @@ class Workbench(BaseWindow):
 
         self.navigation.currentTextChanged.connect(self.go)
         self.welcome.chosen.connect(self.open_study)
-        for signal, action in (
-            (self.welcome.new_wanted, self.new_study),
-            (self.welcome.open_wanted, self.ask_to_open),
-            (self.welcome.demo_wanted, self.try_demo),
-            (self.welcome.kit_wanted, self.install_kit),
-        ):
-            signal.connect(action)
         self.tasks.busy_changed.connect(lambda busy: self.banner.hide() if busy else self.refresh())
         self.tasks.cancelled.connect(lambda: self.tell(CANCELLED, "note"))
         self.host.returned.connect(self._after_sessions)

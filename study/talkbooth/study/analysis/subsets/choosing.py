@@ -26,7 +26,7 @@ from talkbooth.ranking.subsets.validation import (
     compare,
 )
 from talkbooth.resources.progress import Progress, no_progress
-from talkbooth.study.analysis.importers.scores import Preference
+from talkbooth.study.analysis.importers.scores.people import Preference
 from talkbooth.study.analysis.subsets.features import embed_items
 from talkbooth.study.analysis.subsets.file import ChosenItem, Predictor, Subset
 from talkbooth.study.base.errors import StudyError

@@ -30,7 +30,7 @@ def embed_items(
             f"The method {method} needs the items themselves. Name their folder with --item-set."
         )
     if not folders:
-        return Embeddings(), []
+        return {}, []
     lines = _lines(scores, folders)
     warnings: list[str] = []
 
@@ -44,11 +44,11 @@ def embed_items(
             warnings.append(words)
         return not lacking
 
-    text = acoustic = None
+    found: Embeddings = {}
     if usable("text", "text", [all(line.text for line in item) for item in lines]):
         texts = [" ".join(line.text or "" for line in item) for item in lines]
         try:
-            text = embed_texts(texts, model=embedder, progress=progress)
+            found["text"] = embed_texts(texts, model=embedder, progress=progress)
         except ModelError as error:
             if method in ("text", "combined"):
                 raise
@@ -59,10 +59,10 @@ def embed_items(
             sound = resample(join([read_sound(line.audio) for line in item if line.audio]), SPEECH_RATE)
             rows.append(spectral_statistics(sound.samples.astype(float), SPEECH_RATE))
             progress("Sounds measured", len(rows), len(lines))
-        acoustic = standardised(rows)
-    if method == "combined" and text is None and acoustic is None:
+        found["acoustic"] = standardised(rows)
+    if method == "combined" and not found:
         raise StudyError("\n".join([*warnings, "The method combined needs one or the other."]))
-    return Embeddings(text, acoustic), warnings
+    return found, warnings
 
 
 def _lines(scores: ItemScores, folders: Sequence[Path]) -> list[list[Line]]:

@@ -11,7 +11,6 @@ import re
 import shutil
 import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -34,21 +33,17 @@ _ODS_CELL = re.compile(rb"<table:(?:covered-)?table-cell\b([^<>]*)>")
 _ODS_REPEATS = re.compile(rb'number-(?:rows|columns)-repeated="(\d{1,12})"')
 
 
-@dataclass(frozen=True)
-class Compacted:
-    data: bytes
-    rows: dict[str, Sequence[int]]
-    """For each sheet that may have changed, the numbers that its rows have in the user's file."""
+def compact(path: Path, data: bytes) -> tuple[bytes, dict[str, Sequence[int]]]:
+    """The same cells in the same order, with no empty rows between them. Raises StudyError past a limit.
 
-
-def compact(path: Path, data: bytes) -> Compacted:
-    """The same cells in the same order, with no empty rows between them. Raises StudyError past a limit."""
+    With it come, for each sheet that may have changed, the numbers that its rows have in the user's file.
+    """
     with zipfile.ZipFile(io.BytesIO(data)) as old:
         refuse_too_large(path, sum(x.file_size for x in old.infolist()), MAX_BYTES, "a workbook, unpacked,")
         rows: dict[str, Sequence[int]] = {}
         changed = _ods(path, old, rows) if "content.xml" in old.namelist() else _xlsx(path, old, rows)
         if not changed:
-            return Compacted(data, rows)
+            return data, rows
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new:
             for name in dict.fromkeys(old.namelist()):
@@ -57,7 +52,7 @@ def compact(path: Path, data: bytes) -> Compacted:
                         target.writelines(changed[name])
                     else:
                         shutil.copyfileobj(source, target)
-    return Compacted(packed.getvalue(), rows)
+    return packed.getvalue(), rows
 
 
 def _refuse_too_many(path: Path, sheet: str, rows: int, columns: int) -> None:

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -30,22 +30,12 @@ _QUALTRICS = {("start_date", "start_date"), ("response_id", "response_id"), ("v1
 Numbered = tuple[int, Sequence[str]]
 
 
-@dataclass(frozen=True, eq=False)
-class Row(Mapping[str, str]):
+class Row(dict[str, str]):
     """Cells by normalised header. `where` reads like "items.csv, line 4", to begin a message with."""
 
-    cells: Mapping[str, str]
-    number: int
-    where: str
-
-    def __getitem__(self, column: str) -> str:
-        return self.cells[column]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.cells)
-
-    def __len__(self) -> int:
-        return len(self.cells)
+    def __init__(self, cells: Iterable[tuple[str, str]], number: int, where: str) -> None:
+        super().__init__(cells)
+        self.number, self.where = number, where
 
 
 @dataclass(frozen=True)
@@ -73,7 +63,7 @@ class Table:
 
     def __iter__(self) -> Iterator[Row]:
         for index, cells in enumerate(zip(*self.cells, strict=True)):
-            yield Row(dict(zip(self.columns, cells, strict=True)), self.numbers[index], self.where(index))
+            yield Row(zip(self.columns, cells, strict=True), self.numbers[index], self.where(index))
 
     def column(self, name: str) -> list[str]:
         """The table's own list, which is not to be changed."""

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import ParseError
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.tables.compacting import Compacted, compact
+from talkbooth.study.base.tables.compacting import compact
 from talkbooth.study.base.tables.header import find_header, first_rows
 from talkbooth.study.base.tables.table import Numbered, Table, assemble, cell_text
 
@@ -31,13 +31,13 @@ def read_workbook(path: Path, data: bytes, expect: frozenset[str]) -> Table:
     """Read the first of the sheets with the most expected columns, preferring those that are not hidden."""
     claims: dict[str, tuple[bool, bool, int, bool]] = {}
     try:
-        book = compact(path, data) if data.startswith(b"PK") else Compacted(data, {})
-        with CalamineWorkbook.from_filelike(io.BytesIO(book.data)) as workbook:
+        data, numbers = compact(path, data) if data.startswith(b"PK") else (data, {})
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
             for about in workbook.sheets_metadata:
                 if about.typ != SheetTypeEnum.WorkSheet:
                     continue
                 sheet = workbook.get_sheet_by_name(about.name)
-                if top := first_rows(_rows(sheet, book.rows.get(about.name))):
+                if top := first_rows(_rows(sheet, numbers.get(about.name))):
                     header = find_header([cells for _, cells in top], expect)
                     visible = about.visible == SheetVisibleEnum.Visible
                     claim = (header.matches > 0, visible, header.matches, header.width > 1)
@@ -52,7 +52,7 @@ def read_workbook(path: Path, data: bytes, expect: frozenset[str]) -> Table:
         raise StudyError(f"{path} is empty. It needs a row of column names, then the rows.")
 
     unit = f"sheet {name!r}, row" if len(claims) > 1 else "row"
-    table = assemble(path, names, _rows(best, book.rows.get(name), after=start), unit, expect)
+    table = assemble(path, names, _rows(best, numbers.get(name), after=start), unit, expect)
     if others := [repr(x) for x, claim in claims.items() if claim[2] == claims[name][2] and x != name]:
         note = (
             f"Only sheet {name!r} of {path} was read, not {', '.join(others)}. To use all, join them in one."

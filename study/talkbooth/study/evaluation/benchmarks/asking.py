@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import json
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,6 @@ from talkbooth.inference.text.answers import AnswerStream, Habit
 from talkbooth.inference.text.normaliser import Normaliser
 from talkbooth.study.base.marking.marks import label_in
 from talkbooth.study.design.schedule import derive_seed
-from talkbooth.study.evaluation.benchmarks.labels import LEAD_IN, grammar_for
 from talkbooth.study.evaluation.benchmarks.tasks import BenchmarkCase, Task
 from talkbooth.study.evaluation.judging.judge import MOST_CHARACTERS
 from talkbooth.study.evaluation.judging.prompts import quoted
@@ -23,6 +23,8 @@ from talkbooth.study.evaluation.judging.prompts import quoted
 # The sound of a case's turn, counted from 0, or None if it is only text.
 Sounds = Callable[[Task, BenchmarkCase, int], Sound | None]
 
+# A model opens with words such as "I" or "The", which would favour the labels that begin like them.
+LEAD_IN = "Answer: "
 _LABEL_CHARACTERS = 200
 
 
@@ -38,19 +40,20 @@ class Asker:
     def __init__(self, runtime: SystemRuntime, sounds: Sounds, seed: int) -> None:
         self._runtime, self._sounds, self._seed = runtime, sounds, seed
         self._heard: dict[tuple[str, str, str, int], str] = {}
+        self._config = runtime.systems_config
 
     def can_answer(self, system: str, task: Task, case: BenchmarkCase) -> bool:
         """A recorded system can only where it has a written reply."""
-        if not self._runtime.systems_config.spec(system).replies_folder():
+        if not self._config.spec(system).replies_folder():
             return True
-        reply = self._runtime.systems_config.replies[system].get((_name(task, case), len(case.item.turns)))
+        reply = self._config.replies[system].get((_name(task, case), len(case.item.turns)))
         return bool(reply and reply.text)
 
     def ask(self, system: str, task: Task, case: BenchmarkCase) -> BenchmarkReply:
         """Earlier turns get the system's own replies. Raises `ResponseError` or `NoSpeechError`."""
-        systems_config, last = self._runtime.systems_config, len(case.item.turns) - 1
-        if systems_config.spec(system).replies_folder():
-            return BenchmarkReply(systems_config.replies[system][_name(task, case), last + 1].text or "")
+        last = len(case.item.turns) - 1
+        if self._config.spec(system).replies_folder():
+            return BenchmarkReply(self._config.replies[system][_name(task, case), last + 1].text or "")
         if not self._runtime.is_ready([system]):
             self._runtime.prepare([system])
         turns: list[Turn] = []
@@ -60,9 +63,9 @@ class Asker:
         if task.spec.task == "transcription" and (heard := self._hear(system, task, case, last)) is not None:
             return BenchmarkReply(heard, heard)
         question, heard = self._question(system, task, case, last, case.instruction)
-        if task.spec.task in ("question_answering", "open"):
-            return BenchmarkReply(self._spoken(system, self._request(task, case, turns + question)), heard)
         request = self._request(task, case, turns + question)
+        if task.spec.task in ("question_answering", "open"):
+            return BenchmarkReply(self._spoken(system, request), heard)
         if task.spec.task == "classification":
             return BenchmarkReply(self._label(system, request, task.spec.labels), heard)
         return BenchmarkReply(self._written(system, request, MOST_CHARACTERS), heard)
@@ -71,16 +74,17 @@ class Asker:
         """A grammar is the second resort, as it forces a model off its own wording and so costs it accuracy."""
         text = self._written(system, request, _LABEL_CHARACTERS)
         if (
-            label_in(text, labels, self._runtime.systems_config.language)
+            label_in(text, labels, self._config.language)
             or not self._runtime.verbatim(system).capabilities.grammar
         ):
             return text
-        held = dataclasses.replace(request, grammar=grammar_for(labels))
+        choices = " | ".join(json.dumps(label, ensure_ascii=False) for label in labels)
+        held = dataclasses.replace(request, grammar=f"root ::= {json.dumps(LEAD_IN)} ({choices})")
         return self._written(system, held, MOST_CHARACTERS).removeprefix(LEAD_IN)
 
     def _hear(self, system: str, task: Task, case: BenchmarkCase, turn: int) -> str | None:
         """None for a system that has no recogniser, or a turn that has no sound."""
-        whisper = self._runtime.systems_config.roles(self._runtime.systems_config.spec(system)).get("whisper")
+        whisper = self._config.roles(self._config.spec(system)).get("whisper")
         if whisper is None:
             return None
         key = (whisper, task.name, case.item.id, turn)
@@ -116,10 +120,7 @@ class Asker:
     def _written(self, system: str, request: Request, most: int) -> str:
         """The reply as the model wrote it, up to `most` characters after any thinking."""
         text, read, cancel = "", 0, threading.Event()
-        habit = Habit(
-            marks_thoughts="chat"
-            in self._runtime.systems_config.roles(self._runtime.systems_config.spec(system))
-        )
+        habit = Habit(marks_thoughts="chat" in self._config.roles(self._config.spec(system)))
         with contextlib.closing(self._runtime.verbatim(system).respond(request, cancel)) as pieces:
             answer = AnswerStream(pieces, Normaliser(clean=False), habit)
             for piece in answer:

@@ -9,41 +9,20 @@ from pathlib import Path
 
 from talkbooth.inference.systems.shared_settings import digest
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.base.names import listed
+from talkbooth.study.base.names import label_key, listed
 from talkbooth.study.base.tables import Row, Table, normalise
 from talkbooth.study.design import item_table
 from talkbooth.study.design import items as tables
 from talkbooth.study.design.dialogues import Item, read_items
 from talkbooth.study.design.settings import Benchmark, TaskKind
-from talkbooth.study.evaluation.benchmarks.labels import label_key
 
 _USUAL_COLUMNS: Mapping[TaskKind, tuple[str, ...]] = {
     "classification": ("label", "class", "intent", "emotion", "accent"),
     "question_answering": ("answer", "answers", "reference", "expected"),
 }
 _INSTRUCTION = ("instruction", "prompt")
-_OF_ITEMS = {
-    *(
-        *item_table.ID,
-        *item_table.TURN,
-        *item_table.AUDIO,
-        *item_table.QUESTION_TEXT,
-        *item_table.TAGS,
-        *_INSTRUCTION,
-    ),
-    *(
-        "speaker",
-        "cues",
-        "cue",
-        "ambient",
-        "snr",
-        "snr_db",
-        "dimension",
-        "scenario",
-        "capability",
-        "criteria",
-    ),
-}
+_OF_ITEMS = {*item_table.ID, *item_table.TURN, *item_table.AUDIO, *item_table.QUESTION_TEXT, *item_table.TAGS}
+_OF_DIALOGUES = {"speaker", "cues", "cue", "ambient", "snr", "snr_db", "dimension", "scenario", "capability"}
 _WORDINGS: Mapping[TaskKind, tuple[str, ...]] = {
     "transcription": ("Write down exactly the words of that recording, and nothing else.",),
     "classification": (
@@ -176,7 +155,8 @@ def read_task(base: Path, spec: Benchmark, *, sample: bool = False) -> Task:
 
 
 def _other_columns(table: Table) -> list[str]:
-    return [column for column in table.columns if column not in _OF_ITEMS and table.header(column)]
+    known = {*_OF_ITEMS, *_OF_DIALOGUES, *_INSTRUCTION, "criteria"}
+    return [column for column in table.columns if column not in known and table.header(column)]
 
 
 def _answer_column(table: Table, spec: Benchmark) -> str | None:

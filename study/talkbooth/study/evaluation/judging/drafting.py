@@ -20,7 +20,7 @@ from talkbooth.study.evaluation.judging.judge import Judge
 from talkbooth.study.evaluation.judging.run import only_judge
 from talkbooth.study.record import database, layout, study_log
 from talkbooth.study.record.events import Approved, Drafted
-from talkbooth.study.record.journal import Journal, read_events
+from talkbooth.study.record.journal import Journal
 from talkbooth.study.responses.batch import CALL_FAILURES, BatchCounts, run_batch
 
 _LONGEST = 160
@@ -171,10 +171,7 @@ def _key(item: Item) -> str:
 
 
 def _drafts(study: Study) -> list[Drafted]:
-    events = [event for path in layout.run_journals(study.folder) for event in read_events(path, {Drafted})]
-    return [
-        event.fact for event in sorted(events, key=lambda each: each.time) if isinstance(event.fact, Drafted)
-    ]
+    return study_log.facts_in(layout.run_journals(study.folder), Drafted)
 
 
 def _approvals(study: Study) -> dict[tuple[str, str], Approved]:

@@ -100,13 +100,10 @@ def _verdict(study: Study, judge: Judge, case: JudgeCase, simulated: bool) -> ev
     try:
         said = [[_utterance(study.folder, judge, turn) for turn in each.turns] for each in case.dialogues]
         if criterion:
-            turns, grammar = (
-                prompts.about_criterion(said[0], criterion.prompt.text),
-                prompts.CRITERION_GRAMMAR,
-            )
+            turns = prompts.about_criterion(said[0], criterion.prompt.text)
         else:
             turns = prompts.about_pair(said[0], said[1], last_turn_only=case.dialogues[0].last_turn_only)
-            grammar = prompts.PAIR_GRAMMAR
+        grammar = prompts.CRITERION_GRAMMAR if criterion else prompts.PAIR_GRAMMAR
         answer = judge.ask(turns, grammar, derive_seed(study.settings.seed, *map(str, case.key)))
     except CALL_FAILURES as error:
         return fact.model_copy(update={"error": str(error)})

@@ -66,21 +66,19 @@ class CriteriaTab(QFrame):
         )
 
     def _draft_all(self) -> None:
-        folder, workbench = self._page.folder, self._page.workbench
+        folder = self._page.folder
         if self._page.may_leave():
             self._page.work(
                 "Loading the model",
                 lambda progress: draft_criteria(open_study(folder), Store(), None, PER_ITEM, progress),
-                lambda _: workbench.tell("Every item has model-written drafts."),
+                "Every item has model-written drafts.",
             )
 
     def _decide(self, criterion: Criterion | None, *, approve: bool) -> None:
         folder, names = self._page.folder, [criterion.name] if criterion else None
         if self._page.may_leave():
             self._page.work(
-                "Logging the decision",
-                lambda _: drafting.decide(open_study(folder), names, approve=approve),
-                bool,
+                "Logging the decision", lambda _: drafting.decide(open_study(folder), names, approve=approve)
             )
 
 

@@ -171,7 +171,7 @@ class TrialDetail(QFrame):
         if said.audio:
             dialog.add_choice("Hear it", lambda: self._sound.play(said.audio), closes=False)
         if dialog.ask() and (text := field.toPlainText()) != said.text:
-            self._page.work("Logging the correction", lambda _: correct(folder, trial, said, text), bool)
+            self._page.work("Logging the correction", lambda _: correct(folder, trial, said, text))
 
     def _exclude(self, trial: Trial, undo: bool) -> None:
         verb, folder, number = "Include" if undo else "Exclude", self._page.folder, trial.place.trial
@@ -182,5 +182,4 @@ class TrialDetail(QFrame):
             self._page.work(
                 "Logging the decision",
                 lambda _: participants.exclude(folder, trial.participant, number, reason, None, undo=undo),
-                bool,
             )

@@ -197,7 +197,7 @@ class ResultsPage(WorkbenchPage):
             "sessions are in."
         )
         if results and dialogs.confirm(self, "Show the systems' names?", text, "Unblind"):
-            self.work("Logging the unblinding", lambda _: unblind(results), bool)
+            self.work("Logging the unblinding", lambda _: unblind(results))
 
 
 def _state_of(results: Results) -> object:

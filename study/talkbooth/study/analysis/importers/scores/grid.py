@@ -1,14 +1,15 @@
 """One table of scores, wide, long or turned on its side, as a grid of systems by columns."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from talkbooth.ranking.arrays import Floats
+from talkbooth.ranking.scores import ScoredItem
 from talkbooth.study.analysis.importers.cells import name_key, names_in, read_any_table
 from talkbooth.study.analysis.importers.numbers import is_gap, is_score, read_numbers
 from talkbooth.study.base.errors import StudyError
@@ -45,20 +46,13 @@ class Filters:
     systems_in_columns: bool = False
 
 
-class GridColumn(NamedTuple):
-    """A column of the grid. A wide table's header is a `name` with no `task`."""
-
-    task: str
-    name: str
-
-
 @dataclass(frozen=True)
 class Grid:
-    """`of_items` is whether the table itself says that its names are items."""
+    """`of_items` is whether the table itself says that its names are items. A wide table's keys have no task."""
 
     path: Path
     systems: list[str]
-    keys: list[GridColumn]
+    keys: list[ScoredItem]
     values: Floats
     of_items: bool
     notes: list[str]
@@ -120,7 +114,7 @@ def read_grid(table: Table, filters: Filters) -> Grid:
         else:
             tasks = names_in(table, task) if task is not None else [""] * len(table)
             by_task = {
-                name: [GridColumn(name, table.headers[x]) for x in columns] for name in dict.fromkeys(tasks)
+                name: [ScoredItem(name, table.headers[x]) for x in columns] for name in dict.fromkeys(tasks)
             }
             keys = [by_task[name] for name in tasks]
     return _gather(table, systems, keys, read_numbers(table, columns), item is not None, notes)
@@ -180,11 +174,8 @@ def score_columns(table: Table, among: Sequence[int], notes: list[str]) -> list[
         raise StudyError(f"{table.path} has no column of scores. Its columns are {listed(table.headers)}.")
     if others:
         notes.append(f"Columns of {table.path} that were not taken as scores: {listed(others)}.")
-    seen: set[str] = set()
-    for header in (table.headers[column] for column in columns):
-        if header in seen:
-            raise StudyError(f"{table.path} has more than one column named {header!r}. Rename or delete one.")
-        seen.add(header)
+    if twice := [name for name, times in Counter(table.headers[x] for x in columns).items() if times > 1]:
+        raise StudyError(f"{table.path} has more than one column named {twice[0]!r}. Rename or delete one.")
     return columns
 
 
@@ -212,9 +203,9 @@ def refuse_too_many(source: str, systems: int, items: int) -> None:
         )
 
 
-def _keys(table: Table, task: int | None, item: int | None) -> Iterable[GridColumn]:
+def _keys(table: Table, task: int | None, item: int | None) -> Iterable[ScoredItem]:
     tasks, items = (names_in(table, x) if x is not None else [""] * len(table) for x in (task, item))
-    return map(GridColumn, tasks, items)
+    return map(ScoredItem, tasks, items)
 
 
 def _no_systems(table: Table) -> StudyError:
@@ -226,14 +217,14 @@ def _no_systems(table: Table) -> StudyError:
 def _gather(
     table: Table,
     systems: list[list[str]],
-    keys: list[list[GridColumn]],
+    keys: list[list[ScoredItem]],
     cells: Floats,
     of_items: bool,
     notes: list[str],
 ) -> Grid:
     """`systems` and `keys` broadcast against `cells`, and say where in the grid each one belongs."""
     rows: dict[str, int] = {}
-    columns: dict[GridColumn, int] = {}
+    columns: dict[ScoredItem, int] = {}
     row = np.array([[rows.setdefault(name, len(rows)) for name in line] for line in systems])
     column = np.array([[columns.setdefault(key, len(columns)) for key in line] for line in keys])
     refuse_too_many(str(table.path), len(rows), len(columns))

@@ -218,15 +218,10 @@ def _names(files: Sequence[_Unnamed]) -> list[tuple[str, str]]:
         options = [[(stem, around) for stem in stems]]
     elif len(set(folders)) == len(set(stems)) == len(files):
         # As in ash/ash_results.json, or ash/results_0302.json.
-        by_folder = (
-            len(
-                {
-                    re.sub(r"[\d\W_]+", "", bare(x).replace(bare(y), ""))
-                    for x, y in zip(stems, folders, strict=True)
-                }
-            )
-            == 1
-        )
+        rests = {
+            re.sub(r"[\d\W_]+", "", bare(x).replace(bare(y), "")) for x, y in zip(stems, folders, strict=True)
+        }
+        by_folder = len(rests) == 1
         options = [[(name, around) for name in (folders if by_folder and all(folders) else stems)]]
     else:
         folders = [folder or around for folder in folders]

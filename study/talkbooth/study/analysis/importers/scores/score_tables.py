@@ -86,9 +86,7 @@ def read_benchmarks(
             totals.append(averaged and is_summary(key.name))
     values[:, totals] = np.nan
     means = _merged(systems, keys, values, warnings).by_task()
-    return Benchmarks(
-        means.systems, means.names, means.values, frozenset(filter(is_summary, means.names)), means.warnings
-    )
+    return dataclasses.replace(means, summaries=frozenset(filter(is_summary, means.names)))
 
 
 def _grids(paths: Sequence[Path], filters: Filters) -> list[Grid]:

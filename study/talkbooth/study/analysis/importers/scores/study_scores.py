@@ -6,8 +6,9 @@ from pathlib import Path
 import duckdb
 import numpy as np
 
+from talkbooth.ranking.scores import ScoredItem
 from talkbooth.study.analysis.benchmark_scores import Result
-from talkbooth.study.analysis.importers.scores.grid import Grid, GridColumn
+from talkbooth.study.analysis.importers.scores.grid import Grid
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.names import listed
 
@@ -26,10 +27,10 @@ def study_grid(db: duckdb.DuckDBPyConnection, folder: Path, results: Sequence[Re
             f'{folder} has no benchmark scores yet. Make them with: talkbooth benchmark run "{folder}"'
         )
     systems = {name: row for row, name in enumerate(sorted({row[0] for row in rows}))}
-    keys = {key: column for column, key in enumerate(dict.fromkeys(GridColumn(*row[1:3]) for row in rows))}
+    keys = {key: column for column, key in enumerate(dict.fromkeys(ScoredItem(*row[1:3]) for row in rows))}
     values = np.full((len(systems), len(keys)), np.nan)
     for system, task, item, score in rows:
-        values[systems[system], keys[GridColumn(task, item)]] = score
+        values[systems[system], keys[ScoredItem(task, item)]] = score
     notes = ["These scores are from the synthetic sample set."] if results[0].sample else []
     if partial := dict.fromkeys(x.name for each in results for x in each.systems if x.missing > x.items):
         notes.append(f"Scored on under half of a benchmark's items: {listed(partial)}.")

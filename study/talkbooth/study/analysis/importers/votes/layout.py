@@ -78,9 +78,6 @@ _HOW_TO_NAME = (
     "Name them model_a, model_b and winner, or say which they are with --model-a, --model-b and --winner."
 )
 
-# One label, several, or none.
-Labels = str | Sequence[str] | None
-
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnOptions:
@@ -94,9 +91,9 @@ class ColumnOptions:
     item: str | None = None
     no_item: bool = False
     count: str | None = None
-    a_wins: Labels = None
-    b_wins: Labels = None
-    tie: Labels = None
+    a_wins: Sequence[str] | None = None
+    b_wins: Sequence[str] | None = None
+    tie: Sequence[str] | None = None
     by_name: bool = False
     length: tuple[str, str] | None = None
     latency: tuple[str, str] | None = None
@@ -104,11 +101,7 @@ class ColumnOptions:
     def labels(self) -> list[tuple[str, str]]:
         """Each label that a flag explains, with its outcome."""
         given = {"model_a": self.a_wins, "model_b": self.b_wins, "tie": self.tie}
-        return [
-            (label, outcome)
-            for outcome, labels in given.items()
-            for label in ([labels] if isinstance(labels, str) else labels or ())
-        ]
+        return [(label, outcome) for outcome, labels in given.items() for label in labels or ()]
 
     def named(self) -> list[str]:
         """The columns that flags give a role."""

@@ -4,7 +4,6 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from talkbooth.study.analysis.importers.cells import NOTHING, name_key
 from talkbooth.study.analysis.importers.votes.cells import check_models, count_in
@@ -16,16 +15,8 @@ _LOSERS_CORNER = re.compile(r"(loser|losing|lost|losses|beaten|rejected)")
 _PAIR_COUNTS = ("model_a", "model_b", "wins_a", "wins_b")
 
 
-class WinMatrix(NamedTuple):
-    pairs: Table
-    """A table of pair counts."""
-    taken: str
-
-
-def read_matrix(table: Table) -> WinMatrix | None:
-    """None unless the first column names the same models as the header does."""
-    if not table.columns:
-        return None
+def read_matrix(table: Table) -> tuple[Table, str] | None:
+    """A table of pair counts, and how it was read. None unless the first column and the header name the same models."""
     names = table.cells[0]
     # A note under the table has nothing beside it.
     filled = [any(cells) for cells in zip(*table.cells[1:], strict=True)] or [False] * len(table)
@@ -65,7 +56,7 @@ def read_matrix(table: Table) -> WinMatrix | None:
     numbers = [table.numbers[a] for a, _ in counts]
     pairs = Table(table.path, _PAIR_COUNTS, _PAIR_COUNTS, [*sides, *won], numbers, table.unit, tuple(notes))
     winner, loser = ("column", "row") if turned else ("row", "column")
-    return WinMatrix(pairs, f"a matrix of wins, in which the {winner} beat the {loser}")
+    return pairs, f"a matrix of wins, in which the {winner} beat the {loser}"
 
 
 def _is_margin(name: str) -> bool:

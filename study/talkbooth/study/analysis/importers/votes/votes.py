@@ -46,7 +46,11 @@ def read_votes(
     and the fix for anything that would otherwise have to be guessed.
     """
     choices = choices or ColumnOptions()
-    table, matrix = _read(path, choices)
+    table, matrix = read_any_table(path, choices.expected()), None
+    if not table.columns:
+        raise StudyError(f"{path} holds no records. Check that it is the file of votes.")
+    if not choices.model_a and not names_two_models(table.columns):
+        table, matrix = read_matrix(table) or (table, None)
     layout = find_layout(table, choices)
     warnings = [*table.notes, *layout.warnings]
 
@@ -134,16 +138,6 @@ def rows_with_models(table: Table, layout: Layout, warnings: list[str]) -> Table
     for column in (layout.model_a, layout.model_b):
         table = table.with_column(column, [blank.get(name, name) for name in table.column(column)])
     return table
-
-
-def _read(path: Path, choices: ColumnOptions) -> tuple[Table, str | None]:
-    """The table, and if it was a matrix, how that was read."""
-    table = read_any_table(path, choices.expected())
-    if not table.columns:
-        raise StudyError(f"{path} holds no records. Check that it is the file of votes.")
-    if not choices.model_a and not names_two_models(table.columns) and (matrix := read_matrix(table)):
-        return matrix
-    return table, None
 
 
 def read_models(table: Table, layout: Layout, warnings: list[str]) -> list[list[str]]:

@@ -10,7 +10,7 @@ import numpy as np
 from talkbooth.ranking.subsets.validation import FEWEST_SYSTEMS
 from talkbooth.study.analysis.benchmark_scores import GROUPS, Result
 from talkbooth.study.analysis.gap import measure_gap
-from talkbooth.study.analysis.importers.scores import from_rated, from_votes
+from talkbooth.study.analysis.importers.scores.people import from_rated, from_votes
 from talkbooth.study.analysis.subsets.choosing import SubsetRequest, choose_subset
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.wording import capital, listed, slug
