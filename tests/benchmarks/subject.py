@@ -29,11 +29,11 @@ def shortcuts(options):
 
 
 @contextlib.contextmanager
-def demo(options, **keys):
+def demo(options, template="demo", **keys):
     """The demo's study in a scratch folder, with these keys replaced, and the folder of questions."""
     with tempfile.TemporaryDirectory() as scratch:
         folder, store = Path(scratch) / "study", Store()
-        create_study(folder, "demo")
+        create_study(folder, template)
         text = (folder / "study.toml").read_text(encoding="utf-8")
         for key, value in ({"seed": 1, "device": f'"{options.device}"'} | keys).items():
             text = re.sub(f"(?m)^{key} = .*", f"{key} = {value}", text)

@@ -1,6 +1,6 @@
 """A live session's transcripts, beside those of the finished takes alone and stock faster-whisper's.
 
-    python -m tests.benchmarks.transcripts --audio DIR --table CSV [--shortcuts] [--keyword] [--joined SECONDS] [--hold SECONDS]
+    python -m tests.benchmarks.transcripts --audio DIR --table CSV [--shortcuts] [--keyword] [--joined S] [--hold S]
 
 Each row of the table holds a clip's file name and what is said in it. With --keyword, that is only a phrase
 that the transcript must contain. With --joined, the clips are strung together into one long question.

@@ -26,12 +26,14 @@ from talkbooth.study.lifecycle import participants, withdrawal
 from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.record import database, events, layout, study_log
 from talkbooth.study.record.journal import read_events
+from talkbooth.study.responses.tracks import read_track
 from tests.conftest import ROOT
 from tests.study.fakes import Driver
 from tests.study.record.samples import query, set_aside
 
 FIXTURE = ROOT / "tests" / "fixtures" / "study-v1"
 DIALOGUES = FIXTURE.with_name("dialogues-v1")
+HANDS_FREE = FIXTURE.with_name("hands-free-v1")
 COLUMNS = "SELECT table_name, column_name, data_type FROM duckdb_columns() WHERE schema_name = 'main' AND NOT internal"
 
 
@@ -124,6 +126,17 @@ def test_the_stored_dialogues_keep_their_ratings_verdicts_benchmarks_and_codes(t
             "drinks": [0.5, 0.5],
         }
     assert [each.labelled_by for each in reasons_in(record_of(folder))] == ["investigator", "model"]
+
+
+def test_the_stored_conversations_keep_their_tracks_turns_calls_and_success(tmp_path):
+    folder = unpacked(HANDS_FREE, tmp_path)
+    held = query(folder, "SELECT success, audio FROM conversations ORDER BY side")
+    assert [(success, read_track(folder / x, "assistant", 0, 60).samples.any()) for success, x in held] == [
+        (True, True),
+        (False, True),
+    ]
+    assert query(folder, "SELECT count(*) FROM conversation_turns WHERE interrupted") == [(2,)]
+    assert rank_study(folder).votes == 1
 
 
 def test_the_stored_unfinished_session_resumes_under_its_amendment(folder):

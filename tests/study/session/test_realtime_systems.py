@@ -99,7 +99,10 @@ def test_push_to_talk_is_rehearsed_and_what_was_sent_is_recorded(study_of, talkb
     with StandIn(HELLO, key=KEY) as server:
         study_of(server.url, blocks=[{"trials": 1, "turns": 2, "reasons": False}])
         assert talkbooth("rehearse", folder).code == 0
-    rows = query(folder, "SELECT turn, text, audio IS NOT NULL, sent ->> '$.audio.output.voice' FROM responses ORDER BY 1")
+    rows = query(
+        folder,
+        "SELECT turn, text, audio IS NOT NULL, sent ->> '$.audio.output.voice' FROM responses ORDER BY 1",
+    )
     assert rows == [(turn, HELLO.text, True, "marin") for turn in (1, 1, 2, 2)]
     assert [role for role, _ in server.sessions[-1].history()] == ["user", "assistant"] * 2
     assert query(folder, "SELECT * FROM failures") == [] and holds_no_key(folder)
@@ -108,10 +111,18 @@ def test_push_to_talk_is_rehearsed_and_what_was_sent_is_recorded(study_of, talkb
 @pytest.mark.models
 def test_a_scripted_dialogue_is_answered_turn_by_turn(study_of, talkbooth, folder):
     (folder / "talks").mkdir(parents=True)
-    turns = [{"item": "trip", "turn": n, "text": text} for n, text in enumerate(["Where to?", "Why?"], start=1)]
+    turns = [
+        {"item": "trip", "turn": n, "text": text} for n, text in enumerate(["Where to?", "Why?"], start=1)
+    ]
     (folder / "talks" / "metadata.jsonl").write_text("\n".join(map(json.dumps, turns)), encoding="utf-8")
     with StandIn(HELLO, key=KEY) as server:
-        study_of(server.url, items=[{"name": "talks", "folder": "talks"}], blocks=[{"items": "talks", "reasons": False}])
+        study_of(
+            server.url,
+            items=[{"name": "talks", "folder": "talks"}],
+            blocks=[{"items": "talks", "reasons": False}],
+        )
         assert talkbooth("rehearse", folder).code == 0
-    assert query(folder, "SELECT turn, text FROM responses ORDER BY 1") == [(n, HELLO.text) for n in (1, 1, 2, 2)]
+    assert query(folder, "SELECT turn, text FROM responses ORDER BY 1") == [
+        (n, HELLO.text) for n in (1, 1, 2, 2)
+    ]
     assert [role for role, _ in server.sessions[-1].history()] == ["user", "assistant"] * 2

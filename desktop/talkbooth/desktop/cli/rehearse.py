@@ -163,7 +163,10 @@ def speed(
         keys = ("median_s", "p95_s", "yield_s")
         print_table(
             ("System", "Median response latency", "95th percentile", "Median time to yield"),
-            [(x["system"], *("" if x[key] is None else f"{x[key]:.2f}" for key in keys)) for x in hands_free],
+            [
+                (str(x["system"]), *("" if x[key] is None else f"{x[key]:.2f}" for key in keys))
+                for x in hands_free
+            ],
         )
     if not result.timings:
         return

@@ -46,7 +46,8 @@ class DelayedConversation:
             if isinstance(event, ReplyPhrase) and event.reply > self._begun:
                 self._begun, self._withheld[event.reply] = event.reply, _Withheld(self._heard + self._delay)
             reply = getattr(event, "reply", 0)
-            if isinstance(event, StopReply) and self._withheld.pop(reply, None):
+            if isinstance(event, StopReply) and reply in self._withheld:
+                del self._withheld[reply]
                 self._conversation.played(reply, 0.0, over=True)
             (self._withheld[reply].events if reply in self._withheld else events).append(event)
         for reply in [reply for reply, each in self._withheld.items() if each.is_due(self._heard)]:

@@ -30,7 +30,7 @@ def _voiced_spectra(samples: Samples) -> NDArray[np.float64]:
 
 def is_hummed(samples: Samples) -> bool:
     spectra = _voiced_spectra(samples)
-    return all(spectra[:, _HERTZ > hertz].sum() < most * spectra.sum() for hertz, most in _HUM_SHARES.items())
+    return all(spectra[:, hertz < _HERTZ].sum() < most * spectra.sum() for hertz, most in _HUM_SHARES.items())
 
 
 def breaks_off(samples: Samples) -> bool:

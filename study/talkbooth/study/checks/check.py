@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from talkbooth.inference.base.errors import ModelError, NoSpeechError, ResponseError
-from talkbooth.inference.base.sound import SPEECH_RATE, Samples, Sound, join
+from talkbooth.inference.base.sound import Samples, Sound, join
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.inference.store import Store, size_in_words
 from talkbooth.inference.systems.config import SystemsConfig
@@ -30,8 +30,8 @@ from talkbooth.study.record import study_log
 from talkbooth.study.record.events import Checked, Finding
 from talkbooth.study.responses import pregenerate
 from talkbooth.study.responses.cache import ResponseCache
-from talkbooth.study.responses.room import levels_db
 from talkbooth.study.responses.loading import runtime_for
+from talkbooth.study.responses.room import levels_db
 
 # A question, two replies of a minute and a spoken reason, as 16-bit WAV.
 TURN_BYTES = 6_000_000

@@ -48,7 +48,9 @@ class RoomProbe:
     def result(self, voice: Sound, *, cancels: bool) -> events.RoomMeasured:
         """`voice` is the participant's, at the same microphone. Without `cancels`, all of an echo is left."""
         raw, clean = np.concatenate(self._raw), np.concatenate(self._clean)
-        (noise, heard), (_, left), (_, spoken) = map(levels_db, (raw, clean if cancels else raw, voice.samples))
+        (noise, heard), (_, left), (_, spoken) = map(
+            levels_db, (raw, clean if cancels else raw, voice.samples)
+        )
         has_echo = bool(self._remover.has_echo)
         is_heard = left > noise + ABOVE_NOISE_DB and (left > spoken + LOUDEST_LEFT_DB or not cancels)
         return events.RoomMeasured(

@@ -24,7 +24,7 @@ AUDIBLE = 1e-3
 
 def audible(samples: Samples) -> Samples:
     """The detector for a track that holds nothing but a voice."""
-    return (samples.reshape(-1, FRAME).std(axis=1) > AUDIBLE).astype(np.float32)
+    return np.array(samples.reshape(-1, FRAME).std(axis=1) > AUDIBLE, np.float32)
 
 
 class SpeechMeter:

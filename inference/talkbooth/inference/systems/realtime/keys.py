@@ -98,7 +98,7 @@ class RealtimeKeys(RemoteKeys):
                 }
                 for x in tools
             ]
-        return _merged(fields, self.extra)
+        return dict(_merged(fields, self.extra))
 
     @field_validator("url", mode="before")
     @classmethod

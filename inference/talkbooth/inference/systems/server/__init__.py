@@ -293,7 +293,7 @@ class ServerSystem:
         has_sound = any(isinstance(message.content, Sound) for message in kept)
         if not (self._dialect and self._context) or has_sound or self._spec.send_defaults:
             return False
-        asked = {key: body[key] for key in ("model", "messages", "tools") if key in body}
+        asked: dict[str, Any] = {key: body[key] for key in ("model", "messages", "tools") if key in body}
         if self._dialect.shows_template:
             asked = {
                 "model": self._spec.model,

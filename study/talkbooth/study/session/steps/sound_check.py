@@ -113,13 +113,18 @@ class RoomCheck(Step):
     def view(self) -> View:
         texts = self.context.texts
         if not self._asks:
-            return View("room check", "sound_check", heading=texts("sound_check_heading"), body=texts("room_check"))
+            return View(
+                "room check", "sound_check", heading=texts("sound_check_heading"), body=texts("room_check")
+            )
         return View(
             "headphones",
             "sound_check",
             heading=texts("headphones_heading"),
             body=texts("headphones"),
-            choices=(Choice("again", texts("headphones_again")), Choice("without", texts("headphones_without"))),
+            choices=(
+                Choice("again", texts("headphones_again")),
+                Choice("without", texts("headphones_without")),
+            ),
         )
 
     def handle(self, command: Command) -> None:
