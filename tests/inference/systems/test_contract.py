@@ -42,10 +42,10 @@ from tests.inference.servers import python_server, server
 pytestmark = pytest.mark.models
 
 DECLARED = {
-    "cascade": Capabilities(live=True, audio_out=True, grammar=True),
-    "audio": Capabilities(live=True, audio_in=True, audio_out=True, grammar=True),
+    "cascade": Capabilities(live=True, audio_out=True, grammar=True, tools=True),
+    "audio": Capabilities(live=True, audio_in=True, audio_out=True, grammar=True, tools=True),
     "recorded": Capabilities(audio_out=True),
-    "server": Capabilities(live=True, audio_out=True, grammar=True),
+    "server": Capabilities(live=True, audio_out=True, grammar=True, tools=True),
 }
 ITEM = "france"
 

@@ -86,9 +86,11 @@ def test_a_judges_grammar_holds_the_verdict_and_not_the_thought(tmp_path, templa
     with serving(tmp_path, template) as url:
         for thinking in (False, True):
             with connected(url, grammar=True, thinking=thinking, extra=ENDS_ITS_THOUGHT) as judge:
-                reply = ask(judge, "Which?", grammar=PAIR_GRAMMAR, seed=1)
-            thought = [x for x in only(Thought, reply) if x.text.strip() not in ("", "<think>", "</think>")]
-            assert (written(reply).strip() in ("A", "B", "Tie"), bool(thought)) == (True, thinking)
+                # By chance, a thought can end at its first token.
+                replies = [ask(judge, "Which?", grammar=PAIR_GRAMMAR, seed=seed) for seed in range(3)]
+            thought = {x.text.strip() for reply in replies for x in only(Thought, reply)}
+            assert {written(reply).strip() for reply in replies} <= {"A", "B", "Tie"}
+            assert bool(thought - {"", "<think>", "</think>"}) == thinking
 
 
 @pytest.mark.models

@@ -155,7 +155,7 @@ def test_cancelling_does_not_wait_for_a_silent_server(mock, script):
         reply = pool.submit(list, cloud.respond(request("Hello?"), cancel))
         assert mock.stalled.wait(PATIENCE_S)
         cancel.set()
-        assert reply.result(PATIENCE_S) == []
+        assert written(reply.result(PATIENCE_S)) == ""
     assert written(ask(cloud, "Hello?")) == "Hi."
 
 

@@ -1,5 +1,6 @@
 """A call and its result, with a strict stand-in for each kind of server and with the real llama-server."""
 
+import dataclasses
 import json
 
 import pytest
@@ -70,14 +71,17 @@ def test_a_call_that_is_cut_short_or_endless_is_not_made():
 
 @pytest.mark.models
 def test_llama_server_calls_natively_or_is_refused_if_its_template_would_drop_the_tools(tmp_path):
-    templates, chain = llama_source.templates(), '<tool_call>\n{"name'
+    templates, chain = llama_source.templates(), '<tool_call>\n{"name": "read","arguments":{}}</tool_call>\n'
     model = chat_miniatures.reciting(
         tmp_path / "m.gguf", "qwen35", templates["Qwen-Qwen2.5-7B-Instruct"], [chain]
     )
-    extra = {"max_tokens": 200, "parallel_tool_calls": False}
+    # Where the grammar leaves it a choice, it takes the token that ends a turn.
+    extra = {"max_tokens": 60, "logit_bias": {"151645": 1}}
     with llama_server(model, tmp_path / "log") as url, connected(url, extra=extra, temperature=0) as system:
-        calls = only(ToolCall, pieces := ask(system, "Read it.", tools=TOOLS[:1]))
-        assert ([each.name for each in calls], written(pieces)) == (["call"], "")
+        # A tool named "call" would replace a rule of llama-server's own grammar.
+        tool = dataclasses.replace(TOOLS[0], name="read")
+        calls = only(ToolCall, pieces := ask(system, "Read it.", tools=(tool,)))
+        assert ([each.name for each in calls], written(pieces)) == (["read"], "")
         assert ask_after(system, calls)
     (plain := tmp_path / "plain.jinja").write_text(templates["microsoft-Phi-3.5-mini-instruct"])
     with (

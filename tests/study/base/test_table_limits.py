@@ -66,7 +66,7 @@ def test_a_stray_cell_in_the_last_row_costs_nothing_and_moves_no_row(tmp_path, w
     path = tmp_path / f"votes.{write.__name__}"
     write(path, sheet, 1_048_576, column)
     # First, since the parser would abort the whole process on the file as it is.
-    (tmp_path / "small").write_bytes(compacting.compact(path, path.read_bytes()).data)
+    (tmp_path / "small").write_bytes(compacting.compact(path, path.read_bytes())[0])
     with (tmp_path / "small").open("rb") as small, CalamineWorkbook.from_filelike(small) as book:
         assert max(book.get_sheet_by_name(name).total_height for name in book.sheet_names) < 10
     assert list(read_table(path, expect=ROWS[0]).numbers) == [4, 5, 6, *([] if sheet else [1_048_576])]

@@ -105,7 +105,7 @@ def test_a_missing_microphone_and_failing_speakers_are_each_named(tmp_path, devi
     microphone.missing = True
     speaker.play = lambda sound: setattr(speaker, "fault", "The speakers were unplugged.")
     assert troubles(write_study(tmp_path, consent=CONSENT), devices) == {
-        ("microphone", "failure"): "No microphone was found.",
+        ("microphone", "failure"): "No microphone was found.\nName one under [machine].",
         ("speakers", "failure"): "The speakers were unplugged.",
     }
 

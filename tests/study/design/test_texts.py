@@ -51,8 +51,13 @@ def test_every_text_that_the_code_asks_for_exists():
 
 def test_every_text_is_used():
     words = {n.value for n in source_nodes() if isinstance(n, ast.Constant) and isinstance(n.value, str)}
-    stems = {node.values[0].value for node in keys_asked_for() if isinstance(node, ast.JoinedStr)}
-    assert english().keys() - words - {stem + word for stem in stems for word in words} == set()
+    built = {
+        "".join(part.value if isinstance(part, ast.Constant) else word for part in node.values)
+        for node in keys_asked_for()
+        if isinstance(node, ast.JoinedStr)
+        for word in words
+    }
+    assert english().keys() - words - built == set()
 
 
 def test_the_printed_texts_can_be_pasted_into_a_study_as_they_are(tmp_path):

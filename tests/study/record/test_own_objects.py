@@ -80,8 +80,8 @@ def test_they_survive_a_repair(folder):
 
 def test_they_survive_new_views_even_one_that_takes_their_name(folder, monkeypatch, caplog):
     added = "".join(f"CREATE OR REPLACE VIEW main.{name} AS SELECT 5;" for name in ("coders", "tally"))
-    views = ingest._views() + added
-    monkeypatch.setattr(ingest, "_views", lambda: views)
+    views = ingest.view_definitions() + added
+    monkeypatch.setattr(ingest, "view_definitions", lambda: views)
     assert query(folder, "FROM coders, coders_own1, tally_own1") == [(5, 1, "calm", 2, 8)]
     assert "coders_own1" in caplog.text and not set_aside(folder)
 

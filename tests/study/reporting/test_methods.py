@@ -28,6 +28,7 @@ def test_every_key_of_the_study_file_is_in_the_methods_or_is_withheld_on_purpose
             {"name": "w", "model": "one"},
             {"name": "x", "model": "two", "kind": "audio"},
             {"name": "y", "kind": "server", **server},
+            {"name": "u", "kind": "realtime", "model": "four", "url": "wss://secret.example/v1/realtime"},
             {"name": "z", "kind": "recorded", "folder": "secret-replies"},
             {"name": "v", "kind": "python", "object": "echo:Echo"},
         ],
@@ -48,6 +49,12 @@ def test_every_key_of_the_study_file_is_in_the_methods_or_is_withheld_on_purpose
     own, systems = tables_of(tmp_path)
     stated = {f"blocks.{key.partition('.')[2]}" if key.startswith("blocks[") else key for key, _ in own}
     stated |= {f"systems.{row[0]}" for row in systems if row[0]}
+
+    # These are stated for a hands-free block, which a recorded system cannot be in.
+    talked = Panel(panel_study(tmp_path / "talk", blocks=[{"trials": 1, "hands_free": True}]))
+    facts[0] = events.SessionStarted(**started, setup=talked.setup)
+    append(layout.session_journal(tmp_path / "talk", layout.new_writer()), facts)
+    stated |= {key.replace("[1]", "") for key, _ in tables_of(tmp_path / "talk")[0]}
 
     keys = set()
     for name, field in Settings.model_fields.items():

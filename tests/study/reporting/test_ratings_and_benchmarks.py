@@ -94,7 +94,8 @@ def made(tmp_path_factory):
 
 def test_every_method_has_its_section_with_figures(made):
     _, page = made
-    assert list(page.texts)[1:] == [name for name, _, _ in SECTIONS]
+    # Timing needs a hands-free block, and has its own test.
+    assert list(page.texts)[1:] == [name for name, _, _ in SECTIONS if name != "timing"]
     figures = "scales rubric dimensions turn-lengths turn-scores benchmarks-content subset-methods subset-prediction"
     held = {each["download"] for _, each in page.tags if "download" in each}
     assert {f"{name}.pdf" for name in [*figures.split(), "gap", "topics", "topic-scores", "codes"]} <= held

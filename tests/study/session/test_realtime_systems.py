@@ -55,7 +55,7 @@ def test_a_dropped_connection_voids_only_its_conversation(start, systems):
         session.socket.socket.shutdown(socket.SHUT_RDWR)
 
     with StandIn(HELLO, drop, HELLO, key=KEY) as server:
-        driver = start(systems=systems(server.url), **pair())
+        driver = start(systems=systems(server.url), session={"instructions": "Talk."}, **pair())
         connect_in_lockstep(driver, server)
         driver.finish()
     a, b = driver.progress.schedule[0].systems
@@ -116,11 +116,7 @@ def test_a_scripted_dialogue_is_answered_turn_by_turn(study_of, talkbooth, folde
     ]
     (folder / "talks" / "metadata.jsonl").write_text("\n".join(map(json.dumps, turns)), encoding="utf-8")
     with StandIn(HELLO, key=KEY) as server:
-        study_of(
-            server.url,
-            items=[{"name": "talks", "folder": "talks"}],
-            blocks=[{"items": "talks", "reasons": False}],
-        )
+        study_of(server.url, blocks=[{"trials": 1, "items": "talks", "reasons": False}])
         assert talkbooth("rehearse", folder).code == 0
     assert query(folder, "SELECT turn, text FROM responses ORDER BY 1") == [
         (n, HELLO.text) for n in (1, 1, 2, 2)

@@ -17,7 +17,9 @@ def opened(open_workbench, panel, **options):
 
 
 def views(user):
-    QApplication.processEvents()
+    # Each level of a layout runs in a pass of its own.
+    for _ in range(5):
+        QApplication.processEvents()
     return [x for x in user.window.findChildren(ConversationView) if x.isVisible()]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from talkbooth.study.base.wording import listed
+from talkbooth.study.design.settings import TrialBlock
 from talkbooth.study.reporting.document import ResultTable
 from talkbooth.study.reporting.report.data import ReportData
 from talkbooth.study.reporting.systems import without_places
@@ -43,6 +44,8 @@ WITHHELD = {
     "title",
 }
 _AS_WRITTEN = {"prompt", "extra", "self_names"}
+# The record leaves these out where they have their defaults.
+_UNRECORDED = {key: field.default for key, field in TrialBlock.model_fields.items() if field.exclude_if}
 SETTINGS_TABLES = ("settings", "system-settings")
 _SENT = """
 SELECT DISTINCT r.competitor, p.amendment, r.sent::VARCHAR FROM people p JOIN responses r USING (session)
@@ -100,7 +103,8 @@ def _of_the_study(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for name, value in settings.items():
         if name == "blocks":
             for number, block in enumerate(value, 1):
-                yield from ((f"blocks[{number}].{key}", each) for key, each in _stated(name, block))
+                keys = _UNRECORDED | block if block.get("hands_free") else block
+                yield from ((f"blocks[{number}].{key}", each) for key, each in _stated(name, keys))
         elif name == "systems" or name in WITHHELD:
             continue
         elif isinstance(value, dict):
@@ -118,7 +122,7 @@ def _stated(table: str, keys: Mapping[str, Any]) -> Iterable[tuple[str, str]]:
 
 
 def _written(value: object) -> str:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return ", ".join(map(_written, value)) or "none"
     if isinstance(value, str):
         return value or "empty"
