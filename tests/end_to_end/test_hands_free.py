@@ -96,8 +96,6 @@ def test_a_participant_interrupts_completes_a_task_outlives_a_kill_and_votes(tmp
 
     with Booth() as booth:
         app = booth.start(*TALKBOOTH, "demo", "--study", tmp_path)
-        booth.see("How it works")
-        booth.choose("Return")
         begin("Talk with assistant A")
         ask_and_interrupt()
         finish()

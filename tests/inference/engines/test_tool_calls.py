@@ -97,7 +97,9 @@ def test_the_prompt_holds_the_results_and_a_reply_that_may_not_call_comes_to_wor
     source = llama_source.templates()["Qwen-Qwen2.5-7B-Instruct"]
     path = chat_miniatures.reciting(tmp_path / "model.gguf", "qwen35", source, ["Done<tool_call>"])
     mini_store.add(path, name="insistent")
-    with runtime_for(mini_store, systems_config(cascade("caller", "insistent"), max_words=2)) as runtime:
+    with runtime_for(
+        mini_store, systems_config(cascade("caller", "insistent", context=768), max_words=2)
+    ) as runtime:
         runtime.warm_up()
         pieces = ask_after(runtime.system("caller"), [CALL], may_call=False)
     assert '<tool_response>\n{"result": 0}' in only(Prompted, pieces)[0].text

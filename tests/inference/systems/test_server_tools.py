@@ -71,7 +71,7 @@ def test_a_call_that_is_cut_short_or_endless_is_not_made():
 
 @pytest.mark.models
 def test_llama_server_calls_natively_or_is_refused_if_its_template_would_drop_the_tools(tmp_path):
-    templates, chain = llama_source.templates(), '<tool_call>\n{"name": "read","arguments":{}}</tool_call>\n'
+    templates, chain = llama_source.templates(), '<tool_call>\n{"name":"read","arguments":{}}</tool_call>\n'
     model = chat_miniatures.reciting(
         tmp_path / "m.gguf", "qwen35", templates["Qwen-Qwen2.5-7B-Instruct"], [chain]
     )

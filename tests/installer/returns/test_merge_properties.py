@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from talkbooth.study.lifecycle import withdrawal
-from talkbooth.study.record import database, layout
+from talkbooth.study.record import database, layout, study_log
 from talkbooth.study.record.journal import read_events
 from tests.installer.lab import Lab, contents, session
 from tests.study import fakes
@@ -31,7 +31,7 @@ def history(tmp_path_factory):
         def collect(station):
             held = {path.parent.name: contents(path.parent) for path in layout.session_journals(station)}
             lengths = {name: len(read_events(layout.session_journal(station, name))) for name in held}
-            gone = withdrawal.ledger.withdrawn_sessions(station)
+            gone = study_log.withdrawn_sessions(station)
             returns.append(SimpleNamespace(path=lab.collect(station), held=held, lengths=lengths, gone=gone))
 
         people += [session(north), session(north, votes=1), session(south, votes=1), session(twin)]

@@ -276,13 +276,17 @@ def test_the_window_goes_on_working_while_the_disk_hangs(open_window, monkeypatc
     driver.begin()
     driver.run_to("vote")
     hanging, free, sync = threading.Event(), threading.Event(), durable.sync_file
-    monkeypatch.setattr(durable, "sync_file", lambda file: (hanging.set(), free.wait(30), sync(file)))
+    freed = []
+    monkeypatch.setattr(
+        durable, "sync_file", lambda file: (hanging.set(), freed.append(free.wait(30)), sync(file))
+    )
     driver.key(Qt.Key.Key_1)
     driver.until(hanging.is_set)
     assert driver.open_console().pause.isVisible()
     assert driver.page.view.step == "vote"
     free.set()
     driver.at("reason")
+    assert all(freed)
 
 
 def test_an_id_that_has_taken_part_is_refused_and_an_unfinished_pilot_resumes(open_window):

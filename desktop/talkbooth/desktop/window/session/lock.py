@@ -49,8 +49,10 @@ class Lock:
             return False
         state = self._state
         right = secrets.compare_digest(_digest(pin, state.salt).encode(), state.digest.encode())
-        state.wrong, state.tried_at = 0 if right else state.wrong + 1, time.time()
-        self.keep()
+        # The right PIN alone waits for no disk, which may be what the moderator has come about.
+        if state.wrong or not right:
+            state.wrong, state.tried_at = 0 if right else state.wrong + 1, time.time()
+            self.keep()
         return right
 
     def keep(self) -> None:

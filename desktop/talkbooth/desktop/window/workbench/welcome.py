@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QFrame, QLabel, QListWidget, QPushButton, QWidget
 
 from talkbooth.desktop.errors import in_words
@@ -81,9 +81,8 @@ class Welcome(QFrame):
     def show_recent(self, folders: list[Path]) -> None:
         self.recent.show_rows([(recent.title_of(folder), folder) for folder in folders])
 
-    def _choose(self) -> None:
-        if chosen := self.recent.chosen:
-            self.chosen.emit(chosen[1])
+    def _choose(self, index: QModelIndex) -> None:
+        self.chosen.emit(self.recent.rows[index.row()][1])
 
 
 def _card(action: QPushButton, text: str) -> QFrame:
