@@ -124,5 +124,5 @@ def test_a_participant_interrupts_completes_a_task_outlives_a_kill_and_votes(tmp
     assert [(x.side, x.text.startswith("Your lamp"), len(x.text) < len(x.whole_text)) for x in cut] == [
         (side, True, True) for side in "ab"
     ]
-    timing = json.loads(talkbooth("rank", tmp_path, "--rehearsal", "--json").stdout)["timing"]
+    timing = json.loads(talkbooth("rank", tmp_path, "--json").stdout)["timing"]
     assert "Obliging" in json.dumps(timing)

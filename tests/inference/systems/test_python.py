@@ -211,7 +211,7 @@ def test_a_question_without_words_is_no_failure(start):
 @pytest.mark.parametrize(
     ("body", "words", "cause"),
     [
-        ("import ctypes; ctypes.memmove(0, b'x', 1)", "crashed", None),
+        ("import faulthandler; faulthandler._sigsegv()", "crashed", None),
         ("time.sleep(600)", "did not answer within", Cause.TIMEOUT),
         ("sum(range(10**15))", "did not answer within", Cause.TIMEOUT),
     ],

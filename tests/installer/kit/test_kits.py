@@ -72,6 +72,7 @@ def test_a_kit_holds_no_private_key_no_participant_and_no_path_of_the_lab(lab, t
     assert fakes.MARKER not in " ".join(shown).lower()
 
 
+@pytest.mark.skipif(os.name == "nt", reason="links need special rights there")
 def test_large_files_are_split_and_awkward_names_and_links_never_reach_the_drive(lab, computer, monkeypatch):
     monkeypatch.setattr(streams, "LARGEST_PART", 250_000)
     fakes.write_items(lab.root / "elsewhere", {"a": "One?", "A'é": "Two?"}, seconds=0.2)

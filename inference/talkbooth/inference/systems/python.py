@@ -324,6 +324,9 @@ class PythonSystem:
         try:
             yield
         except ResponseError as error:
-            text = without_secrets(str(error)).replace(f"{self._program.folder}{os.sep}", "")
+            folder = f"{self._program.folder}{os.sep}"
+            # The stack of a crash or a hang has it in ASCII.
+            escaped = folder.encode("ascii", "backslashreplace").decode()
+            text = without_secrets(str(error)).replace(folder, "").replace(escaped, "")
             text = _EMPTY_STACK.sub("", _NOT_THE_USERS.sub("", f"{text}\n")).strip()
             raise ResponseError(text, error.cause) from None

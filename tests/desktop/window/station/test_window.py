@@ -1,5 +1,7 @@
 """A station's window, on the real kit, session and return code, with scripted systems."""
 
+import sys
+
 import pytest
 from PySide6.QtWidgets import QScrollArea
 
@@ -45,7 +47,8 @@ def test_a_site_installs_checks_runs_backs_up_withdraws_and_collects_without_see
     lab, _, open_station = site
     user, second, outbox = open_station(), drive(lab), drive(lab)
     seen = [words(user.window, hidden=True)]
-    assert "Ready." in seen[0] and len(list(lab.root.parent.rglob("*.desktop"))) == 1
+    assert "Ready." in seen[0]
+    assert len(list(lab.root.parent.rglob("*.desktop"))) == (sys.platform == "linux")
     user.press("Back")
     for number in range(2):
         user.press("Run sessions")
