@@ -9,6 +9,7 @@ is from the end of the speech on the user's track to the first sound on the assi
 
 import contextlib
 import math
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -17,14 +18,17 @@ import numpy as np
 
 from talkbooth.inference import ConversationSetup
 from talkbooth.inference.base.sound_files import read_sound
+from talkbooth.inference.hardware.placement import default_threads
 from talkbooth.inference.runtime.system_runtime import MachineLimits, SystemRuntime
 from talkbooth.inference.store import Store
+from talkbooth.inference.workers.worker import ENVIRONMENT
 from talkbooth.study.lifecycle.study_folder import create_study, open_study
 from talkbooth.study.record import events
 from talkbooth.study.responses.live_conversation import LiveConversation
 from talkbooth.study.session.rehearsal.devices import ClipMicrophone, SilentSpeaker
 from tests.benchmarks import subject
-from tests.inference.open_server import chat_server, open_server
+from tests.inference.open_server import open_server
+from tests.inference.servers import python_server
 
 SERVER = "Open server"
 PATIENCE_S = 30
@@ -85,7 +89,10 @@ def main():
         create_study(folder / "study", "hands-free")
         for _, name in open_study(folder / "study").systems_config.wanted():
             store.add(name)
-        chat_url = stack.enter_context(chat_server(store, options.model, folder))
+        # The server gets the same build of llama.cpp, and what keeps our workers' threads out of each other's way.
+        os.environ.update(ENVIRONMENT)
+        chat = python_server(store.get(options.model).path, folder / "chat.log", default_threads(), 2048)
+        chat_url = stack.enter_context(chat)
         url = stack.enter_context(open_server(store, chat_url, folder, *options.server_options))
         with (folder / "study" / "study.toml").open("a", encoding="utf-8") as file:
             file.write(

@@ -1,6 +1,6 @@
 """Hugging Face's `speech-to-speech`, a real Realtime server, on loopback and around the demo's models.
 
-It needs llama-server (see .ci/llama-server), and a Python 3.11 environment of its own, of about 2 GB:
+It needs a Python 3.11 environment of its own, of about 2 GB:
 
     pip install torch==2.13.0
     pip install --no-deps speech-to-speech==1.1.0 pipecat-ai
@@ -21,11 +21,14 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from talkbooth.inference.hardware.placement import default_threads
-from tests.inference.servers import free_port, llama_server
+import soxr
+
+from tests.inference.servers import free_port
 
 VARIABLE = "TALKBOOTH_TEST_OPEN_SERVER"
 START_S = 400
+# Its resampler takes many seconds a sentence from Piper's own rate.
+RATE = 24_000
 # In place of what it would download as it starts.
 FILES = {
     "hub/snakers4_silero-vad_master/hubconf.py": "from silero_vad import load_silero_vad\n"
@@ -40,7 +43,7 @@ FILES = {
 
 @contextlib.contextmanager
 def piper_server(path):
-    """OpenAI's speech endpoint, which sends each sentence as soon as it is made. Gives its address and rate."""
+    """OpenAI's speech endpoint, which sends each sentence as soon as it is made."""
     from piper import PiperVoice
 
     voice = PiperVoice.load(path)
@@ -53,7 +56,9 @@ def piper_server(path):
             self.end_headers()
             with contextlib.suppress(ConnectionError):
                 for chunk in voice.synthesize(text):
-                    self.wfile.write(chunk.audio_int16_bytes)
+                    self.wfile.write(
+                        soxr.resample(chunk.audio_int16_array, chunk.sample_rate, RATE).tobytes()
+                    )
 
         def log_message(self, *_):
             pass
@@ -61,17 +66,9 @@ def piper_server(path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/v1", voice.config.sample_rate
+            yield f"http://127.0.0.1:{server.server_port}/v1"
         finally:
             server.shutdown()
-
-
-@contextlib.contextmanager
-def chat_server(store, model, folder):
-    """It samples as the demo's systems do."""
-    options = f"--threads {default_threads()} --ctx-size 2048 --temp 0.3 --repeat-penalty 1.1 --predict 200"
-    with llama_server(store.get(model).path, folder / "llama-server.log", *options.split()) as url:
-        yield url
 
 
 @contextlib.contextmanager
@@ -83,7 +80,7 @@ def open_server(store, chat_url, folder, *options):
         (folder / name).write_text(text)
     offline = {"TORCH_HOME": str(folder), "NLTK_DATA": str(folder), "HF_HUB_OFFLINE": "1"}
     environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")} | offline
-    with piper_server(store.get("piper-ljspeech").path) as (voice_url, rate), log.open("wb") as output:
+    with piper_server(store.get("piper-ljspeech").path) as voice_url, log.open("wb") as output:
         settings = {
             "host": "127.0.0.1",
             "port": port,
@@ -96,7 +93,7 @@ def open_server(store, chat_url, folder, *options):
             "model_name": "local",
             "tts": "openai",
             "openai_tts_base_url": voice_url,
-            "openai_tts_sample_rate": rate,
+            "openai_tts_sample_rate": RATE,
         }
         arguments = [part for name, value in settings.items() for part in (f"--{name}", str(value))]
         command = [next(home.glob("*/speech-to-speech*")), "serve", *arguments, *options]

@@ -54,11 +54,11 @@ def free_port():
 
 
 @contextlib.contextmanager
-def python_server(model, log):
+def python_server(model, log, threads=1, context=512):
     """llama_cpp.server, which Talkbooth does not recognise."""
     port = free_port()
-    options = {"model": model, "host": "127.0.0.1", "port": port, "n_ctx": 512, "logits_all": False}
-    options |= {"n_threads": 1, "n_threads_batch": 1, "verbose": False}
+    options = {"model": model, "host": "127.0.0.1", "port": port, "n_ctx": context, "logits_all": False}
+    options |= {"n_threads": threads, "n_threads_batch": threads, "verbose": False}
     command = [sys.executable, "-c", SERVE, *(f"--{k}={v}" for k, v in options.items())]
     with _running(command, port, log) as url:
         yield url
