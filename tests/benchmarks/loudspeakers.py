@@ -14,6 +14,7 @@ import threading
 import time
 
 import numpy as np
+import psutil
 import soundfile
 from scipy import signal
 
@@ -95,12 +96,12 @@ def talk(devices, clips, seconds, pid):
         interrupts, asked_s = devices.seconds > start_s + seconds / 2, devices.seconds
         while said and devices.sound_at < asked_s + 0.5 and devices.seconds < asked_s + 20:
             time.sleep(0.05)
-        time.sleep(1.5)
+        time.sleep(0.7)
         while not interrupts and devices.seconds < devices.sound_at + 2:
             time.sleep(0.05)
         said.append((clip, devices.seconds, interrupts))
         devices.say(clip)
-        memory.append(summed_pss(pid))
+        memory.append((psutil.Process(pid).memory_info().rss, summed_pss(pid)))
     return said, memory
 
 
@@ -168,9 +169,8 @@ def main():
     spread("Error in the start of a reply", replies)
     spread("Error in the start of the user's speech", starts)
     spread("Error in its end", ends)
-    print(
-        "Summed PSS at each fifth, in GB:", *(f"{np.median(x) / 1e9:.3f}" for x in np.array_split(memory, 5))
-    )
+    for label, sizes in zip(("The app", "With its workers"), np.transpose(memory) / 1e6, strict=True):
+        print(f"{label}, MB in each fifth:", *(round(np.median(x)) for x in np.array_split(sizes, 5)))
     if options.kill:
         print(f"The kill lost {ended_s - ahead_s - stored.shape[1] / SPEECH_RATE:.2f} s of sound")
 

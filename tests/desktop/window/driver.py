@@ -40,7 +40,7 @@ def equipment(runtime=None, sound=fakes.SPEECH):
     """Sound devices that play a clip and keep time. Without `runtime`, the models are the real ones."""
     microphone, speaker = fakes.WatchedMicrophone(time.perf_counter), fakes.WatchedSpeaker(SkippingClock())
     microphone.load(sound)
-    devices = SimpleNamespace(microphone=microphone, speaker=speaker, require=lambda **_: None)
+    devices = SimpleNamespace(microphone=microphone, speaker=speaker, prepare_for=lambda study: None)
     return Equipment(lambda machine: devices, *([runtime] if runtime else []))
 
 

@@ -85,7 +85,7 @@ def _sound_devices(study: "Study") -> "SoundDevices":
 
     require_screen()
     devices = SoundDevices(study.settings.machine)
-    devices.require(microphone=study.listens, speakers=study.plays_sound)
+    devices.prepare_for(study)
     return devices
 
 

@@ -13,6 +13,8 @@ WORDS = {"input": "microphone", "output": "speakers"}
 BLOCK_S = 0.02
 # Enough to ride out a busy processor, and short enough that a stop is heard as instant.
 LATENCY_S = 0.12
+# Where the assistant can be interrupted, all that the device holds is still heard after it has stopped.
+HANDS_FREE_LATENCY_S = 0.06
 # On Windows an unplugged device may just stop calling back. A new stream gets longer to start, even
 # after its first blocks: those only fill the buffer of a device that may still be waking up.
 SILENT_S = 1.5
@@ -68,7 +70,13 @@ def find_device(direction: Direction, name: str | None) -> dict[str, Any]:
 class Stream:
     """A running stream. `on_block` gets frames by channels, and whether the device missed some."""
 
-    def __init__(self, direction: Direction, name: str | None, on_block: Callable[[Any, bool], None]) -> None:
+    def __init__(
+        self,
+        direction: Direction,
+        name: str | None,
+        on_block: Callable[[Any, bool], None],
+        latency_s: float = LATENCY_S,
+    ) -> None:
         portaudio, device = library(), find_device(direction, name)
         self._word = WORDS[direction]
         self._deadline = time.perf_counter() + STARTING_S
@@ -98,7 +106,7 @@ class Stream:
                     channels=channels,
                     dtype="float32",
                     blocksize=round(BLOCK_S * self.rate),
-                    latency=LATENCY_S,
+                    latency=latency_s,
                     callback=callback,
                     finished_callback=self._finished,
                 )

@@ -26,7 +26,7 @@ class Equipment:
     def launch(self, study: Study) -> Launch:
         """Loads nothing, and raises for whatever is missing."""
         devices = self.devices(study.settings.machine)
-        devices.require(microphone=study.listens, speakers=study.plays_sound)
+        devices.prepare_for(study)
         return Launch(study, self.runtime(study), devices.microphone, devices.speaker)
 
 

@@ -12,6 +12,8 @@ from talkbooth.study.session.devices import SessionDevices
 from talkbooth.study.session.session import Session
 
 TICK_S = 0.03
+# It takes two ticks to notice an interruption.
+CONVERSING_TICK_S = 0.015
 
 
 class SessionThread(QObject):
@@ -62,5 +64,5 @@ class SessionThread(QObject):
             if (views := (session.view, session.console)) != shown:
                 shown = views
                 self.changed.emit(*views)
-            self._devices.wake.wait(TICK_S)
+            self._devices.wake.wait(CONVERSING_TICK_S if views[0].speakers else TICK_S)
             self._devices.wake.clear()
