@@ -28,7 +28,9 @@ def check_engine(installer: PackageInstaller, label: str, engine: str) -> None:
 def sources(cards: NvidiaCards | None) -> list[WheelSource]:
     """Best backend first. For each, what is in the cache, then the download, then the build."""
     backend = "cuda" if cards else "metal" if hardware.is_apple_silicon() else "cpu"
-    found = [WheelSource(backend, gpu_name=cards.names if cards else "")]
+    # CI builds the app too, which then needs no second build.
+    portable = backend == "cpu" and settings.in_ci()
+    found = [WheelSource(backend, gpu_name=cards.names if cards else "", portable=portable)]
     if index := settings.wheel_index():
         found.insert(0, WheelSource(backend, f"{index}/{_cuda_index(cards.driver) if cards else backend}"))
     found.sort(key=lambda source: wheel_in(source.folder) is None)

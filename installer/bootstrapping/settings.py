@@ -20,14 +20,17 @@ def cmake_args() -> str:
     return os.environ.get("CMAKE_ARGS", "").strip()
 
 
+def in_ci() -> bool:
+    return os.environ.get("CI", "").lower() not in ("", "0", "false")
+
+
 def wheel_index() -> str | None:
     """Where prebuilt llama.cpp wheels are looked for. None means straight to the build."""
     index = os.environ.get("TALKBOOTH_SETUP_WHEELS") or MAKERS_WHEELS
     if index != "off" and not index.startswith(("https://", "http://", "file://")):
         raise SetupError(f"TALKBOOTH_SETUP_WHEELS is {index!r}. Set it to an index's address, or to off.")
-    in_ci = os.environ.get("CI", "").lower() not in ("", "0", "false")
     # A prebuilt wheel would ignore the person's own build flags.
-    return None if in_ci or cmake_args() or index == "off" else index.rstrip("/")
+    return None if in_ci() or cmake_args() or index == "off" else index.rstrip("/")
 
 
 def cache() -> Path:

@@ -41,11 +41,12 @@ def test_ci_goes_straight_to_a_lean_build_which_another_checkout_reuses(checkout
     server.publish_prebuilt("cpu")
     checkout.run("setup", CI="true")
     checkout.clone("another")
-    checkout.run("setup")
+    checkout.run("setup", CI="true")
 
     assert checkout.evaluate("llama_cpp", "ORIGIN") == "built"
     (flags,) = checkout.builds
     assert "-DMTMD_VIDEO=OFF" in flags and "-DCMAKE_PROJECT_llama.cpp_INCLUDE=" in flags
+    assert "-DGGML_NATIVE=OFF" in flags
     assert not any(path.startswith("/makers") for path in server.requests)
 
 
