@@ -147,14 +147,14 @@ def main():
         ahead_s, half_s = true_s - stored_s, half_s if interrupts else last_s
         spoken.append((stored_s, stored_s + len(clip) / SPEECH_RATE))
         own = [x for x in speech if x.speaker == "user" and x.end_s > first_s and x.start_s < last_s]
-        starts.append(own[0].start_s - first_s)
-        ends.append(own[-1].end_s - last_s)
+        starts.append(own[0].start_s - first_s if own else np.inf)
+        ends.append(own[-1].end_s - last_s if own else np.inf)
         after = np.flatnonzero(abs(played[round((first_s + ahead_s) * SPEECH_RATE) :]) > AUDIBLE)
-        if interrupts and after[0] < SPEECH_RATE // 10:
+        if interrupts and len(after) and after[0] < SPEECH_RATE // 10:
             yields.append(after[np.argmax(np.diff(after) > SPEECH_RATE // 2)] / SPEECH_RATE)
         after = np.flatnonzero(abs(played[round((last_s + ahead_s) * SPEECH_RATE) :]) > AUDIBLE)
-        reply_s = last_s + after[0] / SPEECH_RATE
-        replies.append(min(abs(x.start_s - reply_s) for x in speech if x.speaker == "assistant"))
+        for reply_s in last_s + after[:1] / SPEECH_RATE:
+            replies.append(min(abs(x.start_s - reply_s) for x in speech if x.speaker == "assistant"))
 
     def unprompted(times):
         return sum(x < half_s and not any(start <= x <= end + 0.5 for start, end in spoken) for x in times)

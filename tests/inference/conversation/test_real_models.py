@@ -4,6 +4,7 @@ import psutil
 import pytest
 
 from talkbooth.inference import ConversationSetup, ResponseError, ResumeReply, StopReply, UserSaid
+from talkbooth.inference.workers.worker import Worker
 from tests.inference.conversation.caller import Caller
 from tests.inference.replies import cascade, runtime_for, systems_config
 
@@ -49,3 +50,31 @@ def test_a_dead_voice_detector_breaks_one_conversation_only(runtime):
     assert not runtime.is_ready(["small"])
     with contextlib.closing(runtime.connect("small", ConversationSetup())) as conversation:
         assert Caller(conversation).wait(0.2).events == []
+
+
+def test_a_long_conversation_forgets_half_at_once_and_never_while_someone_waits(demo_store, say, monkeypatch):
+    begun, call = [], Worker.call
+
+    def noting(worker, method, *args, **keys):
+        result = call(worker, method, *args, **keys)
+        if method.__name__ == "begin":
+            begun.append((len(args[1]) // 2, result.forgotten))
+        return result
+
+    spec = cascade("small", "smollm2-135m", context=384, turn_taking={"speculate": False})
+    config = systems_config(
+        spec, whisper="whisper-base", voice="piper-ljspeech", max_words=5, hands_free=True
+    )
+    question = say("Tell me a fact about the history of coffee.").samples
+    with (
+        runtime_for(demo_store, config) as runtime,
+        contextlib.closing(runtime.connect("small", ConversationSetup())) as conversation,
+    ):
+        monkeypatch.setattr(Worker, "call", noting)
+        caller = Caller(conversation)
+        for _ in range(14):
+            caller.say(question).wait(4)
+            if begun[-1][0] < len(begun):
+                break
+    questions, forgotten = zip(*begun, strict=True)
+    assert not any(forgotten) and questions[-2] > 3 and questions[-1] == questions[-2] // 2 + 1

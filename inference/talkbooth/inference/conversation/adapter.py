@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import queue
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -57,6 +58,7 @@ class AdapterParts:
     longest_turn_s: float = 120.0
     read_ahead: Callable[[Sequence[Turn]], object] = lambda history: None
     """Lets the model read the conversation so far, while it waits for the next turn."""
+    is_crowded: Callable[[Sequence[Turn]], bool] = lambda history: False
 
 
 @dataclass
@@ -98,6 +100,7 @@ class TurnTakingAdapter:
         self._speculation: tuple[Turn, ReplyJob] | None = None
         self._reply: _CurrentReply | None = None
         self._replies = 0
+        self._kept_from: queue.SimpleQueue[int] = queue.SimpleQueue()
         self._failure: ResponseError | None = None
 
     @property
@@ -112,6 +115,8 @@ class TurnTakingAdapter:
     def poll(self) -> list[ConversationEvent]:
         if self._failure:
             raise self._failure
+        while not self._kept_from.empty():
+            self._history.forget_before(self._kept_from.get())
         try:
             for frame in self._speech.advance():
                 self._follow(frame)
@@ -221,7 +226,7 @@ class TurnTakingAdapter:
     def _end_reply(self, reply: _CurrentReply) -> None:
         reply.job.cancel()
         self._reply = None
-        self._use_the_system(functools.partial(self._read_ahead, self._history.turns()))
+        self._use_the_system(functools.partial(self._read_ahead, self._history.turns(), self._history.count))
 
     def _use_the_system(self, work: Callable[[], None]) -> None:
         """After its earlier work. Not in an executor, where a paused reply could keep the program from ending."""
@@ -235,9 +240,14 @@ class TurnTakingAdapter:
         self._replying = threading.Thread(target=run, name="reply", daemon=True)
         self._replying.start()
 
-    def _read_ahead(self, history: Sequence[Turn]) -> None:
+    def _read_ahead(self, history: Sequence[Turn], count: int) -> None:
         # A model that fails here fails again in the next reply, where someone is waiting to be told.
         with contextlib.suppress(ResponseError):
+            # A model that forgets has to read the rest anew. So it forgets much at once, while nobody waits.
+            if len(history) > 2 and self._parts.is_crowded(history):
+                kept = len(history) // 4
+                history = history[-2 * kept :]
+                self._kept_from.put(count - kept)
             self._parts.read_ahead(history)
 
     def _judge_turn(self, turn: UserTurn) -> None:

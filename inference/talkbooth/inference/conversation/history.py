@@ -62,3 +62,8 @@ class HeardHistory:
 
     def forget(self, exchanges: int) -> None:
         del self._closed[:exchanges]
+
+    def forget_before(self, exchange: int) -> None:
+        """Counted from 0 at the start of the conversation."""
+        first = self.count - len(self._closed) - bool(self.latest)
+        self.forget(max(0, exchange - first))

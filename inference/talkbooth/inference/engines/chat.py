@@ -14,6 +14,8 @@ Ending = Literal["stop", "context"]
 
 # The share of a context that a conversation may fill. The rest is kept for the reply.
 HISTORY_SHARE = 0.75
+# Past this, the next question may not fit.
+CROWDED_SHARE = 0.65
 # llama.cpp's own default.
 TOP_K = 40
 # What Llama 3's templates say unless they are told otherwise.
@@ -81,6 +83,10 @@ class ChatEngine(Engine):
     @abstractmethod
     def step(self, context: str) -> GeneratedText:
         """The next few characters of the reply."""
+
+    def is_crowded(self, context: str, messages: Sequence[Message], options: TemplateOptions) -> bool:
+        """Whether `begin` would soon have to leave out old exchanges."""
+        return False
 
     def prefill(
         self,

@@ -295,6 +295,7 @@ class SystemRuntime:
             shared.spec(name).hears_history(),
             shared.longest_turn_s,
             lambda history: reader and reader.read_ahead("", False, history, tools),
+            lambda history: reader is not None and reader.is_crowded(history, tools),
         )
 
     def _unused_turn_taking(self, name: str) -> set[str]:

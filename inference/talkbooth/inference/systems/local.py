@@ -182,6 +182,11 @@ class LocalSystem:
         finally:
             self._busy.release()
 
+    def is_crowded(self, history: Sequence[Turn], tools: tuple[Tool, ...]) -> bool:
+        messages, _ = as_messages(self._prompt, [*history, Turn("user", text="")], None)
+        options = dataclasses.replace(self._options, tools=tools)
+        return self._worker().call(ChatEngine.is_crowded, self._spec.name, messages, options)
+
     def respond(self, request: Request, cancel: threading.Event) -> Generator[Piece, None, None]:
         spec = self._spec
         messages, heard = as_messages(self._prompt, request.turns, self._hear)

@@ -81,6 +81,9 @@ class ReadsAhead(Protocol):
     ) -> bool:
         """Read a little more of the prompt and the question so far. True once there is no more to read."""
 
+    def is_crowded(self, history: Sequence[Turn], tools: tuple[Tool, ...]) -> bool:
+        """Whether it would soon have to forget some of this."""
+
 
 class SystemSpec(StudyFileTable):
     """A `[[systems]]` table. A kind is a subclass with its own keys and `build`, entered in `kinds.KINDS`.

@@ -10,6 +10,7 @@ from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.base.machine import MB, Hardware
 from talkbooth.inference.base.stored_model import Sizes, StoredModel
 from talkbooth.inference.engines.chat import (
+    CROWDED_SHARE,
     HISTORY_SHARE,
     THOUGHT_TOKENS,
     USUAL_OPTIONS,
@@ -113,6 +114,10 @@ class LlamaCppEngine(ChatEngine):
     def warm_up(self) -> None:
         for context in self._contexts.values():
             context.warm_up()
+
+    def is_crowded(self, context: str, messages: Sequence[Message], options: TemplateOptions) -> bool:
+        with self._model.prompt(messages, options) as prompt:
+            return positions(prompt.units) > CROWDED_SHARE * self._size(context, options)
 
     def prefill(
         self,
