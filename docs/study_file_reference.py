@@ -11,11 +11,13 @@ from pydantic.fields import FieldInfo
 
 from talkbooth.inference.conversation.turn_taking import TurnTaking
 from talkbooth.study.design.prompt import Prompt
+from talkbooth.study.design.questionnaires import Questionnaire
 from talkbooth.study.design.settings import Settings
 from talkbooth.study.design.study_file import kinds_of, models_in
 from talkbooth.study.design.tool_tasks import ToolTask
 
 PAGE = Path(__file__).with_name("study-file.md")
+NESTING: dict[str, type[BaseModel]] = {"tasks": ToolTask, "questionnaires": Questionnaire}
 TYPES = {bool: "boolean", int: "integer", float: "number", str: "text", datetime.date: "date"}
 
 INTRODUCTION = """\
@@ -66,8 +68,8 @@ Models that [judge stored trials](judges.md) and do not compete. The keys are th
 TEXTS = """\
 ## `[texts]`
 
-To translate the participant's and the moderator's screens, paste the output of `talkbooth texts` here and edit
-it. Talkbooth fills in the words in `{braces}`. A text that you leave out stays in English.
+To reword or translate a screen, paste its lines from `talkbooth texts` here and edit them. Talkbooth fills in the
+words in `{braces}`. A text that you leave out is that of the study's [language](languages.md).
 
 Each is a *prompt*. Recordings are played for the consent choices, `sound_check`, `sound_check_heard`,
 `sound_check_again`, the `ask` and `item` headings, `no_speech`, `failed`, `skipped`, `vote`, `vote_dialogue`,
@@ -84,9 +86,9 @@ def reference() -> str:
             parts.append(JUDGES)
         elif models := _tables_in(field):
             parts += [f"## {heading}\n", _purpose(models), _keys(models)]
-        for part, inner in ToolTask.model_fields.items() if name == "tasks" else ():
+        for part, inner in NESTING[name].model_fields.items() if name in NESTING else ():
             if models := _tables_in(inner):
-                parts += [f"### `[[tasks.{part}]]`\n", _purpose(models), _keys(models)]
+                parts += [f"### `[[{name}.{part}]]`\n", _purpose(models), _keys(models)]
     return "\n".join([*parts, TEXTS])
 
 
@@ -109,7 +111,9 @@ def _keys(models: list[type[BaseModel]]) -> str:
     rows: dict[tuple[str, str], list[str]] = {}
     for model in models:
         for name, field in model.model_fields.items():
-            if name not in ("kind", "texts") and not (model in (Settings, ToolTask) and _tables_in(field)):
+            if name not in ("kind", "texts") and not (
+                model in (Settings, *NESTING.values()) and _tables_in(field)
+            ):
                 about = f"{_type(field.annotation)}{_range(field)} | {_default(field)} | {field.description}"
                 rows.setdefault((name, about), []).extend(kinds_of(model))
     if len(models) == 1:

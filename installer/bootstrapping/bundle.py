@@ -26,7 +26,13 @@ def build(arguments: Sequence[str]) -> None:
     took = "an hour or more" if options.cuda else "about 10 minutes on two cores"
     say(f"Building the app ({backend}). The first build downloads its packages and takes {took}.")
     with working() as steps:
-        needs = [*system_needs.DESKTOP, system_needs.OPENMP, system_needs.VENV, system_needs.BINUTILS]
+        needs = [
+            *system_needs.DESKTOP,
+            *system_needs.SCRIPTS,
+            system_needs.OPENMP,
+            system_needs.VENV,
+            system_needs.BINUTILS,
+        ]
         system_packages.provide(steps, needs)
         installer = PackageInstaller(
             steps, Environment(settings.cache() / "bundling" / f"{backend}-environment")

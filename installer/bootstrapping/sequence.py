@@ -52,7 +52,11 @@ def _install(steps: Steps, command: str, required: list[Need]) -> None:
     sources = llama_choice.sources(cards)
 
     parts = [name for name in sets if name not in ("tools", "cpu") and _is_mostly_missing(name, present)]
-    optional = [need for need in (*system_needs.DESKTOP, system_needs.OPENMP) if need not in required]
+    optional = [
+        need
+        for need in (*system_needs.DESKTOP, *system_needs.SCRIPTS, system_needs.OPENMP)
+        if need not in required
+    ]
     later: list[Need] = []
     if "pip" not in present:
         required.append(system_needs.VENV)

@@ -40,9 +40,11 @@ def _program(name: str, apt: str, dnf: str = "", pacman: str = "", zypper: str =
     return Need(name, lambda: bool(shutil.which(name)), (apt, dnf or apt, pacman or apt, zypper or apt))
 
 
-def _has_font() -> bool:
+def fonts(*patterns: str) -> list[Path]:
+    """The installed files with such names, smallest first."""
     folders = ("/usr/share/fonts", "/usr/local/share/fonts", "~/.local/share/fonts", "~/.fonts")
-    return any(any(Path(folder).expanduser().rglob("*.[ot]t[fc]")) for folder in folders)
+    found = (path for x in folders for pattern in patterns for path in Path(x).expanduser().rglob(pattern))
+    return sorted((path for path in found if path.is_file()), key=lambda path: path.stat().st_size)
 
 
 def _has_alsa_pulse_plugin() -> bool:
@@ -69,7 +71,11 @@ COMPILER = Need("a C and C++ compiler", _has_compiler, ("gcc g++", "gcc gcc-c++"
 DESKTOP = (
     _library("libportaudio.so.2", "libportaudio2", "portaudio", "portaudio"),
     _library("libpulse.so.0", "libpulse0", "pulseaudio-libs", "libpulse"),
-    Need("a font", _has_font, ("fonts-dejavu-core", "dejavu-sans-fonts", "ttf-dejavu", "dejavu-fonts")),
+    Need(
+        "a font",
+        lambda: bool(fonts("*.[ot]t[fc]")),
+        ("fonts-dejavu-core", "dejavu-sans-fonts", "ttf-dejavu", "dejavu-fonts"),
+    ),
     _library("libEGL.so.1", "libegl1", "libglvnd-egl", "libglvnd", "libglvnd"),
     _library("libGL.so.1", "libgl1", "libglvnd-glx", "libglvnd", "libglvnd"),
     _library("libX11.so.6", "libx11-6", "libX11", "libx11", "libX11-6"),
@@ -99,6 +105,21 @@ DESKTOP = (
     _xcb("xkb", 1),
 )
 
+# Fonts that may be passed on, for the shipped languages that DejaVu cannot write.
+DEVANAGARI = ("Lohit-Devanagari.ttf", "NotoSansDevanagari-Regular.ttf", "NotoSansDevanagari[[]*.ttf")
+CHINESE = ("wqy-microhei.ttc", "NotoSansCJK-Regular.ttc", "NotoSansCJK-VF.ttc")
+SCRIPTS = (
+    Need(
+        "a font for Hindi",
+        lambda: bool(fonts(*DEVANAGARI)),
+        ("fonts-lohit-deva", "lohit-devanagari-fonts", "noto-fonts", "noto-sans-devanagari-fonts"),
+    ),
+    Need(
+        "a font for Chinese",
+        lambda: bool(fonts(*CHINESE)),
+        ("fonts-wqy-microhei", "wqy-microhei-fonts", "wqy-microhei", "wqy-microhei-fonts"),
+    ),
+)
 # A llama.cpp that was compiled here is linked against it. The makers' wheels carry their own.
 OPENMP = _library("libgomp.so.1", "libgomp1", "libgomp", "gcc-libs")
 

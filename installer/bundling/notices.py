@@ -32,8 +32,9 @@ below. These have copyleft licences too, and their source is not in source.zip:
   libsoxr, within soxr (LGPL-2.1-or-later)          github.com/dofuuz/python-soxr
 
 Whoever gives the app to another organisation must be able to give their source too. The libraries are
-separate files in the app's _internal folder, and can be replaced. The font is DejaVu Sans, whose licence is
-under matplotlib. Models are not part of the app, and have their own licences.
+separate files in the app's _internal folder, and can be replaced. The main font is DejaVu Sans, whose licence
+is under matplotlib. Any others are listed with the system's libraries. Models are not part of the app,
+and have their own licences.
 """
 NVIDIA = """
 NVIDIA's CUDA libraries are under NVIDIA's own licence, which is not a free one. Ask your institution before

@@ -1,4 +1,4 @@
-# PyInstaller's recipe for the app. PyInstaller defines Analysis, PYZ, EXE, COLLECT and workpath.
+# PyInstaller's recipe for the app. PyInstaller defines Analysis, PYZ, EXE, COLLECT, SPECPATH and workpath.
 # ruff: noqa: F821
 
 import ctypes.util
@@ -78,7 +78,7 @@ for distribution in importlib.metadata.distributions():
     if distribution.name.lower().replace("_", "-") not in TOOLS:
         data += copy_metadata(distribution.name)
 
-libraries = []
+libraries, scripts = [], []
 for package in ("llama_cpp", "onnxruntime", "nvidia"):
     if importlib.util.find_spec(package):
         libraries += collect_dynamic_libs(package, search_patterns=["*.so", "*.so.*", "*.dll", "*.dylib"])
@@ -86,6 +86,13 @@ if sys.platform == "linux":
     from PyInstaller.depend.bindepend import resolve_library_path
 
     libraries.append((resolve_library_path(ctypes.util.find_library("portaudio")), "."))
+
+    # Windows and macOS come with fonts for these scripts.
+    sys.path.append(str(Path(SPECPATH).parent))
+    from bootstrapping.system_needs import CHINESE, DEVANAGARI, fonts
+
+    scripts = [str(path) for patterns in (CHINESE, DEVANAGARI) for path in fonts(*patterns)[:1]]
+    data += [(path, "talkbooth/resources/fonts") for path in scripts]
 
 analysis = Analysis(
     [importlib.util.find_spec("talkbooth.desktop.bundled").origin],
@@ -105,7 +112,7 @@ libraries = [
 # direct_url.json names the folder that the app was built in.
 data = [each for each in analysis.datas if Path(each[0]).name != "direct_url.json"]
 origins = [source for _, source, kind in libraries if kind != "SYMLINK"]
-Path(workpath, "origins.json").write_text(json.dumps(origins), encoding="utf-8")
+Path(workpath, "origins.json").write_text(json.dumps([*origins, *scripts]), encoding="utf-8")
 
 program = EXE(
     PYZ(analysis.pure),

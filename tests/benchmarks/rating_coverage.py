@@ -1,4 +1,4 @@
-"""How often the intervals for scales and rubrics hold the truth, in simulated studies.
+"""How often the intervals for scales, subscales and rubrics hold the truth, in simulated studies.
 
     python tests/benchmarks/rating_coverage.py [RUNS]
 
@@ -26,6 +26,7 @@ class Design:
     trials: int = 3
     items: int = 0
     criteria: int = 0
+    statements: int = 0
     uneven: bool = False
     leniency: float = 0.8
     taste: float = 0.5
@@ -37,6 +38,14 @@ DESIGNS = [
     Design("Scale, 10 people, equal systems", 10, SAME),
     Design("Scale, 10 people, near the top", 10, HIGH),
     Design("Scale, 30 people, near the top", 30, HIGH),
+    Design("Scale, 20 people, near the top", 20, HIGH),
+    Design("Scale, 60 people, near the top", 60, HIGH),
+    Design("Scale, 30 people, near the top, 10 trials of each", 30, HIGH, 30),
+    *(Design(f"Scale, {n} listeners, 12 sentences", n, APART, 12, 12) for n in (10, 30)),
+    Design("Scale, 30 listeners, 30 sentences, near the top", 30, HIGH, 30, 30),
+    *(Design(f"Subscale of 10, {n} people", n, APART, statements=10) for n in (10, 30)),
+    *(Design(f"Subscale of 10, {n} people, near the top", n, HIGH, statements=10) for n in (10, 30, 60)),
+    Design("Subscale of 4, 30 people, near the top", 30, HIGH, statements=4),
     Design("Scale, 12 people, 2 systems each", 12, APART, trials=2),
     Design("Scale, 18 people, 1 system each", 18, APART, trials=1),
     Design("Scale, 10 people, 3 to 48 trials each", 10, APART, uneven=True),
@@ -83,13 +92,15 @@ def simulate(design, rng):
             item=item[row].tolist(),
         )
         return scores.overall, 100 * ndtr(np.array(design.levels) / whole)
-    value = 1 + np.searchsorted(CUTS, latent + rng.normal(size=len(place)))
+    answers = latent[:, None] + rng.normal(size=(len(place), design.statements or 1))
+    value = 1 + np.searchsorted(CUTS, answers).mean(axis=1)
     (scores,) = scale_scores(
         [str(each) for each in system],
         ["q"] * len(place),
         value.tolist(),
         [5] * len(place),
         rater=rater.tolist(),
+        item=item.tolist() if design.items else None,
     )
     return scores, 1 + ndtr((np.array(design.levels)[:, None] - CUTS) / whole).sum(axis=1)
 

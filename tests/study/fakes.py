@@ -31,7 +31,7 @@ from talkbooth.inference.engines.registry import DEFAULT_ENGINES
 from talkbooth.inference.speech.normalised_system import OUTPUT_RATE, NormalisedSystem
 from talkbooth.inference.systems.recorded import RecordedSpec, RecordedSystem
 from talkbooth.study.base.errors import SoundDeviceError
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.lifecycle import participants, protocol
 from talkbooth.study.record import layout
 from talkbooth.study.record.journal import read_events
@@ -41,6 +41,7 @@ from talkbooth.study.session.devices import SessionDevices
 from talkbooth.study.session.rehearsal.devices import ClipMicrophone, SilentSpeaker, SkippingClock
 from talkbooth.study.session.session import Session
 from talkbooth.study.session.steps.conversing import ConversationStartStep, ConversationStep
+from talkbooth.study.session.steps.headphones import HeadphoneCheck
 from talkbooth.study.session.steps.listening import LiveStep
 
 # Every system's and model's name holds the marker, so a test can look for it wherever none may show.
@@ -312,7 +313,9 @@ class FakeRuntime:
     def system(self, name):
         spec = self.systems_config.spec(name)
         roles = self.systems_config.roles(spec)
-        if isinstance(spec, RecordedSpec):
+        if spec.reads_aloud:
+            own = spec.build(None)
+        elif isinstance(spec, RecordedSpec):
             own = RecordedSystem(
                 self.systems_config.replies[name], own_voice=self.systems_config.speaks_for_itself(spec)
             )
@@ -442,8 +445,10 @@ class WatchedSpeaker(SilentSpeaker):
     def open(self):
         self.fault = None
 
-    def play(self, sound):
-        self.played.append(SimpleNamespace(at=max(self.quiet_at, self._clock()), sound=sound))
+    def play(self, sound, *, opposed=False):
+        self.played.append(
+            SimpleNamespace(at=max(self.quiet_at, self._clock()), sound=sound, opposed=opposed)
+        )
         super().play(sound)
 
 
@@ -503,6 +508,13 @@ class Driver:
         self._look()
 
     def choose(self, value=CONTINUE, *, assisted=False):
+        """Answer, and go on if the screen then waits for that."""
+        screen = self.view.screen
+        self.press(value, assisted=assisted)
+        if self.view.screen == screen and self.view.onward and self.view.chosen == (value,):
+            self.press(CONTINUE)
+
+    def press(self, value=CONTINUE, *, assisted=False):
         self.do(Choose(self.view.screen, value, assisted))
 
     def type(self, text):
@@ -535,17 +547,21 @@ class Driver:
             self.let_pass(0.5)
             self.converse()
             self.do(Choose(view.screen, CONTINUE))
-        elif view.field is not None and view.enabled:
-            self.type(answer or "It was clearer.")
+        elif view.onward:
+            self.press(CONTINUE)
+        elif isinstance(self.session.step, HeadphoneCheck) and view.enabled:
+            self.press(answer or self.session.step.quietest)
+        elif (view.field is not None or view.slider) and view.enabled:
+            self.type(answer or (f"{view.limits[0] or 0:g}" if view.limits else "It was clearer."))
             self.choose(CONTINUE)
         elif view.choices and view.enabled:
             self.choose(answer or view.choices[0].value)
-        elif view.talk and view.step != "reason":
+        elif view.talk and view.field is None:
             self.speak()
             if view.step == "sound_check":
                 self.wait(lambda: self.view.notice or self.view.screen != view.screen)
         else:
-            if view.step in ("wait", "reason"):
+            if view.step == "wait" or view.field:
                 self.devices.wake.wait(0.002)
                 self.devices.wake.clear()
             self.tick(self.step_s)

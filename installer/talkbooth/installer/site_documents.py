@@ -9,9 +9,10 @@ import jinja2
 
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.wording import listed
+from talkbooth.study.design.blocks import RatingBlock
 from talkbooth.study.design.consent import consent_problem
+from talkbooth.study.design.questionnaires import TextItem, wording_of
 from talkbooth.study.design.redaction import without_names
-from talkbooth.study.design.settings import RatingBlock
 from talkbooth.study.design.study import Study
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import durable, layout, outputs, study_log
@@ -36,6 +37,8 @@ def data_sheet(study: Study, station: str | None = None) -> str:
         "questions": any(not (block.items or block.hands_free) for block in blocks),
         "whole conversations": settings.hands_free,
         "spoken reasons": reasons,
+        "spoken answers": any(not each.choices for each in (*settings.screening, *settings.closing))
+        or any(isinstance(item, TextItem) for each in settings.questionnaires for item in each.items),
     }
     closing = [each.prompt.text for each in settings.closing]
     stations = [*(kit.station for kit in study_log.entries(study.folder, Packed)), *filter(None, [station])]
@@ -48,9 +51,10 @@ def data_sheet(study: Study, station: str | None = None) -> str:
         consent_questions=[texts(f"consent_{choice}") for choice in study.consent_choices],
         open_microphone=settings.hands_free and texts("consent_open_microphone"),
         frozen=protocol.in_force(study),
-        speaks=study.listens and listed([name for name, is_said in spoken.items() if is_said]),
+        speaks=study.uses_microphone and listed([name for name, is_said in spoken.items() if is_said]),
         judgements=listed([name for name, is_asked in judgements.items() if is_asked]).capitalize(),
         closing=[*closing, texts("recognition")] if settings.session.ask_recognition else closing,
+        questionnaires={each.id: list(map(wording_of, each.items)) for each in settings.questionnaires},
         servers=list(dict.fromkeys(_servers(study))),
         stations=list(dict.fromkeys(stations)),
     )

@@ -10,8 +10,8 @@ import pytest
 from talkbooth.desktop.cli import main
 from talkbooth.inference.systems.config import SystemsConfig
 from talkbooth.study.analysis.standings import rank_study
-from talkbooth.study.design.study import load_study
-from talkbooth.study.design.texts import english
+from talkbooth.study.design.loading import load_study
+from talkbooth.study.design.texts import usual_texts
 from talkbooth.study.lifecycle.study_folder import template_names
 from talkbooth.study.record import study_log
 from talkbooth.study.record.events import Amended, Checked, Excluded
@@ -69,7 +69,7 @@ def test_new_studies_do_not_share_a_seed(talkbooth, tmp_path):
 
 
 def test_texts_prints_a_table_for_the_study_file(talkbooth):
-    assert tomllib.loads(talkbooth("texts").out) == {"texts": english()}
+    assert tomllib.loads(talkbooth("texts").out) == {"texts": usual_texts()}
 
 
 def test_sessions_lists_who_came_and_names_no_system(talkbooth, folder):

@@ -59,6 +59,10 @@ def words(root, *, hidden=False):
     return " ".join(found)
 
 
+def _state(view):
+    return view.screen, view.enabled, view.onward
+
+
 def agree(box):
     """An answer to a question that a session asks."""
     next(each for each in box.buttons() if each.text() == "Yes").click()
@@ -185,7 +189,9 @@ class WindowDriver:
         page = self.window.host.window.session.participant
         while (view := page.view).step != until:
             assert view.step != "paused", view
-            if view.field is not None and view.enabled:
+            if view.onward:
+                self.qtbot.keyClick(page.focusWidget() or page, Qt.Key.Key_Return)
+            elif view.field is not None and view.enabled:
                 self.qtbot.keyClicks(page.focusWidget(), "Clearer.")
                 self.qtbot.keyClick(page.focusWidget(), Qt.Key.Key_Return)
             elif view.talk:
@@ -194,7 +200,7 @@ class WindowDriver:
                 key = vote if view.step == "vote" else Qt.Key.Key_1
                 key = Qt.Key.Key_Return if view.choices[0].value == "continue" else key
                 self.qtbot.keyClick(page.focusWidget() or page, key)
-            self.until(lambda view=view: (page.view.screen, page.view.enabled) != (view.screen, view.enabled))
+            self.until(lambda view=view: _state(page.view) != _state(view))
 
     def give_pin(self, field, pin=PIN):
         self.qtbot.keyClicks(field, pin)

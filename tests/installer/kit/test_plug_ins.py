@@ -12,7 +12,7 @@ from talkbooth.installer import site_documents
 from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.authoring.drafts import assess
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.lifecycle import protocol, withdrawal
 from talkbooth.study.lifecycle.study_folder import open_study
 from talkbooth.study.reporting.export import export_study

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from talkbooth.desktop.cli import app
 from talkbooth.study.analysis.standings import standings
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.lifecycle import participants, protocol, withdrawal
 from talkbooth.study.reporting.export import export_study
 from talkbooth.study.reporting.report import report_study

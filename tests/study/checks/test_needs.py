@@ -13,7 +13,7 @@ from talkbooth.inference.runtime.memory_plan import plan
 from talkbooth.inference.store import Store, catalogue
 from talkbooth.resources.errors import Cause
 from talkbooth.study.checks.needs import needs_of
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.lifecycle.study_folder import create_study
 
 LAPTOP = Hardware(None, 4 * GB, set(), {"onnxruntime": "1.32.0"}, 8 * GB)

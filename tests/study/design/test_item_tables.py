@@ -14,8 +14,8 @@ from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design import embedded
 from talkbooth.study.design.dialogues import read_items
 from talkbooth.study.design.items import read_replies
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.design.settings import Benchmark
-from talkbooth.study.design.study import load_study
 from talkbooth.study.evaluation.benchmarks.tasks import read_task
 from tests.study.evaluation import benchmark_study
 from tests.study.fakes import Driver, system, tone, write_study

@@ -19,7 +19,7 @@ from talkbooth.inference.base.sound import SPEECH_RATE, resample, silence
 from talkbooth.inference.base.sound_files import read_sound, wav_bytes
 from talkbooth.inference.store import Store
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from tests.inference import miniatures
 from tests.inference.servers import answer, mock_server, saying
 

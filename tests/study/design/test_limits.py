@@ -4,7 +4,7 @@ import pytest
 
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.codebook import read_codebook
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.lifecycle.study_folder import create_study
 
 EXCESSES = {

@@ -1,9 +1,9 @@
 import re
 import runpy
 
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.design.study_file import tables
-from talkbooth.study.design.texts import english
+from talkbooth.study.design.texts import usual_texts
 from tests.conftest import ROOT
 
 DOCS = ROOT / "docs"
@@ -20,14 +20,14 @@ def test_the_reference_is_what_its_script_writes_from_the_models():
 
 def test_the_reference_explains_every_key():
     keys = {key for _, model in tables() for key in model.model_fields}
-    assert [key for key in keys if not re.search(rf"`\[*(tasks\.)?{key}\b", page())] == []
+    assert [key for key in keys if not re.search(rf"`\[*(\w+\.)?{key}\b", page())] == []
     assert "| None |" not in page()
 
 
 def test_the_texts_that_the_reference_names_exist():
     named = re.findall(r"`(\w+)`", page().partition("Each is a *prompt*")[2].partition("##")[0])
     assert named
-    assert set(named) <= english().keys()
+    assert set(named) <= usual_texts().keys()
 
 
 def test_the_example_in_the_reference_loads(tmp_path):

@@ -5,8 +5,8 @@ import pytest
 
 from talkbooth.inference.store import catalogue
 from talkbooth.study.base.errors import StudyError
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.design.schedule import schedule
-from talkbooth.study.design.study import load_study
 from talkbooth.study.lifecycle.study_folder import create_study, template_names
 from tests.study.fakes import SYSTEMS, system, write_items, write_study
 
@@ -113,7 +113,7 @@ MISTAKES = [
     (
         "trials = 3",
         'kind = "rest"',
-        "line 20, blocks[2].kind: there is no such kind. Choose from 'pair', 'rating', 'break'",
+        "line 20, blocks[2].kind: there is no such kind. Choose from 'pair', 'rating', 'questionnaire', 'break'",
     ),
     (
         "trials = 3",

@@ -3,8 +3,10 @@ import functools
 from importlib.resources import files
 from pathlib import Path
 
-from talkbooth.study.design.study import load_study
-from talkbooth.study.design.texts import english, english_source
+import tomlkit
+
+from talkbooth.study.design.loading import load_study
+from talkbooth.study.design.texts import usual_texts
 from tests.study.fakes import write_study
 
 LOOK_UPS = {"texts", "_texts", "prompt", "recording_for"}
@@ -46,7 +48,7 @@ def keys_asked_for():
 def test_every_text_that_the_code_asks_for_exists():
     asked = {node.value for node in keys_asked_for() if isinstance(node, ast.Constant) and node.value}
     assert {"no_speech", "console_stop"} <= asked
-    assert asked - english().keys() == set()
+    assert asked - usual_texts().keys() == set()
 
 
 def test_every_text_is_used():
@@ -57,13 +59,13 @@ def test_every_text_is_used():
         if isinstance(node, ast.JoinedStr)
         for word in words
     }
-    assert english().keys() - words - built == set()
+    assert {key.removeprefix("voice_") for key in usual_texts()} - words - built == set()
 
 
 def test_the_printed_texts_can_be_pasted_into_a_study_as_they_are(tmp_path):
     source = write_study(tmp_path).source
-    (tmp_path / "study.toml").write_text(source + english_source(), encoding="utf-8")
-    assert {key: prompt.text for key, prompt in load_study(tmp_path).settings.texts.items()} == english()
+    (tmp_path / "study.toml").write_text(source + tomlkit.dumps({"texts": usual_texts()}), encoding="utf-8")
+    assert {key: prompt.text for key, prompt in load_study(tmp_path).settings.texts.items()} == usual_texts()
 
 
 def test_braces_in_a_translation_or_in_what_fills_it_stay_text(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from talkbooth.study.design.toml_edits import add_table, set_value, value_at
+from talkbooth.study.design.toml_edits import add_entry, set_value, value_at
 from talkbooth.study.lifecycle.study_folder import _TEMPLATES, template_names
 
 TEMPLATES = [_TEMPLATES.joinpath(f"{name}.toml").read_text(encoding="utf-8") for name in template_names()]
@@ -65,8 +65,8 @@ def test_a_new_key_or_table_stays_above_the_next_tables_comment():
     assert '"One"\ntemperature = 0.5\n\n# About the second.' in set_value(
         FILE, ("systems", 0, "temperature"), 0.5
     )
-    assert '# Short.\n\n[[systems]]\nname = "Three"\n\n# About this' in add_table(
-        FILE, "systems", {"name": "Three"}
+    assert '# Short.\n\n[[systems]]\nname = "Three"\n\n# About this' in add_entry(
+        FILE, ("systems",), {"name": "Three"}
     )
     assert 'name = "2"  # Short.' in set_value(FILE, ("systems", 1, "name"), "2")
 

@@ -6,7 +6,7 @@ from talkbooth.inference.base.sound_files import wav_bytes
 from talkbooth.study.analysis.attendance import list_sessions
 from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import study_log
 from talkbooth.study.record.events import Amended

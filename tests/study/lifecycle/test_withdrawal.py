@@ -10,7 +10,7 @@ import pytest
 
 from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.lifecycle import participants, withdrawal
 from talkbooth.study.lifecycle.study_folder import open_folder
 from talkbooth.study.record import events, layout, study_log

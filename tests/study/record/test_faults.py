@@ -15,7 +15,7 @@ import pytest
 from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.study.analysis.standings import rank_study
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.lifecycle import withdrawal
 from talkbooth.study.record import database, events, layout
 from talkbooth.study.responses.loading import runtime_for

@@ -205,3 +205,18 @@ def test_a_stored_correction_and_a_coded_look_are_read(tmp_path):
     ]
     assert query(folder, "SELECT kind FROM log ORDER BY time") == [("corrected",), ("looked",)]
     assert open_study(folder).settings.participants == 40
+
+
+@pytest.mark.parametrize("with_database", [True, False])
+def test_questionnaires_and_changed_answers_open_whole(tmp_path, with_database):
+    folder = unpacked(FIXTURE.with_name("questionnaires-v1"), tmp_path)
+    if not with_database:
+        (folder / layout.DATABASE).unlink()
+    assert query(folder, "SELECT winner, changes, attempt FROM votes") == [("model_b", 1, 2)]
+    assert query(folder, "SELECT subscale, round(score) FROM questionnaire_scores ORDER BY ALL") == [
+        ("ease", 83),
+        *[("short", 2)] * 2,
+    ]
+    ((answer, audio),) = query(folder, "SELECT answer, audio FROM answers")
+    assert answer == "How do I make tea?" and read_sound(folder / audio).seconds
+    assert len(open_study(folder).settings.questionnaires[0].items) == 9 and standings(folder).ratings.scales

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.evaluation.judging.judge import Judge, choose, systems_config_of
 from talkbooth.study.lifecycle import protocol
 from tests.conftest import ROOT

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from talkbooth.study.design.texts import PLACEHOLDER, english
+from talkbooth.study.design.texts import PLACEHOLDER, usual_texts
 from talkbooth.study.record import events
 from talkbooth.study.session.trial.presenter import GAP_S
 from tests.study.fakes import MARKER, SILENCE, SYSTEMS, system, texts_in, write_items
@@ -80,7 +80,7 @@ def test_a_missing_item_pauses_without_naming_its_file(start, folder):
 def test_a_fully_translated_study_shows_no_english(start):
     texts = {
         key: " ".join(["訳", *(found[0] for found in PLACEHOLDER.finditer(text))])
-        for key, text in english().items()
+        for key, text in usual_texts().items()
     }
     driver = start(
         "001",

@@ -120,7 +120,7 @@ def test_a_system_that_named_itself_in_an_earlier_turn_flags_the_vote(start):
 
 
 def test_an_earlier_transcript_is_not_shown_if_the_sides_heard_it_differently(start):
-    driver = start(blocks=[{"trials": 1, "turns": 2}])
+    driver = start(blocks=[{"trials": 1, "turns": 2}], systems=[system(0), system(1, whisper="other")])
     driver.runtime.scripts[SYSTEMS[1]].heard = "Something else."
     driver.finish()
     assert "Something else" not in repr(driver.seen) and driver.runtime.transcript not in repr(driver.seen)

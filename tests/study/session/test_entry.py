@@ -95,7 +95,7 @@ def test_a_voice_reaches_the_disk_only_with_consent_to_keep_it(start, keep):
     driver.speak()
     driver.finish()
     assert recordings() == (["question.wav"] * 3 + ["reason.wav"]) * (keep == "yes")
-    assert [fact.text for fact in driver.facts(events.ReasonTranscribed)] == [TRANSCRIPT]
+    assert [fact.transcript for fact in driver.facts(events.Reasoned) if fact.spoken] == [TRANSCRIPT]
 
 
 @pytest.mark.parametrize("send", ["yes", "no"])

@@ -9,7 +9,7 @@ import soundfile
 
 from talkbooth.study.authoring.length import session_minutes
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.record import database, events
 from tests.study.fakes import (
     FULL_PATH,

@@ -52,7 +52,7 @@ def screen_after_a_break(step, *, closed):
     screen = step.partition(", ")[0]
     if step in ASKED_AGAIN:
         return "trial 1.2 ask"
-    if step == "trial 1.1 reason, speaking" or (closed and step == "trial 1.1 reason, typing"):
+    if closed and step.startswith("trial 1.1 reason, "):
         return "page block 2"
     if closed and step == "question comments, typing":
         return "question recognised_a_system"
@@ -97,7 +97,7 @@ def test_closing_on_any_step_and_resuming_loses_nothing(start, step):
             assert resumed.view.question == before.question
         assert_whole(resumed)
         assert ("Half a thought" in typed_and_spoken(resumed)) == step.endswith("typing")
-        spoken = [fact.text for fact in resumed.facts(events.ReasonTranscribed)]
+        spoken = [fact.transcript for fact in resumed.facts(events.Reasoned) if fact.spoken]
         assert spoken == [TRANSCRIPT] * (step == "trial 1.1 reason, speaking")
 
 
@@ -128,8 +128,8 @@ def test_a_pause_on_any_step_closes_the_microphone_ignores_the_participant_and_l
     driver.choose("model_a")
     driver.tick(60)
     assert (driver.view.step, driver.microphone.is_open, driver.speaker.waiting_s) == ("paused", False, 0)
-    assert [fact for fact in driver.facts() if not isinstance(fact, events.ReasonTranscribed)] == [
-        fact for fact in facts if not isinstance(fact, events.ReasonTranscribed)
+    assert [fact for fact in driver.facts() if not isinstance(fact, events.Dictated)] == [
+        fact for fact in facts if not isinstance(fact, events.Dictated)
     ]
     driver.moderate("resume")
     assert driver.view.screen == screen_after_a_break(step, closed=False)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from talkbooth.inference.base.sound_files import read_sound, wav_bytes
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record import database, events, study_log
 from talkbooth.study.responses import pregenerate

@@ -143,21 +143,19 @@ def test_a_take_silences_the_speaker_and_with_loudspeakers_leaves_out_its_echo(s
         assert (driver.view.talk.recording, driver.speaker.waiting_s) == (True, 0)
 
 
-def test_spoken_reasons_hold_up_no_trial_and_are_all_transcribed_before_the_end(start):
-    driver = start(systems=3, trials=6, room=2)
+def test_a_spoken_reason_is_not_left_before_its_transcript_is_shown(start):
+    driver = start(trials=1)
     driver.runtime.may_transcribe.clear()
-    for _ in range(6):
-        driver.run_to("reason")
-        driver.speak()
-        driver.wait(lambda: driver.view.step != "reason")
-    assert (driver.view.step, driver.facts(events.ReasonTranscribed)) == ("wait", [])
+    driver.run_to("reason")
+    driver.speak()
+    driver.choose()
+    assert (driver.view.heard, driver.view.enabled) == ("Writing down what you said…", False)
     driver.runtime.may_transcribe.set()
-    driver.finish()
+    driver.wait(lambda: driver.view.enabled)
+    driver.choose()
     with database.reading(driver.study.folder) as db:
-        rows = db.sql("SELECT reason_text, reason_audio FROM votes").fetchall()
-    assert [(text, read_sound(driver.study.folder / audio).seconds) for text, audio in rows] == [
-        (TRANSCRIPT, SPEECH.seconds)
-    ] * 6
+        ((text, audio),) = db.sql("SELECT reason_text, reason_audio FROM votes").fetchall()
+    assert (text, read_sound(driver.study.folder / audio).seconds) == (TRANSCRIPT, SPEECH.seconds)
 
 
 def test_a_silent_reason_is_asked_again_and_a_skipped_one_keeps_no_text(start):
@@ -176,8 +174,9 @@ def test_a_reason_that_cannot_be_transcribed_keeps_its_audio_and_the_session_end
     driver.run_to("reason")
     driver.runtime.transcribe_error = "The worker died."
     driver.speak()
+    driver.wait(lambda: driver.view.notice)
     driver.finish()
-    assert (driver.study.folder / driver.facts(events.Reasoned)[0].audio).exists()
+    assert (driver.study.folder / driver.facts(events.Dictated)[0].audio).exists()
     assert "The worker died." in driver.facts(events.Noted)[0].text
 
 
@@ -243,7 +242,7 @@ def test_a_study_that_asks_for_it_names_the_systems_after_the_reason(start):
     driver = start(blinding={"reveal": True})
     a, b = driver.progress.schedule[0].systems
     assert driver.run_to("page").body == f"Response A was {a}. Response B was {b}."
-    assert driver.progress.trial(1).last.reasoned
+    assert driver.progress.trial(1).last.confirmed
     assert not any(a in repr(shown) for shown in driver.seen[:-1])
 
 
@@ -251,7 +250,7 @@ def test_a_study_that_asks_for_it_names_the_systems_after_the_reason(start):
     ("options", "other_heard", "shown"),
     [
         ({}, None, True),
-        ({}, "How do I make tee?", False),
+        ({"systems": [system(0), system(1, whisper="other")]}, "How do I make tee?", False),
         ({"systems": [system(0), system(1, kind="audio")]}, None, False),
         ({"blinding": {"show_transcript": False}}, None, False),
     ],
@@ -314,7 +313,7 @@ def test_the_next_pair_loads_during_the_vote_and_any_wait_falls_between_trials(s
     driver.wait(lambda: driver.runtime.loads)
     assert driver.runtime.loads == [driver.progress.schedule[1].systems]
     waiting = driver.run_to("wait")
-    assert (waiting.heading, driver.progress.trial(1).last.reasoned) == ("One moment, please.", True)
+    assert (waiting.heading, driver.progress.trial(1).last.confirmed) == ("One moment, please.", True)
     driver.do(Press())
     driver.runtime.may_load.set()
     driver.finish()

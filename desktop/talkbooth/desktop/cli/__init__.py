@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from talkbooth.desktop.cli import (
+    backup,
     benchmark,
     check,
     field,
@@ -53,7 +54,10 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     people.exclude,
     people.withdraw,
     studies.amend,
+    studies.questionnaire,
     studies.texts,
+    backup.backup,
+    backup.restore,
     field.ethics,
     field.pack,
     field.unpack,

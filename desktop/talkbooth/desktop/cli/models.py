@@ -128,7 +128,7 @@ def _add_study(store: "Store", folder: Path, *, dry_run: bool, anyway: bool) -> 
     from talkbooth.inference.base.errors import ModelError
     from talkbooth.inference.base.machine import Hardware
     from talkbooth.study.checks.needs import needs_of
-    from talkbooth.study.design.study import load_study
+    from talkbooth.study.design.loading import load_study
 
     needs = needs_of(load_study(folder), store, Hardware.here())
     out.print(f"What {folder} needs:")

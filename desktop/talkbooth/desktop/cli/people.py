@@ -6,15 +6,27 @@ from typing import Annotated
 import typer
 
 from talkbooth.desktop.cli.arguments import AsJson, Author, Reason, StudyFolder, Yes
+from talkbooth.desktop.cli.result_printing import print_result
 from talkbooth.desktop.cli.terminal import confirm, out, print_json, print_table, printable
 
 Participant = Annotated[str, typer.Argument(help="A participant's id or withdrawal code.")]
 
 
-def sessions(folder: StudyFolder, as_json: AsJson = False) -> None:
+def sessions(
+    folder: StudyFolder,
+    show: Annotated[
+        str | None, typer.Option(metavar="ID", help="Show all that this participant gave.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """List who has taken part. This shows no standings."""
     from talkbooth.study.analysis.attendance import list_sessions
+    from talkbooth.study.reporting.result_tables.session import session_detail
 
+    if show is not None:
+        parts = session_detail(folder, show).parts
+        print_json({"parts": parts}) if as_json else print_result(parts)
+        return
     rows = list_sessions(folder)
     if as_json:
         print_json({"sessions": rows})

@@ -58,7 +58,7 @@ def rehearse(
     study = open_study(folder)
     study = study.with_trials(trials) if trials else study
     with runtime_for(study, store_for(study)) as runtime, showing_progress() as progress:
-        clips = _clips(study, audio) if study.listens else []
+        clips = _clips(study, audio) if study.uses_microphone else []
         _warm_up(runtime)
         attempts = rehearsal.rehearse(study, runtime, clips, participants, progress=progress)
     _warn_of_failures(attempts)

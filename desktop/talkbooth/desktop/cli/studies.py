@@ -1,24 +1,32 @@
 """Making and changing a study."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from talkbooth.desktop.cli.arguments import Author, Reason, StudyFolder
-from talkbooth.desktop.cli.terminal import err, out
+from talkbooth.desktop.cli.terminal import err, out, printable
+
+Language = Annotated[str, typer.Option(metavar="CODE", help="de, es, fr, pt, zh, hi and ar come with texts.")]
 
 
 def new(
     folder: StudyFolder,
     template: Annotated[
-        str, typer.Option(help="demo, arena, talk-arena, multi-turn, rubric, conversation or hands-free.")
+        str,
+        typer.Option(
+            help="demo, arena, talk-arena, multi-turn, rubric, conversation, hands-free,"
+            " voice-preference or voice-mos."
+        ),
     ] = "demo",
+    language: Language = "en",
 ) -> None:
     """Write a commented study.toml."""
     from talkbooth.study.lifecycle.study_folder import create_study
 
-    create_study(folder, template)
+    create_study(folder, template, code=language)
     out.print(f"Wrote {folder / 'study.toml'}. Edit it, then:")
     for command in ("models add", "check", "run"):
         out.print(f'  talkbooth {command} "{folder}"')
@@ -50,10 +58,41 @@ def amend(folder: StudyFolder, reason: Reason, author: Author = None) -> None:
         )
 
 
-def texts() -> None:
-    """Print every text of a session, to translate and paste into study.toml."""
-    from talkbooth.study.design.texts import english_source
+def questionnaire(
+    source: Annotated[str, typer.Argument(metavar="TABLE", help="A table with a row for each item, or sus.")],
+    folder: StudyFolder,
+    scoring: Annotated[
+        str | None, typer.Option(help="sus, ueq-s or sassi. By default, the table's own.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--id", help="By default, the scoring's or the table's name.")
+    ] = None,
+) -> None:
+    """Add a questionnaire to study.toml."""
+    from talkbooth.study.authoring import drafts
+    from talkbooth.study.authoring.questionnaire_import import scorings, with_questionnaire
+    from talkbooth.study.design.study_file import FILE_NAME, read_text
+    from talkbooth.study.design.toml_text import parse_toml
+    from talkbooth.study.lifecycle.study_folder import open_folder
+
+    folder = open_folder(folder)
+    parse_toml(folder / FILE_NAME, text := read_text(folder))
+    named = source in scorings() and not Path(source).exists()
+    text, made = with_questionnaire(text, None if named else Path(source), source if named else scoring, name)
+    drafts.save(folder, text)
+    out.print(printable(made.summary))
+    out.print(
+        f'To use it, add a [[blocks]] table with kind = "questionnaire" and questionnaire = "{printable(made.id)}".'
+    )
+
+
+def texts(language: Language = "en") -> None:
+    """Print every text of a session, to reword and paste into study.toml."""
+    import tomlkit
+
+    from talkbooth.study.design.languages import language_code
+    from talkbooth.study.design.texts import usual_texts
 
     sys.stdout.flush()
     # TOML is UTF-8, whatever the console uses.
-    sys.stdout.buffer.write(english_source().encode())
+    sys.stdout.buffer.write(tomlkit.dumps({"texts": usual_texts(language_code(language))}).encode())

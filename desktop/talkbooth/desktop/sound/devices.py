@@ -22,7 +22,7 @@ class SoundDevices:
     def prepare_for(self, study: Study) -> None:
         """Raise `SoundDeviceError` if it needs one that is missing. Neither is opened."""
         self._latency_s = HANDS_FREE_LATENCY_S if study.settings.hands_free else LATENCY_S
-        if study.listens:
+        if study.uses_microphone:
             find_device("input", self._machine.microphone)
         if study.plays_sound:
             find_device("output", self._machine.speakers)

@@ -38,6 +38,16 @@ def describe_devices() -> list[str]:
     return str(library().query_devices()).splitlines()
 
 
+def device_names(direction: Direction) -> list[str]:
+    """None where there is no PortAudio."""
+    try:
+        return list(
+            dict.fromkeys(x["name"] for x in library().query_devices() if x[f"max_{direction}_channels"])
+        )
+    except SoundDeviceError:
+        return []
+
+
 def find_device(direction: Direction, name: str | None) -> dict[str, Any]:
     """The device with `name` in its name, or else the system's. Nothing is opened."""
     portaudio, word = library(), WORDS[direction]

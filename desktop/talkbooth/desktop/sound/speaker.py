@@ -24,6 +24,7 @@ class DeviceSpeaker:
         self._stream: Stream | None = None
         self._lock = threading.Lock()
         self._queue: deque[Samples] = deque()
+        """Frames by one channel or two."""
         self._rate = 1
         self._tail: Samples = np.zeros(0, np.float32)
         self._sent: deque[Samples] = deque(maxlen=KEPT_BLOCKS)
@@ -66,10 +67,10 @@ class DeviceSpeaker:
             stream.close()
         self.stop()
 
-    def play(self, sound: Sound) -> None:
+    def play(self, sound: Sound, *, opposed: bool = False) -> None:
         samples = resample(sound, self._rate).samples
         with self._lock:
-            self._queue.append(samples)
+            self._queue.append(np.column_stack([samples, -samples]) if opposed else samples[:, None])
 
     def stop(self) -> None:
         with self._lock:
@@ -79,7 +80,7 @@ class DeviceSpeaker:
     def fade(self) -> float:
         with self._lock:
             if self._queue:
-                self._tail = faded(self._queue[0][: round(FADE_S * self._rate)])
+                self._tail = faded(self._queue[0][: round(FADE_S * self._rate)].mean(axis=1))
                 self.quiet_at += len(self._tail) / self._rate
             handed, self._handed = self._handed, 0
             self._queue.clear()
@@ -101,7 +102,11 @@ class DeviceSpeaker:
             while self._queue and filled < len(frames):
                 samples = self._queue.popleft()
                 count = min(len(samples), len(frames) - filled)
-                frames[filled : filled + count] = samples[:count, None]
+                # A device without a pair of channels gets their mix.
+                part = (
+                    samples[:count] if frames.shape[1] == 2 else samples[:count].mean(axis=1, keepdims=True)
+                )
+                frames[filled : filled + count] = part
                 filled += count
                 self._handed += count
                 if count < len(samples):

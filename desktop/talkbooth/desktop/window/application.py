@@ -8,7 +8,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, QTimer
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
 from talkbooth.desktop.window.base_window import BaseWindow
@@ -21,6 +21,8 @@ from talkbooth.study.design.study_file import settings_in
 from talkbooth.study.design.texts import Texts
 
 W = TypeVar("W", bound=QWidget)
+
+TITLE_BAR = 64
 
 
 def show_sessions(launch: Launch) -> None:
@@ -39,7 +41,7 @@ def show_station(folder: Path | None, kit: Path | None) -> None:
         # Starting the kit is a site's way past a forgotten PIN.
         release_all()
     settings = settings_in(folder)
-    _show(lambda: StationWindow(folder, kit, Equipment()), Texts(settings.texts if settings else {}))
+    _show(lambda: StationWindow(folder, kit, Equipment()), Texts.of(settings))
 
 
 def show_app() -> None:
@@ -68,6 +70,9 @@ def _show(make: Callable[[], W], texts: Texts, only: Path | None = None) -> W | 
         area = window.screen().availableGeometry()
         window.resize(area.size().boundedTo(QSize(1366, 768)))
         window.move(area.center() - window.rect().center())
+        if area.height() < window.height() + TITLE_BAR:
+            # Only the window manager knows how much room its frame takes.
+            window.setWindowState(Qt.WindowState.WindowMaximized)
     window.show()
     window.activateWindow()
     if isinstance(window, BaseWindow):

@@ -4,7 +4,6 @@ import functools
 import os
 import re
 import string
-import sys
 import tomllib
 from importlib.resources import files
 from pathlib import Path
@@ -14,6 +13,7 @@ from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, 
 from PySide6.QtWidgets import QWidget
 
 from talkbooth.desktop.window.preferences import recall, remember
+from talkbooth.study.base.fonts import bundled_fonts
 
 COMPACT_SCALE = 0.7
 VARIABLE = "TALKBOOTH_THEME"
@@ -66,12 +66,13 @@ def icon() -> QIcon:
 
 
 def use_bundled_font() -> None:
-    """A site's computer may have no font at all. Other scripts still fall back on the system's."""
-    if getattr(sys, "frozen", False):
-        fonts = Path(str(files("matplotlib")), "mpl-data", "fonts", "ttf")
-        for name in ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono"):
-            QFontDatabase.addApplicationFont(str(fonts / f"{name}.ttf"))
-        QGuiApplication.setFont(QFont("DejaVu Sans"))
+    families = [
+        family
+        for path in bundled_fonts()
+        for family in QFontDatabase.applicationFontFamilies(QFontDatabase.addApplicationFont(str(path)))
+    ]
+    if families:
+        QGuiApplication.setFont(QFont(families))
 
 
 def scale_of(window: QWidget) -> float:

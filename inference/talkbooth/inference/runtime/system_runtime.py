@@ -120,7 +120,7 @@ class SystemRuntime:
     def running(self) -> dict[str, int]:
         return self._pool.running
 
-    def system(self, name: str) -> System:
+    def system(self, name: str) -> NormalisedSystem:
         return self._systems[name]
 
     def verbatim(self, name: str) -> System:

@@ -1,6 +1,7 @@
 """The last stage of every system: raw text or sound in, equalised phrases out."""
 
 import contextlib
+import copy
 import dataclasses
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -58,13 +59,13 @@ class NormalisedSystem:
     ) -> None:
         self._language = language
         self._habit = Habit(marks_thoughts)
-        self._system = system
+        self.source = system
         self._voice = voice
         self._blinding_options = blinding_options
 
     @property
     def capabilities(self) -> Capabilities:
-        own = self._system.capabilities
+        own = self.source.capabilities
         return dataclasses.replace(own, audio_out=own.audio_out or self._voice is not None)
 
     def respond(self, request: Request, cancel: threading.Event) -> Generator[Piece, None, None]:
@@ -72,8 +73,8 @@ class NormalisedSystem:
         # A reply that has made calls may have nothing to add. Its rounds share one word limit.
         said, called = False, bool(earlier)
         limit = max(1, self._blinding_options.max_words - sum(count_words(each.text) for each in earlier))
-        with contextlib.closing(self._system.respond(request, cancel)) as pieces:
-            own_sound = self._blinding_options.speech and self._system.capabilities.audio_out
+        with contextlib.closing(self.source.respond(request, cancel)) as pieces:
+            own_sound = self._blinding_options.speech and self.source.capabilities.audio_out
             for piece in self._from_sound(pieces) if own_sound else self._from_text(pieces, limit, cancel):
                 if cancel.is_set():
                     return
@@ -84,6 +85,12 @@ class NormalisedSystem:
                 yield piece
         if not (said or called) and not cancel.is_set():
             raise ResponseError("The reply was empty.")
+
+    def voicing(self, source: System) -> "NormalisedSystem":
+        """The same treatment and voice, for another's words."""
+        other = copy.copy(self)
+        other.source = source
+        return other
 
     def learn_from(self, reply: Iterable[Piece]) -> None:
         """Note whether a reply that nobody heard began within a thought, before a participant would hear one."""

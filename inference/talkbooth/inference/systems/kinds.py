@@ -19,6 +19,7 @@ KINDS = Registry(
         "cascade": "talkbooth.inference.systems.local:CascadeSpec",
         "audio": "talkbooth.inference.systems.local:AudioModelSpec",
         "recorded": "talkbooth.inference.systems.recorded:RecordedSpec",
+        "reader": "talkbooth.inference.systems.reader:ReaderSpec",
         "server": "talkbooth.inference.systems.server:ServerSpec",
         "realtime": "talkbooth.inference.systems.realtime:RealtimeSpec",
         "python": "talkbooth.inference.systems.python:PythonSpec",

@@ -100,6 +100,8 @@ class SystemSpec(StudyFileTable):
     runs_chat_model: ClassVar[bool] = False
     """Its `model` is one of the store's."""
     can_judge: ClassVar[bool] = False
+    reads_aloud: ClassVar[bool] = False
+    """It says an item's own words, and answers nothing."""
     incidental: ClassVar[frozenset[str]] = frozenset()
     """Its own keys that do not change what it answers, and so are no part of its fingerprint."""
 

@@ -38,7 +38,7 @@ def needs(
         found["GPU memory"] = _memory(*least_and_most(study.systems_config, models, "cuda"))
     installed = size_in_words(size + (bundle.installed_size if bundle else 0))
     found["Disk"] = f"{installed}, and up to {size_in_words(session_bytes(study))} for each session."
-    devices = {"a microphone": study.listens, "headphones or speakers": study.plays_sound}
+    devices = {"a microphone": study.uses_microphone, "headphones or speakers": study.plays_sound}
     if sound := [name for name, is_used in devices.items() if is_used]:
         found["Sound"] = f"{', and '.join(sound).capitalize()}."
     found["Network"] = "A way to reach the study's servers." if study.senders and study.listens else "None."

@@ -11,8 +11,8 @@ from scipy import special
 
 from talkbooth.ranking.errors import RankingError
 from talkbooth.ranking.estimates import Estimate, wilson
-from talkbooth.ranking.power.assumptions import Assumptions
-from talkbooth.ranking.power.simulation import Schedule, Simulator
+from talkbooth.ranking.power.ratings import RatingSimulator
+from talkbooth.ranking.power.simulation import VoteSimulator
 from talkbooth.ranking.progress import Progress
 
 SIMULATIONS = 400
@@ -26,6 +26,8 @@ _CORRECTED, _PLANNED = 0, 1
 _PILOT = 8
 # Around a guess, as multiples of it.
 _LADDER = (0.8, 0.9, 1.0, 1.1, 1.2)
+
+Simulator = VoteSimulator | RatingSimulator
 
 
 @dataclass(frozen=True)
@@ -46,49 +48,46 @@ class Needed:
 
 
 def power_with(
-    plan: Schedule,
-    assumptions: Assumptions,
+    simulator: Simulator,
     people: int,
     *,
     simulations: int = SIMULATIONS,
-    seed: int = 0,
     progress: Progress = lambda *_: None,
 ) -> Power:
-    """At a win rate of 0.5, this is the rate of false findings."""
+    """With no difference, this is the rate of false findings."""
     _check(simulations)
-    if not FEWEST_PEOPLE <= people <= _most_people(plan):
+    if not FEWEST_PEOPLE <= people <= _most_people(simulator):
         raise RankingError(
-            f"Give from {FEWEST_PEOPLE} to {_most_people(plan):,} participants, and not {people:,}. "
+            f"Give from {FEWEST_PEOPLE} to {_most_people(simulator):,} participants, and not {people:,}. "
             f"With fewer than {FEWEST_PEOPLE}, a ranking describes those people only."
         )
-    runs = _Runs(Simulator(plan, assumptions, seed), progress)
+    runs = _Runs(simulator, progress)
     runs.add(people, simulations)
     shares = (found / simulations for found in runs.found[people])
     return Power(*(Estimate(share, *wilson(share, simulations)) for share in shares))
 
 
 def needed(
-    plan: Schedule,
-    assumptions: Assumptions,
+    simulator: Simulator,
     power: float = 0.8,
     *,
     simulations: int = SIMULATIONS,
-    seed: int = 0,
     progress: Progress = lambda *_: None,
 ) -> Needed:
     """The fewest participants with whom this share of studies finds the difference."""
     _check(simulations)
     if not 0.5 <= power <= 0.99:
         raise RankingError(f"The power is {power:g}. Give one from 0.5 to 0.99, such as 0.8 or 80%.")
-    if not assumptions.gap:
+    if not simulator.gap:
         raise RankingError(
-            "A win rate of 0.5 is no difference, so no number of participants finds one. Give a higher rate, "
+            "With a win rate of 0.5 or a difference of 0, no number of participants finds one. Give a higher one, "
             "or a number of participants to see how often a difference is found by mistake."
         )
-    runs = _Runs(Simulator(plan, assumptions, seed), progress)
+    runs = _Runs(simulator, progress)
     corrected = _search(runs, _CORRECTED, power, simulations)
-    planned = _search(runs, _PLANNED, power, simulations) if plan.systems > 2 else corrected
-    return Needed(corrected, planned, _most_people(plan))
+    alone = isinstance(simulator, VoteSimulator) and simulator.plan.systems == 2
+    planned = corrected if alone else _search(runs, _PLANNED, power, simulations)
+    return Needed(corrected, planned, _most_people(simulator))
 
 
 def _check(simulations: int) -> None:
@@ -96,9 +95,10 @@ def _check(simulations: int) -> None:
         raise RankingError(f"Give from 50 to 100,000 simulations, and not {simulations:,}.")
 
 
-def _most_people(plan: Schedule) -> int:
+def _most_people(simulator: Simulator) -> int:
+    plan = simulator.plan
     most = MOST_PEOPLE_WITH_ITEMS if plan.has_items else MOST_PEOPLE
-    return max(FEWEST_PEOPLE, min(most, int(MOST_VOTES / plan.votes)))
+    return max(FEWEST_PEOPLE, min(most, int(MOST_VOTES / plan.answers)))
 
 
 class _Runs:
@@ -125,7 +125,7 @@ class _Runs:
             outcome = self.simulator.study(people)
             smallest.append(outcome.reach[test] + special.ndtri(power) * outcome.se)
             self._count(people)
-        return float(np.median(smallest) / self.simulator.assumptions.gap) ** 2
+        return float(np.median(smallest) / self.simulator.gap) ** 2
 
     def _count(self, people: int) -> None:
         self._simulated += 1
@@ -133,7 +133,7 @@ class _Runs:
 
 
 def _search(runs: _Runs, test: int, power: float, simulations: int) -> Estimate | None:
-    most = _most_people(runs.simulator.plan)
+    most = _most_people(runs.simulator)
 
     def allowed(people: float) -> int:
         return round(min(max(people, FEWEST_PEOPLE), most))

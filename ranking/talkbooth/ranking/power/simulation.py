@@ -20,8 +20,8 @@ class Schedule(Protocol):
     def systems(self) -> int: ...
 
     @property
-    def votes(self) -> float:
-        """Those of one participant, on average."""
+    def answers(self) -> float:
+        """The votes of one participant, on average."""
 
     @property
     def has_items(self) -> bool: ...
@@ -40,17 +40,21 @@ class SimulatedOutcome:
     """Half the width of the interval."""
 
 
-_NEVER_MET = SimulatedOutcome((False, False), math.inf, (math.inf, math.inf))
+NEVER_MET = SimulatedOutcome((False, False), math.inf, (math.inf, math.inf))
 
 
-class Simulator:
+def generator(seed: int) -> np.random.Generator:
+    if seed < 0:
+        raise RankingError(f"The seed is {seed}. Give a whole number from 0.")
+    return np.random.default_rng(seed)
+
+
+class VoteSimulator:
     def __init__(self, plan: Schedule, assumptions: Assumptions, seed: int) -> None:
-        if seed < 0:
-            raise RankingError(f"The seed is {seed}. Give a whole number from 0.")
-        self.plan, self.assumptions = plan, assumptions
+        self.plan, self.assumptions, self.gap = plan, assumptions, assumptions.gap
         self._slots = plan.slots()
         self._population = Population(assumptions, items=plan.has_items)
-        self._random = np.random.default_rng(seed)
+        self._random = generator(seed)
         self._columns = np.empty((4, 0), np.intp)
         self._people = 0
 
@@ -75,7 +79,7 @@ class Simulator:
                 )
                 found = right_way and pair.separated, right_way and bool(pair.estimate > planned)
                 return SimulatedOutcome(found, pair.se, (pair.high - pair.estimate, float(planned)))
-        return _NEVER_MET
+        return NEVER_MET
 
     def _schedule(self, people: int) -> None:
         if people > self._people:

@@ -7,12 +7,12 @@ from talkbooth.ranking.ratings.results import Reliability
 from talkbooth.ranking.wording import some
 
 
-def reliability(answers: Iterable[tuple[Hashable, Hashable, int]]) -> Reliability:
+def reliability(answers: Iterable[tuple[Hashable, Hashable, float]]) -> Reliability:
     """From each answer's unit, rater and value. Only a rater's first answer to a unit is used.
 
     The distance is the squared difference, which for yes and no is the same as the nominal one.
     """
-    given: dict[Hashable, dict[Hashable, int]] = defaultdict(dict)
+    given: dict[Hashable, dict[Hashable, float]] = defaultdict(dict)
     for unit, rater, value in answers:
         given[unit].setdefault(rater, value)
     shared = [unit for unit in given.values() if len(unit) > 1]
@@ -34,6 +34,6 @@ def reliability(answers: Iterable[tuple[Hashable, Hashable, int]]) -> Reliabilit
     return Reliability(alpha=alpha, agreement=same, units=len(units), raters=raters, summary=summary)
 
 
-def _disagreement(values: Counter[int]) -> float:
+def _disagreement(values: Counter[float]) -> float:
     distances = (m * n * (a - b) ** 2 for a, m in values.items() for b, n in values.items())
     return sum(distances) / (values.total() - 1)

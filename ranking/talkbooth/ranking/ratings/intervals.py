@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import expit, logit, stdtridf, stdtrit
 
 from talkbooth.ranking.arrays import Floats, Ints
-from talkbooth.ranking.estimates import wilson
+from talkbooth.ranking.estimates import ALPHA, wilson
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Jackknife:
 class SystemMean:
     """One system's mean. `ways` has a jackknife for each kind of cluster, and with two, `both` has their cells.
 
-    `least` is how far one dissenter would move the mean. No error is taken to be smaller, since a small panel
+    `least` is how far one dissenter would move the mean. It is added to every error, since a small panel
     often agrees by chance.
     """
 
@@ -45,30 +45,62 @@ class SystemMean:
     ways: Sequence[Jackknife]
     both: Jackknife | None
 
+    @classmethod
+    def of(cls, values: Floats, own: Ints, ways: Sequence[Ints], least: float) -> Self:
+        """`own` are the system's places among all `values`, and `ways` have the cluster of each value."""
+        mean = float(values[own].mean())
+        cells = (
+            [np.unique(ways[0] * (ways[1].max() + 1) + ways[1], return_inverse=True)[1]] if ways[1:] else []
+        )
+        knives = [Jackknife.of(values[own] - mean, codes[own], codes.max() + 1) for codes in (*ways, *cells)]
+        return cls(mean, least, knives[: len(ways)], knives[-1] if cells else None)
+
     @property
     def has_error(self) -> bool:
         return bool(self.ways) and all(way.clusters > 1 for way in self.ways)
 
 
 def mean_interval(sample: SystemMean) -> tuple[float, float, float]:
-    """The error, and Wilson's interval at the sample size that this error implies, so that it stays in range."""
-    se, quantile = _error([sample], 0.05)
+    """The error, and Wilson's interval at the sample size that this error implies, so that it stays in range.
+
+    Near an end of the scale the few who dissent are often missing from a sample, which then looks too sure of
+    itself. The interval on the logit scale reaches further towards the middle, and that limit is taken from it.
+    """
+    se, quantile = _error([sample], ALPHA)
     mean = sample.mean
-    return se, *wilson(mean, max(mean * (1 - mean), sample.least) / se**2, quantile)
+    spread = max(mean * (1 - mean), sample.least)
+    low, high = wilson(mean, spread / se**2, quantile)
+    if 0 < mean < 1:
+        inner = float(expit(logit(mean) - np.sign(mean - 0.5) * quantile * se / spread))
+        low, high = min(low, inner), max(high, inner)
+    return se, low, high
 
 
-def gap_interval(first: SystemMean, second: SystemMean, comparisons: int) -> tuple[float, float, float]:
-    """A cluster that holds both systems moves both means, so what it adds to both cancels."""
-    se, quantile = _error([first, second], 0.05 / comparisons)
+def difference_error(first: SystemMean, second: SystemMean, risk: float) -> tuple[float, float]:
+    """With its quantile. A cluster that holds both systems moves both means, so what it adds to both cancels."""
+    return _error([first, second], risk)
+
+
+def gap_interval(
+    first: SystemMean, second: SystemMean, comparisons: int
+) -> tuple[float, float, float, float]:
+    """The error, the degrees of freedom that its quantile amounts to, and the interval."""
+    risk = ALPHA / comparisons
+    se, quantile = difference_error(first, second, risk)
     gap = first.mean - second.mean
-    return se, max(gap - quantile * se, -1), min(gap + quantile * se, 1)
+    return (
+        se,
+        float(stdtridf(1 - risk / 2, quantile)),
+        max(gap - quantile * se, -1),
+        min(gap + quantile * se, 1),
+    )
 
 
 def _error(samples: Sequence[SystemMean], risk: float) -> tuple[float, float]:
     """The standard error of one mean or of the difference of two, and the quantile that goes with it."""
     ways = zip(*(sample.ways for sample in samples), strict=True)
     (df, own), *others = sorted((_freedom(way), _variance(way)) for way in ways)
-    own = max(own, sum(sample.least**2 for sample in samples))
+    own += sum(sample.least**2 for sample in samples)
     total, reach = own, own * stdtrit(df, 1 - risk / 2) ** 2
     for other_df, other in others:
         # Cameron, Gelbach and Miller: answers that share both clusters are in both sums.

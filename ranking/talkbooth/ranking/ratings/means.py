@@ -1,6 +1,7 @@
 """One measure's means by system, their differences, and what can be said of them."""
 
 import itertools
+import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -10,11 +11,13 @@ import numpy as np
 
 from talkbooth.ranking.arrays import numbered
 from talkbooth.ranking.ratings.alpha import reliability
-from talkbooth.ranking.ratings.intervals import Jackknife, SystemMean, gap_interval, mean_interval
+from talkbooth.ranking.ratings.intervals import SystemMean, gap_interval, mean_interval
 from talkbooth.ranking.ratings.results import Mean, MeanDifference, RatingScores
 from talkbooth.ranking.wording import MOST_NAMED
 
 _FEW = 5
+# On a finer scale, a dissenter is still this far off.
+_MOST_STEPS = 8
 
 
 class RatedValue(NamedTuple):
@@ -26,16 +29,16 @@ class RatedValue(NamedTuple):
     trial: Hashable
     response: Hashable
     question: Hashable
-    value: int
+    value: float
 
 
 @dataclass(frozen=True)
 class Measure:
-    """A scale from 1 to `points`, or with None, criteria whose values are 0 and 1 and whose mean is out of 100."""
+    """A scale with these `ends`, or with None, criteria whose values are 0 and 1 and whose mean is out of 100."""
 
     name: str
     text: str
-    points: int | None
+    ends: tuple[float, float] | None
     answers: Sequence[RatedValue]
 
 
@@ -48,36 +51,34 @@ def score_together(measures: Sequence[Measure]) -> tuple[RatingScores, ...]:
 
 def _score(measure: Measure, comparisons: int) -> RatingScores:
     answers = measure.answers
-    bottom, top = (1, measure.points) if measure.points else (0, 100)
+    bottom, top = measure.ends or (0, 100)
     span = top - bottom
-    values = np.array([answer.value for answer in answers], np.int64) - bottom
-    steps = span if measure.points else 1
+    width = span if measure.ends else 1
+    values = np.array([answer.value for answer in answers], np.float64) - bottom
     raters, trials = numbered(x.rater for x in answers), numbered(x.trial for x in answers)
     items = numbered((x.item, x.trial if x.item is None else None) for x in answers)
     offered = {"participant": raters} | ({"item": items} if any(x.item is not None for x in answers) else {})
     ways = {name: codes for name, codes in offered.items() if codes.max() > 0}
-    cells = numbered(zip(raters.tolist(), items.tolist(), strict=True)) if len(ways) == 2 else None
-
     systems, names = numbered(x.system for x in answers), dict.fromkeys(x.system for x in answers)
     rows = {name: np.flatnonzero(systems == code) for code, name in enumerate(names)}
-    exact = {name: Fraction(int(values[own].sum()), len(own) * steps) for name, own in rows.items()}
+    exact = {
+        name: Fraction(math.fsum(values[own])) / len(own) / Fraction(width) for name, own in rows.items()
+    }
     means, samples, people = [], {}, {name: set(raters[own].tolist()) for name, own in rows.items()}
     for name in sorted(rows, key=lambda name: (-exact[name], name)):
-        own, mean = rows[name], float(exact[name])
-        residuals, rated = values[own] / steps - mean, len(np.unique(trials[own]))
-        knives = [Jackknife.of(residuals, codes[own], codes.max() + 1) for codes in ways.values()]
+        own, rated = rows[name], len(np.unique(trials[rows[name]]))
         # A dissenter is a participant or an item that is one point or one criterion off in each of its trials.
-        least = rated / len(own) / steps / min((knife.clusters for knife in knives), default=1)
-        if not measure.points:
+        clusters = min((len(np.unique(codes[own])) for codes in ways.values()), default=1)
+        least = rated / len(own) / min(max(width, 1), _MOST_STEPS) / clusters
+        if not measure.ends:
             # Criteria fail together: a poor response misses many at once.
             least = max(least, 0.5 / rated)
-        both = None if cells is None else Jackknife.of(residuals, cells[own], cells.max() + 1)
-        sample = samples[name] = SystemMean(mean, least, knives, both)
+        sample = samples[name] = SystemMean.of(values / width, own, list(ways.values()), least)
         se, low, high = mean_interval(sample) if sample.has_error else (None, None, None)
         means.append(
             Mean(
                 name=name,
-                mean=float(bottom + span * exact[name]),
+                mean=float(Fraction(bottom) + Fraction(span) * exact[name]),
                 se=_scaled(se, span),
                 low=_scaled(low, span, bottom),
                 high=_scaled(high, span, bottom),
@@ -88,15 +89,16 @@ def _score(measure: Measure, comparisons: int) -> RatingScores:
         )
     gaps = []
     for (first, a), (second, b) in itertools.combinations(samples.items(), 2):
-        se, low, high = gap_interval(a, b, comparisons) if a.has_error and b.has_error else (None, None, None)
+        se, df, low, high = gap_interval(a, b, comparisons) if a.has_error and b.has_error else (None,) * 4
         gaps.append(
             MeanDifference(
                 first=first,
                 second=second,
-                estimate=float(span * (exact[first] - exact[second])),
+                estimate=float(Fraction(span) * (exact[first] - exact[second])),
                 se=_scaled(se, span),
                 low=_scaled(low, span),
                 high=_scaled(high, span),
+                df=df,
                 separated=low is not None and low > 0,
                 paired=len(people[first] & people[second]),
             )
@@ -120,7 +122,7 @@ def _score(measure: Measure, comparisons: int) -> RatingScores:
     )
 
 
-def _scaled(value: float | None, span: int, bottom: int = 0) -> float | None:
+def _scaled(value: float | None, span: float, bottom: float = 0) -> float | None:
     return None if value is None else float(bottom + span * value)
 
 

@@ -28,6 +28,7 @@ class MeanDifference:
     second: str
     estimate: float
     se: float | None
+    df: float | None
     low: float | None
     high: float | None
     separated: bool
@@ -60,8 +61,8 @@ class RatingScores:
 
     name: str
     text: str
-    bottom: int
-    top: int
+    bottom: float
+    top: float
     answers: int
     trials: int
     participants: int
@@ -77,7 +78,7 @@ class RatingScores:
     @property
     def digits(self) -> int:
         """The decimals worth printing."""
-        return 1 if self.top == 100 else 2
+        return 1 if self.top - self.bottom >= 50 else 2
 
 
 @dataclass(frozen=True, kw_only=True)

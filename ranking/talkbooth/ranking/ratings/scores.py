@@ -16,39 +16,38 @@ Labels = Sequence[Hashable]
 def scale_scores(
     system: Sequence[str],
     scale: Sequence[str],
-    value: Sequence[int],
-    top: Sequence[int],
+    value: Sequence[float],
+    top: Sequence[float],
     *,
     rater: Labels,
     item: Labels | None = None,
     response: Labels | None = None,
     text: Sequence[str] | None = None,
+    bottom: Sequence[float] | None = None,
 ) -> tuple[RatingScores, ...]:
-    """Each scale's means, in the order of first appearance. A row is one answer, from 1 to its `top`.
+    """Each scale's means, in the order of first appearance. A row is one answer, from `bottom`, or 1, to `top`.
 
-    `item` and `response` are as in `rubric_scores`. A scale whose number of points changed is scored apart for
-    each, and takes the `text` of its last row.
+    `item` and `response` are as in `rubric_scores`. A scale whose range changed is scored apart for each, and
+    takes the `text` of its last row.
     """
     answers = _answers(system, rater, item, range(len(system)), response, scale, value)
-    groups: dict[tuple[str, int], list[RatedValue]] = defaultdict(list)
+    groups: dict[tuple[str, float, float], list[RatedValue]] = defaultdict(list)
     words = {}
-    for answer, name, points, prompt in zip(answers, scale, top, text or scale, strict=True):
-        if points < 2 or not 1 <= answer.value <= points:
-            raise RankingError(f"{answer.value} is not a point of {name!r}, which runs from 1 to {points}")
-        groups[name, points].append(answer)
-        words[name, points] = prompt
-    names = [name for name, _ in groups]
-    return score_together(
-        [
-            Measure(
-                f"{name} ({points} points)" if names.count(name) > 1 else name,
-                words[name, points],
-                points,
-                own,
+    columns = (answers, scale, bottom or [1] * len(top), top, text or scale)
+    for answer, name, low, high, prompt in zip(*columns, strict=True):
+        if low >= high or not low <= answer.value <= high:
+            raise RankingError(
+                f"{answer.value} is not a point of {name!r}, which runs from {low:g} to {high:g}"
             )
-            for (name, points), own in groups.items()
-        ]
-    )
+        groups[name, low, high].append(answer)
+        words[name, low, high] = prompt
+    names = [name for name, *_ in groups]
+
+    def named(name: str, low: float, high: float) -> str:
+        which = f"{high:g} points" if low == 1 else f"{low:g} to {high:g}"
+        return f"{name} ({which})" if names.count(name) > 1 else name
+
+    return score_together([Measure(named(*key), words[key], key[1:], own) for key, own in groups.items()])
 
 
 def rubric_scores(
@@ -97,7 +96,7 @@ def _answers(
     trial: Labels | None,
     response: Labels | None,
     question: Labels,
-    value: Sequence[int],
+    value: Sequence[float],
 ) -> list[RatedValue]:
     items, trials, responses = (column or [None] * len(system) for column in (item, trial, response))
     answers = []
@@ -106,5 +105,5 @@ def _answers(
     ):
         sitting = (name, who, what, when)
         heard = sitting if what is None and which is None else (name, what, which)
-        answers.append(RatedValue(name, who, what, sitting, heard, asked, int(given)))
+        answers.append(RatedValue(name, who, what, sitting, heard, asked, given))
     return answers

@@ -42,13 +42,13 @@ def sessions_in(folder: Path) -> list[SessionRow]:
             amendment, coalesce(rated, 0), station
         FROM sessions s
         LEFT JOIN (
-            SELECT writer AS session, count(DISTINCT trial) FILTER (type = 'rated') AS rated,
+            SELECT writer AS session, count(DISTINCT trial) FILTER (type != 'voted') AS rated,
                 count(DISTINCT (trial, turn)) FILTER (type = 'voted') AS n
             FROM internal.events JOIN (
                 SELECT writer, trial, attempt, coalesce(data ->> 'turn', '1') AS turn
                 FROM internal.events WHERE type = 'asked'
             ) USING (writer, trial, attempt)
-            WHERE type IN ('voted', 'rated') GROUP BY ALL
+            WHERE type IN ('voted', 'rated', 'item_answered') GROUP BY ALL
         ) USING (session)
         ORDER BY station NULLS FIRST, sequence, started_at
     """

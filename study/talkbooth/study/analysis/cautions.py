@@ -25,7 +25,8 @@ _EARLY_LOOKS = """
 SELECT count(*) FILTER (kind = 'unblinded'), count(*) FILTER (kind = 'looked') FROM log
 WHERE (details ->> 'output') IS DISTINCT FROM 'report' AND time < (
     SELECT max(time) FROM internal.events
-    WHERE type IN ('voted', 'rated') AND writer IN (SELECT session FROM sessions WHERE kind = 'real')
+    WHERE (type IN ('voted', 'rated') OR (type = 'item_answered' AND trial IS NOT NULL))
+        AND writer IN (SELECT session FROM sessions WHERE kind = 'real')
 )
 """
 

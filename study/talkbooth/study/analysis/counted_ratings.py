@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from talkbooth.ranking.ratings.consistency import Consistency
 from talkbooth.ranking.ratings.results import RatingScores, RubricScores
 from talkbooth.ranking.ratings.scores import rubric_scores, scale_scores
 from talkbooth.study.analysis.failures import FailureRate, failure_caution, leads_of, rates_of, weighed
@@ -18,7 +19,7 @@ from talkbooth.study.base.wording import listed
 class Rating(NamedTuple):
     """`said` is a checksum of a stored response, which may have been made again during the study.
 
-    With `failed`, nobody gave this answer: it stands for a failure.
+    With `failed`, nobody gave this answer: it stands for a failure. A questionnaire's score has its `bottom`.
     """
 
     place: Place
@@ -27,11 +28,16 @@ class Rating(NamedTuple):
     question: str
     level: str
     text: str
-    value: int
-    top: int
+    value: float
+    top: float
     left_out: str | None
     said: str | None
+    bottom: float | None = None
     failed: bool = False
+
+    @property
+    def lowest(self) -> float:
+        return int(self.level == "scale") if self.bottom is None else self.bottom
 
     @property
     def key(self) -> AttemptKey:
@@ -58,13 +64,13 @@ def with_failures(ratings: Sequence[Rating], lapses: Sequence[Lapse]) -> list[Ra
     )
     trials: dict[object, list[Rating]] = defaultdict(list)
     for row in ratings:
-        trials[row.place.session, row.place.trial].append(row)
+        trials[row.place.session, row.place.trial, row.system].append(row)
     fullest = sorted(trials.values(), key=len)
     asked = [{like(rows[0].place): rows for rows in fullest} for like in likenesses]
-    for place, _, (system,), *_ in lapses:
+    for place, system in ((lapse.place, system) for lapse in lapses for system in lapse.failed):
         alike = (own.get(like(place)) for like, own in zip(likenesses, asked, strict=True))
-        trials[place.session, place.trial] = [
-            row._replace(place=place, system=system, value=int(row.level == "scale"), said=None, failed=True)
+        trials[place.session, place.trial, system] = [
+            row._replace(place=place, system=system, value=row.lowest, said=None, failed=True)
             for row in next(filter(None, alike), ())
         ]
     return [row for rows in trials.values() for row in rows]
@@ -91,6 +97,7 @@ class CountedRatings:
     labels: Mapping[str, Values]
     left_out: tuple[TrialsLeftOut, ...] = ()
     losses: "CountedRatings | None" = None
+    subscales: tuple[Consistency, ...] = ()
 
     def part(self, by: str, value: str) -> "CountedRatings":
         chosen = having(self.labels[by], value)
@@ -115,6 +122,7 @@ class CountedRatings:
             trials=len({(row.place.session, row.place.trial) for row in self.rows}),
             participants=len({row.place.session for row in self.rows}),
             scales=scales,
+            subscales=self.subscales,
             rubric=rubric,
             splits=tuple(map(self._split, by if self.rows else ())),
             left_out=self.left_out,
@@ -134,7 +142,7 @@ class CountedRatings:
         self, *, whole: bool
     ) -> tuple[tuple[RatingScores, ...], RubricScores | None, tuple[FailureRate, ...]]:
         """The scores, with verdicts that claim only what holds with failures counted too."""
-        trials = {(x.place.session, x.place.trial): x for x in (self.losses or self).rows}.values()
+        trials = {(x.place.session, x.place.trial, x.system): x for x in (self.losses or self).rows}.values()
         rates = rates_of(([x.system], [x.system] if x.failed else []) for x in trials)
         scales, rubric = self._scores(whole=whole)
         if not self.losses or not any(each.failed for each in rates):
@@ -170,13 +178,14 @@ class CountedRatings:
             item=[self.items[at] for at in on_scales],
             response=[row.said for row in rows],
             text=[row.text for row in rows],
+            bottom=[row.lowest for row in rows],
         )
         on_criteria = [at for at in chosen if self.rows[at].level != "scale"]
         rows = [self.rows[at] for at in on_criteria]
         return scales, rubric_scores(
             [row.system for row in rows],
             [row.question for row in rows],
-            [row.value for row in rows],
+            [int(row.value) for row in rows],
             rater=[row.place.session for row in rows],
             item=[self.items[at] for at in on_criteria],
             level=[row.level for row in rows] if whole else None,

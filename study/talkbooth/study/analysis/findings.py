@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from talkbooth.ranking import Ranking
+from talkbooth.ranking.ratings.consistency import Consistency
 from talkbooth.ranking.ratings.results import RatingScores, RubricScores
 from talkbooth.ranking.timing.estimates import TimingEstimate
 from talkbooth.ranking.timing.measures import Measure
@@ -103,12 +104,16 @@ class RatedSplit:
 
 @dataclass(frozen=True, kw_only=True)
 class Ratings:
-    """What the ratings that count come to. A rated trial has an answer for each scale and criterion."""
+    """What the ratings that count come to. A rated trial has an answer for each scale and criterion.
+
+    `scales` include the scores of questionnaires about each system, whose reliability is in `subscales`.
+    """
 
     answers: int
     trials: int
     participants: int
     scales: tuple[RatingScores, ...]
+    subscales: tuple[Consistency, ...]
     rubric: RubricScores | None
     splits: tuple[RatedSplit, ...]
     left_out: tuple[TrialsLeftOut, ...]

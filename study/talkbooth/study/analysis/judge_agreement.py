@@ -66,9 +66,9 @@ def agreement_in(db: duckdb.DuckDBPyConnection, record: StudyRecord, judge: str 
         if (a := sides.get((*x.key, "a"))) and (b := sides.get((*x.key, "b")))
     ]
     rated = [
-        DialogueAnswer(a[0], x.question, x.level, x.system, x.value, x.place.session, x.place.item)
+        DialogueAnswer(a[0], x.question, x.level, x.system, int(x.value), x.place.session, x.place.item)
         for x in sorted(record.counted_ratings, key=lambda x: (x.key[:2], x.question))
-        if (a := sides.get((*x.key, "a")))
+        if x.bottom is None and (a := sides.get((*x.key, "a")))
     ]
     if not votes and not rated:
         return Agreement(simulated=simulated)

@@ -2,14 +2,17 @@
 
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from talkbooth.study.base.errors import StudyError
+from talkbooth.study.design.blocks import RatingBlock
 from talkbooth.study.design.schedule import schedules
-from talkbooth.study.design.settings import RatingBlock, Settings
+from talkbooth.study.design.settings import Settings
 from talkbooth.study.design.study import Study
+from talkbooth.study.record.events import Assignment
 
 Design = Literal["rotating", "one_pair"]
 DESIGNS: tuple[Design, ...] = ("rotating", "one_pair")
@@ -28,11 +31,6 @@ class SchedulePlan:
     @classmethod
     def of(cls, study: Study, trials: int | None = None) -> Self:
         """`trials` are those of the pair blocks, since ratings give no votes."""
-        if all(block.practice for block in study.settings.pair_blocks.values()):
-            raise StudyError(
-                f"{study.folder} has no pair block that counts, and power is worked out only for votes between two "
-                "systems. For ratings, docs/validation.md gives the width of the intervals by the number of raters."
-            )
         if trials is not None:
             _check_trials(trials)
             blocks = tuple(
@@ -76,8 +74,8 @@ class SchedulePlan:
         return sum(block.trials for block in self.settings.pair_blocks.values() if not block.practice)
 
     @property
-    def votes(self) -> float:
-        """Those of one participant that count. It is an average where items differ in their turns."""
+    def answers(self) -> float:
+        """The votes of one participant that count. It is an average where items differ in their turns."""
         total = 0.0
         for number, block in self.settings.pair_blocks.items():
             each = [self.votes_in(number, item) for item in self.items.get(number, ())]
@@ -120,6 +118,72 @@ class SchedulePlan:
                 if not trial.practice and trial.system_b not in (None, trial.system_a)
                 for _ in range(self.votes_in(trial.block, trial.item))
             ]
+
+
+@dataclass(frozen=True)
+class RatingPlan:
+    """A study's ratings on the measure that has the fewest: a scale, a rubric or a subscale."""
+
+    settings: Settings
+    items: Mapping[int, Sequence[str]]
+    measures: int
+    blocks: frozenset[int]
+    once: bool
+    """It is a questionnaire's, which is given once for all of a system's trials in a block."""
+
+    @classmethod
+    def of(cls, study: Study, trials: int | None = None) -> Self:
+        if trials is not None:
+            _check_trials(trials)
+            study = study.with_trials(trials)
+        settings, asked = study.settings, defaultdict[tuple[str, bool], set[int]](set)
+        for number, block in settings.trial_blocks.items():
+            if isinstance(block, RatingBlock) and block.trials and not block.practice:
+                for name in (*block.scales, *([""] if block.rubric else [])):
+                    asked[name, False].add(number)
+                for each in settings.questionnaires_after(number).values():
+                    for name in settings.questionnaire(each.questionnaire).measures:
+                        asked[f"{each.questionnaire} {name}", True].add(number)
+        plans = (
+            cls(settings, study.item_ids(), len(asked), frozenset(x), once) for (_, once), x in asked.items()
+        )
+        if not asked:
+            raise StudyError(
+                f"{study.folder} has no votes, ratings or scored items, so there is nothing to size."
+            )
+        return min(plans, key=lambda each: each.answers)
+
+    @property
+    def systems(self) -> int:
+        return len(self.settings.systems)
+
+    @property
+    def answers(self) -> int:
+        trials = (self.settings.trial_blocks[number].trials for number in self.blocks)
+        return sum(min(each, self.systems) if self.once else each for each in trials)
+
+    @property
+    def has_items(self) -> bool:
+        return not self.once and any(len(self.items.get(number, ())) > 1 for number in self.blocks)
+
+    def slots(self) -> Iterator[list[tuple[int, int]]]:
+        numbers = {system.name: number for number, system in enumerate(self.settings.systems)}
+        items: dict[tuple[str | None, str], int] = {}
+
+        def item_of(trial: Assignment) -> int:
+            if not (self.has_items and trial.item):
+                return -1
+            return items.setdefault((self.settings.trial_blocks[trial.block].items, trial.item), len(items))
+
+        for trials in schedules(self.settings, self.items):
+            rated = {
+                (x.block, x.system_a if self.once else x.trial): x for x in trials if x.block in self.blocks
+            }
+            yield [(numbers[each.system_a], item_of(each)) for each in rated.values()]
+
+
+def has_votes(settings: Settings) -> bool:
+    return any(not block.practice for block in settings.pair_blocks.values())
 
 
 def _check_trials(trials: int) -> None:

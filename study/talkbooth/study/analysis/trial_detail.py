@@ -22,7 +22,7 @@ Correctable = Literal["question", "reason"]
 class Said:
     """`original` is the machine's transcript, if `text` is a correction of it."""
 
-    what: Literal["question", "a", "b", "reason", "rating"]
+    what: Literal["question", "a", "b", "reason", "rating", "note"]
     attempt: int
     text: str
     audio: Path | None = None
@@ -78,7 +78,8 @@ def read_trial(results: Results, trial: Trial) -> list[Said | Conversed]:
     last = [each for each in facts if each.attempt == trial.attempt]
     reasons = [each for each in last if isinstance(each, events.Reasoned | events.ReasonTranscribed)]
     spoken = next((each for each in reasons if isinstance(each, events.Reasoned) and each.spoken), None)
-    if (words := " ".join(each.text for each in reasons if each.text)) or spoken:
+    parts = [*(each.text for each in reasons), spoken.transcript if spoken else None]
+    if (words := " ".join(filter(None, parts))) or spoken:
         said.append(
             heard(
                 "reason",
@@ -88,9 +89,11 @@ def read_trial(results: Results, trial: Trial) -> list[Said | Conversed]:
                 by_machine=spoken is not None,
             )
         )
-    for rated in (each for each in last if isinstance(each, events.Rated)):
+    for rated in {each.question: each for each in last if isinstance(each, events.Rated)}.values():
         answer = f"{rated.value} of {rated.top}" if rated.level == "scale" else "Yes" if rated.value else "No"
         said.append(Said("rating", trial.attempt, f"{rated.text}  {answer}"))
+    notes = (each for each in rest if isinstance(each, events.Noted) and each.trial == number)
+    said += [Said("note", trial.attempt, hide(each.text) if results.coded else each.text) for each in notes]
     return said
 
 

@@ -127,7 +127,10 @@ def unblind(results: Results) -> None:
 
 def _trials(record: StudyRecord) -> list[Trial]:
     """In the order of the sessions."""
-    rated = {x.key[:2]: x for x in sorted(record.ratings, key=lambda x: x.attempt)}
+    voted = {x.key[:2] for x in record.votes}
+    # A trial's own ratings say more of it than a questionnaire's scores do.
+    in_order = sorted(record.ratings, key=lambda x: (x.attempt, x.bottom is None))
+    rated = {x.key[:2]: x for x in in_order if x.key[:2] not in voted}
 
     def trial(row: Vote | Rating, *given: Any) -> Trial:
         who, (codes, coder) = (

@@ -8,7 +8,8 @@ from talkbooth.inference.store import Store
 from talkbooth.resources.errors import Problem
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.wording import capital
-from talkbooth.study.design.study import Study, load_study
+from talkbooth.study.design.loading import load_study
+from talkbooth.study.design.study import Study
 from talkbooth.study.design.study_file import FILE_NAME
 from talkbooth.study.design.toml_text import Fault, Key
 from talkbooth.study.lifecycle import protocol

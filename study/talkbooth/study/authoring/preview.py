@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from talkbooth.inference.systems.local import CascadeSpec
+from talkbooth.inference.systems.reader import ReaderSpec
 from talkbooth.study.design.items import find_file
 from talkbooth.study.design.settings import Machine
 from talkbooth.study.design.study import Study
@@ -37,7 +38,10 @@ def with_small_models(study: Study) -> Study:
     )
     changes = {
         "systems": tuple(
-            CascadeSpec(name=spec.name, model=SMALL_CHAT, context=2048) for spec in settings.systems[:2]
+            ReaderSpec(name=spec.name, kind="reader")
+            if settings.reads_sentences
+            else CascadeSpec(name=spec.name, model=SMALL_CHAT, context=2048)
+            for spec in settings.systems[:2]
         ),
         "blocks": tuple(blocks),
         "questions": settings.questions.model_copy(update={"whisper": SMALL_WHISPER}),

@@ -1,12 +1,16 @@
-"""Adding an item that was recorded with the microphone to an item set."""
+"""Bringing sound into a study: item sets, items recorded with the microphone, and recordings of texts."""
 
 import itertools
+import re
+import shutil
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from talkbooth.inference.base.sound import Sound
-from talkbooth.inference.base.sound_files import wav_bytes
+from talkbooth.inference.base.sound_files import read_sound, wav_bytes
 from talkbooth.inference.store.recipes import is_name
+from talkbooth.resources.renaming import rename
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.tables.writing import csv_bytes
 from talkbooth.study.checks.check import judge_microphone
@@ -31,9 +35,39 @@ def can_name_a_set(name: str) -> bool:
     return is_name(name) and name.lower() not in ours
 
 
-def recorded_sets(study: Path) -> list[str]:
-    """Those that something was recorded into, whether or not a block names them yet."""
-    return sorted({path.parent.name for path in study.glob("*/recording-*.wav")})
+def item_sets(study: Path) -> list[str]:
+    """The study's folders that have a table, whether or not a block names them yet."""
+    return sorted(path.name for path in study.glob("*") if can_name_a_set(path.name) and _has_table(path))
+
+
+def import_set(study: Path, source: Path) -> str:
+    """Copies a folder of items into the study, and returns its name there."""
+    if study.resolve().is_relative_to(source.resolve()):
+        raise StudyError(f"{source} holds the study itself. Choose the folder that holds only the items.")
+    wanted = read_items(source)
+    if source.resolve().parent == study.resolve():
+        return source.name
+    name = "-".join(re.findall(r"[a-z0-9]+", source.name.lower()))
+    target = durable.unused(study / (name if can_name_a_set(name) else "items"))
+    with tempfile.TemporaryDirectory(prefix=".importing-", dir=study) as scratch:
+        copy = shutil.copytree(source, Path(scratch, "set"), copy_function=shutil.copyfile)
+        try:
+            whole = read_items(copy).keys() == wanted.keys()
+        except StudyError:
+            whole = False
+        if not whole:
+            raise StudyError(f"The table in {source} names files outside that folder. Move them into it.")
+        rename(copy, target)
+    return target.name
+
+
+def import_recording(study: Path, source: Path) -> str:
+    """The name by which a text can play it. One from elsewhere is copied into the study."""
+    read_sound(source)
+    if not source.resolve().is_relative_to(study.resolve()):
+        durable.make_folder((study / "prompts").absolute())
+        durable.copy_file(source, source := durable.unused(study / "prompts" / source.name))
+    return source.resolve().relative_to(study.resolve()).as_posix()
 
 
 def rows_of(folder: Path) -> list[ItemRow]:

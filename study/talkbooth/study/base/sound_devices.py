@@ -68,7 +68,8 @@ class Speaker(Protocol):
 
     def close(self) -> None: ...
 
-    def play(self, sound: Sound) -> None: ...
+    def play(self, sound: Sound, *, opposed: bool = False) -> None:
+        """`opposed` gives the second channel the opposite phase."""
 
     def stop(self) -> None: ...
 

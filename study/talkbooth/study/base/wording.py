@@ -17,6 +17,11 @@ def some(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def minutes(seconds: float) -> str:
+    whole, rest = divmod(round(seconds), 60)
+    return f"{whole} min {rest} s" if whole else f"{rest} s"
+
+
 def part_of(count: int, total: int) -> str:
     return f"{count:,} of {total:,} ({100 * count / total:.{1 if total >= 200 else 0}f}%)" if total else "–"
 

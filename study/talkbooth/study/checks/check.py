@@ -19,11 +19,11 @@ from talkbooth.resources import drives
 from talkbooth.resources.errors import Cause, Problem, UserError
 from talkbooth.study.base.errors import SoundDeviceError
 from talkbooth.study.base.sound_devices import Microphone, Speaker
+from talkbooth.study.checks.language import language_risks
 from talkbooth.study.checks.trial_run import TrialRun, has_several_turns
 from talkbooth.study.design.consent import consent_problem
 from talkbooth.study.design.redaction import without_names
 from talkbooth.study.design.study import Study
-from talkbooth.study.design.texts import english
 from talkbooth.study.lifecycle import protocol
 from talkbooth.study.lifecycle.station import station_of
 from talkbooth.study.record import study_log
@@ -111,12 +111,7 @@ def _check(
     yield _ok("study file", f"Systems: {len(settings.systems)}. Trials for each participant: {study.trials}.")
     yield _consent(study)
     yield from (_warning("blinding", text) for text in blinding_risks(study))
-    if settings.language != "en" and (english_texts := sorted(english().keys() - settings.texts.keys())):
-        yield _warning(
-            "language",
-            f"{len(english_texts)} texts are still in English, such as {english_texts[0]}. "
-            "`talkbooth texts` prints them all, to translate under [texts].",
-        )
+    yield from (_warning("language", text) for text in language_risks(study))
     yield _disk(study)
     samples: list[Sound] = []
     runtime, proven = loaded, False
@@ -139,7 +134,7 @@ def _check(
         yield from (_warning("engines", text) for text in runtime.warnings)
         # That a system speaks for itself may show only now.
         late = set(_different_voices(runtime.systems_config)) - set(blinding_risks(study))
-        yield from (_warning("blinding", text) for text in late)
+        yield from (_warning("blinding", text) for text in late if not settings.compares_voices)
         yield from _replies(study, runtime, samples)
     except ModelError as error:
         engines = runtime.engines() if runtime and not proven else ()
@@ -150,14 +145,14 @@ def _check(
     if devices is None:
         yield _warning("sound", "The microphone and speakers were not tried. Check them before a session.")
         return
-    if study.listens:
+    if study.uses_microphone:
         yield from _microphone(devices[0])
     yield from _speakers(study, devices[0], devices[1], samples)
 
 
 def blinding_risks(study: Study) -> Iterator[str]:
     systems_config, blinding = study.systems_config, study.settings.blinding
-    yield from _different_voices(systems_config)
+    yield from () if study.settings.compares_voices else _different_voices(systems_config)
     if blinding.timing == "natural":
         yield 'With timing = "natural", participants can tell systems apart by their speed.'
     if blinding.reveal:
@@ -313,7 +308,7 @@ def _speakers(
         if samples:
             yield Instruction("Playing a sample of each system's reply. Stay quiet, and set the volume.")
             sound = join([Sound(each.samples[: round(SAMPLE_S * each.rate)], each.rate) for each in samples])
-            leaked = _play(speaker, microphone if study.listens else None, sound)
+            leaked = _play(speaker, microphone if study.uses_microphone else None, sound)
         if speaker.fault:
             raise SoundDeviceError(speaker.fault)
     except SoundDeviceError as error:

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from talkbooth.study.design.blocks import RatingBlock
 from talkbooth.study.design.dialogues import Item
 from talkbooth.study.design.prompt import Prompt
-from talkbooth.study.design.settings import RatingBlock, Settings
+from talkbooth.study.design.settings import Settings
 from talkbooth.study.record import study_log
 from talkbooth.study.record.events import Approved, Level
 

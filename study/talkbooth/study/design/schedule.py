@@ -15,7 +15,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from talkbooth.study.design.settings import PairBlock, RatingBlock, Settings
+from talkbooth.study.design.blocks import PairBlock, RatingBlock
+from talkbooth.study.design.settings import Settings
 from talkbooth.study.record.events import Assignment
 
 Pair = tuple[str, str]
@@ -163,7 +164,11 @@ def _alone(settings: Settings, number: int, trials: int, station: int) -> Iterat
     rows += [row[::-1] for row in rows] if size % 2 else []
     for slot in itertools.count(_start(station, len(rows))):
         order = itertools.chain.from_iterable(rows[at % len(rows)] for at in itertools.count(slot))
-        yield [(name, None) for name in itertools.islice(order, trials)]
+        met = list(itertools.islice(order, trials))
+        # A questionnaire is about all of a system's trials, so they stand together.
+        yield [
+            (x, None) for x in (sorted(met, key=met.index) if settings.questionnaires_after(number) else met)
+        ]
 
 
 def _plans(

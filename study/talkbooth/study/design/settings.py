@@ -1,16 +1,12 @@
 """The keys of study.toml. This is a stored format, and docs/study-file.md is generated from it."""
 
 import datetime
-from collections import Counter
-from collections.abc import Iterable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     BeforeValidator,
-    Discriminator,
     Field,
     SerializeAsAny,
-    Tag,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -21,15 +17,12 @@ from talkbooth.inference.conversation.turn_taking import TurnTaking
 from talkbooth.inference.engines.chat import DATE
 from talkbooth.inference.systems.kinds import read_spec
 from talkbooth.inference.systems.specs import Name, StudyFileTable, SystemSpec
-from talkbooth.study.design.prompt import Prompt
+from talkbooth.study.design.blocks import Block, PairBlock, QuestionnaireBlock, RatingBlock
+from talkbooth.study.design.keys import Words, refuse_repeats, unrecorded
+from talkbooth.study.design.questionnaires import Questionnaire
 from talkbooth.study.design.tool_tasks import ToolTask, built_in_tasks
 
 FORMAT = 1
-# Of a hands-free conversation with no `seconds`.
-LONGEST_CONVERSATION_S = 600
-
-
-Words = Annotated[Prompt, BeforeValidator(lambda value: {"text": value} if isinstance(value, str) else value)]
 
 
 class Questions(StudyFileTable):
@@ -42,6 +35,9 @@ class Questions(StudyFileTable):
     )
     transcribe_early: bool = Field(
         False, description="Shortcut: transcribe while the person speaks. It can change a transcript."
+    )
+    confirm: bool = unrecorded(
+        False, "Hold the replies back until the participant has confirmed their question's transcript."
     )
 
 
@@ -62,6 +58,9 @@ class Responses(StudyFileTable):
     date: datetime.date = Field(
         DATE,
         description="The date that local models are told it is. A new study gets the day that it is made.",
+    )
+    same_words: bool = unrecorded(
+        False, "[Compare voices](voices.md): one reply is made, and each system's voice reads it."
     )
 
 
@@ -104,18 +103,22 @@ class Consent(StudyFileTable):
 
 
 class Question(StudyFileTable):
-    """A question for the participant, with choices or else a typed answer."""
+    """A question for the participant, with choices or else an open answer."""
 
     id: Name = Field(description="Its name in the data.")
     prompt: Words = Field(description="The question.")
     choices: tuple[Name, ...] = Field(
-        (), max_length=9, description="Up to nine. With none, the answer is typed."
+        (), max_length=9, description="Up to nine. With none, the answer is typed or spoken."
+    )
+    ordered: bool | None = unrecorded(
+        None,
+        "The choices run from low to high, and are shown as a scale. Default: if their ends are a usual scale's.",
     )
     optional: bool = Field(False, description="It can be left unanswered.")
 
     @model_validator(mode="after")
     def _choices_differ(self) -> Self:
-        _refuse_repeats(self.choices, "the choice")
+        refuse_repeats(self.choices, "the choice")
         return self
 
 
@@ -144,6 +147,12 @@ class Flow(StudyFileTable):
         "rotating", description="Each participant meets every pair in turn, or one pair throughout."
     )
     sound_check: bool = Field(True, description="The participant records a sentence and hears it back.")
+    headphone_check: bool = unrecorded(
+        False, "Only those who pass a [test for headphones](voices.md#the-headphone-check) take part."
+    )
+    answer_aloud: bool = unrecorded(
+        False, "Take spoken reasons and answers even if no block needs the microphone."
+    )
     instructions: Words | None = Field(None, description="Shown before the first block.")
     ask_recognition: bool = Field(True, description="Ask at the end whether they recognised a system.")
     debrief: Words | None = Field(None, description="The last screen, above the withdrawal code.")
@@ -166,132 +175,6 @@ class Rubric(StudyFileTable):
     semantic: tuple[Words, ...] = Field((), description="Asked for items of this dimension.")
     paralinguistic: tuple[Words, ...] = Field((), description="Asked for items of this dimension.")
     ambient: tuple[Words, ...] = Field((), description="Asked for items of this dimension.")
-
-
-def _unrecorded(default: object, description: str) -> Any:
-    """A key that is left out of the record until it is set, so that earlier releases can read the settings."""
-    return Field(default, description=description, exclude_if=lambda value: value == default)
-
-
-class TrialBlock(StudyFileTable):
-    trials: int = Field(ge=1, le=1000, description="The number of trials for each participant.")
-    instructions: Words | None = Field(None, description="Shown before the block.")
-    practice: bool = Field(False, description="The trials are recorded but do not count.")
-    turns: int = Field(
-        1, ge=1, le=50, description="Live questions in each trial. An item brings its own turns."
-    )
-    tasks: tuple[Words, ...] = Field(
-        (), description="Task cards, one shown per trial. With none, questions are free."
-    )
-    items: Name | None = Field(
-        None, description="A folder of recorded questions or dialogues, used in place of the microphone."
-    )
-    item_voices: tuple[Name, ...] = Field(
-        (),
-        description="Voices for items that have only text, one for each speaker. With none, they stay text.",
-    )
-    show_cues: bool = Field(False, description="Show an item's notes on tone and sounds to the participant.")
-    hands_free: bool = _unrecorded(
-        False, "The microphone stays open, and systems [take turns](hands-free.md) by ear."
-    )
-    seconds: int | None = Field(
-        None,
-        ge=5,
-        le=3600,
-        description="The length of a free conversation, in place of `turns`. Hands-free: 600.",
-        exclude_if=lambda seconds: seconds is None,
-    )
-    captions: bool = _unrecorded(True, "Hands-free: show the words as they are said.")
-    end_early: bool = _unrecorded(True, "Hands-free: offer “I am done”.")
-    tool_tasks: tuple[Name, ...] = _unrecorded(
-        (), "Hands-free: [tasks with tools](tasks.md), by id, in place of `tasks`."
-    )
-
-    @property
-    def length(self) -> int:
-        """The trials that a participant sits through."""
-        return self.trials
-
-    @property
-    def limit_s(self) -> int:
-        """The longest that one conversation lasts, or 0 if its turns are counted."""
-        return self.seconds or (LONGEST_CONVERSATION_S if self.hands_free else 0)
-
-    @model_validator(mode="after")
-    def _one_source_of_questions(self) -> Self:
-        if self.tasks and self.items:
-            raise ValueError("has both `tasks` and `items`. Keep one")
-        if self.items and self.turns > 1:
-            raise ValueError("takes its turns from its items. Remove `turns`")
-        if not self.items and (self.item_voices or self.show_cues):
-            raise ValueError("has `item_voices` or `show_cues`, which need `items`")
-        if self.limit_s and (self.items or self.turns > 1):
-            how = "hands-free" if self.hands_free else "timed by `seconds`"
-            raise ValueError(f"is {how}, so it can have neither `turns` nor `items`")
-        if not self.hands_free and not (self.captions and self.end_early):
-            raise ValueError("has `captions` or `end_early`, which need hands_free = true")
-        if self.tool_tasks and not self.hands_free:
-            raise ValueError("has `tool_tasks`, which need hands_free = true")
-        if self.tool_tasks and self.tasks:
-            raise ValueError("has both `tasks` and `tool_tasks`. Keep one, or make two blocks")
-        if not self.end_early and not self.seconds:
-            raise ValueError("has end_early = false, so it needs `seconds`")
-        return self
-
-
-class PairBlock(TrialBlock):
-    """Trials in which two systems answer and the participant votes."""
-
-    kind: Literal["pair"] = "pair"
-    vote: Literal["at_end", "each_turn"] = Field(
-        "at_end", description="When to vote in a trial of several turns."
-    )
-    attention_checks: int = Field(
-        0, ge=0, le=20, description="Extra trials with one reply on both sides, where a tie is right."
-    )
-    both_bad: bool = Field(False, description="Offer “Both are bad”.")
-    reasons: bool = Field(True, description="Ask why after each vote.")
-
-    @property
-    def length(self) -> int:
-        return self.trials + self.attention_checks
-
-    @model_validator(mode="after")
-    def _can_be_held(self) -> Self:
-        if self.seconds and not self.hands_free:
-            raise ValueError("has `seconds`, which in a pair block needs hands_free = true")
-        if self.hands_free and self.vote == "each_turn":
-            raise ValueError(
-                'is hands-free, so the vote comes after both conversations. Remove vote = "each_turn"'
-            )
-        if self.hands_free and self.attention_checks:
-            raise ValueError("is hands-free, and no two conversations are alike. Remove `attention_checks`")
-        return self
-
-
-class RatingBlock(TrialBlock):
-    """Trials in which one system answers and the participant rates it."""
-
-    kind: Literal["rating"]
-    scales: tuple[Name, ...] = Field((), description="The ids of the scales to ask, in order.")
-    rubric: bool = Field(False, description="Ask the rubric's criteria.")
-
-    @model_validator(mode="after")
-    def _asks_something(self) -> Self:
-        if not self.scales and not self.rubric:
-            raise ValueError("asks nothing. Give it `scales`, or rubric = true")
-        _refuse_repeats(self.scales, "the scale")
-        return self
-
-
-class BreakBlock(StudyFileTable):
-    """A rest."""
-
-    kind: Literal["break"]
-    seconds: int = Field(0, ge=0, le=3600, description="The least time before the participant can go on.")
-    instructions: Words | None = Field(
-        None, description="What the screen shows, in place of the usual words."
-    )
 
 
 TaskKind = Literal["transcription", "classification", "question_answering", "open"]
@@ -328,6 +211,7 @@ class Machine(StudyFileTable):
     """This computer. These can change at any time without an amendment."""
 
     site: Name | None = Field(None, description="The name of this site, for `rank --by site`.")
+    apparatus: Name | None = unrecorded(None, "The room, microphone and headphones, for the report to quote.")
     device: Literal["auto", "cuda", "cpu"] = Field(
         "auto", description="Where models run. `cuda` never falls back to the CPU."
     )
@@ -350,19 +234,6 @@ class Machine(StudyFileTable):
     )
 
 
-def _kind(default: str) -> Discriminator:
-    def kind_of(value: Any) -> str:
-        return str(value.get("kind", default) if isinstance(value, dict) else getattr(value, "kind", default))
-
-    return Discriminator(kind_of)
-
-
-Block = Annotated[
-    Annotated[PairBlock, Tag("pair")]
-    | Annotated[RatingBlock, Tag("rating")]
-    | Annotated[BreakBlock, Tag("break")],
-    _kind("pair"),
-]
 SystemEntry = Annotated[SerializeAsAny[SystemSpec], BeforeValidator(read_spec)]
 
 
@@ -393,19 +264,41 @@ class Settings(StudyFileTable):
     tasks: tuple[ToolTask, ...] = Field((), validate_default=True, exclude_if=lambda tasks: not tasks)
     scales: tuple[Scale, ...] = ()
     rubric: Rubric = Rubric()
+    questionnaires: tuple[Questionnaire, ...] = unrecorded(())
     closing: tuple[Question, ...] = ()
     systems: tuple[SystemEntry, ...] = Field(min_length=2, max_length=40)
     judges: tuple[SystemEntry, ...] = ()
     benchmarks: tuple[Benchmark, ...] = ()
     machine: Machine = Machine()
     texts: dict[str, Words] = Field(
-        {}, description="Translations, by the names that `talkbooth texts` lists."
+        {}, description="Texts in place of those of the language, by the names that `talkbooth texts` lists."
     )
 
     @property
     def trial_blocks(self) -> dict[int, PairBlock | RatingBlock]:
         """By their number among all blocks, from 1."""
-        return {n: block for n, block in enumerate(self.blocks, start=1) if not isinstance(block, BreakBlock)}
+        return {n: x for n, x in enumerate(self.blocks, start=1) if isinstance(x, PairBlock | RatingBlock)}
+
+    def questionnaires_after(self, block: int) -> dict[int, QuestionnaireBlock]:
+        """By their numbers, the blocks that are put about each system of this one."""
+        found = {}
+        for number, each in enumerate(self.blocks[block:], start=block + 1):
+            if not (isinstance(each, QuestionnaireBlock) and each.after_each_system):
+                break
+            found[number] = each
+        return found
+
+    def questionnaire(self, name: str) -> Questionnaire:
+        return next(each for each in self.questionnaires if each.id == name)
+
+    @property
+    def reads_sentences(self) -> bool:
+        """Whether an item is a sentence for the systems to read aloud, and no question."""
+        return any(system.reads_aloud for system in self.systems)
+
+    @property
+    def compares_voices(self) -> bool:
+        return self.reads_sentences or self.responses.same_words
 
     @property
     def pair_blocks(self) -> dict[int, PairBlock]:
@@ -428,7 +321,7 @@ class Settings(StudyFileTable):
     @classmethod
     def _with_built_in_tasks(cls, own: tuple[ToolTask, ...], earlier: ValidationInfo) -> tuple[ToolTask, ...]:
         """They become part of the settings, so that they are frozen and recorded like the study's own."""
-        _refuse_repeats((task.id for task in own), "the id")
+        refuse_repeats((task.id for task in own), "the id")
         named = {x for block in earlier.data.get("blocks", ()) for x in dict(block).get("tool_tasks", ())}
         lacking = sorted(named - {task.id for task in own})
         return (*own, *(built_in_tasks()[name] for name in lacking if name in built_in_tasks()))
@@ -446,8 +339,9 @@ class Settings(StudyFileTable):
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         ids = [question.id for question in (*self.screening, *self.closing)]
-        _refuse_repeats([*ids, RECOGNITION], "the question id")
-        _refuse_repeats((scale.id for scale in self.scales), "the scale id")
+        refuse_repeats([*ids, RECOGNITION], "the question id")
+        refuse_repeats((scale.id for scale in self.scales), "the scale id")
+        refuse_repeats((each.id for each in self.questionnaires), "the questionnaire id")
         if self.consent and self.consent_outside:
             raise ValueError("has both [consent] and `consent_outside`. Keep one")
         if all(block.practice for block in self.trial_blocks.values()):
@@ -457,9 +351,3 @@ class Settings(StudyFileTable):
 
 # The id of the built-in closing question.
 RECOGNITION = "recognised_a_system"
-
-
-def _refuse_repeats(names: Iterable[str], what: str) -> None:
-    for name, times in Counter(name.casefold() for name in names).items():
-        if times > 1:
-            raise ValueError(f"{what} {name!r} is used more than once")

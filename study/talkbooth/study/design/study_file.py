@@ -97,6 +97,8 @@ def _explain(path: Path, text: str, document: dict[str, Any], error: ErrorDetail
     tag = None
     if location[:1] == ("blocks",) and len(location) > 2:
         tag, location = location[2], location[:2] + location[3:]
+    elif location[:1] == ("questionnaires",) and location[2:3] == ("items",) and len(location) > 4:
+        tag, location = location[4], location[:4] + location[5:]
     elif location[:1] in (("systems",), ("judges",)) and len(location) > 2:
         tag = document[str(location[0])][location[1]].get("kind", USUAL_KIND)
     location = tuple(part for part in location if part != "[key]") + context.get("within", ())
@@ -129,7 +131,8 @@ def _explain(path: Path, text: str, document: dict[str, Any], error: ErrorDetail
         case "model_type" | "dict_type" if location[0] == "tasks" and len(location) > 2:
             problem = "should be a table, as in { key = value }."
         case "model_type" if _model_at(location, tag) is not Prompt:
-            problem = f"should be a table. Write [[{location[0]}]], and its keys below."
+            heading = ".".join(part for part in location if isinstance(part, str))
+            problem = f"should be a table. Write [[{heading}]], and its keys below."
         case "model_type" | "string_type":
             problem = "should be text. Put it in double quotes."
         case "int_type" | "int_parsing" | "int_from_float":
@@ -148,7 +151,8 @@ def _explain(path: Path, text: str, document: dict[str, Any], error: ErrorDetail
 def _advice_on(key: str, model: type[BaseModel]) -> str:
     if re.fullmatch("(api_?)?key|token|password|secret", key.lower()):
         return "A secret never goes in this file. Put it in an environment variable, named by key_variable."
-    if homes := [heading for heading, other in tables() if key in other.model_fields]:
+    inner = model not in (other for _, other in tables())
+    if not inner and (homes := [heading for heading, other in tables() if key in other.model_fields]):
         return f"It belongs {' or '.join(homes[:3])}."
     near = difflib.get_close_matches(key.lower(), model.model_fields, n=1)
     return f"Did you mean {near[0]}?" if near else f"Known here: {', '.join(model.model_fields)}."

@@ -1,29 +1,35 @@
 """The words on the participant's and the moderator's screens, which a study can replace one by one."""
 
-import functools
 import re
-import tomllib
 from collections.abc import Mapping
-from importlib.resources import files
+from typing import Self
 
+from talkbooth.study.design.languages import language, moderator_texts
 from talkbooth.study.design.prompt import Prompt
+from talkbooth.study.design.settings import Settings
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
-def english_source() -> str:
-    return files("talkbooth.resources").joinpath("texts.toml").read_text(encoding="utf-8")
-
-
-@functools.cache
-def english() -> dict[str, str]:
-    texts: dict[str, str] = tomllib.loads(english_source())["texts"]
-    return texts
+def usual_texts(code: str = "en") -> dict[str, str]:
+    """The participant's in this language, and the moderator's."""
+    return language(code).texts | moderator_texts()
 
 
 class Texts:
-    def __init__(self, own: Mapping[str, Prompt]) -> None:
+    def __init__(self, own: Mapping[str, Prompt], code: str = "en", *, of_voices: bool = False) -> None:
+        self.code = code
         self._own = own
+        self._usual = usual_texts(code)
+        self._prefix = "voice_" if of_voices else ""
+
+    @classmethod
+    def of(cls, settings: Settings | None) -> Self:
+        return (
+            cls(settings.texts, settings.language, of_voices=settings.compares_voices)
+            if settings
+            else cls({})
+        )
 
     def __call__(self, key: str, **values: object) -> str:
         # Not str.format, which would trip on a stray brace in a translation.
@@ -34,4 +40,6 @@ class Texts:
         return self(key).rstrip(" :\N{FULLWIDTH COLON}")
 
     def prompt(self, key: str) -> Prompt:
-        return self._own.get(key) or Prompt(text=english()[key])
+        special = self._prefix + key
+        own = self._own.get(special) or self._own.get(key)
+        return own or Prompt(text=self._usual.get(special) or self._usual[key])

@@ -26,7 +26,14 @@ STAGE = re.compile(r"\.(report|export)-[0-9a-f]{8}\.part")
 """The hidden folder in which an output is put together."""
 MOST_FROM_A_FOLDER = 50
 _RECORDED = re.compile(rf"\.?({re.escape(layout.JOURNAL)}|.+\.wav)(\.lock|\.part)?")
-_STUDY_FILES = (FILE_NAME, codebook.FILE_NAME, station.FILE_NAME, station.KIT_NAME, layout.DATABASE)
+_STUDY_FILES = (
+    FILE_NAME,
+    codebook.FILE_NAME,
+    station.FILE_NAME,
+    station.KIT_NAME,
+    layout.DATABASE,
+    layout.BACKUP_STATE,
+)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,16 @@
 """Freezing a study, and amending it afterwards."""
 
+import functools
 import importlib.metadata
 import platform
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import psutil
+
+from talkbooth.inference.base import cuda
 from talkbooth.inference.engines.registry import engine_versions
-from talkbooth.inference.store import Store
+from talkbooth.inference.store import Store, size_in_words
 from talkbooth.inference.systems.shared_settings import digest
 from talkbooth.resources.errors import Cause
 from talkbooth.study.base.errors import StudyError
@@ -40,13 +44,24 @@ def versions() -> dict[str, str]:
     )
 
 
+@functools.cache
+def _computer() -> dict[str, str]:
+    """For the report's apparatus."""
+    gpu, cores = cuda.find_gpu(), psutil.cpu_count(logical=False)
+    described = {
+        "processor": f"{platform.processor() or platform.machine()}, {cores} cores",
+        "memory": size_in_words(psutil.virtual_memory().total),
+    }
+    return described | ({"gpu": f"{gpu.name}, {size_in_words(gpu.total_bytes)}"} if gpu else {})
+
+
 def setup_of(study: Study, systems: Descriptions) -> Setup:
     return Setup(
         fingerprint=digest(_protocol(study.settings, systems, study.files)),
         settings=study.settings.model_dump(mode="json"),
         systems=dict(systems),
         files=dict(study.files),
-        versions=versions(),
+        versions=versions() | _computer(),
     )
 
 

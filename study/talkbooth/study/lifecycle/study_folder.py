@@ -9,7 +9,10 @@ from pathlib import Path
 
 from talkbooth.inference.store import home_folder
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.design.study import Study, load_study
+from talkbooth.study.base.tables.writing import csv_bytes
+from talkbooth.study.design.languages import in_language, language, language_code
+from talkbooth.study.design.loading import load_study
+from talkbooth.study.design.study import Study
 from talkbooth.study.design.study_file import FILE_NAME, study_folder
 from talkbooth.study.design.toml_edits import set_value
 from talkbooth.study.lifecycle.withdrawal import finish_erasures
@@ -45,7 +48,7 @@ def folder_for_title(place: Path, title: str) -> Path:
     return durable.unused(place / stem)
 
 
-def create_study(folder: Path, template: str, title: str | None = None) -> None:
+def create_study(folder: Path, template: str, title: str | None = None, code: str = "en") -> None:
     """Each new study gets a seed of its own, so that no two share a schedule."""
     if template not in template_names():
         raise StudyError(f"There is no template {template!r}. Choose from: {', '.join(template_names())}.")
@@ -56,16 +59,22 @@ def create_study(folder: Path, template: str, title: str | None = None) -> None:
     text = _TEMPLATES.joinpath(f"{template}.toml").read_text(encoding="utf-8")
     text = set_value(text, ("title",), title) if title else text
     text = set_value(text, ("responses", "date"), datetime.date.today())
-    starter = 'items = "items"' in text
-    if starter and (folder / "items").exists():
+    text = text if code == "en" else in_language(text, language_code(code))
+    starter = {
+        each.name: each.read_bytes() for each in files("talkbooth.resources").joinpath("starter").iterdir()
+    }
+    rows = ((f"sentence-{n:02}", x) for n, x in enumerate(language(language_code(code)).sentences, start=1))
+    sets = {"items": starter, "sentences": {"metadata.csv": csv_bytes([("item", "text"), *rows])}}
+    sets = {name: own for name, own in sets.items() if f'items = "{name}"' in text}
+    if taken := [folder / name for name in sets if (folder / name).exists()]:
         raise StudyError(
-            f"This template brings its own {folder / 'items'}. Move yours aside, or choose another folder."
+            f"This template brings its own {taken[0]}. Move yours aside, or choose another folder."
         )
     durable.make_folder(folder.absolute())
-    if starter:
-        durable.make_folder(folder.absolute() / "items")
-        for each in files("talkbooth.resources").joinpath("starter").iterdir():
-            durable.write_file(folder / "items" / each.name, each.read_bytes())
+    for name, own in sets.items():
+        durable.make_folder(folder.absolute() / name)
+        for file, data in own.items():
+            durable.write_file(folder / name / file, data)
     durable.write_file(
         folder / FILE_NAME, text.replace("seed = 0", f"seed = {secrets.randbelow(10**6)}").encode()
     )

@@ -129,7 +129,10 @@ def withdraw(folder: Path, name: str, author: str | None = None) -> Receipt:
         homes = erasure.homes_of(folder, set(ids))
         recordings = sum(len(list(home.glob("*.wav"))) for home in homes)
         journals = [home / layout.JOURNAL for home in homes if (home / layout.JOURNAL).exists()]
-        votes = len({event.id for path in journals for event in read_events(path, {events.Voted})})
+        cast = (
+            (layout.session_of(path), x.fact) for path in journals for x in read_events(path, {events.Voted})
+        )
+        votes = len({(session, x.trial, x.attempt) for session, x in cast if isinstance(x, events.Voted)})
         runs = [home / layout.JOURNAL for home in layout.runs_about(folder, set(ids))]
         judging = {x.id: x.fact for path in runs if path.exists() for x in read_events(path)}.values()
         verdicts = sum(isinstance(fact, events.Judged) for fact in judging)
@@ -229,6 +232,8 @@ def _beyond_reach(folder: Path, sessions: list[SessionProgress]) -> list[str]:
         "A program that has the database open keeps the old file: close it before saving anything there.",
         "Deleted files can stay on a disk until overwritten, unless the disk is encrypted.",
     ]
+    if (folder / layout.BACKUP_STATE).exists():
+        lines.append("Talkbooth's own backup, until you back up again on each of its drives.")
     if station.station_of(folder):
         lines.append(
             "The investigator's copy, until they merge the next return. Backups, until the next one."

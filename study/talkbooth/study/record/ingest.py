@@ -122,7 +122,8 @@ def damage(db: duckdb.DuckDBPyConnection) -> list[str]:
     messages = [message for (message,) in db.execute("SELECT message FROM internal.damage").fetchall()]
     if messages:
         lost = db.execute(
-            "SELECT writer, count(*) FROM internal.events e WHERE type = 'voted' AND NOT EXISTS ("
+            "SELECT writer, count(DISTINCT (trial, attempt)) FROM internal.events e "
+            "WHERE type = 'voted' AND NOT EXISTS ("
             "FROM votes v WHERE (v.session, v.trial, v.attempt) = (e.writer, e.trial, e.attempt)"
             ") GROUP BY ALL ORDER BY ALL"
         ).fetchall()
@@ -223,7 +224,8 @@ def _holds(path: Path, mark: _Mark, verify: bool) -> bool:
 def view_definitions() -> str:
     folder = files("talkbooth.study.record")
     return "".join(
-        folder.joinpath(x).read_text(encoding="utf-8") for x in ("views.sql", "conversation_views.sql")
+        folder.joinpath(x).read_text(encoding="utf-8")
+        for x in ("views.sql", "conversation_views.sql", "questionnaire_views.sql")
     )
 
 

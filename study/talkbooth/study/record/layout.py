@@ -18,6 +18,7 @@ JOURNAL = "journal.jsonl"
 DATABASE = "study.duckdb"
 REPORTS, EXPORTS = "reports", "exports"
 OUTPUTS = ".outputs"
+BACKUP_STATE = ".backup.json"
 CONFLICT = "conflict-"
 """Begins the name of a folder within a session's, which holds another version of it that does not count."""
 LOCK_WAIT_S = 60

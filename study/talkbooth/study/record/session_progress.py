@@ -13,9 +13,10 @@ class TurnProgress:
     responded: events.Responded | None = None
     presented: events.Presented | None = None
     vote: events.Voted | None = None
-    reasoned: bool = False
+    confirmed: bool = False
+    """The participant has gone on from judging it."""
     time_up: bool = False
-    rated: set[str] = field(default_factory=set)
+    rated: dict[str, int] = field(default_factory=dict)
     # In a hands-free trial, each conversation has the place of a turn.
     ended: events.ConversationEnded | None = None
     user_spoke: bool = False
@@ -27,7 +28,7 @@ class TurnProgress:
 
     @property
     def judged(self) -> bool:
-        return bool(self.vote or self.rated)
+        return bool(self.vote or self.rated or self.confirmed)
 
 
 @dataclass
@@ -60,13 +61,19 @@ class SessionProgress:
     started: events.SessionStarted
     outcome: events.Outcome | None = None
     consent: dict[events.ConsentChoice, bool] = field(default_factory=dict)
-    answers: dict[str, str | None] = field(default_factory=dict)
+    answered: dict[str, events.Answered] = field(default_factory=dict)
     pages: set[str] = field(default_factory=set)
     slot: int | None = None
     schedule: tuple[events.Assignment, ...] = ()
     trials: dict[int, TrialProgress] = field(default_factory=dict)
-    untranscribed: dict[tuple[int, int], events.Reasoned] = field(default_factory=dict)
+    dictated: dict[str, events.Dictated] = field(default_factory=dict)
+    """The last take that gave words, by screen."""
+    headphone_checks: list[bool] = field(default_factory=list)
     failures: int = 0
+
+    @property
+    def answers(self) -> dict[str, str | None]:
+        return {key: each.words for key, each in self.answered.items()}
 
     def trial(self, number: int) -> TrialProgress:
         return self.trials.setdefault(number, TrialProgress())
@@ -81,7 +88,11 @@ class SessionProgress:
             case events.Consented():
                 self.consent[fact.choice] = fact.granted
             case events.Answered():
-                self.answers[fact.question] = fact.answer
+                self.answered[fact.key] = fact
+            case events.Dictated() if fact.text:
+                self.dictated[fact.screen] = fact
+            case events.HeadphonesChecked():
+                self.headphone_checks.append(fact.passed)
             case events.PagePassed():
                 self.pages.add(fact.page)
             case events.Scheduled():
@@ -92,8 +103,6 @@ class SessionProgress:
                 self.trial(fact.trial).skipped = True
             case events.Paused(cause="stopped"):
                 self.trial(self.last_begun).stopped = True
-            case events.ReasonTranscribed():
-                self.untranscribed.pop((fact.trial, fact.attempt), None)
             case events.AttemptFact():
                 self._apply_to_trial(fact, self.trial(fact.trial))
 
@@ -106,6 +115,9 @@ class SessionProgress:
                 earlier.responded = None
             if fact.trial > 1:
                 self.trial(fact.trial - 1).spoken.clear()
+            # Not every release recorded that a trial was left.
+            for left in (x for n, own in self.trials.items() if n < fact.trial for x in own.turns[-1:]):
+                left.confirmed = True
         elif isinstance(fact, events.NoSpeech | events.Voided):
             failed = isinstance(fact, events.Voided) and fact.cause == "failure"
             self.failures += failed
@@ -131,11 +143,9 @@ class SessionProgress:
             case events.TimeUp():
                 turn.time_up = True
             case events.Rated():
-                turn.rated.add(fact.question)
-            case events.Reasoned():
-                turn.reasoned = True
-                if fact.spoken:
-                    self.untranscribed[fact.trial, fact.attempt] = fact
+                turn.rated[fact.question] = fact.value
+            case events.Confirmed() | events.Reasoned():
+                turn.confirmed = True
 
 
 def fold(session: str, facts: list[events.Fact]) -> SessionProgress | None:

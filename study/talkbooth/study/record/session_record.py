@@ -17,7 +17,6 @@ _WORTH_MIRRORING = (
     events.Voted,
     events.Rated,
     events.Reasoned,
-    events.ReasonTranscribed,
     events.SessionFinished,
 )
 

@@ -7,7 +7,10 @@ import duckdb
 from talkbooth.study.record.ingest import names_of, quoted, view_definitions
 
 # These parse the events' JSON, and the other views are built on them, some on several copies.
-_COSTLY = r"main\.(sessions|attempts|responses|votes|ratings|conversations)|internal\.(competitors|assignments|flags)"
+_COSTLY = (
+    r"main\.(sessions|attempts|responses|votes|ratings|conversations|questionnaire_answers)"
+    r"|internal\.(competitors|assignments|flags)"
+)
 
 
 def use_snapshot(db: duckdb.DuckDBPyConnection) -> None:

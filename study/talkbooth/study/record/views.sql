@@ -19,8 +19,10 @@ WITH ids AS (
         arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'share') AS may_share,
         arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'share_audio') AS may_share_audio,
         arg_max((data ->> 'granted')::BOOLEAN, seq) FILTER ((data ->> 'choice') = 'send_to_server') AS may_send,
-        arg_max(data, seq) FILTER (type = 'room_measured') AS room
-    FROM internal.events WHERE type IN ('scheduled', 'session_finished', 'consented', 'room_measured') GROUP BY writer
+        arg_max(data, seq) FILTER (type = 'room_measured') AS room,
+        bool_or((data ->> 'passed')::BOOLEAN) AS headphones
+    FROM internal.events
+    WHERE type IN ('scheduled', 'session_finished', 'consented', 'room_measured', 'headphones_checked') GROUP BY writer
 )
 SELECT s.writer AS session,
     -- Stations that cannot talk may give one id to two people.
@@ -32,12 +34,28 @@ SELECT s.writer AS session,
     s.data ->> 'withdrawal_code' AS withdrawal_code, s.data -> '$.setup.settings' AS settings,
     s.data -> '$.setup.systems' AS systems, s.data -> '$.setup.versions' AS versions,
     coalesce(s.data ->> 'station', s.data ->> '$.setup.settings.machine.site') AS site,
-    s.data ->> 'station' AS station, (s.data ->> 'sequence')::INTEGER AS sequence, later.may_share_audio, later.room
+    s.data ->> 'station' AS station, (s.data ->> 'sequence')::INTEGER AS sequence, later.may_share_audio, later.room,
+    later.headphones
 FROM internal.events s
 JOIN ids USING (writer)
 LEFT JOIN later USING (writer)
 LEFT JOIN internal.exclusions x ON x.session = s.writer AND x.trial IS NULL
 WHERE s.type = 'session_started';
+
+-- Time at work: without pauses, and without the time that the app was closed.
+CREATE OR REPLACE VIEW main.durations AS
+WITH steps AS (
+    SELECT writer AS session, seq, type, epoch(time - lag(time) OVER own) AS seconds,
+        max(if(type = 'paused', seq, 0)) OVER earlier > max(if(type IN ('continued', 'session_resumed'), seq, 0)) OVER earlier
+            AS paused,
+        bool_or(type = 'session_finished') OVER earlier AS ended
+    FROM internal.events WHERE writer IN (SELECT session FROM main.sessions)
+    WINDOW own AS (PARTITION BY writer ORDER BY seq), earlier AS (own ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+)
+SELECT session, participant, simulated,
+    round(coalesce(sum(greatest(seconds, 0)) FILTER (NOT paused AND NOT ended AND type != 'session_resumed'), 0), 1) AS seconds,
+    (count(*) FILTER (type = 'reconsidered'))::INTEGER AS changes
+FROM steps JOIN main.sessions USING (session) GROUP BY ALL;
 
 -- `system` is a name as the session had it, `name` is that system's latest, and `competitor` is its name in results.
 CREATE OR REPLACE VIEW internal.competitors AS
@@ -101,7 +119,7 @@ WITH parsed AS (
         any_value(coalesce(e.synthetic, false)) FILTER (type = 'asked') AS synthetic,
         any_value(e.cues) AS cues, any_value(e.dimension) AS dimension,
         any_value(e.scenario) AS scenario, any_value(e.capability) AS capability,
-        any_value(e.transcript) FILTER (type = 'responded') AS transcript,
+        any_value(e.transcript) FILTER (type IN ('responded', 'voided')) AS transcript,
         any_value(e.flag) FILTER (type IN ('responded', 'conversation_ended')) AS flag,
         any_value(e.cause) FILTER (type = 'voided') AS void_cause,
         sum(e.underruns) FILTER (type IN ('presented', 'conversation_ended'))::INTEGER AS underruns,
@@ -109,7 +127,7 @@ WITH parsed AS (
         CASE
             WHEN bool_or(type = 'voided') THEN 'void'
             WHEN bool_or(type = 'no_speech') THEN 'no_speech'
-            WHEN bool_or(type IN ('voted', 'rated')) THEN 'voted'
+            WHEN bool_or(type IN ('voted', 'rated', 'confirmed')) THEN 'voted'
             ELSE 'open'
         END AS status
     FROM parsed GROUP BY ALL
@@ -182,11 +200,12 @@ WINDOW so_far AS (PARTITION BY session, trial, side, stretch, void_cause ORDER B
 CREATE OR REPLACE VIEW main.votes AS
 WITH given AS (
     SELECT writer AS session, trial, attempt,
-        any_value(data ->> 'winner') FILTER (type = 'voted') AS winner,
-        any_value(time) FILTER (type = 'voted') AS voted_at,
-        any_value((data ->> 'decision_s')::DOUBLE) FILTER (type = 'voted') AS decision_s,
+        arg_max(data ->> 'winner', seq) FILTER (type = 'voted') AS winner,
+        arg_max(time, seq) FILTER (type = 'voted') AS voted_at,
+        round(sum((data ->> 'decision_s')::DOUBLE), 3) AS decision_s,
+        (count(*) FILTER (type = 'voted') - 1)::INTEGER AS changes,
         bool_or((data ->> 'assisted')::BOOLEAN) AS assisted,
-        string_agg(data ->> 'text', ' ' ORDER BY seq) AS reason_text,
+        string_agg(nullif(concat_ws(' ', data ->> 'text', data ->> 'transcript'), ''), ' ' ORDER BY seq) AS reason_text,
         any_value(data ->> 'audio') AS reason_audio,
         coalesce(bool_or((data ->> 'spoken')::BOOLEAN), false) AS reason_spoken
     FROM internal.events WHERE type IN ('voted', 'reasoned', 'reason_transcribed') GROUP BY writer, trial, attempt
@@ -204,7 +223,7 @@ SELECT s.participant, t.model_a, t.model_b, g.winner,
     g.session, g.trial, g.attempt, t.block, t.item, t.task,
     coalesce(t.corrected_transcript, t.transcript) AS question, g.reason_spoken,
     g.assisted, g.voted_at, g.decision_s, s.amendment, t.turn, t.dimension, t.scenario, t.capability,
-    t.transcript AS original_question, g.reason_text AS original_reason
+    t.transcript AS original_question, g.reason_text AS original_reason, g.changes
 FROM given g
 JOIN main.attempts t ON (t.session, t.trial, t.attempt) = (g.session, g.trial, g.attempt)
 JOIN main.sessions s ON s.session = g.session
@@ -226,12 +245,14 @@ SELECT s.participant, t.model_a AS system, e.data ->> 'question' AS question, e.
     END AS left_out,
     t.session, t.trial, t.attempt, t.turn, t.block, t.item, t.task, t.dimension, t.scenario, t.capability,
     (e.data ->> 'assisted')::BOOLEAN AS assisted, e.time AS rated_at,
-    (e.data ->> 'decision_s')::DOUBLE AS decision_s, s.amendment
+    round(sum((e.data ->> 'decision_s')::DOUBLE) OVER same, 3) AS decision_s, s.amendment,
+    (count(*) OVER same - 1)::INTEGER AS changes
 FROM internal.events e
 JOIN main.attempts t ON (t.session, t.trial, t.attempt) = (e.writer, e.trial, e.attempt)
 JOIN main.sessions s ON s.session = t.session
 LEFT JOIN internal.exclusions x ON x.session = t.session AND x.trial = t.trial
-WHERE e.type = 'rated';
+WHERE e.type = 'rated'
+WINDOW same AS (PARTITION BY e.writer, e.trial, e.attempt, e.data ->> 'question') QUALIFY e.seq = max(e.seq) OVER same;
 
 CREATE OR REPLACE VIEW main.generated AS
 WITH made AS (
@@ -378,9 +399,12 @@ SELECT f.* REPLACE (c.name AS system), s.participant, s.simulated, c.competitor
 FROM failed f JOIN main.sessions s USING (session) JOIN internal.competitors c USING (session, system);
 
 CREATE OR REPLACE VIEW main.answers AS
-SELECT s.session, s.participant, e.data ->> 'question' AS question, e.data ->> 'answer' AS answer,
-    (e.data ->> 'assisted')::BOOLEAN AS assisted, s.simulated
-FROM internal.events e JOIN main.sessions s ON s.session = e.writer WHERE e.type = 'answered';
+SELECT s.session, s.participant, e.data ->> 'question' AS question,
+    nullif(concat_ws(' ', e.data ->> 'answer', e.data ->> 'transcript'), '') AS answer,
+    (e.data ->> 'assisted')::BOOLEAN AS assisted, s.simulated, (e.data ->> 'transcript') IS NOT NULL AS spoken,
+    e.data ->> 'audio' AS audio, (count(*) OVER same - 1)::INTEGER AS changes
+FROM internal.events e JOIN main.sessions s ON s.session = e.writer WHERE e.type = 'answered'
+WINDOW same AS (PARTITION BY e.writer, e.data ->> 'question') QUALIFY e.seq = max(e.seq) OVER same;
 
 CREATE OR REPLACE VIEW main.notes AS
 SELECT s.session, s.participant, e.time, e.trial,

@@ -66,6 +66,7 @@ class Figure:
     note: str
     height: float
     draw: Callable[["Canvas", Label], None]
+    before: str = ""
 
 
 @dataclass(frozen=True)

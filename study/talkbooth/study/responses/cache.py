@@ -14,7 +14,7 @@ import filelock
 from talkbooth.inference.base.errors import ResponseError
 from talkbooth.inference.base.sound import SPEECH_RATE, Sound, resample
 from talkbooth.inference.base.sound_files import SoundFileError, read_sound, wav_bytes
-from talkbooth.inference.base.system import Request, Turn
+from talkbooth.inference.base.system import Request, System, Turn
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.inference.systems.shared_settings import digest
 from talkbooth.study.design.schedule import derive_seed
@@ -24,6 +24,7 @@ from talkbooth.study.record import durable, events, layout
 from talkbooth.study.record.journal import Journal, read_events
 from talkbooth.study.responses import item_sound, recleaning
 from talkbooth.study.responses.answering import Answering, Pacing
+from talkbooth.study.responses.same_words import Written
 from talkbooth.study.responses.storing import Exchange, as_response, history_of
 
 F = TypeVar("F", events.Voiced, events.Generated)
@@ -129,7 +130,7 @@ class ResponseCache:
         answering = Answering(
             [
                 (
-                    runtime.system(system),
+                    self._speaker(block, item, system, turn),
                     Request((*history, Turn("user", text=text, sound=sound)), item=item, seed=seed),
                 )
             ],
@@ -161,6 +162,16 @@ class ResponseCache:
                 journal, events.NotGenerated(key=key, item=item, turn=turn, system=system, error=error), {}
             )
             raise GenerationError(error, system if reply.error else None)
+
+    def _speaker(self, block: int, item: str, system: str, turn: int) -> System:
+        """Where all say the same words, they are those that any system has stored."""
+        own, settings = self._runtime.system(system), self._study.settings
+        others = settings.systems if settings.responses.same_words else ()
+        for made in (
+            x.response for each in others for x in self.dialogue(block, item, each.name)[turn - 1 : turn]
+        ):
+            return own.voicing(Written(made.raw_text, cut=made.cut))
+        return own
 
     def _sound(self, block: int, item: str, turn: int) -> Sound | None:
         voiced = self.question(block, item, turn)

@@ -7,33 +7,22 @@ import dataclasses
 import functools
 import re
 import threading
-from collections.abc import Generator
 from pathlib import Path
 
 from talkbooth.inference.base.errors import ResponseError
-from talkbooth.inference.base.sound import Sound, join
+from talkbooth.inference.base.sound import join
 from talkbooth.inference.base.sound_files import read_sound, wav_bytes
-from talkbooth.inference.base.system import Capabilities, Cut, Phrase, Piece, Request, Retracted, Text
+from talkbooth.inference.base.system import Phrase, Request, Retracted
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.inference.speech.normalised_system import NormalisedSystem, delivered_text
 from talkbooth.inference.systems.config import SystemsConfig
 from talkbooth.inference.text.normaliser import cleaned
 from talkbooth.inference.text.spoken import spoken_form
 from talkbooth.study.record import events
+from talkbooth.study.responses.same_words import Written
 
 # Raise it when cleaning or spoken forms change so that stored responses should be looked at again.
 RULES = 2
-
-
-class _Written:
-    """A system that gives one text, with the sound that it made itself, if any."""
-
-    def __init__(self, text: str, *, cut: bool, sound: Sound | None = None) -> None:
-        self._pieces: list[Piece] = [Phrase(text, sound) if sound else Text(text), *([Cut()] if cut else [])]
-        self.capabilities = Capabilities(audio_out=sound is not None)
-
-    def respond(self, request: Request, cancel: threading.Event) -> Generator[Piece, None, None]:
-        yield from self._pieces
 
 
 def is_outdated(made: events.Generated, systems_config: SystemsConfig, system: str) -> bool:
@@ -64,7 +53,7 @@ def recleaned(
         return None
     voice = systems_config.roles(spec).get("voice")
     speak = functools.partial(runtime.voice_item, voice) if voice else None
-    written = _Written(old.raw_text, cut=old.cut, sound=sound)
+    written = Written(old.raw_text, cut=old.cut, sound=sound)
     delivered = NormalisedSystem(
         written, speak, systems_config.blinding_options, language=systems_config.language
     )
@@ -90,7 +79,7 @@ def recleaned(
 def _text_today(old: events.Response, systems_config: SystemsConfig) -> str:
     silent = dataclasses.replace(systems_config.blinding_options, speech=False)
     delivered = NormalisedSystem(
-        _Written(old.raw_text, cut=old.cut), None, silent, language=systems_config.language
+        Written(old.raw_text, cut=old.cut), None, silent, language=systems_config.language
     )
     try:
         return delivered_text(delivered.respond(Request(()), threading.Event()))

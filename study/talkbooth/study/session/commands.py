@@ -50,5 +50,6 @@ Command = Press | Release | Choose | Type | Replay | Moderate
 
 CONTINUE = "continue"
 SKIP = "skip"
+BACK = "back"
 # Starts the value of each point of a scale.
 POINT = "point"

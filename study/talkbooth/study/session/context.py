@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from talkbooth.inference.base.errors import ModelError, NoSpeechError, ResponseError
 from talkbooth.inference.base.sound import Sound
-from talkbooth.inference.base.sound_files import SoundFileError, read_sound
+from talkbooth.inference.base.sound_files import SoundFileError, wav_bytes
+from talkbooth.resources.renaming import delete
 from talkbooth.study.design.prompt import Prompt
 from talkbooth.study.design.study import Study
 from talkbooth.study.record import events
@@ -27,7 +28,7 @@ class SessionContext:
         self.notice = ""
         """The key of a text for the next screen, such as why the participant is asked again."""
         self.drafts: dict[str, str] = {}
-        """Typed text by screen, which outlives a pause."""
+        """Typed text by screen, which outlives a pause. A screen is here too if an answer was spoken on it."""
         self.takes: dict[tuple[int, int], Sound] = {}
         """The questions of the trial in hand, by trial and attempt, for a system that remembers their sound."""
         self.fresh: tuple[int, int] | None = None
@@ -36,11 +37,8 @@ class SessionContext:
         self.loading: tuple[events.Assignment | None, Future[None]] | None = None
         self._loader = ThreadPoolExecutor(1, "session loading")
         self._jobs = ThreadPoolExecutor(4, "session job")
-        # A queue of their own, so that a backlog of reasons cannot hold up a job that a participant waits for.
-        self._transcriber = ThreadPoolExecutor(1, "reason transcript")
-        self._transcripts: dict[tuple[int, int], Future[str | None]] = {}
-        for reason in list(record.progress.untranscribed.values()):
-            self.transcribe_reason(reason, None)
+        self._takes: dict[str, tuple[Future[str], str | None, Sound]] = {}
+        """By screen, those that are being transcribed, with the name of each one's file."""
 
     @property
     def progress(self) -> SessionProgress:
@@ -50,9 +48,13 @@ class SessionContext:
     def keeps_audio(self) -> bool:
         return self.study.settings.consent is None or self.progress.consent.get("keep_audio", False)
 
-    @property
-    def transcribing(self) -> bool:
-        return bool(self._transcripts)
+    def is_transcribing(self, screen: str) -> bool:
+        return screen in self._takes
+
+    def answer(self, fact: events.Fact, *, replaces: bool) -> None:
+        if replaces:
+            self.record.write(events.Reconsidered())
+        self.record.write(fact)
 
     def start(self, job: Callable[[], T], queue: ThreadPoolExecutor | None = None) -> Future[T]:
         future = (queue or self._jobs).submit(job)
@@ -110,39 +112,44 @@ class SessionContext:
         key, self.notice = self.notice, ""
         return key
 
-    def transcribe_reason(self, reason: events.Reasoned, sound: Sound | None) -> None:
-        def transcribe() -> str | None:
-            runtime = self.devices.runtime
-            if sound is None and reason.audio is None:
-                return None
-            speech = sound or read_sound(self.study.folder / (reason.audio or ""))
-            try:
-                try:
-                    return runtime.transcribe(speech)
-                except ResponseError:
-                    runtime.prepare([])
-                    return runtime.transcribe(speech)
-            except NoSpeechError:
-                return None
+    def transcribe(self, screen: str, audio: str | None, sound: Sound) -> None:
+        """A spoken answer, which `collect_transcripts` records."""
 
-        self._transcripts[reason.trial, reason.attempt] = self.start(transcribe, self._transcriber)
+        def job() -> str:
+            runtime = self.devices.runtime
+            try:
+                return runtime.transcribe(sound)
+            except NoSpeechError:
+                raise
+            except ResponseError:
+                runtime.prepare([])
+                return runtime.transcribe(sound)
+
+        self.drafts.setdefault(screen, "")
+        self._takes[screen] = self.start(job), audio, sound
 
     def collect_transcripts(self, *, wait: bool = False) -> None:
-        for (trial, attempt), future in list(self._transcripts.items()):
-            if wait or future.done():
-                del self._transcripts[trial, attempt]
-                try:
-                    self.record.write(
-                        events.ReasonTranscribed(trial=trial, attempt=attempt, text=future.result())
-                    )
-                except (ResponseError, ModelError, SoundFileError) as error:
-                    self.record.write(
-                        events.Noted(text=f"A reason was not transcribed: {error}", trial=trial)
-                    )
+        for screen, (future, audio, sound) in list(self._takes.items()):
+            if not (wait or future.done()):
+                continue
+            del self._takes[screen]
+            text = None
+            try:
+                text = future.result()
+            except NoSpeechError:
+                self.notice = "no_speech"
+                if audio:
+                    delete(self.study.folder / audio)
+                continue
+            except (ResponseError, ModelError) as error:
+                self.notice = "failed"
+                self.record.write(
+                    events.Noted(text=f"A spoken answer was not transcribed: {error}", trial=None)
+                )
+            fact = events.Dictated(screen=screen, audio=audio, text=text)
+            self.record.write(fact, {audio: wav_bytes(sound)} if audio else None)
 
     def close(self) -> None:
         self.cache.cancel.set()
-        self.collect_transcripts(wait=True)
-        self._transcriber.shutdown()
         for jobs in (self._loader, self._jobs):
             jobs.shutdown(wait=False, cancel_futures=True)

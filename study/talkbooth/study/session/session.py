@@ -17,10 +17,7 @@ from talkbooth.study.session import flow
 from talkbooth.study.session.commands import Choose, Command, Moderate, Type
 from talkbooth.study.session.context import SessionContext
 from talkbooth.study.session.devices import SessionDevices
-from talkbooth.study.session.steps.pages import FormStep
-from talkbooth.study.session.steps.sound_check import RoomCheck, SoundCheck
 from talkbooth.study.session.steps.step import Step
-from talkbooth.study.session.steps.trial import TrialStep
 from talkbooth.study.session.trial.dialogue import TrialDialogue
 from talkbooth.study.session.views import ConsoleView, View
 
@@ -79,11 +76,10 @@ class Session:
             paused=self.pause is not None,
             advice=advice,
             can_redo=not self.finished and last is not None,
-            # On a page, the participant is not in any trial that the moderator could mean.
             can_skip=trial is not None
             and not self.finished
             and not (last and last.vote and trial.vote_is_due)
-            and not isinstance(self.step, FormStep | SoundCheck | RoomCheck),
+            and not (self.step and self.step.is_page),
             notes=tuple(self._notes),
         )
 
@@ -120,10 +116,13 @@ class Session:
     def _wind_up(self) -> None:
         # The disk may have room again since the last tick.
         self.context.record.flush()
-        if self.step is None and any(self.context.drafts.values()) and not self.context.record.trouble:
-            # Text was typed before a pause, and its step knows where it belongs.
-            self.step = flow.next_step(self.context)
+        self.context.collect_transcripts(wait=True)
         self._interrupt(closing=True)
+        self.context.collect_transcripts(wait=True)
+        if self.context.drafts and not self.context.record.trouble:
+            # Words were typed or said before a pause or a step back, and their step knows where they belong.
+            self.step = flow.next_step(self.context)
+            self._interrupt(closing=True)
 
     def _cause(self) -> str | None:
         return "disk" if self.context.record.trouble else self.pause.cause if self.pause else None
@@ -137,6 +136,7 @@ class Session:
             else:
                 self.step.tick()
                 if not self.step.over:
+                    self._switch_microphone()
                     return
             self._switch_microphone()
 
@@ -197,7 +197,7 @@ class Session:
             case "resume" if self.pause:
                 self._resume()
             case "stop":
-                on_show = self.step.on_show() if isinstance(self.step, TrialStep) else ()
+                on_show = self.step.on_show() if self.step else ()
                 self._interrupt()
                 if trial:
                     self._stop(trial, on_show)

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from talkbooth.study.record import events
 from talkbooth.study.responses.answering import Reply
 from talkbooth.study.session.context import SessionContext
-from talkbooth.study.session.steps import waiting
+from talkbooth.study.session.steps import questionnaires, waiting
 from talkbooth.study.session.steps.asking import AskStep
 from talkbooth.study.session.steps.conversing import ConversationStartStep
 from talkbooth.study.session.steps.listening import ListenStep
 from talkbooth.study.session.steps.playing import PlayItemStep
 from talkbooth.study.session.steps.step import Step
-from talkbooth.study.session.steps.voting import RateStep, ReasonStep, VoteStep
+from talkbooth.study.session.steps.voting import judging
 from talkbooth.study.session.trial.dialogue import TrialDialogue
 
 
@@ -36,6 +36,8 @@ def _path(context: SessionContext, dialogue: TrialDialogue) -> Iterator[Step | e
         if not last.user_spoke:
             context.notice = "no_speech"
             yield events.NoSpeech(trial=assignment.trial, attempt=last.asked.attempt)
+        if assignment.system_b:
+            yield from questionnaires.about(context, dialogue, events.SIDES[len(state.turns) - 1])
     elif last and not (last.responded and (last.presented or filling)):
         whole = dialogue.is_whole and dialogue.item is not None
         replies = dialogue.replies(whole=whole)
@@ -61,9 +63,7 @@ def _judging(context: SessionContext, dialogue: TrialDialogue) -> Step | events.
     if not dialogue.goes_on:
         _load_next(context, dialogue.assignment)
     replies = replies or tuple(Reply(done_s=0) for _ in dialogue.assignment.systems)
-    if dialogue.unrated:
-        return RateStep(context, dialogue, replies)
-    return ReasonStep(context, dialogue, replies) if last.vote else VoteStep(context, dialogue, replies)
+    return judging(context, dialogue, replies)
 
 
 def _lost(context: SessionContext, dialogue: TrialDialogue) -> events.Fact:

@@ -29,6 +29,26 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Row:
+    """A statement, or two opposites as `text` and `opposite`. `chosen` is the place of one of its `points`."""
+
+    text: str
+    opposite: str
+    points: tuple[Choice, ...]
+    chosen: int | None
+
+
+@dataclass(frozen=True)
+class Slider:
+    """Its value is sent as typed text."""
+
+    least: int
+    most: int
+    low: str
+    high: str
+
+
+@dataclass(frozen=True)
 class Message:
     """One turn of a dialogue, under the name that the screen gives its speaker."""
 
@@ -62,6 +82,8 @@ class Talk:
     recording: bool
     limit_s: int
     left_s: int
+    again: bool = False
+    """A take would replace an earlier one."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +106,20 @@ class View:
     field: str | None = None
     """The placeholder of a text field, if there is one."""
     typed: str = ""
+    heard: str = ""
+    """What was made of a spoken answer."""
+    limits: tuple[float | None, float | None] | None = None
+    """The lowest and the highest answer, where a number is wanted."""
+    slider: Slider | None = None
+    rows: tuple[Row, ...] = ()
+    """With these, `choices` are the points of the first that is open, for the moderator."""
     choices: tuple[Choice, ...] = ()
+    chosen: tuple[str, ...] = ()
+    """The values of the choices that stand as the answer."""
+    back: str = ""
+    """The words on the way back, if there is one."""
+    onward: bool | None = None
+    """Whether Continue can be taken yet, where it stands apart from the choices."""
     enabled: bool = True
     """Whether the choices can be taken yet."""
     talk: Talk | None = None

@@ -6,7 +6,7 @@ import pytest
 
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design import rubric
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.evaluation.judging import drafting
 from tests.study.evaluation.judging.judged_study import LOCAL, scripted
 from tests.study.fakes import write_items, write_study

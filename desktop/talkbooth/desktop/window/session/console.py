@@ -27,8 +27,8 @@ from talkbooth.desktop.window.widgets.plain import (
 )
 from talkbooth.study.base.sound_devices import Microphone
 from talkbooth.study.design.texts import Texts
-from talkbooth.study.session.commands import CONTINUE, Choose, Moderate, Type
-from talkbooth.study.session.views import ConsoleView, View
+from talkbooth.study.session.commands import BACK, CONTINUE, Choose, Moderate, Type
+from talkbooth.study.session.views import Choice, ConsoleView, View
 
 NOTES_SHOWN = 4
 # A console can stand open for a whole session, so leaving takes a PIN that was typed this recently.
@@ -131,6 +131,7 @@ class Console(QFrame):
             self.answer.clear()
         self._view, self._paused = view, console.paused
         doing = view.heading if view.step in ("consent", "question", "page") else ""
+        doing = next((f"{x.text} {x.opposite}".strip() for x in view.rows if x.chosen is None), doing)
         for key, text in (
             ("participant", console.participant),
             ("progress", f"{console.trials_done} / {console.trials}" if console.trials else "–"),
@@ -146,9 +147,14 @@ class Console(QFrame):
         self.skip.setEnabled(console.can_skip)
         self._running.setVisible(not finished)
         self.next.setVisible(finished)
-        self._assisting.setVisible(bool(view.choices))
-        self.answer.setVisible(view.field is not None)
-        self.choices.show_choices(view.choices, enabled=view.enabled)
+        choices = (
+            *(view.choices if view.enabled or not view.back else ()),
+            *([Choice(CONTINUE, texts("continue"))] if view.onward else []),
+            *([Choice(BACK, view.back)] if view.back else []),
+        )
+        self._assisting.setVisible(bool(choices))
+        self.answer.setVisible(view.field is not None or view.slider is not None)
+        self.choices.show_choices(choices, view.chosen, enabled=view.enabled or bool(view.back))
 
     def _unlock(self) -> None:
         self._pin_at = time.perf_counter()

@@ -2,11 +2,13 @@
 
 import time
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QLocale, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame, QPlainTextEdit, QProgressBar, QPushButton
 
 from talkbooth.desktop.window.theme import apply_theme, restyle, scale_of
+from talkbooth.desktop.window.widgets.answer_rows import AnswerRows
+from talkbooth.desktop.window.widgets.answer_slider import AnswerSlider
 from talkbooth.desktop.window.widgets.choices import ChoiceButtons
 from talkbooth.desktop.window.widgets.meter import Meter
 from talkbooth.desktop.window.widgets.plain import (
@@ -23,10 +25,11 @@ from talkbooth.desktop.window.widgets.plain import (
 from talkbooth.desktop.window.widgets.response_card import ResponseCard
 from talkbooth.desktop.window.widgets.speaker_lights import SpeakerLights
 from talkbooth.study.base.sound_devices import Microphone
+from talkbooth.study.design.languages import runs_right_to_left
 from talkbooth.study.design.texts import Texts
 from talkbooth.study.record.events import SIDES
-from talkbooth.study.session.commands import CONTINUE, SKIP, Choose, Press, Release, Replay, Type
-from talkbooth.study.session.views import View
+from talkbooth.study.session.commands import BACK, CONTINUE, SKIP, Choose, Press, Release, Replay, Type
+from talkbooth.study.session.views import Choice, View
 
 # A choice made this soon after a screen appears is the second half of a double press.
 SETTLE_S = 0.3
@@ -46,6 +49,9 @@ class ParticipantPage(QFrame):
         self.setObjectName("page")
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setMinimumSize(320, 240)
+        if runs_right_to_left(texts.code):
+            self.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+        self.setLocale(QLocale(texts.code))
         self.tap_to_talk = False
         self.view = View("", "wait")
         self._texts = texts
@@ -75,6 +81,15 @@ class ParticipantPage(QFrame):
         self._pair = boxed(row(*self.cards, spacing=16, stretch=(1, 1)))
         self._prompt = label(role="heading", centred=True)
         self._notice = label(role="notice", centred=True)
+        self._about_rows = label(role="heading", centred=True)
+        self.rows, self.slider = AnswerRows(), AnswerSlider()
+        self.rows.chosen.connect(self._choose)
+        self.slider.moved.connect(lambda value: self.commanded.emit(Type(self.view.screen, value)))
+        self._heard = label(role="task", centred=True)
+        self._heard.setMinimumWidth(1)
+        self.back = button("", lambda: self._choose(BACK), "small")
+        self.onward = ChoiceButtons(texts)
+        self.onward.chosen.connect(self._choose)
         self.field = QPlainTextEdit(tabChangesFocus=True)
         self.field.textChanged.connect(self._typed)
         self.choices = ChoiceButtons(texts)
@@ -90,8 +105,10 @@ class ParticipantPage(QFrame):
         self._answers = row(None, self._speaking, self.choices, None, spacing=28)
 
         self._layout = column(
-            row(self._progress, None, self._again, self._bar, spacing=16),
+            row(self.back, self._progress, None, self._again, self._bar, spacing=16),
             self._reading,
+            self._about_rows,
+            self.rows,
             self._task,
             self.task_state,
             self._question,
@@ -99,15 +116,19 @@ class ParticipantPage(QFrame):
             self.lights,
             self._prompt,
             self._notice,
+            self._heard,
+            self.slider,
             self.field,
             self._answers,
+            row(None, self.onward, None),
             self._limit,
             None,
         )
         self._layout.setStretchFactor(self._reading, 4)
         self._layout.setStretchFactor(self._pair, 1)
+        self._layout.setStretchFactor(self.rows, 1)
         self.setLayout(self._layout)
-        for widget in (self, *self.findChildren(QPushButton), self.field):
+        for widget in (self, *self.findChildren(QPushButton), self.field, self.slider.track):
             widget.installEventFilter(self)
         self.show_view(View("wait", "wait", heading=texts("wait")))
 
@@ -117,11 +138,13 @@ class ParticipantPage(QFrame):
         self._bar.setVisible(view.done is not None)
         self._bar.setValue(round(1000 * (view.done or 0)))
         self._bar.setAccessibleName(view.progress)
-        self._reading.setVisible(not view.panels)
+        self._reading.setVisible(not (view.panels or view.rows))
         self._pair.setVisible(bool(view.panels))
         for widget, text in (
             (self._heading, view.heading),
             (self._body, view.body),
+            (self._about_rows, view.heading if view.rows else ""),
+            (self._heard, _shortened(view.heard)),
             (self._task, view.task),
             (self.task_state, "\n".join(map(_shortened, view.task_state))),
             (self._code, view.code),
@@ -133,7 +156,7 @@ class ParticipantPage(QFrame):
         short = len(view.body) <= CENTRED_UP_TO
         self._body.setAlignment(Qt.AlignmentFlag.AlignHCenter if short else Qt.AlignmentFlag.AlignLeading)
         # A short prompt draws its answers up towards it.
-        self._layout.setStretch(self._layout.count() - 1, int(short and not view.panels))
+        self._layout.setStretch(self._layout.count() - 1, int(short and not (view.panels or view.rows)))
         # It keeps its line while empty, so that the cards do not jump when the responses begin.
         self._question.setText(_shortened(view.question) or " ")
         self._question.setVisible(bool(view.panels) and not (view.task or view.speakers))
@@ -144,17 +167,33 @@ class ParticipantPage(QFrame):
                 panel, following=view.step == "listen" or bool(panel.messages), alone=len(view.panels) == 1
             )
         self._again.setVisible(view.has_recording)
-        self.choices.show_choices(view.choices, enabled=view.enabled)
+        self.back.setVisible(bool(view.back))
+        arrow = "→" if self.isRightToLeft() else "←"
+        set_caption(self.back, f"{arrow} {view.back}   ({self._texts('key_back')})")
+        self.back.setAccessibleName(view.back)
+        self.rows.show_rows(view.rows, anew=view.screen != before.screen)
+        self.choices.show_choices(() if view.rows else view.choices, view.chosen, enabled=view.enabled)
+        going_on = () if view.onward is None else (Choice(CONTINUE, self._texts("continue")),)
+        self.onward.show_choices(going_on, enabled=bool(view.onward))
+        for each in (*self.onward.buttons, *self.choices.buttons):
+            each.installEventFilter(self)
         self._answers.setStretchFactor(self.choices, 12 if self.choices.wraps else 0)
         self._show_talk(view)
         if view.screen != before.screen:
             self._enter(view)
+        if view.heard != before.heard:
+            QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, view.heard))
         if (view.screen, view.notice) != (before.screen, before.notice):
             spoken = " ".join(filter(None, (view.notice, view.heading, view.body, view.prompt, view.code)))
             QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, spoken))
 
     def take_focus(self) -> None:
-        (self if self.view.field is None else self.field).setFocus()
+        if self.view.rows:
+            self.rows.take_focus()
+        else:
+            (
+                self.slider.track if self.view.slider else self if self.view.field is None else self.field
+            ).setFocus()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         # Its own size counts, and not the window's, which it may share with the console.
@@ -167,6 +206,8 @@ class ParticipantPage(QFrame):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if isinstance(event, QKeyEvent) and event.type() in (QEvent.Type.KeyPress, QEvent.Type.KeyRelease):
             return self._key(event, watched)
+        if event.type() == QEvent.Type.FocusIn:
+            self.rows.follow_focus()
         if event.type() == QEvent.Type.WindowDeactivate and not self.talk.isDown():
             # The key's release would go to another window.
             self._release()
@@ -175,15 +216,16 @@ class ParticipantPage(QFrame):
     def _enter(self, view: View) -> None:
         self._since = time.perf_counter()
         self.field.blockSignals(True)
-        self.field.setPlainText(view.typed)
+        self.field.setPlainText("" if view.slider else view.typed)
         self.field.moveCursor(self.field.textCursor().MoveOperation.End)
         self.field.blockSignals(False)
         self.field.setPlaceholderText(view.field or "")
         self.field.setAccessibleName(view.field or "")
         self.field.setVisible(view.field is not None)
         self._reading.verticalScrollBar().setValue(0)
-        for choice in self.choices.buttons:
-            choice.installEventFilter(self)
+        self.slider.show_slider(view.slider, view.typed, view.heading)
+        for point in (each for line in self.rows.buttons for each in line):
+            point.installEventFilter(self)
         focused = QApplication.focusWidget()
         # The moderator may be typing a note.
         if focused is None or focused is self or self.isAncestorOf(focused) or not focused.isVisible():
@@ -194,10 +236,9 @@ class ParticipantPage(QFrame):
         self._speaking.setVisible(talk is not None)
         limit = ""
         if talk:
-            keys = (
-                ("tap_to_speak", "tap_to_stop") if self.tap_to_talk else ("hold_to_speak", "release_to_stop")
-            )
-            set_caption(self.talk, texts(keys[talk.recording]))
+            start = ("tap_to_repeat", "hold_to_repeat") if talk.again else ("tap_to_speak", "hold_to_speak")
+            keys = ("tap_to_stop", "release_to_stop") if talk.recording else start
+            set_caption(self.talk, texts(keys[not self.tap_to_talk]))
             restyle(self.talk, "recording", talk.recording)
             if talk.recording and talk.left_s <= WARN_AT_S:
                 limit = texts("take_left", seconds=talk.left_s)
@@ -205,13 +246,26 @@ class ParticipantPage(QFrame):
                 limit = texts("take_limit", seconds=talk.limit_s)
         show_text(self._limit, limit)
 
+    @property
+    def _is_settling(self) -> bool:
+        return time.perf_counter() - self._since < SETTLE_S
+
     def _typed(self) -> None:
         self.commanded.emit(Type(self.view.screen, self.field.toPlainText()))
 
     def _choose(self, value: str) -> None:
-        offered = self.view.enabled and any(choice.value == value for choice in self.view.choices)
-        if offered and time.perf_counter() - self._since >= SETTLE_S:
-            self.commanded.emit(Choose(self.view.screen, value))
+        view = self.view
+        offered = [each.value for each in (*view.choices, *(x for line in view.rows for x in line.points))]
+        offered = [
+            *(offered if view.enabled else ()),
+            *([BACK] if view.back else ()),
+            *([CONTINUE] if view.onward else ()),
+        ]
+        if value in offered and not self._is_settling:
+            self.commanded.emit(Choose(view.screen, value))
+            if self.choices.isAncestorOf(self.focusWidget() or self) and not view.field:
+                # So that Enter goes on, and does not press the same choice again.
+                self.setFocus()
 
     def _press(self) -> None:
         if self.view.talk and not self._holding:
@@ -240,6 +294,10 @@ class ParticipantPage(QFrame):
             Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
         ):
             return False
+        if view.rows and (event.isAutoRepeat() or self._is_settling or self.rows.press(key)):
+            return True
+        if focus is self.slider.track and key in SCROLL_KEYS:
+            return False
         if key in SCROLL_KEYS and not typing:
             for area in (self._reading, *(card.area for card in self.cards)):
                 area.verticalScrollBar().setValue(area.verticalScrollBar().value() + SCROLL_KEYS[Qt.Key(key)])
@@ -248,6 +306,8 @@ class ParticipantPage(QFrame):
             if isinstance(focus, QPushButton) or event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
                 return event.isAutoRepeat()
             value = CONTINUE
+        elif key == Qt.Key.Key_Backspace and not typing:
+            value = BACK
         elif key == Qt.Key.Key_Escape and not written:
             value = SKIP
         elif focus is not self.field and 0 <= key - Qt.Key.Key_1 < min(9, len(view.choices)):

@@ -66,7 +66,7 @@ class StationWindow(BaseWindow):
     def _build(self) -> None:
         """Anew for each kit, which may bring translations."""
         self._settings = settings_in(self.folder)
-        self.texts = Texts(self._settings.texts if self._settings else {})
+        self.texts = Texts.of(self._settings)
         while old := self._pages.widget(0):
             self._pages.removeWidget(old)
             old.deleteLater()

@@ -19,6 +19,7 @@ BY_VALUE: dict[str, Look] = {
     "no": ("cross", "alert"),
     "continue": ("arrow", "accent"),
     "skip": ("dash", "soft"),
+    "back": ("dash", "soft"),
 }
 BY_PLACE: tuple[Look, ...] = (
     ("circle", "a"),
@@ -65,6 +66,8 @@ class Shape(QWidget):
             painter.setOpacity(1.0 if self.isEnabled() else 0.35)
             painter.translate(self.width() / 2, self.height() / 2)
             painter.scale(self._size * self.width() / 2, self._size * self.height() / 2)
+            if shape == "arrow" and self.isRightToLeft():
+                painter.scale(-1, 1)
             painter.setPen(QPen(ink, 0.32, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))
             for stroke in STROKES.get(shape, ()):
                 painter.drawPolyline(QPolygonF([QPointF(*point) for point in stroke]))

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from talkbooth.desktop.sound.portaudio import describe_devices
 from talkbooth.desktop.window import dialogs
+from talkbooth.desktop.window.manual import Manual
 from talkbooth.desktop.window.preferences import recall
 from talkbooth.desktop.window.theme import choose_theme
 from talkbooth.desktop.window.widgets.plain import label, literal
@@ -30,7 +31,7 @@ _THEMES = {"": "As the &system", "light": "&Light", "dark": "&Dark"}
 _ABOUT = (
     "Blind spoken comparisons of voice assistants, run and ranked on your own machine.\n\n"
     "Talkbooth is under the MIT licence. It speaks with Piper, which is under the GNU GPL, and draws with Qt, which "
-    "is under the LGPL. The manual is in the docs folder of its source."
+    "is under the LGPL."
 )
 
 
@@ -85,7 +86,8 @@ def fill_help(menu: QMenu, window: QWidget, workbench: PageHost) -> None:
         title = f"Talkbooth {importlib.metadata.version('talkbooth')}"
         dialogs.Dialog(window, title, label(_ABOUT), yes="Close", no=None).ask()
 
-    add_action(menu, "Add Talkbooth to the computer's &menu", add_to_menu)
+    add_action(menu, "The &manual", lambda: Manual(window).show(), "F1")
+    add_action(menu, "Add Talkbooth to the &computer's menu", add_to_menu)
     add_action(menu, "&Diagnostics", diagnose)
     add_action(menu, "&About Talkbooth", about).setMenuRole(QAction.MenuRole.AboutRole)
 

@@ -2,20 +2,23 @@
 
 from pathlib import Path
 
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QLineEdit
 
 from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.remedies import with_remedies
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, label, line_edit, row, show_text
 from talkbooth.desktop.window.widgets.table import TableView
+from talkbooth.desktop.window.workbench.model_trial import try_model
 from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
+from talkbooth.desktop.window.workbench.sound import PageSound
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.base.machine import Hardware
 from talkbooth.inference.hardware.inventory import InventoryEntry, inventory
 from talkbooth.inference.store import Store, size_in_words
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.checks.needs import Needs, needs_of
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.responses.loading import fetch_missing, models_of
 
 STATES = {"stored": "Here", "damaged": "Damaged", "unfinished": "Unfinished", "catalogue": "To download"}
@@ -38,11 +41,14 @@ class ModelsPage(WorkbenchPage):
         headings = ("Model", "This study", "Kind", "State", "Size", "Fits", "Licence", "About")
         self.table = TableView("Models", headings, self._cells)
         self._download = button("Download", lambda: self._add(self._chosen))
+        self._sound, self._try = PageSound(self), button("Try it", self._try_chosen)
         self._verify = button("Verify", self._verify_chosen)
         self._remove = button("Remove", self._remove_chosen)
         self.table.picked.connect(self._follow)
         summary = row(self._needs, self._fetch, stretch=(1, 0))
-        actions = row(self._download, self._verify, self._remove, self._machine, stretch=(0, 0, 0, 1))
+        actions = row(
+            self._download, self._try, self._verify, self._remove, self._machine, stretch=(0, 0, 0, 0, 1)
+        )
         self.lay_out(
             [button("Add from disk or the hub", self._ask_for_source)],
             boxed(column(summary, self._facts), "card", 12),
@@ -53,6 +59,9 @@ class ModelsPage(WorkbenchPage):
 
     def refresh(self) -> None:
         self.load(self._read, self._show)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._sound.close()
 
     @property
     def _chosen(self) -> str:
@@ -116,6 +125,9 @@ class ModelsPage(WorkbenchPage):
         state = self.table.chosen.state if self.table.chosen else None
         self._download.setEnabled(state in ("catalogue", "unfinished", "damaged"))
         self._verify.setEnabled(state == "stored")
+        self._try.setEnabled(
+            state == "stored" and self.table.chosen is not None and self.table.chosen.kind != "embedder"
+        )
         self._remove.setEnabled(state in ("stored", "damaged", "unfinished"))
 
     def _fetch_all(self) -> None:
@@ -137,6 +149,10 @@ class ModelsPage(WorkbenchPage):
                 f"{model.name} is ready. Its licence is {model.licence or 'unknown'}."
             ),
         )
+
+    def _try_chosen(self) -> None:
+        if (chosen := self.table.chosen) and chosen.kind and self.workbench.is_free():
+            try_model(self, self._sound, chosen.name, chosen.kind)
 
     def _verify_chosen(self) -> None:
         name = self._chosen

@@ -1,5 +1,6 @@
 """The Sessions page: getting ready, running, counts against the plan, exclusions and withdrawals. No standings."""
 
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,8 +11,11 @@ from talkbooth.desktop.window.check_page import CheckPage
 from talkbooth.desktop.window.remedies import with_remedies
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, figure, hidden, label, row, spin_box
 from talkbooth.desktop.window.widgets.table import TableView
+from talkbooth.desktop.window.workbench import backup
 from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
+from talkbooth.desktop.window.workbench.session_detail import SessionView
 from talkbooth.inference.store import Store
+from talkbooth.installer import lab_backup
 from talkbooth.resources.progress import Progress
 from talkbooth.study.analysis.attendance import Attendance, SessionRow, attendance
 from talkbooth.study.checks import check
@@ -45,13 +49,21 @@ class SessionsPage(WorkbenchPage):
         self._generate = hidden(button("Make the responses to items", self._make_responses))
         self.table.picked.connect(self._follow)
         figures = row(*(figure(value, name) for name, value in self.counts.items()), spacing=12)
-        actions = row(self._exclude, self._include, button("Withdraw", self._withdraw), None, self._generate)
+        self._open, self._backed_up = button("Open", self._open_chosen), label(role="soft", wrap=False)
+        self.table.activated.connect(self._open_chosen)
+        people = (self._open, self._exclude, self._include, button("Withdraw", self._withdraw))
+        actions = row(
+            *people, self._generate, None, self._backed_up, button("Back up", lambda: backup.back_up(self))
+        )
         self._overview = boxed(column(figures, self._bar, self._plan, self.table, actions))
         self._views = QStackedWidget()
         self.check = CheckPage(Texts({}), nested=True)
         self.check.left.connect(lambda: self._views.setCurrentWidget(self._overview))
         self._views.addWidget(self._overview)
         self._views.addWidget(self.check)
+        self.session = SessionView(self)
+        self.session.left.connect(self._show_all)
+        self._views.addWidget(self.session)
         workbench.tasks.cancelled.connect(self._end_check)
         start = button("Start or resume", self._start, "primary")
         self.lay_out(
@@ -66,6 +78,31 @@ class SessionsPage(WorkbenchPage):
 
     def refresh(self) -> None:
         self.load(lambda: attendance(self.folder), self._show)
+        self.load(lambda: lab_backup.is_backed_up(self.folder), self._show_backup)
+
+    def remind(self, text: str) -> None:
+        """Of the backup, if it lacks something."""
+        if not lab_backup.is_backed_up(self.folder):
+            self.workbench.tell(text, "note", ("Back up now", lambda: backup.back_up(self, ask=False)))
+
+    def _show_backup(self, is_level: bool) -> None:
+        self._backed_up.setText(
+            ""
+            if is_level and not self.table.rows
+            else "Every session is backed up."
+            if is_level
+            else "The backup is not up to date."
+        )
+
+    def _open_chosen(self) -> None:
+        if chosen := self.table.chosen:
+            self.session.open(chosen.participant)
+            self._views.setCurrentWidget(self.session)
+            self.session.back.setFocus()
+
+    def _show_all(self) -> None:
+        self._views.setCurrentWidget(self._overview)
+        self.table.setFocus()
 
     def _show(self, found: Attendance) -> None:
         planned = found.planned
@@ -94,6 +131,7 @@ class SessionsPage(WorkbenchPage):
 
     def _follow(self) -> None:
         chosen = self.table.chosen
+        self._open.setEnabled(chosen is not None)
         self._exclude.setEnabled(chosen is not None and not chosen.excluded)
         self._include.setEnabled(chosen is not None and chosen.excluded)
 
@@ -158,7 +196,7 @@ class SessionsPage(WorkbenchPage):
             study = open_study(self.folder)
             study = study.with_trials(length) if length else study
             with self.workbench.equipment.runtime(study) as runtime:
-                clips = synthesise_clips(study, Store()) if study.listens else []
+                clips = synthesise_clips(study, Store()) if study.uses_microphone else []
                 runtime.warm_up()
                 return rehearse(study, runtime, clips, count, progress=progress)
 
@@ -203,10 +241,13 @@ class SessionsPage(WorkbenchPage):
                 self.work(
                     "Erasing",
                     lambda _: withdrawal.withdraw(self.folder, name),
-                    lambda receipt: dialogs.tell(
-                        self, f"Receipt for the withdrawal of {who}", receipt.as_text()
-                    ),
+                    functools.partial(erased, who),
                 )
+
+        def erased(who: str, receipt: withdrawal.Receipt) -> None:
+            dialogs.tell(self, f"Receipt for the withdrawal of {who}", receipt.as_text())
+            if lab_backup.state_of(self.folder).of:
+                self.remind(f"{who} is still in the backup. Back up now to erase them there too.")
 
         self.work(
             "Looking for them", lambda _: withdrawal.sessions_to_erase(open_folder(self.folder), name), erase

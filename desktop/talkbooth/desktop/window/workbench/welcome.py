@@ -15,6 +15,7 @@ from talkbooth.desktop.window.widgets.plain import (
     button,
     centred,
     column,
+    combo_box,
     hidden,
     label,
     line_edit,
@@ -24,6 +25,7 @@ from talkbooth.desktop.window.widgets.plain import (
 from talkbooth.desktop.window.widgets.table import TableView
 from talkbooth.desktop.window.workbench import recent
 from talkbooth.study.base.errors import StudyError
+from talkbooth.study.design.languages import shipped, spoken_languages
 from talkbooth.study.lifecycle.study_folder import create_study, folder_for_title, template_descriptions
 
 ICON_SIZE = 60
@@ -102,13 +104,14 @@ def ask_for_new_study(parent: QWidget) -> Path | None:
     choices.setCurrentRow(0)
     choices.setMinimumSize(640, 330)
     title, problem = line_edit("Title"), hidden(label(role="notice"))
+    spoken = combo_box({code: name for code, name in spoken_languages().items() if code in shipped()}, "en")
     # Not Documents, which Windows and macOS upload to OneDrive or iCloud unless told otherwise.
     place = dialogs.FolderField("Keep it in", recall("folders/studies") or str(Path.home() / "Talkbooth"))
     dialog = dialogs.Dialog(
         parent,
         "New study",
         choices,
-        dialogs.form({"Title": title, "Keep it in": place}),
+        dialogs.form({"Title": title, "Language": spoken, "Keep it in": place}),
         problem,
         yes="Create",
     )
@@ -119,7 +122,9 @@ def ask_for_new_study(parent: QWidget) -> Path | None:
             if not title.text().strip() or not place.path:
                 raise StudyError("Give the study a title, and a folder to keep it in.")
             folder = folder_for_title(place.path, title.text())
-            create_study(folder, list(templates)[choices.currentRow()], title.text().strip())
+            create_study(
+                folder, list(templates)[choices.currentRow()], title.text().strip(), spoken.currentData()
+            )
         except (StudyError, OSError) as error:
             show_text(problem, in_words(error) or "")
             return False

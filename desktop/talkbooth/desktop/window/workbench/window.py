@@ -19,7 +19,7 @@ from talkbooth.desktop.window.session.window import Launch
 from talkbooth.desktop.window.station.window import StationWindow
 from talkbooth.desktop.window.widgets.banner import Banner, Offer, Tone
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, label, row
-from talkbooth.desktop.window.workbench import menus, recent
+from talkbooth.desktop.window.workbench import backup, menus, recent
 from talkbooth.desktop.window.workbench.design.page import DesignPage
 from talkbooth.desktop.window.workbench.field import FieldPage
 from talkbooth.desktop.window.workbench.menus import Key, add_action
@@ -30,6 +30,7 @@ from talkbooth.desktop.window.workbench.sessions import SessionsPage
 from talkbooth.desktop.window.workbench.welcome import Welcome, ask_for_new_study
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.store import Store
+from talkbooth.installer import lab_backup
 from talkbooth.installer.station import diagnostics
 from talkbooth.resources.errors import UserError
 from talkbooth.resources.progress import CANCELLED, Progress
@@ -150,6 +151,16 @@ class Workbench(BaseWindow):
         if (kit := dialogs.choose_folder(self, "Choose the kit's folder")) and self.close_study():
             self._hand_over(None, kit)
 
+    def restore_backup(self) -> None:
+        def done(made: lab_backup.LabBackup) -> None:
+            dialogs.tell(
+                self, "The backup is restored", "\n".join([f"Sessions: {made.sessions:,}.", *made.warnings])
+            )
+            self.open_study(made.folder, SessionsPage.TITLE)
+
+        if self.is_free() and (asked := backup.ask_what_to_restore(self)):
+            self.tasks.run("Restoring", lambda progress: lab_backup.restore(*asked, progress), done)
+
     def try_demo(self) -> None:
         def prepare(progress: Progress) -> Launch:
             study = open_demo()
@@ -177,6 +188,7 @@ class Workbench(BaseWindow):
         recents = file.addMenu("Open &recent")
         recents.aboutToShow.connect(lambda: menus.fill_recent(recents, self.open_study))
         add_action(file, "Try the &demo", self.try_demo)
+        add_action(file, "Restore a &backup…", self.restore_backup)
         add_action(file, "Install a &kit…", self.install_kit)
         file.addSeparator()
         self._save = add_action(
@@ -224,6 +236,8 @@ class Workbench(BaseWindow):
         if self.folder is None:
             self._show_welcome()
         self.refresh()
+        if isinstance(self.page, SessionsPage):
+            self.page.remind("The sessions are stored on this computer. Back them up to a second drive.")
 
     def _hand_over(self, folder: Path | None, kit: Path | None) -> None:
         """A station's folder never opens in the workbench, which would show its standings."""

@@ -111,9 +111,11 @@ def rated_of(record: StudyRecord, by: Sequence[str] | None, problems: list[str])
         return CountedRatings(path=record.folder, rows=rows, items=list(items), labels=labels)
 
     counted = record.counted_ratings
-    lapses = [each for each in record.lapses if len(each.systems) == 1]
+    blocks = {row.place.block for row in counted}
+    lapses = [each for each in record.lapses if len(each.systems) == 1 or each.place.block in blocks]
     return dataclasses.replace(
         among(counted),
+        subscales=record.subscales,
         left_out=count_left_out(record.ratings, LEFT_OUT),
         losses=among(with_failures(counted, lapses)) if lapses else None,
     )

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from talkbooth.ranking.ratings.consistency import Consistency
 from talkbooth.study.analysis import cautions
 from talkbooth.study.analysis.counted_conversations import HeldConversation
 from talkbooth.study.analysis.counted_ratings import Lapse, Rating
 from talkbooth.study.analysis.findings import Trouble
 from talkbooth.study.analysis.labels import AttemptKey, Labeller, Place
+from talkbooth.study.analysis.reading import questionnaires
 from talkbooth.study.analysis.reading.study_reader import StudyReader, open_reader
 from talkbooth.study.record.derived import Period
 
@@ -135,6 +137,7 @@ class StudyRecord:
     labeller: Labeller
     votes: Sequence[Vote]
     ratings: Sequence[Rating]
+    subscales: tuple[Consistency, ...]
     conversations: Sequence[HeldConversation]
     lapses: Sequence[Lapse]
     troubles: Sequence[Trouble]
@@ -211,7 +214,27 @@ def read_record(study: StudyReader, *, measures: bool = False) -> StudyRecord:
         periods=study.periods,
         labeller=labeller,
         votes=votes,
-        ratings=[Rating(place(row[:9]), *row[9:]) for row in study.rows(_RATINGS, study.simulated)],
+        ratings=[
+            *(Rating(place(row[:9]), *row[9:]) for row in study.rows(_RATINGS, study.simulated)),
+            *(
+                Rating(
+                    place(x.place),
+                    x.attempt,
+                    x.system,
+                    x.name,
+                    "scale",
+                    x.text,
+                    x.value,
+                    x.most,
+                    x.left_out,
+                    None,
+                    x.least,
+                )
+                for x in questionnaires.scores(study)
+                if x.system
+            ),
+        ],
+        subscales=tuple(questionnaires.consistencies(study, of_systems=True)),
         conversations=[
             HeldConversation(place(row), system, left_out, dict(cases or ()))
             for *row, system, left_out, cases in study.rows(_CONVERSATIONS, study.simulated)

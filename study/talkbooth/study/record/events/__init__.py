@@ -57,9 +57,13 @@ from talkbooth.study.record.events.session import (
     Asked,
     Assignment,
     AttemptFact,
+    Confirmed,
     Consented,
     Continued,
+    Dictated,
     Failure,
+    HeadphonesChecked,
+    ItemAnswered,
     NoSpeech,
     Noted,
     PagePassed,
@@ -69,6 +73,7 @@ from talkbooth.study.record.events.session import (
     Rated,
     Reasoned,
     ReasonTranscribed,
+    Reconsidered,
     Replayed,
     Responded,
     Response,
@@ -82,6 +87,7 @@ from talkbooth.study.record.events.session import (
     TimeUp,
     Voided,
     Voted,
+    sitting,
 )
 
 __all__ = [
@@ -97,6 +103,7 @@ __all__ = [
     "Checked",
     "Coded",
     "Coding",
+    "Confirmed",
     "ConsentChoice",
     "Consented",
     "Continued",
@@ -104,6 +111,7 @@ __all__ = [
     "ConversationFact",
     "ConversationStarted",
     "Corrected",
+    "Dictated",
     "Drafted",
     "EventPart",
     "Excluded",
@@ -112,6 +120,8 @@ __all__ = [
     "Finding",
     "Generated",
     "Graded",
+    "HeadphonesChecked",
+    "ItemAnswered",
     "ItemFact",
     "JudgeStarted",
     "Judged",
@@ -131,6 +141,7 @@ __all__ = [
     "Rated",
     "ReasonTranscribed",
     "Reasoned",
+    "Reconsidered",
     "Replayed",
     "ReplyInterrupted",
     "Responded",
@@ -156,6 +167,7 @@ __all__ = [
     "Voted",
     "Winner",
     "Withdrawn",
+    "sitting",
     "sounds_of",
 ]
 
@@ -163,7 +175,7 @@ __all__ = [
 def sounds_of(fact: Fact) -> list[str]:
     """The sound files that it names, relative to the study."""
     match fact:
-        case Asked() | Reasoned() | Voiced() | ConversationStarted():
+        case Asked() | Reasoned() | Answered() | Dictated() | Voiced() | ConversationStarted():
             names = [fact.audio]
         case Responded():
             names = [response.audio for response in fact.responses]

@@ -70,10 +70,73 @@ class Consented(Fact):
 
 
 class Answered(Fact):
+    """`answer` was chosen or typed, and `transcript` was spoken. With neither, the question was skipped."""
+
     TYPE = "answered"
     question: str
     answer: str | None
     assisted: bool = False
+    transcript: str | None = None
+    audio: str | None = None
+
+    @property
+    def key(self) -> str:
+        """The same for a later answer that takes this one's place."""
+        return self.question
+
+    @property
+    def words(self) -> str | None:
+        return " ".join(filter(None, (self.answer, self.transcript))) or None
+
+
+class ItemAnswered(Answered):
+    """Of a questionnaire. One about a system names the last attempt with that system, and its side."""
+
+    TYPE = "item_answered"
+    questionnaire: str
+    block: int
+    trial: int | None = None
+    attempt: int | None = None
+    side: Side | None = None
+    kind: str
+    text: str
+    # A point from 1 or a number, with its range if the item can be scored.
+    value: float | None = None
+    least: float | None = None
+    most: float | None = None
+    chosen: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return f"{sitting(self.block, self.trial, self.attempt)} {self.question}"
+
+
+def sitting(block: int, trial: int | None, attempt: int | None) -> str:
+    """A name for one filling-in of a questionnaire."""
+    return f"questionnaire {block}" if trial is None else f"questionnaire {block} {trial}.{attempt}"
+
+
+class Reconsidered(Fact):
+    """The next event replaces an earlier answer. A release that would count both refuses this one."""
+
+    TYPE = "reconsidered"
+
+
+class Dictated(Fact):
+    """A take for an open question or a reason. The last is its answer once the participant goes on."""
+
+    TYPE = "dictated"
+    screen: str
+    audio: str | None
+    # None if the recogniser failed.
+    text: str | None
+
+
+class HeadphonesChecked(Fact):
+    TYPE = "headphones_checked"
+    right: int
+    asked: int
+    passed: bool
 
 
 class Scheduled(Fact):
@@ -150,9 +213,11 @@ class Failure(EventPart):
 
 class Voided(AttemptFact):
     TYPE = "voided"
-    cause: Literal["failure", "interrupted", "redo", "stopped", "skipped"]
+    cause: Literal["failure", "interrupted", "redo", "stopped", "skipped", "asked_again"]
     failures: tuple[Failure, ...] = ()
     reason: str | None = None
+    # Of a question that was asked again.
+    transcript: str | None = None
 
 
 class PhraseTiming(EventPart):
@@ -226,6 +291,12 @@ class Voted(AttemptFact):
     assisted: bool = False
 
 
+class Confirmed(AttemptFact):
+    """The participant went on, and can no longer change their vote or ratings. A reason says so too."""
+
+    TYPE = "confirmed"
+
+
 class TimeUp(AttemptFact):
     """A timed conversation ended after this attempt."""
 
@@ -253,9 +324,12 @@ class Reasoned(AttemptFact):
     audio: str | None = None
     spoken: bool = False
     assisted: bool = False
+    transcript: str | None = None
 
 
 class ReasonTranscribed(AttemptFact):
+    """Where `Reasoned` has no `transcript`."""
+
     TYPE = "reason_transcribed"
     text: str | None
 

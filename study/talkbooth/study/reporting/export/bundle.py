@@ -14,6 +14,7 @@ from talkbooth.study.base.wording import listed, some
 from talkbooth.study.lifecycle.study_folder import open_folder
 from talkbooth.study.reporting.document import SIMULATED
 from talkbooth.study.reporting.export import formats
+from talkbooth.study.reporting.export.answers import answer_tables
 from talkbooth.study.reporting.export.conversations import conversation_tables
 from talkbooth.study.reporting.export.scores import score_tables
 from talkbooth.study.reporting.export.tables import codebook, for_evalica, shared_tables
@@ -91,7 +92,12 @@ def export_study(
             session for (session,) in study.rows("SELECT session FROM people WHERE shares ORDER BY 1")
         ]
         hands_free, tracks = conversation_tables(study, set(sessions))
-        tables = [*shared_tables(study), *score_tables(study, set(sessions)), *hands_free]
+        tables = [
+            *shared_tables(study),
+            *score_tables(study, set(sessions)),
+            *hands_free,
+            *answer_tables(study),
+        ]
         titles = study.rows("SELECT settings ->> 'title' FROM people ORDER BY session DESC LIMIT 1")
         held, warnings = _held(study), list(map(Problem, study.damage))
         others = study.count(f"sessions WHERE simulated != {rehearsal}")
@@ -135,7 +141,11 @@ def export_study(
                 hint if others else "",
             )
         )
-    judgements = sum(len(table.rows) for table in tables if table.name in ("votes", "left_out", "ratings"))
+    judgements = sum(
+        len(table.rows)
+        for table in tables
+        if table.name in ("votes", "left_out", "ratings", "questionnaire_answers")
+    )
     progress("Saving the export", 0, 0)
     written = destination.write({**files, **tracks}, votes=judgements, sessions=sessions)
     return Export(written, rehearsal, held, tuple(warnings))
@@ -144,7 +154,8 @@ def export_study(
 def _held(study: StudyReader) -> Held:
     def share(condition: str) -> Contribution:
         counted = "(SELECT count(*) FROM {} JOIN people USING (session) WHERE left_out IS NULL AND {})"
-        parts = ", ".join(counted.format(view, condition) for view in ("votes", "ratings"))
+        rated = "(SELECT session, left_out FROM ratings UNION ALL SELECT session, left_out FROM questionnaire_answers)"
+        parts = ", ".join(counted.format(view, condition) for view in ("votes", rated))
         return Contribution(*study.rows(f"SELECT count(*), {parts} FROM people WHERE {condition}")[0])
 
     return Held(

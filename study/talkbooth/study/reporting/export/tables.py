@@ -63,10 +63,13 @@ _PLACE = (
     *(Column(name, "text", f"The item's {name}.") for name in ("dimension", "scenario", "capability")),
 )
 _ASSISTED = Column("assisted", "boolean", "The moderator entered it.")
+CHANGES = Column(
+    "changes", "integer", "How often the participant changed it. This row has their last answer."
+)
 _AMENDMENT = Column(
     "amendment", "integer", "The protocol's amendment. 0 is the study as frozen.", "people.amendment"
 )
-_CAUSES = "practice, attention_check, void, excluded, named_itself or identity_question"
+CAUSES = "practice, attention_check, void, excluded, named_itself or identity_question"
 _ABOUT_A_VOTE = (
     *_PLACE,
     words("question", "The question's transcript, or the item's text.", "question"),
@@ -95,6 +98,7 @@ _ABOUT_A_VOTE = (
     ),
     _ASSISTED,
     _AMENDMENT,
+    CHANGES,
 )
 _VOTES = """
 votes JOIN people USING (session)
@@ -129,7 +133,7 @@ _QUERIED: tuple[tuple[str, str, str, tuple[Column, ...]], ...] = (
             Column("shown_a", "text", "As model_a in votes.", "model_a"),
             Column("shown_b", "text", "As model_b in votes.", "model_b"),
             Column("chose", "text", "As winner in votes.", "winner"),
-            Column("left_out", "text", f"Why: {_CAUSES}."),
+            Column("left_out", "text", f"Why: {CAUSES}."),
             *_ABOUT_A_VOTE,
         ),
     ),
@@ -145,11 +149,12 @@ _QUERIED: tuple[tuple[str, str, str, tuple[Column, ...]], ...] = (
             Column("text", "text", "The question as it was asked."),
             Column("value", "integer", "A point from 1 to top. For a criterion, 1 if it was met and else 0."),
             Column("top", "integer", "The highest value."),
-            Column("left_out", "text", f"Empty if it counts, or else why not: {_CAUSES}."),
+            Column("left_out", "text", f"Empty if it counts, or else why not: {CAUSES}."),
             *_PLACE,
             Column("decision_s", "number", "Seconds from the question's screen to the answer."),
             _ASSISTED,
             _AMENDMENT,
+            CHANGES,
         ),
     ),
     (
@@ -193,6 +198,18 @@ _QUERIED: tuple[tuple[str, str, str, tuple[Column, ...]], ...] = (
             Column("excluded", "boolean", "The investigator excluded them."),
             Column("asked_consent", "boolean", "If false, the investigator vouched for consent.", "asked"),
             Column("may_quote", "boolean", "Their words are in this export.", "quotes"),
+            Column(
+                "duration_s",
+                "number",
+                "The session's length in seconds, without pauses.",
+                "(SELECT seconds FROM durations d WHERE d.session = people.session)",
+            ),
+            Column(
+                "asked_again",
+                "integer",
+                "How many questions they asked again before the replies were shown.",
+                "(SELECT count(*) FROM attempts a WHERE a.session = people.session AND void_cause = 'asked_again')",
+            ),
         ),
     ),
     (
@@ -208,6 +225,8 @@ _QUERIED: tuple[tuple[str, str, str, tuple[Column, ...]], ...] = (
                 "Empty if skipped. A typed answer is also empty without consent to quote.",
                 f"if(quotes OR {_CHOSEN}, answer, NULL)",
             ),
+            Column("spoken", "boolean", "The answer was spoken, and this is a machine's transcript."),
+            CHANGES,
         ),
     ),
 )
@@ -215,7 +234,7 @@ _SYSTEMS = (
     Column(
         "name", "text", "As in votes: its latest. One that alone changed in the study is name@fingerprint."
     ),
-    Column("kind", "text", "cascade, audio, recorded or server."),
+    Column("kind", "text", "Its kind in the study file, such as cascade."),
     Column("model", "text", "The model's name."),
     Column("source", "text", "Where its weights came from."),
     Column("revision", "text", "The source's revision."),

@@ -29,6 +29,7 @@ from talkbooth.study.reporting.output import Destination, Written
 from talkbooth.study.reporting.report.data import COUNTED, ReportData, day
 from talkbooth.study.reporting.report.drawing import Painter
 from talkbooth.study.reporting.report.page import PAGE, Cover, render
+from talkbooth.study.reporting.report.references import bibtex, cited
 from talkbooth.study.reporting.report.sections import sections_of
 
 _STEPS = 4
@@ -76,6 +77,7 @@ def report_study(
             _cover(data),
             [*_warnings(data), *map(Problem, lacking)],
         )
+        works = cited(data)
         sessions = [session for (session,) in study.rows("SELECT session FROM offered ORDER BY 1")]
         participants, counted = data.participants, data.analysis.ranking.votes
     unblinded(data.analysis.votes)
@@ -94,7 +96,7 @@ def report_study(
                 "Install a font that has them, such as Noto Sans, and make the report again."
             )
         )
-    files = render(cover, sections, figures)
+    files = render(cover, sections, figures, bibtex(works))
     progress("Saving the report", _STEPS, _STEPS)
     written = destination.write(
         {PAGE: files[PAGE]} if alone else files, votes=counted + data.rated, sessions=sessions, logged=True

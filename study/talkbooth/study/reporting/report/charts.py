@@ -181,6 +181,27 @@ def bars(
         canvas.legend(keys, kinds, loc="outside lower right", ncols=len(kinds))
 
 
+def distribution(
+    canvas: Canvas, label: Label, shares: Mapping[str, Sequence[float]], points: Sequence[str]
+) -> None:
+    """Each row's shares of a scale's points, from pale for the lowest to dark for the highest."""
+    axes, percents = canvas.subplots(), 100 * np.array(list(shares.values()))
+    _rows(axes, [label(name) for name in shares], "Share of the ratings (%)")
+    shades = LinearSegmentedColormap.from_list("", ["#dcefe9", ACCENT, "#0d2f2b"])(
+        np.linspace(0, 1, len(points))
+    )
+    keys = [
+        axes.barh(range(len(shares)), widths, 0.6, lefts, color=shade, edgecolor="white", linewidth=0.5)[0]
+        for widths, lefts, shade in zip(
+            percents.T, (percents.cumsum(axis=1) - percents).T, shades, strict=True
+        )
+    ]
+    axes.set_xlim(0, 100)
+    canvas.legend(
+        keys, list(map(label, points)), loc="outside lower center", ncols=min(len(points), 5), fontsize=8
+    )
+
+
 def against(
     canvas: Canvas, label: Label, points: Mapping[str, tuple[float, float]], across: str, upward: str
 ) -> None:

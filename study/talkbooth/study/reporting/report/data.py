@@ -25,6 +25,7 @@ from talkbooth.study.reporting.systems import RecordedCompetitor, recorded_syste
 SMALLEST_GROUP = 5
 COUNTED = """session IN (
     SELECT session FROM votes WHERE left_out IS NULL UNION SELECT session FROM ratings WHERE left_out IS NULL
+    UNION SELECT session FROM questionnaire_answers WHERE left_out IS NULL AND system IS NOT NULL
 )"""
 
 

@@ -1,10 +1,8 @@
 """Figures as SVG and PDF, in one style, with fonts for whatever script a name is in."""
 
 import contextlib
-import functools
 import io
 import logging
-import re
 import textwrap
 import unicodedata
 import warnings
@@ -13,8 +11,8 @@ from typing import Any, NamedTuple
 
 from matplotlib import font_manager, style
 from matplotlib.figure import Figure as Canvas
-from matplotlib.ft2font import FT2Font
 
+from talkbooth.study.base.fonts import drawn_by, plain_fonts
 from talkbooth.study.reporting.document import SIMULATED, Figure, Label
 
 WIDTH = 6.9
@@ -89,9 +87,9 @@ class Painter:
         new = {name: set(_tidy(name)) - {"\n"} for name in names if name not in self.stand_ins}
         lacking, before = set().union(*new.values()), len(self._fonts)
         for path in self._fonts:
-            lacking -= _drawn_by(path, lacking)
-        for path, family in _plain_fonts() if lacking else ():
-            if found := lacking and _drawn_by(path, lacking):
+            lacking -= drawn_by(path, lacking)
+        for path, family in plain_fonts() if lacking else ():
+            if found := lacking and drawn_by(path, lacking):
                 font_manager.fontManager.addfont(path)
                 self._families.append(family)
                 self._fonts.append(path)
@@ -137,27 +135,6 @@ def _tidy(text: str) -> str:
     lines = textwrap.wrap(plain, width)
     # Versions of one system differ at the end of their names.
     return "\n".join(lines if len(lines) <= 2 else [lines[0], f"…{plain.strip()[1 - width :]}"])
-
-
-def _drawn_by(path: str, characters: set[str]) -> set[str]:
-    font = FT2Font(path)
-    return {character for character in characters if font.get_char_index(ord(character))}
-
-
-@functools.cache
-def _plain_fonts() -> list[tuple[str, str]]:
-    """Paths and families, upright sans first. Matplotlib's own list misses fonts installed since it was made."""
-    found = []
-    for path in font_manager.findSystemFonts():
-        with contextlib.suppress(OSError, RuntimeError, ValueError):
-            font = FT2Font(path)
-            # A PDF cannot hold colour emoji, and a font of last resort draws only boxes.
-            if font.scalable and not re.search(
-                "colou?r ?emoji|last ?resort", font.family_name, re.IGNORECASE
-            ):
-                plain = font.style_name in ("Regular", "Book", "Normal", "Medium")
-                found.append((not plain, "Sans" not in font.family_name, path, font.family_name))
-    return [(path, family) for *_, path, family in sorted(found)]
 
 
 @contextlib.contextmanager

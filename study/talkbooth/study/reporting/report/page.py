@@ -15,7 +15,12 @@ from talkbooth.study.reporting.report.drawing import Painted
 from talkbooth.study.reporting.report.sections.settings import SETTINGS_TABLES
 
 PAGE = "report.html"
-_MEDIA = {"svg": "image/svg+xml", "pdf": "application/pdf", "tex": "application/x-tex"}
+_MEDIA = {
+    "svg": "image/svg+xml",
+    "pdf": "application/pdf",
+    "tex": "application/x-tex",
+    "bib": "application/x-bibtex",
+}
 
 
 @dataclass(frozen=True)
@@ -31,9 +36,11 @@ class Cover:
     simulated: bool
 
 
-def render(cover: Cover, sections: Sequence[Section], figures: Mapping[str, Painted]) -> dict[str, bytes]:
+def render(
+    cover: Cover, sections: Sequence[Section], figures: Mapping[str, Painted], bibtex: str
+) -> dict[str, bytes]:
     """By path. The page comes first, and has all the others within it."""
-    parts: dict[str, bytes] = {}
+    parts = {"references.bib": bibtex.encode()} if bibtex else {}
     for section in sections:
         for block in section.blocks:
             if isinstance(block, Figure):

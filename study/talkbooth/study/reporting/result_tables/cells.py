@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from talkbooth.ranking import Difference
+from talkbooth.ranking.estimates import corrected_p
 from talkbooth.ranking.ratings.results import MeanDifference
 from talkbooth.study.analysis.failures import FailureRate, Lead
 from talkbooth.study.base.wording import interval, number
@@ -47,12 +48,21 @@ def only_failed(failures: Sequence[FailureRate], scored: Collection[str]) -> lis
     return [{"System": x.system, "Failed": str(x)} for x in failures if x.failed and x.system not in scored]
 
 
-def difference(pair: Difference | MeanDifference, contested: Collection[Lead], digits: int = 2) -> Cells:
+def statistic(pair: Difference | MeanDifference) -> str | None:
+    name = "z" if pair.df is None else f"t({pair.df:.1f})"
+    return f"{name} = {number(pair.estimate / pair.se)}" if pair.se else None
+
+
+def difference(
+    pair: Difference | MeanDifference, contested: Collection[Lead], comparisons: int, digits: int = 2
+) -> Cells:
     apart = "Yes" if pair.separated else "No"
     return {
         "First": pair.first,
         "Second": pair.second,
         "Difference": number(pair.estimate, digits),
         "Interval": span(pair.low, pair.high, digits),
+        "Test": statistic(pair),
+        "p": p_value(corrected_p(pair.estimate, pair.se, pair.df, comparisons)) if pair.se else None,
         "Told apart": "Not with failures" if (pair.first, pair.second) in contested else apart,
     }

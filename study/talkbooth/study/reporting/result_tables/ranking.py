@@ -81,10 +81,10 @@ def differences(ranking: WeighedRanking) -> ResultTable:
     return table(
         "pairs",
         "Differences between systems",
-        (cells.difference(pair, ranking.contested) for pair in ranking.differences),
+        (cells.difference(pair, ranking.contested, len(ranking.differences)) for pair in ranking.differences),
         "A difference in score draws on all the votes, and not on that pair's alone. The intervals are "
-        "Bonferroni-corrected, so they hold together with 95% confidence. A pair is told apart if its interval "
-        f"excludes zero{', with failures counted as losses too' if ranking.failures else ''}.",
+        "Bonferroni-corrected, as is p, so they hold together with 95% confidence. A pair is told apart if its "
+        f"interval excludes zero{', with failures counted as losses too' if ranking.failures else ''}.",
         words=2,
         folded=len(ranking.differences) > cells.MOST_PAIRS_OPEN,
     )

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from talkbooth.ranking.ratings.consistency import Consistency
 from talkbooth.ranking.ratings.results import RatingScores
 from talkbooth.study.analysis.failures import FailureRate
 from talkbooth.study.analysis.findings import RatedSplit, Ratings, Standings
-from talkbooth.study.base.wording import capital, number, some
+from talkbooth.study.base.wording import capital, number, number_or_dash, some
 from talkbooth.study.reporting.document import (
     Cells,
     DrawnInterval,
@@ -39,10 +40,30 @@ def rubric_measures(ratings: Ratings) -> Named:
 def scales(ratings: Ratings) -> Iterator[ResultTable]:
     rows = []
     for each in ratings.scales:
-        rows += _rows(f"{each.name}: {each.text} ({each.bottom} to {each.top})", each, ratings.failures)
+        rows += _rows(f"{each.name}: {each.text} ({each.bottom:g} to {each.top:g})", each, ratings.failures)
         rows.append(Paragraph(each.reliability.summary if each.reliability.units else "", "note"))
     yield table("scales", f"Mean ratings, {_source(ratings)}", rows, *_notes(ratings.scales))
     yield _differences("scale-differences", "on the scales", [(each.name, each) for each in ratings.scales])
+    yield reliability("subscale-reliability", ratings.subscales)
+
+
+def reliability(name: str, subscales: Sequence[Consistency]) -> ResultTable:
+    rows: Iterator[Cells] = (
+        {
+            "Subscale": x.name,
+            "Items": x.items,
+            "Cronbach's alpha": number_or_dash(x.alpha),
+            "95% interval": cells.span(x.low, x.high),
+            "Forms": x.forms,
+            "People": x.people,
+        }
+        for x in subscales
+        if x.items > 1
+    )
+    note = (
+        "From the forms with every item answered. A dash means too few of them, or no spread in their scores."
+    )
+    return table(name, "Reliability of the subscales", rows, note)
 
 
 def rubric(ratings: Ratings) -> Iterator[ResultTable]:
@@ -93,12 +114,14 @@ def _differences(name: str, what: str, named: Named) -> ResultTable:
     rows: list[Cells | Paragraph] = []
     for heading, each in named:
         rows.append(Paragraph(heading if each.differences else "", "heading"))
-        rows += [cells.difference(pair, each.contested, each.digits) for pair in each.differences]
+        rows += [
+            cells.difference(pair, each.contested, each.comparisons, each.digits) for pair in each.differences
+        ]
     return table(
         name,
         f"Differences {what}",
         rows,
-        "The ratings of people who met both systems are paired. The intervals are Bonferroni-corrected, and a "
+        "The ratings of people who met both systems are paired. Intervals and p are Bonferroni-corrected, and a "
         "pair is told apart if its interval excludes zero, with the lowest answers for failed trials too.",
         words=2,
         folded=sum(len(each.differences) for _, each in named) > cells.MOST_PAIRS_OPEN,

@@ -2,6 +2,7 @@
 
 import contextlib
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -17,6 +18,7 @@ from talkbooth.inference.store import Store
 from talkbooth.inference.workers.worker import Worker
 from talkbooth.resources.errors import Cause
 from talkbooth.study.base.errors import StudyError
+from talkbooth.study.design.languages import language
 from talkbooth.study.design.study import Study
 
 
@@ -42,7 +44,9 @@ def read_clips(folder: Path) -> list[Clip]:
     return clips
 
 
-def sample_questions() -> list[str]:
+def sample_questions(code: str = "en") -> list[str]:
+    if code != "en":
+        return language(code).sentences
     text = files("talkbooth.resources").joinpath("questions.toml").read_text(encoding="utf-8")
     questions: list[str] = tomllib.loads(text)["questions"]
     return questions
@@ -62,14 +66,22 @@ def any_voice(study: Study, store: Store, instead: str) -> str:
     return voice
 
 
-def synthesise_clips(study: Study, store: Store) -> list[Clip]:
-    voice = any_voice(study, store, "Give recorded ones with --audio DIR")
+def spoken_by(store: Store, voice: str, texts: Sequence[str], timeout_s: float = 120) -> list[Sound]:
     model = store.get(voice)
-    with contextlib.closing(Worker[Any](voice, study.settings.machine.timeout_s)) as worker:
+    with contextlib.closing(Worker[Any](voice, timeout_s)) as worker:
         try:
-            worker.load(engine_of(model), model.path, EngineOptions(threads=default_threads()))
-            spoken = [worker.call(VoiceEngine.speak, question) for question in sample_questions()]
+            engine = engine_of(model)
+            code = next(iter(engine.languages(model.path) or ["en"]))
+            worker.load(engine, model.path, EngineOptions(threads=default_threads(), language=code))
+            return [worker.call(VoiceEngine.speak, text) for text in texts]
         except ResponseError as error:
             raise ModelError.of([error]) from error
+
+
+def synthesise_clips(study: Study, store: Store) -> list[Clip]:
+    voice = any_voice(study, store, "Give recorded ones with --audio DIR")
+    spoken = spoken_by(
+        store, voice, sample_questions(study.settings.language), study.settings.machine.timeout_s
+    )
     edge = silence(0.3, SPEECH_RATE)
     return [Clip(f"synthetic-{n:02}", join([edge, sound, edge])) for n, sound in enumerate(spoken, start=1)]

@@ -20,8 +20,8 @@ from talkbooth.resources.drives import reason_of
 from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.base.clock import Clock
 from talkbooth.study.base.errors import StudyError
+from talkbooth.study.design.blocks import PairBlock
 from talkbooth.study.design.schedule import derive_seed
-from talkbooth.study.design.settings import PairBlock
 from talkbooth.study.design.study import Study
 from talkbooth.study.record import durable, events
 from talkbooth.study.responses.live_conversation import LiveConversation

@@ -130,7 +130,7 @@ class SilentSpeaker(_SimulatedDevice):
     def played_s(self) -> float:
         return self._queued_s - self.waiting_s
 
-    def play(self, sound: Sound) -> None:
+    def play(self, sound: Sound, *, opposed: bool = False) -> None:
         start = max(self.quiet_at, self._clock())
         if self._track:
             self._track.add(sound, start)

@@ -16,6 +16,7 @@ from talkbooth.study.session.rehearsal.clips import Clip
 from talkbooth.study.session.rehearsal.devices import ClipMicrophone, SilentSpeaker, SkippingClock
 from talkbooth.study.session.session import Session
 from talkbooth.study.session.steps.conversing import ConversationStartStep, ConversationStep
+from talkbooth.study.session.steps.headphones import HeadphoneCheck
 from talkbooth.study.session.steps.listening import LiveStep
 from talkbooth.study.session.views import Panel, View
 
@@ -77,11 +78,15 @@ class SimulatedParticipant:
             session.handle(
                 Moderate("end", "No clip holds speech.") if self.mute else Choose(view.screen, CONTINUE)
             )
-        elif view.talk and view.step != "reason":
+        elif isinstance(session.step, HeadphoneCheck) and view.enabled:
+            session.handle(Choose(view.screen, session.step.quietest))
+        elif view.talk and view.field is None:
             self._speak(session, view)
+        elif view.onward:
+            session.handle(Choose(view.screen, CONTINUE))
         elif view.choices and view.enabled:
-            if view.field is not None:
-                session.handle(Type(view.screen, SIMULATED))
+            if view.field is not None or view.slider:
+                session.handle(Type(view.screen, self._typed(view)))
             session.handle(Choose(view.screen, self._choice(view)))
         else:
             working = isinstance(session.step, LiveStep) and not session.step.answering.finished
@@ -135,12 +140,17 @@ class SimulatedParticipant:
             if self._random.random() < TIES:
                 return "tie"
             return "model_a" if self._random.random() < a / (a + b) else "model_b"
-        if view.step == "rate":
+        if view.step == "rate" or view.rows:
             return self._random.choice(view.choices).value
         for question in self._study.settings.screening:
             if view.screen == f"question {question.id}" and question.accept:
                 return next(choice.value for choice in view.choices if choice.label in question.accept)
-        return CONTINUE if view.field is not None else view.choices[0].value
+        return view.choices[0].value
+
+    def _typed(self, view: View) -> str:
+        if view.limits is None:
+            return SIMULATED
+        return f"{self._random.choice([each for each in view.limits if each is not None] or [1]):.15g}"
 
     def _wait(self, seconds: float) -> None:
         self._devices.wake.wait(max(0.0, seconds))

@@ -85,7 +85,7 @@ def _attempts(journal: Path, participant: str, takes: Iterator[str]) -> list[Att
                 attempts[-1].transcript, attempts[-1].responses = fact.transcript, fact.responses
             case events.Presented():
                 attempts[-1].shown = fact
-            case events.Voted() | events.Rated():
+            case events.Voted() | events.Rated() | events.Confirmed():
                 for each in attempts:
                     if (
                         each.trial == fact.trial

@@ -12,8 +12,9 @@ import numpy as np
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.resources.progress import Progress, no_progress
 from talkbooth.study.base.errors import StudyError
+from talkbooth.study.design.blocks import PairBlock, RatingBlock
 from talkbooth.study.design.prompt import Prompt
-from talkbooth.study.design.settings import Flow, PairBlock, RatingBlock, Scale
+from talkbooth.study.design.settings import Flow, Scale
 from talkbooth.study.design.study import Study
 from talkbooth.study.session.rehearsal.clips import Clip
 from talkbooth.study.session.rehearsal.participant import EXCHANGES

@@ -7,12 +7,17 @@ from talkbooth.inference.base.system import Request, Turn
 from talkbooth.study.design.schedule import derive_seed
 from talkbooth.study.record import events
 from talkbooth.study.responses.answering import Answering, Pacing, Reply
+from talkbooth.study.responses.same_words import SharedReply
 from talkbooth.study.responses.storing import as_response
+from talkbooth.study.session.commands import BACK, CONTINUE, Choose, Command
 from talkbooth.study.session.context import SessionContext
 from talkbooth.study.session.steps.trial import TrialStep
 from talkbooth.study.session.trial.dialogue import TrialDialogue
 from talkbooth.study.session.trial.presenter import Presenter, SpeechPresenter, TextPresenter
 from talkbooth.study.session.views import Panel, View
+
+# After this long a question stands, or else a system that hangs would never be seen to fail.
+ASK_AGAIN_S = 10
 
 
 class ListenStep(TrialStep):
@@ -104,7 +109,19 @@ class LiveStep(ListenStep):
         names, attempt = list(histories), dialogue.state.attempt + 1
         self._histories = histories
         self._seeds = {name: derive_seed(assignment.seed, attempt, side) for side, name in enumerate(names)}
-        work = [(runtime.system(n), Request((*histories[n], question), seed=self._seeds[n])) for n in names]
+        systems = [runtime.system(name) for name in names]
+        self._shared = shared = SharedReply(systems[0].source, len(systems))
+        if settings.responses.same_words:
+            systems, self._seeds = (
+                [x.voicing(shared) for x in systems],
+                dict.fromkeys(names, self._seeds[names[0]]),
+            )
+        requests = (Request((*histories[name], question), seed=self._seeds[name]) for name in names)
+        work = list(zip(systems, requests, strict=True))
+        config = runtime.systems_config
+        ears = {config.roles(config.spec(name)).get("whisper") for name in names}
+        self._shows_transcript = settings.blinding.show_transcript and len(ears) == 1 and None not in ears
+        self._held = settings.questions.confirm and self._shows_transcript
         self.answering = Answering(
             work,
             lambda: runtime.transcribe(question.sound, names) if question.sound else None,
@@ -118,10 +135,48 @@ class LiveStep(ListenStep):
         if hit_limit:
             self.notice = context.texts("take_stopped", seconds=round(settings.questions.max_seconds))
 
+    def view(self) -> View:
+        view, texts, transcript = super().view(), self.context.texts, self.answering.transcript
+        if self.presenter:
+            return view
+        # It comes before either system starts, so its moment says nothing of them.
+        question = texts("you_asked", question=transcript) if self._shows_transcript and transcript else ""
+        if self._held and question:
+            return dataclasses.replace(
+                self.frame("listen"),
+                screen=f"{view.screen} confirm",
+                heading=texts("confirm_question"),
+                body=question,
+                notice=self.notice,
+                back=texts("ask_again"),
+                onward=True,
+            )
+        in_time = self.context.devices.clock() < self.origin + ASK_AGAIN_S
+        return dataclasses.replace(view, question=question, back=texts("ask_again") if in_time else "")
+
+    def handle(self, command: Command) -> None:
+        if not isinstance(command, Choose):
+            return
+        if command.value == CONTINUE and self.view().onward:
+            self._held = False
+        elif command.value == BACK and self.view().back and not self.answering.failed:
+            self.answering.cancel()
+            self.context.notice, self.over = "asked_again", True
+            self.context.record.write(
+                events.Voided(
+                    trial=self.assignment.trial,
+                    attempt=self.attempt,
+                    cause="asked_again",
+                    transcript=self.answering.transcript,
+                )
+            )
+
     def tick(self) -> None:
         answering = self.answering
         if answering.failed or answering.no_speech:
             self._give_up()
+            return
+        if self._held:
             return
         if answering.finished and not self.stored:
             if self.presenter:
@@ -132,7 +187,7 @@ class LiveStep(ListenStep):
             super().tick()
 
     def interrupt(self, *, closing: bool) -> None:
-        if self.answering.finished and not self.stored and not self.context.record.trouble:
+        if self.answering.finished and not (self.stored or self._held or self.context.record.trouble):
             self._store()
         self.answering.cancel()
         if closing:
@@ -150,6 +205,9 @@ class LiveStep(ListenStep):
         errors = {
             name: reply.error for name, reply in zip(self.assignment.systems, self.replies, strict=True)
         }
+        if self._shared.failed:
+            # Whichever voice was reading then, the fault is not its own.
+            errors = dict.fromkeys(errors, next(filter(None, errors.values()), None))
         failures = tuple(events.Failure(system=name, error=error) for name, error in errors.items() if error)
         self.context.notice = "failed"
         self.context.record.write(

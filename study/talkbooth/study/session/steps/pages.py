@@ -1,65 +1,58 @@
-"""Steps that are read and answered: pages, consent and questionnaires."""
+"""Steps that are read and answered: pages and consent."""
 
 import dataclasses
 import math
-from collections.abc import Callable, Sequence
 
 from talkbooth.study.design.prompt import Prompt
-from talkbooth.study.design.settings import Question
 from talkbooth.study.record import events
-from talkbooth.study.session.commands import CONTINUE, SKIP, Choose, Command, Replay, Type
+from talkbooth.study.session.commands import CONTINUE, Choose, Command, Replay
 from talkbooth.study.session.context import SessionContext
+from talkbooth.study.session.steps.sequence import Screen
 from talkbooth.study.session.steps.step import Step
 from talkbooth.study.session.views import Choice, View
 
 
 class FormStep(Step):
-    """A prompt, played if it has a recording, whose answer becomes one fact."""
+    """A prompt, played if it has a recording, with choices."""
 
-    def __init__(
-        self,
-        context: SessionContext,
-        view: View,
-        prompt: Prompt,
-        fact: Callable[[Choose], events.Fact | None],
-    ) -> None:
+    is_page = True
+
+    def __init__(self, context: SessionContext, view: View, prompt: Prompt) -> None:
         super().__init__(context)
-        self._recording = context.recording_of(prompt)
+        self.recording = context.recording_of(prompt)
         notice = context.take_notice()
         self._view = dataclasses.replace(
-            view, notice=context.texts(notice) if notice else "", has_recording=self._recording is not None
+            view, notice=context.texts(notice) if notice else "", has_recording=self.recording is not None
         )
-        self._fact = fact
-        context.say(context.recording_for(notice), self._recording)
+        context.say(context.recording_for(notice), self.recording)
 
     def view(self) -> View:
         return self._view
 
     def handle(self, command: Command) -> None:
         view = self.view()
+        offered = [each.value for each in (*view.choices, *(x for row in view.rows for x in row.points))]
+        offered += [CONTINUE] if view.onward else []
         match command:
             case Replay():
-                self.context.say(self._recording)
-            case Choose() if view.enabled and command.value in (choice.value for choice in view.choices):
-                self._answer(command)
+                self.context.say(self.recording)
+            case Choose() if view.enabled and command.value in offered:
+                self.answer(command)
 
-    def _answer(self, command: Choose) -> None:
-        if fact := self._fact(command):
-            self.context.drafts.pop(self._view.screen, None)
-            self.context.record.write(fact)
-            self.over = True
+    def answer(self, command: Choose) -> None:
+        return
 
 
 class PageStep(FormStep):
-    """Something to read, for at least `seconds`."""
+    """Something to read, for at least `seconds`. `heading` is the key of a text."""
 
     def __init__(
         self, context: SessionContext, name: str, heading: str, prompt: Prompt, seconds: int = 0
     ) -> None:
         choices = (Choice(CONTINUE, context.texts("continue")),)
-        view = View(f"page {name}", "page", heading=heading, body=prompt.text, choices=choices)
-        super().__init__(context, view, prompt, lambda _: events.PagePassed(page=name))
-        self._until = context.devices.clock() + seconds
+        view = View(f"page {name}", "page", heading=context.texts(heading), body=prompt.text, choices=choices)
+        super().__init__(context, view, prompt)
+        self._name, self._until = name, context.devices.clock() + seconds
 
     def view(self) -> View:
         left = math.ceil(self._until - self.context.devices.clock())
@@ -69,71 +62,53 @@ class PageStep(FormStep):
             self._view, enabled=False, prompt=self.context.texts("break_wait", seconds=left)
         )
 
+    def answer(self, command: Choose) -> None:
+        if self._name not in self.context.progress.pages:
+            self.context.record.write(events.PagePassed(page=self._name))
+        self.over = True
+
+
+def screen(context: SessionContext, name: str, heading: str, prompt: Prompt) -> Screen:
+    """A page that can be gone back to."""
+    return Screen(
+        "" if name in context.progress.pages else None, lambda: PageStep(context, name, heading, prompt)
+    )
+
 
 def yes_or_no(context: SessionContext) -> tuple[Choice, ...]:
     return Choice("yes", context.texts("yes")), Choice("no", context.texts("no"))
 
 
-def consent(context: SessionContext, choice: events.ConsentChoice) -> Step:
-    prompt = context.texts.prompt(f"consent_{choice}")
-    oral = context.texts("consent_oral") if context.progress.started.witness else ""
-    is_open = context.study.settings.hands_free and choice in ("take_part", "keep_audio", "send_to_server")
-    body = "\n\n".join(filter(None, (context.texts("consent_open_microphone") if is_open else "", oral)))
-    view = View(f"consent {choice}", "consent", heading=prompt.text, body=body, choices=yes_or_no(context))
+class ConsentStep(FormStep):
+    one_key = True
 
-    def fact(command: Choose) -> events.Fact:
-        assisted = command.assisted or bool(oral)
-        return events.Consented(choice=choice, granted=command.value == "yes", assisted=assisted)
-
-    return FormStep(context, view, prompt, fact)
-
-
-def question(context: SessionContext, asked: Question, choices: Sequence[Choice] = ()) -> Step:
-    """`choices` stand in for the question's own where they are stored under other words than are shown."""
-    if not asked.choices and not choices:
-        return TypedQuestion(context, asked)
-    choices = choices or [Choice(f"choice {label}", label) for label in asked.choices]
-    skip = [Choice(SKIP, context.texts("skip"))] if asked.optional else []
-    view = View(f"question {asked.id}", "question", heading=asked.prompt.text, choices=(*choices, *skip))
-
-    def fact(command: Choose) -> events.Fact:
-        answer = None if command.value == SKIP else command.value.removeprefix("choice ")
-        return events.Answered(question=asked.id, answer=answer, assisted=command.assisted)
-
-    return FormStep(context, view, asked.prompt, fact)
-
-
-class TypedQuestion(FormStep):
-    def __init__(self, context: SessionContext, asked: Question) -> None:
-        texts = context.texts
-        choices = (
-            Choice(CONTINUE, texts("continue")),
-            *([Choice(SKIP, texts("skip"))] if asked.optional else []),
+    def __init__(self, context: SessionContext, choice: events.ConsentChoice) -> None:
+        prompt = context.texts.prompt(f"consent_{choice}")
+        oral = context.texts("consent_oral") if context.progress.started.witness else ""
+        is_open = context.study.settings.hands_free and choice in (
+            "take_part",
+            "keep_audio",
+            "send_to_server",
         )
-        screen = f"question {asked.id}"
+        body = "\n\n".join(filter(None, (context.texts("consent_open_microphone") if is_open else "", oral)))
         view = View(
-            screen, "question", heading=asked.prompt.text, field=texts("answer_field"), choices=choices
+            f"consent {choice}", "consent", heading=prompt.text, body=body, choices=yes_or_no(context)
         )
-        super().__init__(context, view, asked.prompt, self._answered)
-        self._asked = asked
+        super().__init__(context, view, prompt)
+        self._choice, self._oral = choice, bool(oral)
 
     def view(self) -> View:
-        return dataclasses.replace(self._view, typed=self.context.drafts.get(self._view.screen, ""))
+        given = self.context.progress.consent.get(self._choice)
+        return dataclasses.replace(self._view, chosen=() if given is None else ("yes" if given else "no",))
 
-    def handle(self, command: Command) -> None:
-        if isinstance(command, Type):
-            self.context.drafts[self._view.screen] = command.text
-        super().handle(command)
-
-    def interrupt(self, *, closing: bool) -> None:
-        if closing and self.view().typed.strip():
-            self._answer(Choose(self._view.screen, CONTINUE))
-
-    def _answered(self, command: Choose) -> events.Fact | None:
-        text = self.view().typed.strip() if command.value == CONTINUE else ""
-        if not text and not self._asked.optional:
-            return None
-        return events.Answered(question=self._asked.id, answer=text or None, assisted=command.assisted)
+    def answer(self, command: Choose) -> None:
+        consent, granted = self.context.progress.consent, command.value == "yes"
+        if consent.get(self._choice) != granted:
+            fact = events.Consented(
+                choice=self._choice, granted=granted, assisted=command.assisted or self._oral
+            )
+            self.context.answer(fact, replaces=self._choice in consent)
+        self.over = True
 
 
 def farewell(context: SessionContext) -> Step:
@@ -148,4 +123,4 @@ def farewell(context: SessionContext) -> Step:
         view = dataclasses.replace(
             view, prompt=texts("withdrawal"), code=context.progress.started.withdrawal_code
         )
-    return FormStep(context, view, prompt, lambda _: None)
+    return FormStep(context, view, prompt)

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from talkbooth.inference.base.sound import Sound
 from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.study.record import events, flags
 from talkbooth.study.session.commands import CONTINUE, Choose, Command, Replay
@@ -19,7 +20,10 @@ class PlayItemStep(TrialStep):
         self.whole = dialogue.is_whole
         self._turns = range(self.turn, dialogue.length + 1 if self.whole else self.turn + 1)
         self._notice = context.take_notice()
-        if self.whole and self.settings.responses.mode != "text":
+        self._sounds: list[Sound]
+        if self.settings.reads_sentences:
+            self._heading, self._sounds, self._text = "wait", [], ""
+        elif self.whole and self.settings.responses.mode != "text":
             # Its questions are heard within each dialogue.
             self._heading = "item_dialogues" if self.assignment.system_b else "item_dialogue"
             self._sounds, self._text = [], ""
@@ -45,7 +49,11 @@ class PlayItemStep(TrialStep):
         )
 
     def tick(self) -> None:
-        if self.context.devices.speaker.played_s >= self._length_s - 0.005:
+        if self.settings.reads_sentences:
+            # It is no question, and the voices are about to read it.
+            self._enter()
+            self.over = True
+        elif self.context.devices.speaker.played_s >= self._length_s - 0.005:
             self._heard = True
 
     def handle(self, command: Command) -> None:

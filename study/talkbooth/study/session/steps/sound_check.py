@@ -20,7 +20,7 @@ READING_S = 1.5
 
 
 class SoundCheck(Step):
-    needs_microphone = True
+    needs_microphone = is_page = True
 
     def __init__(self, context: SessionContext) -> None:
         super().__init__(context)
@@ -100,7 +100,7 @@ class SoundCheck(Step):
 class RoomCheck(Step):
     """Ends the sound check of a hands-free study. Trying again starts it anew, as a headset changes the voice too."""
 
-    needs_microphone = True
+    needs_microphone = is_page = True
 
     def __init__(self, context: SessionContext, voice: Sound) -> None:
         super().__init__(context)

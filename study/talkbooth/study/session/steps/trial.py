@@ -4,13 +4,15 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
-from talkbooth.study.design.settings import PairBlock
+from talkbooth.study.design.blocks import PairBlock
 from talkbooth.study.record import events
 from talkbooth.study.responses.answering import Reply
 from talkbooth.study.session.context import SessionContext
 from talkbooth.study.session.steps.step import Step
 from talkbooth.study.session.trial.dialogue import TrialDialogue, shown
 from talkbooth.study.session.views import Choice, Message, Panel, StepName, View
+
+VOTE_TEXTS = {"model_a": "vote_a", "tie": "vote_tie", "model_b": "vote_b", "both_bad": "vote_both_bad"}
 
 
 class TrialStep(Step):
@@ -89,11 +91,5 @@ class TrialStep(Step):
     def vote_choices(self) -> tuple[Choice, ...]:
         if not isinstance(self.block, PairBlock):
             return ()
-        keys = {"model_a": "vote_a", "tie": "vote_tie", "model_b": "vote_b"}
-        if self.block.both_bad:
-            keys["both_bad"] = "vote_both_bad"
-        return tuple(Choice(winner, self.context.texts(key)) for winner, key in keys.items())
-
-    def on_show(self) -> tuple[events.Failure, ...]:
-        """The replies that the participant is getting just now, for the record of a stop."""
-        return ()
+        offered = [each for each in VOTE_TEXTS if each != "both_bad" or self.block.both_bad]
+        return tuple(Choice(winner, self.context.texts(VOTE_TEXTS[winner])) for winner in offered)

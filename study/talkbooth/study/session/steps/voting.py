@@ -1,11 +1,12 @@
 """The vote and its reason, and ratings."""
 
 import dataclasses
+import functools
 import typing
-from concurrent.futures import Future
 
-from talkbooth.inference.base.sound import Sound
+from talkbooth.study.design.blocks import PairBlock
 from talkbooth.study.design.prompt import Prompt
+from talkbooth.study.design.rubric import RatingQuestion
 from talkbooth.study.record import events
 from talkbooth.study.responses.answering import Reply
 from talkbooth.study.session.commands import (
@@ -14,40 +15,88 @@ from talkbooth.study.session.commands import (
     SKIP,
     Choose,
     Command,
-    Press,
-    Release,
     Replay,
-    Type,
 )
 from talkbooth.study.session.context import SessionContext
+from talkbooth.study.session.steps.open_answer import OpenAnswer
 from talkbooth.study.session.steps.pages import yes_or_no
-from talkbooth.study.session.steps.trial import TrialStep
+from talkbooth.study.session.steps.sequence import QuestionSequence, Screen
+from talkbooth.study.session.steps.step import Step
+from talkbooth.study.session.steps.trial import VOTE_TEXTS, TrialStep
 from talkbooth.study.session.trial.dialogue import TrialDialogue
 from talkbooth.study.session.trial.presenter import Playback
-from talkbooth.study.session.trial.take import Take, talk_view
 from talkbooth.study.session.views import Choice, Panel, StepName, View
 
-# If the test for speech takes longer, a spoken reason is taken on trust. A doubtful sound costs a pass of Whisper.
-SPEECH_CHECK_S = 10.0
+
+def judging(
+    context: SessionContext, dialogue: TrialDialogue, replies: tuple[Reply, ...]
+) -> Step | events.Fact:
+    """All that is asked about the trial's last turn, any of which can be changed until it is left."""
+    turn, block, texts = dialogue.state.turns[-1], dialogue.block, context.texts
+    left = events.Confirmed(trial=turn.asked.trial, attempt=turn.asked.attempt)
+
+    def of_a_pair() -> list[Screen]:
+        vote = Screen(
+            texts(VOTE_TEXTS[turn.vote.winner]) if turn.vote else None,
+            lambda: VoteStep(context, dialogue, replies),
+        )
+        return [vote, *([Screen(None, lambda: ReasonStep(context, dialogue, replies))] if has_reason else [])]
+
+    def of_one() -> list[Screen]:
+        return [
+            Screen(
+                next(
+                    (
+                        x.label
+                        for x, value in _points(context, each).items()
+                        if value == turn.rated.get(each.id)
+                    ),
+                    None,
+                ),
+                functools.partial(RateStep, context, dialogue, replies, each),
+            )
+            for each in dialogue.questions
+        ]
+
+    has_reason = isinstance(block, PairBlock) and block.reasons
+    if isinstance(block, PairBlock) or dialogue.questions:
+        return QuestionSequence(
+            context, of_a_pair if isinstance(block, PairBlock) else of_one, None if has_reason else left
+        )
+    return left if block.hands_free else LeaveStep(context, dialogue, replies, left)
+
+
+def _points(context: SessionContext, question: RatingQuestion) -> dict[Choice, int]:
+    points = {Choice(f"{POINT} {n}", label): n for n, label in enumerate(question.points, start=1)}
+    return points or dict(zip(yes_or_no(context), (1, 0), strict=True))
 
 
 class ReviewStep(TrialStep):
     """The responses in full, each of which can be played again."""
 
     def __init__(
-        self, context: SessionContext, dialogue: TrialDialogue, replies: tuple[Reply, ...], prompt: Prompt
+        self,
+        context: SessionContext,
+        dialogue: TrialDialogue,
+        replies: tuple[Reply, ...],
+        prompt: Prompt | None,
     ) -> None:
         super().__init__(context, dialogue)
         self.whole = dialogue.is_whole
-        self.prompt = prompt.text
+        self.prompt = prompt.text if prompt else ""
         self.opened = context.devices.clock()
         self._replies = replies
         self._can_replay = self.settings.responses.mode != "text" and not self.block.hands_free
         # A finished conversation stands after a stop, and its captions may be what was stopped.
         self._can_read = self.shows_words and not (self.block.hands_free and dialogue.state.stopped)
         self.replay: tuple[events.Side, Playback] | None = None
-        self.recording = context.recording_of(prompt)
+        self.recording = context.recording_of(prompt) if prompt else None
         context.say(self.recording)
+
+    def decided(self) -> float:
+        """The seconds since the screen opened, or since the answer before."""
+        opened, self.opened = self.opened, self.context.devices.clock()
+        return round(self.opened - opened, 3)
 
     def review(self, step: StepName) -> View:
         playing = self.replay[0] if self.replay else None
@@ -93,7 +142,30 @@ class ReviewStep(TrialStep):
         return (events.Failure(system=system, error="Stopped by the moderator during a replay."),)
 
 
+class LeaveStep(ReviewStep):
+    """The end of a trial about which nothing is asked, since a questionnaire is to come."""
+
+    def __init__(
+        self, context: SessionContext, dialogue: TrialDialogue, replies: tuple[Reply, ...], left: events.Fact
+    ) -> None:
+        super().__init__(context, dialogue, replies, None)
+        self._left = left
+
+    def view(self) -> View:
+        return dataclasses.replace(
+            self.review("rate"), choices=(Choice(CONTINUE, self.context.texts("continue")),)
+        )
+
+    def handle(self, command: Command) -> None:
+        super().handle(command)
+        if isinstance(command, Choose) and command.value == CONTINUE:
+            self.context.record.write(self._left)
+            self.over = True
+
+
 class VoteStep(ReviewStep):
+    one_key = True
+
     def __init__(self, context: SessionContext, dialogue: TrialDialogue, replies: tuple[Reply, ...]) -> None:
         key = (
             "vote_hands_free"
@@ -105,31 +177,41 @@ class VoteStep(ReviewStep):
         super().__init__(context, dialogue, replies, context.texts.prompt(key))
 
     def view(self) -> View:
-        return dataclasses.replace(self.review("vote"), choices=self.vote_choices())
+        vote = self.dialogue.state.turns[-1].vote
+        return dataclasses.replace(
+            self.review("vote"), choices=self.vote_choices(), chosen=(vote.winner,) if vote else ()
+        )
 
     def handle(self, command: Command) -> None:
         super().handle(command)
-        if isinstance(command, Choose) and command.value in (choice.value for choice in self.vote_choices()):
-            voted = events.Voted(
-                trial=self.assignment.trial,
-                attempt=self.attempt,
-                winner=typing.cast(events.Winner, command.value),
-                decision_s=round(self.context.devices.clock() - self.opened, 3),
-                assisted=command.assisted,
-            )
-            self.context.record.write(voted)
+        view = self.view()
+        if isinstance(command, Choose) and command.value in (choice.value for choice in view.choices):
+            if command.value not in view.chosen:
+                voted = events.Voted(
+                    trial=self.assignment.trial,
+                    attempt=self.attempt,
+                    winner=typing.cast(events.Winner, command.value),
+                    decision_s=self.decided(),
+                    assisted=command.assisted,
+                )
+                self.context.answer(voted, replaces=bool(view.chosen))
             self.over = True
 
 
 class RateStep(ReviewStep):
-    """The next scale or criterion."""
+    """One scale or criterion."""
 
-    def __init__(self, context: SessionContext, dialogue: TrialDialogue, replies: tuple[Reply, ...]) -> None:
-        self._asked = question = dialogue.unrated[0]
+    one_key = True
+
+    def __init__(
+        self,
+        context: SessionContext,
+        dialogue: TrialDialogue,
+        replies: tuple[Reply, ...],
+        question: RatingQuestion,
+    ) -> None:
         super().__init__(context, dialogue, replies, question.prompt)
-        points = tuple(Choice(f"{POINT} {n}", label) for n, label in enumerate(question.points, start=1))
-        self._values = dict(zip(points, range(1, len(points) + 1), strict=True))
-        self._values = self._values or dict(zip(yes_or_no(context), (1, 0), strict=True))
+        self._asked, self._values = question, _points(context, question)
 
     def view(self) -> View:
         view, questions = self.review("rate"), self.dialogue.questions
@@ -139,108 +221,80 @@ class RateStep(ReviewStep):
         return dataclasses.replace(
             view,
             screen=f"{view.screen} {self._asked.id}",
-            progress=f"{view.progress} · {place}",
+            progress=f"{view.progress} · {place}" if questions[1:] else view.progress,
             choices=tuple(self._values),
+            chosen=tuple(choice.value for choice, value in self._values.items() if value == self._given),
         )
+
+    @property
+    def _given(self) -> int | None:
+        return self.dialogue.state.turns[-1].rated.get(self._asked.id)
 
     def handle(self, command: Command) -> None:
         super().handle(command)
         values = {choice.value: value for choice, value in self._values.items()}
         if isinstance(command, Choose) and command.value in values:
-            rated = events.Rated(
-                trial=self.assignment.trial,
-                attempt=self.attempt,
-                question=self._asked.id,
-                level=self._asked.level,
-                text=self.prompt,
-                value=values[command.value],
-                top=max(values.values()),
-                decision_s=round(self.context.devices.clock() - self.opened, 3),
-                assisted=command.assisted,
-            )
-            self.context.record.write(rated)
+            if values[command.value] != self._given:
+                rated = events.Rated(
+                    trial=self.assignment.trial,
+                    attempt=self.attempt,
+                    question=self._asked.id,
+                    level=self._asked.level,
+                    text=self.prompt,
+                    value=values[command.value],
+                    top=max(values.values()),
+                    decision_s=self.decided(),
+                    assisted=command.assisted,
+                )
+                self.context.answer(rated, replaces=self._given is not None)
             self.over = True
 
 
 class ReasonStep(ReviewStep):
     def __init__(self, context: SessionContext, dialogue: TrialDialogue, replies: tuple[Reply, ...]) -> None:
         super().__init__(context, dialogue, replies, context.texts.prompt("reason"))
-        self.needs_microphone = context.study.listens
-        self._screen = self.frame("reason").screen
-        self._take: Take | None = None
-        self._spoken: tuple[Take, Sound, Future[bool], float] | None = None
-        self._notice = ""
+        self._open = OpenAnswer(context, self.frame("reason").screen, "reason")
+        self.needs_microphone = self._open.aloud
 
     def view(self) -> View:
         texts, vote = self.context.texts, self.dialogue.state.turns[-1].vote
-        chosen = next(choice.label for choice in self.vote_choices() if vote and choice.value == vote.winner)
-        return dataclasses.replace(
+        assert vote
+        view = dataclasses.replace(
             self.review("reason"),
-            prompt=texts("reason", choice=chosen),
-            notice=self._notice,
-            field=texts("reason_field" if self.needs_microphone else "answer_field"),
-            typed=self.context.drafts.get(self._screen, ""),
+            prompt=texts("reason", choice=texts(VOTE_TEXTS[vote.winner])),
             choices=(Choice(CONTINUE, texts("continue")), Choice(SKIP, texts("skip"))),
-            enabled=not (self._take or self._spoken),
-            talk=talk_view(self.context, self._take) if self.needs_microphone else None,
         )
+        return self._open.shown(view, "reason_field")
 
     def handle(self, command: Command) -> None:
-        devices = self.context.devices
-        match command:
-            case Type():
-                self.context.drafts[self._screen] = command.text
-            case Release() if self._take:
-                take, sound, self._take = self._take, self._take.finish(), None
-                self._spoken = (
-                    take,
-                    sound,
-                    self.context.start(lambda: devices.runtime.has_speech(sound)),
-                    devices.clock(),
-                )
-            case _ if self._take or self._spoken:
-                pass
-            case Press() if self.needs_microphone:
-                self.replay, self._notice = None, ""
-                self._take = Take(self.context, "reason")
-            case Choose():
-                if command.value == SKIP:
-                    self.context.drafts.pop(self._screen, None)
-                self._store(assisted=command.assisted)
-            case _:
-                super().handle(command)
+        if self._open.takes(command):
+            self.replay = None if self._open.busy else self.replay
+        elif isinstance(command, Choose) and command.value in (CONTINUE, SKIP):
+            self._store(skipped=command.value == SKIP, assisted=command.assisted)
+        else:
+            super().handle(command)
 
     def tick(self) -> None:
         super().tick()
-        if self._take:
-            self._take.pump()
-            if self._take.full:
-                self.handle(Release())
-        elif self._spoken:
-            take, _, speech, since = self._spoken
-            if speech.done() and not speech.exception() and not speech.result():
-                take.discard()
-                self._spoken, self._notice = None, self.context.texts("no_speech")
-                self.context.say(self.context.recording_for("no_speech"))
-            elif speech.done() or self.context.devices.clock() > since + SPEECH_CHECK_S:
-                self._store()
+        self._open.tick()
 
     def interrupt(self, *, closing: bool) -> None:
-        self.handle(Release())
-        if self._spoken or (closing and self.context.drafts.get(self._screen, "").strip()):
-            self._store()
+        self._open.finish()
+        if closing and not self._open.busy:
+            if not self._open.is_empty:
+                self._store()
+            self._open.forget()
 
-    def _store(self, *, assisted: bool = False) -> None:
-        take, sound = self._spoken[:2] if self._spoken else (None, None)
+    def _store(self, *, skipped: bool = False, assisted: bool = False) -> None:
+        spoken = None if skipped else self._open.spoken
         reason = events.Reasoned(
             trial=self.assignment.trial,
             attempt=self.attempt,
-            text=self.context.drafts.pop(self._screen, "").strip() or None,
-            audio=take.name if take else None,
-            spoken=take is not None,
+            text=None if skipped else self._open.typed.strip() or None,
+            audio=spoken.audio if spoken else None,
+            spoken=spoken is not None,
+            transcript=spoken.text if spoken else None,
             assisted=assisted,
         )
-        self.context.record.write(reason, take.files(sound) if take and sound else None)
-        if sound:
-            self.context.transcribe_reason(reason, sound)
-        self._spoken, self.over = None, True
+        self.context.record.write(reason)
+        self.over = True

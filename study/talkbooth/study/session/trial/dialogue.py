@@ -11,7 +11,7 @@ from talkbooth.inference.base.sound_files import SoundFileError, read_sound
 from talkbooth.inference.base.system import Turn
 from talkbooth.inference.speech.levelling import match_loudness
 from talkbooth.study.design import rubric
-from talkbooth.study.design.settings import PairBlock, RatingBlock
+from talkbooth.study.design.blocks import PairBlock, RatingBlock
 from talkbooth.study.record import events, flags
 from talkbooth.study.record.session_progress import TurnProgress
 from talkbooth.study.responses.answering import Reply, TimedPhrase
@@ -55,7 +55,7 @@ class TrialDialogue:
 
     @property
     def vote_is_due(self) -> bool:
-        """Whether the last turn still lacks its vote or its reason."""
+        """Whether the last turn's vote is yet to be given or left."""
         last = self.state.last
         if (
             last is None
@@ -63,7 +63,7 @@ class TrialDialogue:
             or (self.goes_on and not self.votes_each_turn)
         ):
             return False
-        return last.vote is None or (self.block.reasons and not last.reasoned)
+        return not (last.vote and last.confirmed)
 
     @functools.cached_property
     def questions(self) -> list[rubric.RatingQuestion]:
@@ -71,14 +71,9 @@ class TrialDialogue:
         return rubric.questions(self._context.study.settings, rated, self.item) if rated else []
 
     @property
-    def unrated(self) -> list[rubric.RatingQuestion]:
-        return [
-            each for each in self.questions if not self.state.last or each.id not in self.state.last.rated
-        ]
-
-    @property
     def is_over(self) -> bool:
-        return self.state.skipped or not (self.goes_on or self.vote_is_due or self.unrated)
+        last = self.state.last
+        return self.state.skipped or (not self.goes_on and last is not None and last.confirmed)
 
     def time_up(self) -> events.TimeUp:
         return events.TimeUp(trial=self.assignment.trial, attempt=self.state.turns[-1].asked.attempt)
@@ -95,6 +90,8 @@ class TrialDialogue:
         return history_of(self._context.devices.runtime, self.assignment.systems[side], exchanges)
 
     def flag(self, transcript: str | None, responses: tuple[events.Response, ...]) -> str | None:
+        if self._context.study.settings.reads_sentences:
+            return None
         return flags.flag_of(
             any(each.named_itself for each in responses),
             self._context.study.settings.blinding.identity_questions,
@@ -104,6 +101,8 @@ class TrialDialogue:
 
     def question(self, turn: int, heard: tuple[str | None, ...]) -> str | None:
         """A transcript would favour the side that answered it, so it shows only if all sides did."""
+        if self._context.study.settings.reads_sentences:
+            return None
         if self.item:
             said = self.item.turns[turn - 1]
             cues = f"[{said.cues}]" if said.cues and self.block.show_cues else None

@@ -10,7 +10,6 @@ import numpy as np
 from talkbooth.inference.base.sound import SPEECH_RATE, Samples, Sound
 from talkbooth.inference.base.sound_files import wav_bytes
 from talkbooth.inference.speech.streaming_transcriber import StreamingTranscriber
-from talkbooth.resources.renaming import delete
 from talkbooth.study.session.context import SessionContext
 from talkbooth.study.session.views import Talk
 
@@ -67,10 +66,6 @@ class Take:
 
     def files(self, sound: Sound) -> dict[str, bytes]:
         return {self.name: wav_bytes(sound)} if self.name else {}
-
-    def discard(self) -> None:
-        if self._path:
-            delete(self._path)
 
     def _add(self, samples: Samples) -> None:
         samples = samples[: self._limit - self._length]

@@ -1,169 +1,157 @@
-"""A widget for a key of study.toml. Its kind, its limits and its hint come from the key's own definition."""
+"""A field for a key of study.toml. Its kind, its limits and its hint come from the key's own definition."""
 
+import datetime
 import re
+import types
 import typing
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QDoubleSpinBox,
-    QFrame,
-    QLineEdit,
-    QPlainTextEdit,
-    QSpinBox,
-    QWidget,
-)
+from PySide6.QtWidgets import QFrame
 
 from talkbooth.desktop.window.theme import restyle
-from talkbooth.desktop.window.widgets.plain import (
-    checkbox,
-    column,
-    combo_box,
-    hidden,
-    label,
-    only_by_focus,
-    show_text,
-    spin_box,
-)
+from talkbooth.desktop.window.widgets.plain import button, column, hidden, label, row, set_caption, show_text
+from talkbooth.desktop.window.workbench.design import inputs, wording
+from talkbooth.desktop.window.workbench.design.suggestions import Suggestion
+from talkbooth.study.design.prompt import Prompt
 from talkbooth.study.design.toml_edits import value_at
 from talkbooth.study.design.toml_text import Key
 
-LINE_HEIGHT = 18
-STEP = 0.1
+LARGEST = 2**31 - 2
 
 
-@dataclass(frozen=True)
-class Spec:
-    """`lines` makes a box for a longer text. `options` are words for the choices, or else suggestions."""
+def alternatives(annotation: Any) -> Iterator[Any]:
+    """The types that a key allows, without None and without what is annotated to them."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (typing.Annotated, typing.Union, types.UnionType):
+        for each in arguments[:1] if origin is typing.Annotated else arguments:
+            yield from alternatives(each)
+    elif annotation is not types.NoneType:
+        yield annotation
 
-    name: str
-    caption: str
-    lines: int = 0
-    options: Mapping[str, str] | Sequence[str] = ()
-    hint: str | None = None
+
+def entries_of(annotation: Any) -> list[Any]:
+    """The types of a list's entries. None for what is no list."""
+    lists = (each for each in alternatives(annotation) if typing.get_origin(each) is tuple)
+    return [entry for each in lists for entry in alternatives(typing.get_args(each)[0])]
+
+
+def input_for(
+    info: FieldInfo, table: str, name: str, caption: str, suggestion: Suggestion | None
+) -> inputs.Input:
+    kind, entries = next(alternatives(info.annotation)), entries_of(info.annotation)
+    optional, lines = info.default is None, wording.look_up(wording.LINES, table, name)
+    limits = {x: getattr(rule, x) for rule in info.metadata for x in ("ge", "gt", "le") if hasattr(rule, x)}
+    if entries and typing.get_origin(entries[0]) is dict:
+        return inputs.Grid(of_records=True)
+    if entries:
+        return (
+            inputs.Ticks(suggestion.none)
+            if suggestion
+            else inputs.Lines(lines if isinstance(lines, int) else 2, is_list=True)
+        )
+    if typing.get_origin(kind) is dict:
+        return inputs.Grid(of_records=False, lists=name == "fields")
+    if kind is bool and not optional:
+        return inputs.Switch(caption)
+    if kind is bool or typing.get_origin(kind) is typing.Literal:
+        picker = inputs.Picker(
+            is_open=False, values={"": None, "yes": True, "no": False} if kind is bool else None
+        )
+        words = wording.VALUES.get(name, {})
+        options = {x: words.get(x, wording.plain(x)) for x in typing.get_args(kind) or ("yes", "no")}
+        picker.offer({"": inputs.UNSET} | options if optional else options)
+        return picker
+    if kind in (int, float) and (kind is int or limits):
+        least = limits.get("ge", limits["gt"] + (1 if kind is int else 0.01) if "gt" in limits else -LARGEST)
+        return inputs.Number(least, limits.get("le", LARGEST), whole=kind is int, optional=optional)
+    if kind is datetime.date:
+        return inputs.Day()
+    if suggestion:
+        return inputs.Picker(is_open=suggestion.is_open)
+    if isinstance(lines, int):
+        return inputs.Lines(lines)
+    line = inputs.Line(parses=kind is float)
+    line.wide = kind is Prompt or name in ("text", "description", "source")
+    return line
 
 
 class Field(QFrame):
+    """`inherited` is the key whose value shows while this one is not set."""
+
     edited = Signal(object, object)
     """The key, and its value or None."""
+    recording_wanted = Signal(object)
 
-    def __init__(self, table: Key, model: type[BaseModel], spec: Spec, inherited: Key = ()) -> None:
+    def __init__(
+        self,
+        key: Key,
+        info: FieldInfo,
+        caption: str,
+        suggestion: Suggestion | None = None,
+        inherited: Key = (),
+    ) -> None:
         super().__init__()
-        self._inherited = (*inherited, spec.name) if inherited else None
-        self.key: Key = (*table, spec.name)
-        self._info, self._silent, self._within = model.model_fields[spec.name], False, tuple[str, ...]()
-        self.input = self._make(spec)
-        self.input.setAccessibleName(spec.caption)
+        names = ["", *(part for part in key if isinstance(part, str))]
+        self.key, self._info, self._suggestion, self._inherited = key, info, suggestion, inherited
+        self._silent, self._within = False, tuple[str, ...]()
+        self.control = input_for(info, names[-2], names[-1], caption, suggestion)
+        self.control.edited = self._emit
+        self.input = self.control.widget
+        self.input.setAccessibleName(caption)
         self.problem = hidden(label(role="problem"))
-        text = (
-            re.sub(r"`|\[([^]]+)\]\([^)]*\)", r"\1", self._info.description or "")
-            if spec.hint is None
-            else spec.hint
+        hint = re.sub(r"`|\[([^]]+)\]\([^)]*\)", r"\1", info.description or "")
+        self.input.setAccessibleDescription(hint)
+        self._recording = None
+        if Prompt in alternatives(info.annotation):
+            self._recording = button("", lambda: self.recording_wanted.emit(self.key), "link")
+        top = (
+            []
+            if isinstance(self.control, inputs.Switch) or isinstance(key[-1], int)
+            else [label(caption, "caption")]
         )
-        caption = [] if isinstance(self.input, QCheckBox) else [label(spec.caption, "caption")]
-        hint = [label(text, "soft")] if text else []
-        self.setLayout(column(*caption, self.input, self.problem, *hint, None, spacing=3))
+        below = [each for each in (label(hint, "soft") if hint else None, self._recording) if each]
+        self.setLayout(
+            column(*top, self.input, self.problem, row(*below, stretch=(1,) if hint else ()), None, spacing=3)
+        )
+        self._caption = caption
 
     def show_value(self, document: Mapping[str, Any]) -> None:
         value = value_at(document, self.key)
         value = value_at(document, self._inherited) if value is None and self._inherited else value
-        # Words with a recording are a table, of which only the text is edited here.
-        self._within = ("text",) if isinstance(value, dict) else ()
-        value = value.get("text") if isinstance(value, dict) else value
-        value = self._info.default if value is None and not self._info.is_required() else value
-        if value == self._value():
-            return
-        self._silent, widget = True, self.input
-        values = value if isinstance(value, list | tuple) else [value]
-        text = ", ".join(str(each) for each in values if each is not None)
-        if isinstance(widget, QCheckBox):
-            widget.setChecked(value is True)
-        elif isinstance(widget, QSpinBox):
-            widget.setValue(min(value, widget.maximum()) if isinstance(value, int) and value > 0 else 0)
-        elif isinstance(widget, QDoubleSpinBox):
-            widget.setValue(value if isinstance(value, int | float) else widget.minimum())
-        elif isinstance(widget, QComboBox) and not widget.isEditable():
-            widget.setCurrentIndex(widget.findData(text))
-        elif isinstance(widget, QComboBox):
-            widget.setEditText(text)
-        elif isinstance(widget, QPlainTextEdit):
-            widget.setPlainText(text)
-        elif isinstance(widget, QLineEdit):
-            widget.setText(text)
+        if self._recording:
+            # Words with a recording are a table.
+            audio = value_at(value, ("audio",))
+            set_caption(self._recording, f"Recording: {audio}" if audio else "Add a recording")
+            self._recording.setAccessibleName(f"Recording for {self._caption}")
+            self._recording.setVisible(bool(value))
+            self._within, value = (("text",), value.get("text")) if isinstance(value, dict) else ((), value)
+        if value is None and not self._info.is_required():
+            value = list(self._info.default) if isinstance(self._info.default, tuple) else self._info.default
+        self._silent = True
+        if self._suggestion:
+            self.control.offer(self._suggestion.options(document))
+        if (None if value in ("", [], {}) else value) != self.control.value():
+            self.control.show(value)
         self._silent = False
 
     def show_problem(self, text: str) -> None:
         show_text(self.problem, text)
         restyle(self.input, "faulty", bool(text))
 
-    @property
-    def _is_list(self) -> bool:
-        return typing.get_origin(self._info.annotation) is tuple
-
-    def _make(self, spec: Spec) -> QWidget:
-        annotation = self._info.annotation
-        kinds = (annotation, *typing.get_args(annotation))
-        limits = {
-            name: getattr(x, name) for x in self._info.metadata for name in ("ge", "le") if hasattr(x, name)
-        }
-        if bool in kinds:
-            box = checkbox(spec.caption, checked=False)
-            box.toggled.connect(self._emit)
-            return box
-        if int in kinds:
-            optional = self._info.default is None
-            whole = spin_box(0 if optional else limits["ge"], limits["le"], 0, "Not set" if optional else "")
-            whole.valueChanged.connect(self._emit)
-            return whole
-        if float in kinds:
-            # Zero is a value here, so "Not set" stands a step below it.
-            optional = self._info.default is None
-            least = limits["ge"] - STEP if optional else limits["ge"]
-            number = QDoubleSpinBox(minimum=least, maximum=limits["le"], singleStep=STEP)
-            number.setSpecialValueText("Not set" if optional else "")
-            number.setValue(least)
-            number.valueChanged.connect(self._emit)
-            return only_by_focus(number)
-        if spec.options:
-            fixed = isinstance(spec.options, Mapping)
-            choice = combo_box(
-                spec.options if isinstance(spec.options, Mapping) else {x: x for x in spec.options}
-            )
-            choice.setEditable(not fixed)
-            choice.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-            choice.currentTextChanged.connect(self._emit)
-            return choice
-        if spec.lines:
-            area = QPlainTextEdit(tabChangesFocus=True)
-            area.setFixedHeight(spec.lines * LINE_HEIGHT + 20)
-            area.textChanged.connect(self._emit)
-            return area
-        line = QLineEdit(placeholderText="Separate them with commas" if self._is_list else "")
-        line.textChanged.connect(self._emit)
-        return line
-
-    def _value(self) -> object:
-        widget = self.input
-        if isinstance(widget, QCheckBox):
-            return widget.isChecked()
-        if isinstance(widget, QSpinBox | QDoubleSpinBox):
-            is_unset = widget.specialValueText() and widget.value() == widget.minimum()
-            return None if is_unset else widget.value()
-        if isinstance(widget, QComboBox):
-            text = widget.currentText() if widget.isEditable() else widget.currentData()
-        else:
-            assert isinstance(widget, QPlainTextEdit | QLineEdit)
-            text = widget.toPlainText() if isinstance(widget, QPlainTextEdit) else widget.text()
-        if self._is_list:
-            return [each.strip() for each in text.split(",") if each.strip()]
-        return text or (None if self._info.default is None else "")
-
     def _emit(self) -> None:
-        if not self._silent:
-            value = self._value()
-            self.edited.emit(self.key if value is None else (*self.key, *self._within), value)
+        if self._silent:
+            return
+        value = self.control.value()
+        if value is None and (self._info.is_required() or self._info.default):
+            # Without the key, its default would come back, or the entries after it would move up.
+            value = (
+                []
+                if entries_of(self._info.annotation)
+                else {}
+                if isinstance(self.control, inputs.Grid)
+                else ""
+            )
+        self.edited.emit(self.key if value is None else (*self.key, *self._within), value)

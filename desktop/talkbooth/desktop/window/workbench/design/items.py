@@ -23,7 +23,14 @@ from talkbooth.desktop.window.widgets.table import TableView
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.desktop.window.workbench.sound import PageSound
 from talkbooth.inference.base.sound import Sound
-from talkbooth.study.authoring.recording import ItemRow, add_recording, can_name_a_set, recorded_sets, rows_of
+from talkbooth.study.authoring.recording import (
+    ItemRow,
+    add_recording,
+    can_name_a_set,
+    import_set,
+    item_sets,
+    rows_of,
+)
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.items import find_file
 
@@ -45,7 +52,7 @@ class ItemsTab(QFrame):
         self.sets.currentIndexChanged.connect(self._reload)
         empty = (
             "Items are questions that every participant hears, in place of asking their own. Press “New set” "
-            "to record some."
+            "to record some, or import a folder with a table of them."
         )
         self.table: TableView[ItemRow] = TableView(
             "Items",
@@ -70,7 +77,14 @@ class ItemsTab(QFrame):
             self._record, self._stop, Meter(self._sound, "Microphone level"), None, self._replay, self._keep
         )
         self._recorder = boxed(column(label("Record an item", "heading"), fields, controls), "card", 14)
-        top = row(self.sets, button("New set", self._new_set), self._about, self._hear, stretch=(0, 0, 1))
+        top = row(
+            self.sets,
+            button("New set", self._new_set),
+            button("Import a folder", self._import),
+            self._about,
+            self._hear,
+            stretch=(0, 0, 0, 1),
+        )
         self.setLayout(column(top, self.table, self._recorder))
         self._used: Sequence[str] = ()
         self._follow()
@@ -78,7 +92,7 @@ class ItemsTab(QFrame):
     def show_sets(self, names: Sequence[str]) -> None:
         """Those that the study's blocks name."""
         self._used = names
-        for name in [*names, *recorded_sets(self._page.folder)]:
+        for name in [*names, *item_sets(self._page.folder)]:
             if self.sets.findText(name) < 0:
                 self.sets.addItem(name)
         self._allow()
@@ -132,6 +146,16 @@ class ItemsTab(QFrame):
             self.sets.setCurrentText(name)
             self._allow()
             self.item.setFocus()
+
+    def _import(self) -> None:
+        def done(name: str) -> None:
+            self.show_sets(self._used)
+            self.sets.setCurrentText(name)
+            self._allow()
+            self.added.emit()
+
+        if source := dialogs.choose_folder(self, "Choose a folder of items"):
+            self._page.work("Copying the items", lambda _: import_set(self._page.folder, source), done)
 
     def _toggle(self) -> None:
         if self._sound.recording:

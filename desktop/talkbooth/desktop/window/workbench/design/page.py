@@ -1,6 +1,7 @@
 """The Design page. The file's text is the one truth: forms and editor both change it, and Save writes it."""
 
 import dataclasses
+import functools
 import tempfile
 from pathlib import Path
 
@@ -11,17 +12,24 @@ from PySide6.QtWidgets import QTabWidget
 from talkbooth.desktop.window import dialogs
 from talkbooth.desktop.window.session.window import Launch
 from talkbooth.desktop.window.widgets.plain import button, label, row
+from talkbooth.desktop.window.workbench.design import file_actions
 from talkbooth.desktop.window.workbench.design.criteria import CriteriaTab
+from talkbooth.desktop.window.workbench.design.design_form import DesignForm
 from talkbooth.desktop.window.workbench.design.editor import Editor
 from talkbooth.desktop.window.workbench.design.forms import (
-    BlocksForm,
+    BENCHMARKS,
+    SYSTEMS,
+    TOOLS,
+    TRIALS,
     ConsentForm,
-    DesignForm,
+    QuestionsForm,
     StudyForm,
-    SystemsForm,
+    TablesForm,
 )
 from talkbooth.desktop.window.workbench.design.items import ItemsTab
+from talkbooth.desktop.window.workbench.design.suggestions import Stock
 from talkbooth.desktop.window.workbench.design.summary import Summary, cost_of
+from talkbooth.desktop.window.workbench.design.texts_form import TextsForm
 from talkbooth.desktop.window.workbench.page import PageHost, WorkbenchPage
 from talkbooth.inference.base.errors import ModelError
 from talkbooth.inference.hardware.inventory import names_by_kind
@@ -30,8 +38,9 @@ from talkbooth.installer import site_documents
 from talkbooth.resources.progress import Progress
 from talkbooth.study.authoring import drafts, preview
 from talkbooth.study.authoring.drafts import Assessment, DraftProblem
+from talkbooth.study.authoring.recording import item_sets
 from talkbooth.study.base.errors import StudyError
-from talkbooth.study.design.study import load_study
+from talkbooth.study.design.loading import load_study
 from talkbooth.study.design.study_file import read_text
 from talkbooth.study.design.toml_edits import set_value
 from talkbooth.study.lifecycle import protocol
@@ -49,17 +58,28 @@ class DesignPage(WorkbenchPage):
         super().__init__(workbench, folder)
         self._stored = self._seen = ""
         self._found = Assessment(None, ())
-        self._names = names_by_kind(Store())
+        self._stock = self._take_stock()
         self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
         self._pause.timeout.connect(self._assess)
         self.editor, self.summary = Editor(), Summary(self)
-        consent = ConsentForm(self._names)
+        stock = self._stock
+        consent, questions = ConsentForm(stock), QuestionsForm(stock)
         self.items, self.criteria = ItemsTab(self), CriteriaTab(self)
-        self.forms = {
-            "Study": StudyForm(self._names),
-            "Systems": SystemsForm(self._names),
-            "Trials": BlocksForm(self._names),
+        self.forms: dict[str, DesignForm] = {
+            "Study": StudyForm(stock),
+            "Systems": TablesForm(
+                stock, SYSTEMS, "A new system starts as a copy of the last. Two can share a model."
+            ),
+            "Trials": TablesForm(stock, TRIALS, "A session goes through its blocks from top to bottom."),
+            "Questions": questions,
+            "Tools": TablesForm(
+                stock, TOOLS, "For hands-free blocks. Some tasks are built in, and need no entry here."
+            ),
             "Consent": consent,
+            "Texts": TextsForm(stock),
+            "Benchmarks": TablesForm(
+                stock, BENCHMARKS, "These can change at any time. Run them on the Benchmarks page."
+            ),
         }
         self.tabs = QTabWidget()
         self.tabs.tabBar().setDrawBase(False)
@@ -73,6 +93,8 @@ class DesignPage(WorkbenchPage):
         for form in self.forms.values():
             form.changed.connect(self.editor.replace)
             form.stepped.connect(self._step)
+            form.recording_wanted.connect(functools.partial(file_actions.choose_recording, self, form))
+        questions.import_wanted.connect(lambda: file_actions.import_questionnaire(self, questions))
         self.tabs.currentChanged.connect(self._show_form)
         self.editor.textChanged.connect(self._edited)
         consent.sheet_wanted.connect(self._write_data_sheet)
@@ -99,10 +121,10 @@ class DesignPage(WorkbenchPage):
             self._stored = stored
             self.editor.setPlainText(stored)
             self._show_form()
-        if (names := names_by_kind(Store())) != self._names:
-            self._names = names
+        if (stock := self._take_stock()) != self._stock:
+            self._stock = stock
             for form in self.forms.values():
-                form.offer(names)
+                form.offer(stock)
             self._show_form()
         self._assess()
 
@@ -147,6 +169,9 @@ class DesignPage(WorkbenchPage):
         if event.type() == QEvent.Type.StyleChange and self.layout():
             self.editor.recolour()
             self.editor.mark(self._found.problems)
+
+    def _take_stock(self) -> Stock:
+        return Stock(names_by_kind(Store()), item_sets(self.folder))
 
     def _may_replace(self, theirs: str) -> bool:
         def take() -> None:

@@ -4,7 +4,7 @@ import functools
 import math
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QDoubleSpinBox, QFrame
 
 from talkbooth.desktop.window.widgets.plain import (
     boxed,
@@ -13,6 +13,7 @@ from talkbooth.desktop.window.widgets.plain import (
     column,
     hidden,
     label,
+    only_by_focus,
     row,
     scrolling,
     show_text,
@@ -20,9 +21,11 @@ from talkbooth.desktop.window.widgets.plain import (
 )
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.ranking.power.assumptions import Assumptions
+from talkbooth.ranking.power.ratings import RatingAssumptions, RatingSimulator
 from talkbooth.ranking.power.search import Needed, needed
+from talkbooth.ranking.power.simulation import VoteSimulator
 from talkbooth.resources.progress import Progress
-from talkbooth.study.analysis.power import SchedulePlan
+from talkbooth.study.analysis.power import RatingPlan, SchedulePlan, has_votes
 from talkbooth.study.authoring.drafts import Assessment, DraftProblem
 from talkbooth.study.authoring.length import session_minutes
 from talkbooth.study.checks.check import blinding_risks
@@ -30,6 +33,8 @@ from talkbooth.study.design.consent import consent_problem
 from talkbooth.study.design.study import Study
 
 WIDTH = 296
+OF_VOTES = "To find that one system takes this share of the votes against another:"
+OF_RATINGS = "To find this difference between two systems' mean ratings, in points:"
 
 
 class Summary(QFrame):
@@ -50,6 +55,11 @@ class Summary(QFrame):
         self.win_rate.setSuffix("%")
         self.win_rate.setAccessibleName("Win rate")
         self.win_rate.valueChanged.connect(self._forget)
+        self.difference = only_by_focus(QDoubleSpinBox(minimum=0.05, maximum=100, singleStep=0.1, value=0.5))
+        self.difference.setAccessibleName("Difference in points")
+        self.difference.valueChanged.connect(self._forget)
+        self.difference.hide()
+        self._sought = label(OF_VOTES, "soft")
         self._estimate = button("Estimate", self._start_estimate)
         self.people_needed, self._how = label(role="figure"), label(role="soft")
         self._use = button("Plan for this many", lambda: self.planned.emit(self._people))
@@ -58,8 +68,8 @@ class Summary(QFrame):
             column(label("Session length", "heading"), self.length, self._trials, spacing=4),
             column(
                 label("Participants needed", "heading"),
-                label("To find that one system takes this share of the votes against another:", "soft"),
-                row(self.win_rate, self._estimate),
+                self._sought,
+                row(self.win_rate, self.difference, self._estimate),
                 self.people_needed,
                 self._how,
                 self._use,
@@ -78,6 +88,11 @@ class Summary(QFrame):
             self._forget()
         self._study = study
         self._estimate.setEnabled(study is not None)
+        if study:
+            votes = has_votes(study.settings)
+            self.win_rate.setVisible(votes)
+            self.difference.setVisible(not votes)
+            self._sought.setText(OF_VOTES if votes else OF_RATINGS)
         self._amend.setVisible(bool(found.changes))
         clear(self._problems)
         for problem in found.problems:
@@ -111,9 +126,12 @@ class Summary(QFrame):
     def _start_estimate(self) -> None:
         study, assumed = self._study, Assumptions(win_rate=self.win_rate.value() / 100)
         assert study
+        rated, votes = RatingAssumptions(difference=self.difference.value()), has_votes(study.settings)
 
         def job(progress: Progress) -> Needed:
-            return needed(SchedulePlan.of(study), assumed, progress=progress)
+            if votes:
+                return needed(VoteSimulator(SchedulePlan.of(study), assumed, 0), progress=progress)
+            return needed(RatingSimulator(RatingPlan.of(study), rated, 0), progress=progress)
 
         def show(found: Needed) -> None:
             if self._study is None or _sized(self._study) != _sized(study):
@@ -122,7 +140,8 @@ class Summary(QFrame):
             self._people = math.ceil(size.value) if size else 0
             show_text(self.people_needed, f"{self._people:,}" if size else f"Over {found.most_people:,}")
             error = f"The simulation's own error: {size.low:,} to {size.high:,}. " if size else ""
-            assumes = f"It assumes {assumed.ties:.0%} ties and differing tastes. Recruit more, for dropouts."
+            basis = f"{assumed.ties:.0%} ties" if votes else f"ratings that vary by {rated.noise:g} points"
+            assumes = f"It assumes {basis} and differing tastes. Recruit more, for dropouts."
             show_text(self._how, f"For 80% power among all pairs. {error}{assumes}")
             self._use.setVisible(size is not None)
 

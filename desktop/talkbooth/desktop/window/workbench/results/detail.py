@@ -33,7 +33,13 @@ from talkbooth.study.lifecycle import participants
 
 CODE_COLUMNS = 3
 CODED_BY = {None: "Codes", "model": "Codes, model-labelled", "investigator": "Codes, confirmed"}
-NAMES = {"question": "question", "a": "response A", "b": "response B", "reason": "reason"}
+NAMES = {
+    "question": "question",
+    "a": "response A",
+    "b": "response B",
+    "reason": "reason",
+    "note": "moderator's note",
+}
 Found = tuple[Trial, list[Said | Conversed], Codebook | None]
 
 

@@ -4,7 +4,10 @@ from collections.abc import Callable, Iterable
 
 from talkbooth.study.reporting.document import Block, Figure, Paragraph, ResultTable, Section, is_empty
 from talkbooth.study.reporting.report.data import ReportData
+from talkbooth.study.reporting.report.references import references
 from talkbooth.study.reporting.report.sections import (
+    answers,
+    apparatus,
     benchmarks,
     blind,
     dialogues,
@@ -23,6 +26,7 @@ SECTIONS: tuple[tuple[str, str, Callable[[ReportData], Iterable[Block]]], ...] =
     ("pairs", "Head to head", votes.head_to_head),
     ("scales", "Ratings", ratings.scales),
     ("rubric", "Rubric", ratings.rubric),
+    ("questionnaires", "Questionnaires", answers.questionnaires),
     ("timing", "Timing and tasks", timing.timing),
     ("dimensions", "By dimension", dialogues.dimensions),
     ("turns", "Turn by turn", dialogues.turns),
@@ -37,9 +41,12 @@ SECTIONS: tuple[tuple[str, str, Callable[[ReportData], Iterable[Block]]], ...] =
     ("codes", "Why people chose", themes.codes),
     ("replies", "Failures, cuts and latency", replies.replies),
     ("participants", "Participant flow", people.flow),
+    ("durations", "Durations and corrections", apparatus.durations),
     ("blind", "How well the blind held", blind.blind),
     ("reasons", "Reasons", people.reasons),
+    ("closing", "Closing questions", answers.closing),
     ("methods", "Methods", methods.methods),
+    ("references", "References", references),
 )
 
 
@@ -50,13 +57,14 @@ def sections_of(data: ReportData) -> list[Section]:
 
 
 def _arranged(blocks: Iterable[Block]) -> list[Block]:
-    """A figure goes before the table of its name, or else after the section's opening paragraphs."""
+    """A figure goes before its table, or else after the section's opening paragraphs."""
     given = [block for block in blocks if not is_empty(block)]
     tables = {block.name: place for place, block in enumerate(given) if isinstance(block, ResultTable)}
     opening = next(
         (at for at, x in enumerate(given) if not isinstance(x, Paragraph) or x.style == "heading"), len(given)
     )
     places = [
-        tables.get(x.name, opening) - 0.5 if isinstance(x, Figure) else at for at, x in enumerate(given)
+        tables.get(x.before or x.name, opening) - 0.5 if isinstance(x, Figure) else at
+        for at, x in enumerate(given)
     ]
     return [given[at] for at in sorted(range(len(given)), key=places.__getitem__)]

@@ -12,11 +12,12 @@ from talkbooth.study.lifecycle import protocol
 from talkbooth.study.record.events import Amended
 from talkbooth.study.reporting.document import Block, Paragraph, ResultTable
 from talkbooth.study.reporting.report.data import ReportData, day
+from talkbooth.study.reporting.report.sections.apparatus import COMPUTER, apparatus
 from talkbooth.study.reporting.report.sections.procedure import procedure
 from talkbooth.study.reporting.report.sections.settings import settings_tables
 
 # Of the recorded versions, these are not the engines'.
-_NOT_ENGINES = {"talkbooth", "duckdb", "numpy", "python", "platform"}
+_NOT_ENGINES = {"talkbooth", "duckdb", "numpy", "python", *COMPUTER}
 
 
 def methods(data: ReportData) -> Iterator[Block]:
@@ -59,6 +60,7 @@ def methods(data: ReportData) -> Iterator[Block]:
         [(each.name, each.whisper or "–", each.voice or "–", each.prompt or "–") for each in data.systems],
         folded=True,
     )
+    yield from apparatus(data)
     yield from settings_tables(data)
 
 
@@ -168,6 +170,8 @@ def _statistics(data: ReportData) -> Iterator[str]:
             "There were too few participants to cluster by, so the 95% intervals take votes as independent and "
             "describe these participants only."
         )
+    if ranking.differences:
+        yield f"Each difference is tested with a two-sided {'t' if ranking.clustered_by else 'z'} test."
     if len(ranking.differences) > 1:
         yield f"Differences between systems are Bonferroni-corrected for {len(ranking.differences):,} comparisons."
     if any(each.failed for each in ranking.failures):
@@ -185,12 +189,15 @@ def _rating_statistics(data: ReportData) -> Iterator[str]:
         measures = [*ratings.scales, *([ratings.rubric.overall] if ratings.rubric else [])]
         if ratings.scales:
             yield "A scale's score is the plain mean of its answers."
+        if ratings.subscales:
+            yield "A subscale's score is the mean of its items, with reversed ones turned round."
         if ratings.rubric:
             yield "A rubric score is the share of criteria met, out of 100."
         if ways := dict.fromkeys(way for each in measures for way in each.clustered_by):
             yield (
-                f"Their 95% intervals are Wilson's, with jackknife errors clustered by {' and by '.join(ways)}, "
-                "and their differences are Bonferroni-corrected."
+                "Their 95% intervals are Wilson's, widened towards the middle of the scale to the logit interval, "
+                f"with jackknife errors clustered by {' and by '.join(ways)}. Their differences are tested with "
+                "two-sided t tests, Bonferroni-corrected."
             )
         if any(each.failed for each in ratings.failures):
             yield "A difference is claimed only if it also holds with the lowest answers for each trial that failed."

@@ -165,6 +165,7 @@ def reasons(data: ReportData) -> Iterator[Block]:
         best, other = (b, a) if winner == "model_b" else (a, b)
         outcomes = {"tie": f"{a} and {b} about the same", "both_bad": f"{a} and {b} both bad"}
         context = outcomes.get(winner, f"{best} over {other}") + (", spoken" if spoken else "")
+        context += f". A, the first, was {a}, and B, the second, was {b}"
         quoted.append((None if winner in outcomes else best, Quote(words, context, question)))
     examples: list[Quote] = []
     for system in data.systems:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from talkbooth.inference.systems.shared_settings import language_name
 from talkbooth.study.base.wording import listed, some
-from talkbooth.study.design.settings import PairBlock, RatingBlock, Settings
+from talkbooth.study.design.blocks import PairBlock, QuestionnaireBlock, RatingBlock
+from talkbooth.study.design.settings import Settings
 from talkbooth.study.reporting.report.data import ReportData
 from talkbooth.study.reporting.report.sections.turn_taking import turn_taking
 
@@ -19,7 +20,8 @@ def procedure(data: ReportData, settings: Settings) -> Iterator[str]:
     blocks = [block for block in settings.trial_blocks.values() if not block.practice and block.trials]
     parts: dict[str, int] = {}
     for block in blocks:
-        parts[_source(block)] = parts.get(_source(block), 0) + block.trials
+        source = "sentences from a fixed list" if settings.reads_sentences else _source(block)
+        parts[source] = parts.get(source, 0) + block.trials
     split = listed([f"{trials} with {words}" for words, trials in parts.items()])
     which = f", with {next(iter(parts))}" if len(parts) == 1 else f": {split}"
     yield f"A full session had {some(sum(parts.values()), 'counted trial')}{which}."
@@ -44,7 +46,26 @@ def procedure(data: ReportData, settings: Settings) -> Iterator[str]:
     if talked := [block for block in blocks if block.hands_free]:
         yield from _hands_free(settings, talked)
         yield from turn_taking(data)
+    yield from _questionnaires(settings)
+    if settings.responses.same_words:
+        yield "One reply was made for each question, and each system's voice read the same words."
+    if settings.session.headphone_check:
+        yield "Only those who passed a headphone check with tones in opposite phase took part."
+    if settings.questions.confirm:
+        yield "Participants confirmed each question's transcript, or asked again, before the responses were shown."
     yield from _blinding_options(data, settings)
+
+
+def _questionnaires(settings: Settings) -> Iterator[str]:
+    for number, block in enumerate(settings.blocks, start=1):
+        if isinstance(block, QuestionnaireBlock):
+            size = some(len(settings.questionnaire(block.questionnaire).items), "item")
+            when = (
+                "after each system, and about that system"
+                if block.after_each_system
+                else f"as block {number}"
+            )
+            yield f"The questionnaire {block.questionnaire} ({size}) was filled in {when}."
 
 
 def _source(block: PairBlock | RatingBlock) -> str:
@@ -90,9 +111,10 @@ def _ratings(settings: Settings, blocks: Sequence[RatingBlock]) -> Iterator[str]
     if any(block.rubric for block in blocks):
         ways.append("against yes-or-no criteria")
     met = dict.fromkeys("talked with" if x.hands_free else _MODES[settings.responses.mode] for x in blocks)
+    rated = f", and rated it {' and '.join(ways)}" if ways else ""
     yield (
-        f"In each rating trial the participant {' or '.join(met)} one unnamed system, and rated it "
-        f"{' and '.join(ways)}. The systems came in balanced order."
+        f"In each rating trial the participant {' or '.join(met)} one unnamed system{rated}. "
+        "The systems came in balanced order."
     )
 
 

@@ -1,12 +1,14 @@
 """Systems that were rated one at a time: on scales, and against the rubric."""
 
+import functools
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from talkbooth.study.analysis.findings import Ratings
 from talkbooth.study.analysis.labels import ABOUT_THE_QUESTION
 from talkbooth.study.base.wording import number_or_dash, slug
-from talkbooth.study.reporting.document import Block, Figure, ResultTable, table
-from talkbooth.study.reporting.report import panels
+from talkbooth.study.reporting.document import Block, Cells, Figure, Paragraph, ResultTable, table
+from talkbooth.study.reporting.report import charts, panels
 from talkbooth.study.reporting.report.data import SMALLEST_GROUP, ReportData
 from talkbooth.study.reporting.report.sections import figures
 from talkbooth.study.reporting.result_tables import ratings
@@ -17,11 +19,12 @@ def scales(data: ReportData) -> Iterator[Block]:
     if found and found.scales:
         yield _figure("scales", "Mean ratings", [(each.name, each) for each in found.scales], "Mean rating")
         yield from ratings.scales(found)
+        yield from _distributions(data)
         rows = (
             {
                 "Scale": x.name,
                 "Question": x.text,
-                "Points": f"{x.bottom} to {x.top}",
+                "Points": f"{x.bottom:g} to {x.top:g}",
                 "Alpha": number_or_dash(x.reliability.alpha),
             }
             for x in found.scales
@@ -37,6 +40,33 @@ def rubric(data: ReportData) -> Iterator[Block]:
         yield _figure("rubric", "Rubric scores", ratings.rubric_measures(found), "Criteria met, out of 100")
         yield from ratings.rubric(found)
         yield from _splits(found, "rubric")
+
+
+def _distributions(data: ReportData) -> Iterator[Block]:
+    """Of the scales that are asked after a trial."""
+    counts: dict[tuple[str, int], dict[str, Counter[float]]] = defaultdict(lambda: defaultdict(Counter))
+    for each in data.record.counted_ratings:
+        if each.level == "scale" and each.bottom is None:
+            counts[each.question, int(each.top)][each.system][each.value] += 1
+    words = {(x.id, len(x.points)): x.points for x in (data.settings.scales if data.settings else ())}
+    rows: list[Cells | Paragraph] = []
+    for place, ((name, top), systems) in enumerate(counts.items(), start=1):
+        points = range(1, top + 1)
+        shares = {x: [own[n] / own.total() for n in points] for x, own in sorted(systems.items())}
+        draw = functools.partial(
+            charts.distribution, shares=shares, points=words.get((name, top)) or list(map(str, points))
+        )
+        yield Figure(
+            slug("distribution", str(place), name),
+            f"The ratings on {name}",
+            "",
+            charts.height_for(len(shares)) + 0.4,
+            draw,
+            "distributions",
+        )
+        rows.append(Paragraph(name, "heading"))
+        rows += [{"System": x, **{str(n): own[n] for n in points}} for x, own in sorted(systems.items())]
+    yield table("distributions", "How often each point was given", rows, folded=True)
 
 
 def _figure(name: str, title: str, named: ratings.Named, unit: str) -> Figure:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from talkbooth.study.base.wording import listed
-from talkbooth.study.design.settings import TrialBlock
+from talkbooth.study.design.blocks import TrialBlock
 from talkbooth.study.reporting.document import ResultTable
 from talkbooth.study.reporting.report.data import ReportData
 from talkbooth.study.reporting.systems import without_places
@@ -27,6 +27,7 @@ WITHHELD = {
     "blocks.tasks",
     "closing",
     "consent",
+    "questionnaires",
     "rubric",
     "scales",
     "screening",
@@ -39,6 +40,7 @@ WITHHELD = {
     "consent_outside",
     "format",
     "judges",
+    "machine.apparatus",
     "participants",
     "systems.name",
     "title",
