@@ -195,7 +195,9 @@ def test_a_study_can_hold_the_replies_until_a_transcript_that_both_got_is_confir
     if not hears:
         assert (
             driver.runtime.scripts[SYSTEMS[0]].reply not in repr(driver.seen)
-            and driver.view.back == "Ask again"
+           
+        driver.press(BACK)
+        assert driver.view.step == "ask"
         )
     driver.finish()
     assert len(driver.facts(events.Voted)) == 1

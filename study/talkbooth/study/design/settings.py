@@ -129,7 +129,7 @@ class EntryQuestion(Question):
         None, min_length=1, description="Only people who give one of these choices may take part."
     )
     quota: dict[str, Annotated[int, Field(ge=0)]] = Field(
-        {}, description='The most participants for a choice, such as `{ "18 to 29" = 10 }`.'
+        {}, description="For a choice, the most participants who give it."
     )
 
     @model_validator(mode="after")
@@ -242,7 +242,7 @@ class Settings(StudyFileTable):
 
     format: Literal[1] = Field(description="The version of this file's format.")
     title: Name = Field(description="For the investigator and the moderator. Participants do not see it.")
-    language: str = Field("en", pattern="^[a-z]{2,3}$", description="Whisper's code for the spoken language.")
+    language: str = Field("en", pattern="^[a-z]{2,3}$", description="The [language](languages.md) that is spoken and shown, by Whisper's code.")
     seed: int = Field(0, description="The random seed for the schedule and for each response.")
     participants: int | None = Field(
         None, ge=1, le=100_000, description="How many completed sessions are planned, at all sites together."

@@ -121,7 +121,7 @@ def table(
         name,
         title,
         sentences(*notes),
-        ("l" * words).ljust(len(headings), "r"),
+        ("l" * words).ljust(len(headings), "r")[: len(headings)],
         headings,
         [x if isinstance(x, Paragraph) else tuple(written(x.get(key)) for key in headings) for x in given],
         folded,

@@ -92,6 +92,7 @@ class ParticipantPage(QFrame):
         self.onward.chosen.connect(self._choose)
         self.field = QPlainTextEdit(tabChangesFocus=True)
         self.field.textChanged.connect(self._typed)
+        self._typing = row(None, self.field, None, spacing=0)
         self.choices = ChoiceButtons(texts)
         self.choices.chosen.connect(self._choose)
         self._again = button(texts("hear_again"), lambda: self.commanded.emit(Replay()), "small")
@@ -118,7 +119,7 @@ class ParticipantPage(QFrame):
             self._notice,
             self._heard,
             self.slider,
-            self.field,
+            self._typing,
             self._answers,
             row(None, self.onward, None),
             self._limit,
@@ -128,6 +129,9 @@ class ParticipantPage(QFrame):
         self._layout.setStretchFactor(self._pair, 1)
         self._layout.setStretchFactor(self.rows, 1)
         self.setLayout(self._layout)
+        writing = self.field.document().defaultTextOption()
+        writing.setTextDirection(self.layoutDirection())
+        self.field.document().setDefaultTextOption(writing)
         for widget in (self, *self.findChildren(QPushButton), self.field, self.slider.track):
             widget.installEventFilter(self)
         self.show_view(View("wait", "wait", heading=texts("wait")))
@@ -222,6 +226,8 @@ class ParticipantPage(QFrame):
         self.field.setPlaceholderText(view.field or "")
         self.field.setAccessibleName(view.field or "")
         self.field.setVisible(view.field is not None)
+        for place, share in enumerate((3, 2, 3) if view.limits else (0, 1, 0)):
+            self._typing.setStretch(place, share)
         self._reading.verticalScrollBar().setValue(0)
         self.slider.show_slider(view.slider, view.typed, view.heading)
         for point in (each for line in self.rows.buttons for each in line):

@@ -8,7 +8,7 @@ from talkbooth.desktop.window.widgets.plain import boxed, clear, column, label, 
 from talkbooth.study.session.views import Row
 
 # The shares of the width, against 2 for each point.
-STATEMENT = 9
+STATEMENT = 12
 OPPOSITE = 5
 
 
@@ -24,7 +24,7 @@ class AnswerRows(QFrame):
         self._lines: list[QFrame] = []
         self._head, self._body = column(), column(spacing=2)
         self._area = scrolling(column(self._body, None))
-        self.setLayout(column(self._head, self._area, spacing=0))
+        self.setLayout(column(self._head, self._area, spacing=4, stretch=(0, 1)))
 
     def show_rows(self, rows: tuple[Row, ...], *, anew: bool) -> None:
         self.rows = rows
@@ -115,5 +115,5 @@ class AnswerRows(QFrame):
             # So that the shares alone decide, and the columns of all rows stand in line.
             each.setMinimumWidth(1)
         line = boxed(row(*parts, spacing=4, stretch=shares[: len(parts)]), role)
-        line.setContentsMargins(12, 3, 12, 3)
+        line.setContentsMargins(12, 1, 12, 1)
         return line

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QBoxLayout, QGridLayout, QPushButton, QSizePolicy,
 from talkbooth.desktop.window.widgets.plain import clear, column, label, row
 from talkbooth.desktop.window.widgets.shapes import Shape, look_of
 from talkbooth.study.design.texts import Texts
-from talkbooth.study.session.commands import CONTINUE, POINT, SKIP
+from talkbooth.study.session.commands import BACK, CONTINUE, POINT, SKIP
 from talkbooth.study.session.views import Choice
 
 # Past this many characters in all, the words of the choices wrap.
@@ -59,7 +59,7 @@ class ChoiceButtons(QWidget):
     def __init__(self, texts: Texts, *, narrow: bool = False) -> None:
         """`narrow` is for the console, where they stand two abreast and have no keys."""
         super().__init__()
-        self._keys = {CONTINUE: texts("key_enter"), SKIP: texts("key_escape")}
+        self._keys = {CONTINUE: texts("key_enter"), SKIP: texts("key_escape"), BACK: texts("key_back")}
         self._narrow = narrow
         self._choices: tuple[Choice, ...] = ()
         self._grid = QGridLayout(self)

@@ -56,7 +56,8 @@ def literal(text: str) -> str:
 
 
 def set_caption(widget: QPushButton, text: str) -> None:
-    widget.setText(literal(text))
+    # Unlike a label, a button does not find its text's direction by itself.
+    widget.setText(f"\u202b{literal(text)}\u202c" if widget.isRightToLeft() else literal(text))
     widget.setAccessibleName(text)
 
 

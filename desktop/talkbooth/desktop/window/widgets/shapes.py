@@ -19,7 +19,7 @@ BY_VALUE: dict[str, Look] = {
     "no": ("cross", "alert"),
     "continue": ("arrow", "accent"),
     "skip": ("dash", "soft"),
-    "back": ("dash", "soft"),
+    "back": ("return", "soft"),
 }
 BY_PLACE: tuple[Look, ...] = (
     ("circle", "a"),
@@ -39,6 +39,7 @@ STROKES = {
     "tick": (((-0.7, 0.05), (-0.2, 0.55), (0.7, -0.55)),),
     "plus": (((-0.7, 0.0), (0.7, 0.0)), ((0.0, -0.7), (0.0, 0.7))),
     "arrow": (((-0.7, 0.0), (0.65, 0.0)), ((0.1, -0.55), (0.7, 0.0), (0.1, 0.55))),
+    "return": (((0.7, 0.0), (-0.65, 0.0)), ((-0.1, -0.55), (-0.7, 0.0), (-0.1, 0.55))),
     "dash": (((-0.55, 0.0), (0.55, 0.0)),),
 }
 CORNERS = {"triangle": 3, "wedge": 3, "diamond": 4, "hexagon": 6, "star": 10}
@@ -66,7 +67,7 @@ class Shape(QWidget):
             painter.setOpacity(1.0 if self.isEnabled() else 0.35)
             painter.translate(self.width() / 2, self.height() / 2)
             painter.scale(self._size * self.width() / 2, self._size * self.height() / 2)
-            if shape == "arrow" and self.isRightToLeft():
+            if shape in ("arrow", "return") and self.isRightToLeft():
                 painter.scale(-1, 1)
             painter.setPen(QPen(ink, 0.32, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))
             for stroke in STROKES.get(shape, ()):

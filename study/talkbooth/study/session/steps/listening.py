@@ -14,7 +14,7 @@ from talkbooth.study.session.context import SessionContext
 from talkbooth.study.session.steps.trial import TrialStep
 from talkbooth.study.session.trial.dialogue import TrialDialogue
 from talkbooth.study.session.trial.presenter import Presenter, SpeechPresenter, TextPresenter
-from talkbooth.study.session.views import Panel, View
+from talkbooth.study.session.views import Choice, Panel, View
 
 # After this long a question stands, or else a system that hangs would never be seen to fail.
 ASK_AGAIN_S = 10
@@ -141,15 +141,14 @@ class LiveStep(ListenStep):
             return view
         # It comes before either system starts, so its moment says nothing of them.
         question = texts("you_asked", question=transcript) if self._shows_transcript and transcript else ""
-        if self._held and question:
+        if self._held and transcript is not None:
             return dataclasses.replace(
                 self.frame("listen"),
                 screen=f"{view.screen} confirm",
                 heading=texts("confirm_question"),
                 body=question,
                 notice=self.notice,
-                back=texts("ask_again"),
-                onward=True,
+                choices=(Choice(CONTINUE, texts("continue")), Choice(BACK, texts("ask_again"))),
             )
         in_time = self.context.devices.clock() < self.origin + ASK_AGAIN_S
         return dataclasses.replace(view, question=question, back=texts("ask_again") if in_time else "")
@@ -157,9 +156,10 @@ class LiveStep(ListenStep):
     def handle(self, command: Command) -> None:
         if not isinstance(command, Choose):
             return
-        if command.value == CONTINUE and self.view().onward:
+        confirming = self._held and self.answering.transcript is not None
+        if command.value == CONTINUE and confirming:
             self._held = False
-        elif command.value == BACK and self.view().back and not self.answering.failed:
+        elif command.value == BACK and (confirming or self.view().back) and not self.answering.failed:
             self.answering.cancel()
             self.context.notice, self.over = "asked_again", True
             self.context.record.write(

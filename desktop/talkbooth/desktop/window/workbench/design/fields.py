@@ -103,6 +103,7 @@ class Field(QFrame):
         self.input.setAccessibleName(caption)
         self.problem = hidden(label(role="problem"))
         hint = re.sub(r"`|\[([^]]+)\]\([^)]*\)", r"\1", info.description or "")
+        hint = "" if hint.removesuffix(".") == caption else hint
         self.input.setAccessibleDescription(hint)
         self._recording = None
         if Prompt in alternatives(info.annotation):
