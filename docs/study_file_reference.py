@@ -12,12 +12,16 @@ from pydantic.fields import FieldInfo
 from talkbooth.inference.conversation.turn_taking import TurnTaking
 from talkbooth.study.design.prompt import Prompt
 from talkbooth.study.design.questionnaires import Questionnaire
-from talkbooth.study.design.settings import Settings
+from talkbooth.study.design.settings import Benchmark, Settings
 from talkbooth.study.design.study_file import kinds_of, models_in
 from talkbooth.study.design.tool_tasks import ToolTask
 
 PAGE = Path(__file__).with_name("study-file.md")
-NESTING: dict[str, type[BaseModel]] = {"tasks": ToolTask, "questionnaires": Questionnaire}
+NESTING: dict[str, type[BaseModel]] = {
+    "tasks": ToolTask,
+    "questionnaires": Questionnaire,
+    "benchmarks": Benchmark,
+}
 TYPES = {bool: "boolean", int: "integer", float: "number", str: "text", datetime.date: "date"}
 
 INTRODUCTION = """\

@@ -66,7 +66,7 @@ modules += [
     *standard_library(),
 ]
 packages = [f"talkbooth.{part}" for part in PARTS]
-packages += ["chardet", "faster_whisper", "piper", "pylatexenc", "unicode_rbnf"]
+packages += ["chardet", "faster_whisper", "piper", "py3langid", "pylatexenc", "unicode_rbnf"]
 entries = [entry for each in importlib.metadata.distributions() for entry in each.entry_points]
 plug_ins = sorted(
     {entry.module.partition(".")[0] for entry in entries if entry.group.startswith("talkbooth.")}

@@ -8,6 +8,7 @@ import time
 
 from talkbooth.ranking.power.assumptions import Assumptions
 from talkbooth.ranking.power.search import needed, power_with
+from talkbooth.ranking.power.simulation import VoteSimulator
 from talkbooth.study.analysis.power import DESIGNS, SchedulePlan
 
 # Systems, trials each, shared items, win rate and taste.
@@ -42,10 +43,10 @@ def main():
         plan, assumptions = plan_of(systems, trials, items), Assumptions(win_rate=win_rate, taste=taste)
         for design in DESIGNS[: 1 + (systems > 2)]:
             began = time.process_time()
-            people = needed(plan.with_design(design), assumptions).corrected
+            people = needed(VoteSimulator(plan.with_design(design), assumptions, 0)).corrected
             seconds = time.process_time() - began
             power = power_with(
-                plan.with_design(design), assumptions, people.value, simulations=studies, seed=1
+                VoteSimulator(plan.with_design(design), assumptions, 1), people.value, simulations=studies
             ).corrected
             print(
                 f"| {systems} | {trials} | {items or ''} | {win_rate:.0%} | {taste:g} | {design.replace('_', ' ')} "

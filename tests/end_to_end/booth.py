@@ -207,3 +207,10 @@ def _end(process):
         process.wait(30)
     except subprocess.TimeoutExpired:
         process.kill()
+
+
+def without_network():
+    """The start of a command that runs in an empty network namespace, where this machine allows one."""
+    require("unshare")
+    ways = (["unshare", flags] for flags in ("-n", "-cn"))
+    return next((each for each in ways if subprocess.run([*each, "true"]).returncode == 0), [])

@@ -2,13 +2,15 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from talkbooth.inference.base.sound_files import wav_bytes
 from talkbooth.study.record import events, layout
 from talkbooth.study.record.journal import read_events
-from tests.end_to_end.booth import TALKBOOTH, wait_for
+from tests.end_to_end.booth import TALKBOOTH, wait_for, without_network
+from tests.study import published_files as files
 from tests.study.evaluation.benchmark_study import write_set
 
 pytestmark = pytest.mark.models
@@ -40,3 +42,51 @@ def test_a_run_that_is_killed_resumes_without_repeating_work(talkbooth, demo_stu
     assert (said["metric"], said["systems"][0]["value"] <= 1 / 3) == ("word error rate", True)
     assert {x.prediction for x in stored(study) if x.benchmark == "meant"} <= {"tea", "coffee"}
     assert [each["items"] for each in meant["systems"]] == [2, 2]
+
+
+def test_published_sets_are_imported_run_stopped_resumed_and_reported_offline(
+    talkbooth, demo_study, voice, tmp_path
+):
+    def offline(*arguments):
+        return [*without_network(), *TALKBOOTH, *map(str, arguments)]
+
+    def given(*arguments):
+        return json.loads(
+            subprocess.run(offline(*arguments, "--json"), capture_output=True, check=True).stdout
+        )
+
+    study = demo_study(model='"smollm2-135m"', max_words="12")
+    said = {"say": voice, "weights": (0.5, 0.25)}
+    rows = [
+        files.humans_row(
+            "city", "ultraeval", "ExistMatch", ["Paris"], said="What is the capital of France?", **said
+        ),
+        files.humans_row(
+            "call", "cava", "function_calling", ["[IN:GET_WEATHER ]"], said="Will it rain?", **said
+        ),
+    ]
+    for source in (
+        files.write_humans(tmp_path / "humans", rows),
+        files.write_voicebench(tmp_path / "voicebench", voice, ["sd-qa"]),
+        files.write_mtalk(tmp_path / "mtalk", files.mtalk_rows(["sem"], ["GPT-4o"], voice)),
+    ):
+        assert given(
+            "benchmark", "import", source, study, *(["--part", "sd-qa-usa"] if "voice" in source.name else [])
+        )["new"]
+    with subprocess.Popen(offline("benchmark", "run", study), stderr=subprocess.DEVNULL) as process:
+        wait_for(lambda: stored(study), "a result")
+        process.kill()
+    before, found = len(stored(study)), given("benchmark", "run", study)
+    assert (before < 9, found["earlier"], found["failed"], len(stored(study))) == (True, before, 0, 9)
+    assert all(each["benchmark_score"] is not None and not each["unscored"] for each in found["published"])
+    for each in (each for each in found["published"] if each["set"] == "humans-n10"):
+        own = {x.item: x for x in stored(study) if x.system == each["system"]}
+        right = own["city"].score + own["call"].score
+        assert (each["benchmark_score"], each["human_score"]) == pytest.approx((right / 2, 0.2 + right / 4))
+        assert set(json.loads(own["call"].reply)) & {"create_alarm", "get_weather"}
+    page = Path(given("report", study)["path"], "report.html").read_text("utf-8")
+    assert [
+        x
+        for x in ("Human score", "mtalk-semantic", "GPT-4o", "voicebench-sd-qa-usa", "Scorecard")
+        if x not in page
+    ] == []

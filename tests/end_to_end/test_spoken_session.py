@@ -14,7 +14,7 @@ import pytest
 from talkbooth.inference.base.sound import Sound, silence
 from talkbooth.inference.base.sound_files import read_sound
 from talkbooth.inference.speech.levelling import loudness, trim
-from tests.end_to_end.booth import TALKBOOTH, Booth, require, wait_for
+from tests.end_to_end.booth import TALKBOOTH, Booth, require, wait_for, without_network
 
 pytestmark = pytest.mark.models
 
@@ -34,15 +34,8 @@ def words(text):
 
 def watched(booth, log, *command):
     """With no network, none of this machine's variables, and every socket of every thread and worker logged."""
-    require("strace", "unshare")
-    isolated = next(
-        (
-            ["unshare", flags]
-            for flags in ("-n", "-cn")
-            if subprocess.run(["unshare", flags, "true"]).returncode == 0
-        ),
-        [],
-    )
+    require("strace")
+    isolated = without_network()
     kept = (
         "DISPLAY",
         "PULSE_SERVER",

@@ -110,7 +110,7 @@ def back_up(folder: Path, drive: Path, passphrase: str = "", progress: Progress 
             continue
         if (
             stored
-            and name != REST
+            and not name.startswith(REST)
             and any(listing.get(x, (-1,))[0] < size for x, (size, _) in stored.files.items())
         ):
             warnings.append(f"{name} has lost something since the last backup, which is kept as well.")
@@ -234,6 +234,9 @@ def _listings(folder: Path) -> dict[str, Listing]:
             # A withdrawal finds it by the session in its name, even if its folder was renamed.
             own = dict.fromkeys((parts[1], layout.session_of(folder / parts[0] / parts[1] / layout.JOURNAL)))
             name = "-".join((parts[0], *own))
+        elif parts[0] == layout.BENCHMARKS and parts[2:]:
+            # They are large, and never change.
+            name = f"{REST}-{parts[1]}"
         found.setdefault(name, {})["/".join(parts)] = path.stat().st_size, path.stat().st_mtime_ns
     return found
 

@@ -44,3 +44,33 @@ def label_baselines(labels: int, references: Sequence[str]) -> tuple[Baseline, B
         Baseline("chance", 1 / labels, fmean(2 * share / (share * labels + 1) for share in shares)),
         Baseline("majority", max(shares), 2 * max(shares) / (max(shares) + 1) / len(shares)),
     )
+
+
+@dataclass(frozen=True)
+class Total:
+    """`least` and `most` are what it could be with the unknown scores, and `low` and `high` its 95% interval."""
+
+    value: float
+    least: float
+    most: float
+    low: float | None
+    high: float | None
+
+
+def weighted_total(
+    weights: Sequence[float], scores: Sequence[float | None], bias: float | None = None
+) -> Total:
+    """Of scores from 0 to 1, with an unknown one as 0. With a `bias` it is a regression, clipped to that range.
+
+    Only a weighted mean has an interval. It is Wilson's, at Kish's effective number of items.
+    """
+    value = math.fsum(weight * (score or 0) for weight, score in zip(weights, scores, strict=True))
+    unknown = [weight for weight, score in zip(weights, scores, strict=True) if score is None]
+    found = [value, value + sum(min(0, x) for x in unknown), value + sum(max(0, x) for x in unknown)]
+    if bias is not None:
+        value, least, most = (min(1.0, max(0.0, each + bias)) for each in found)
+        return Total(value, least, most, None, None)
+    if min(weights) < 0 or not (whole := math.fsum(weights)):
+        return Total(value, found[1], found[2], None, None)
+    low, high = wilson(min(1.0, value / whole), whole**2 / math.fsum(x**2 for x in weights))
+    return Total(value, found[1], found[2], whole * low, whole * high)

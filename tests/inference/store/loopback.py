@@ -17,6 +17,8 @@ class Hub:
     def __init__(self):
         self.commits = {}
         self.head = None
+        self.data_set = None
+        """The name under which it also offers its files as a data set."""
         self.requests = []
         self.downloads = []
         """The path and first byte of each request for a file."""
@@ -52,7 +54,8 @@ class Handler(BaseHTTPRequestHandler):
         hub.requests.append((path, dict(self.headers)))
         if hub.status:
             return self.answer(hub.status, b"<html>Sign in</html>")
-        match path.strip("/").split("/"):
+        path = path.replace(f"/api/datasets/{hub.data_set}", f"/api/models/{REPO}")
+        match path.replace(f"/datasets/{hub.data_set}", f"/{REPO}").strip("/").split("/"):
             case ["api", "models", "lab", "tiny"] | ["api", "models", "lab", "tiny", "revision", "main"]:
                 return self.describe(hub.head)
             case ["api", "models", "lab", "tiny", "revision", commit] if commit in hub.commits:
@@ -107,7 +110,8 @@ def serving(monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.daemon_threads = False
     server.hub = Hub()
-    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+    server.hub.address = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.setenv("HF_ENDPOINT", server.hub.address)
     monkeypatch.setenv("HF_TOKEN", "hf_for_tests")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)

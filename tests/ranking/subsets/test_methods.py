@@ -8,6 +8,7 @@ from scipy.special import expit
 from talkbooth.ranking.subsets import response_theory
 from talkbooth.ranking.subsets.methods import METHODS
 from talkbooth.ranking.subsets.validation import SubsetProblem, compare
+from tests.ranking.subsets.error_rates import error_rates
 from tests.study.analysis.simulated import item_scores
 
 
@@ -76,3 +77,14 @@ def test_a_held_out_systems_scores_change_nothing_that_is_chosen():
     for method in METHODS:
         before, after = (problem(each).choose(method, 8, [0]) for each in (scores, changed))
         np.testing.assert_equal(vars(before), vars(after))
+
+
+@pytest.mark.parametrize("systems", [5, 10])
+def test_on_error_rates_with_a_few_huge_ones_the_default_does_as_well_as_a_balanced_draw(systems):
+    found = []
+    for seed in range(4):
+        values = error_rates(np.random.default_rng(seed), systems, 600)
+        whole = SubsetProblem(values, values.mean(axis=1), np.zeros(600, int), {}, seed)
+        found.append([x.r for x in compare(whole, ["factor", "balanced"], [20], 1, lambda *_: None)])
+    ours, drawn = np.mean(found, axis=0)
+    assert ours > drawn - 0.1

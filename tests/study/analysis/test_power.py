@@ -5,13 +5,21 @@ import pytest
 from scipy import special, stats
 
 from talkbooth.ranking import RankingError
-from talkbooth.ranking.power import simulation
+from talkbooth.ranking.power import search, simulation
 from talkbooth.ranking.power.assumptions import Assumptions
-from talkbooth.ranking.power.search import needed, power_with
-from talkbooth.study.analysis.power import SchedulePlan
+from talkbooth.ranking.power.ratings import RatingAssumptions, RatingSimulator
+from talkbooth.study.analysis.power import RatingPlan, SchedulePlan
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.schedule import schedule, schedules
 from tests.study.fakes import write_items, write_study
+
+
+def needed(plan, assumptions, *arguments, seed=0, **options):
+    return search.needed(simulation.VoteSimulator(plan, assumptions, seed), *arguments, **options)
+
+
+def power_with(plan, assumptions, people, seed=0, **options):
+    return search.power_with(simulation.VoteSimulator(plan, assumptions, seed), people, **options)
 
 
 def z_test_power(votes, win_rate):
@@ -56,7 +64,7 @@ def test_the_votes_ranked_are_those_that_the_studys_schedule_counts(tmp_path, mo
     study = write_study(tmp_path, systems=3, blocks=blocks, mode="text")
     calls, rank = [], simulation.rank
     monkeypatch.setattr(simulation, "rank", lambda *a, **k: calls.append((a, k)) or rank(*a, **k))
-    simulator = simulation.Simulator(SchedulePlan.of(study), Assumptions(), 0)
+    simulator = simulation.VoteSimulator(SchedulePlan.of(study), Assumptions(), 0)
     for people in (5, 8, 6):
         simulator.study(people)
 
@@ -72,6 +80,22 @@ def test_the_votes_ranked_are_those_that_the_studys_schedule_counts(tmp_path, mo
     ]
     matched = set(zip(options["item"], (trial.item for _, trial in counted), strict=True))
     assert (len(matched), (None, None) in matched) == (8, True)
+
+
+def test_a_study_of_ratings_alone_needs_as_many_as_a_paired_t_test(tmp_path):
+    scales = [{"id": "liking", "prompt": "How was it?", "points": ["Bad", "Fair", "Good"]}]
+    study = write_study(
+        tmp_path, blocks=[{"kind": "rating", "trials": 2, "scales": ["liking"]}], scales=scales
+    )
+    assumed = RatingAssumptions(difference=0.4, noise=0.7, taste=0.5)
+    found = search.needed(RatingSimulator(RatingPlan.of(study, None), assumed, 0), simulations=300).corrected
+    effect = 0.4 / np.sqrt(2 * (0.7**2 + 0.5**2))
+    textbook = next(
+        n
+        for n in itertools.count(5)
+        if stats.nct.sf(stats.t.isf(0.025, n - 1), n - 1, effect * n**0.5) >= 0.8
+    )
+    assert found.low <= textbook <= found.high
 
 
 def test_a_seed_decides_the_result():

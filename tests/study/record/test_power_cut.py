@@ -110,7 +110,7 @@ def recording(tmp_path_factory):
     with Recorder(study.folder) as recorder, Driver(study) as driver:
         while driver.view.step != "finished":
             recorder.acknowledge()
-            if driver.view.screen == "trial 2.1 reason" and driver.view.enabled:
+            if driver.view.screen == "trial 2.1 reason" and not driver.facts(events.Dictated):
                 driver.speak()
             else:
                 driver.act()

@@ -193,11 +193,8 @@ def test_a_study_can_hold_the_replies_until_a_transcript_that_both_got_is_confir
         hears,
     )
     if not hears:
-        assert (
-            driver.runtime.scripts[SYSTEMS[0]].reply not in repr(driver.seen)
-           
+        assert driver.runtime.scripts[SYSTEMS[0]].reply not in repr(driver.seen)
         driver.press(BACK)
         assert driver.view.step == "ask"
-        )
     driver.finish()
     assert len(driver.facts(events.Voted)) == 1

@@ -15,10 +15,30 @@ from talkbooth.resources.progress import Progress
 T = TypeVar("T")
 STEPS = 1000
 REDRAW_S = 0.05
+# A pace is taken from no less than this.
+PACE_S = 3.0
 
 
 class CancelledError(BaseException):
     """Like an interrupt from the keyboard, which all long work is built to survive."""
+
+
+class TimeLeft:
+    """From the pace since the first piece of a total was done, which may have had to load a model."""
+
+    def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
+        self._clock, self._total, self._since = clock, 0, (0, 0.0)
+
+    def in_words(self, done: int, total: int) -> str:
+        if total != self._total or done < self._since[0] or not self._since[0]:
+            self._total, self._since = total, (done, self._clock())
+        gained, taken = done - self._since[0], self._clock() - self._since[1]
+        if not gained or taken < PACE_S:
+            return ""
+        minutes = (total - done) * taken / gained / 60
+        if minutes < 1:
+            return "Under a minute left"
+        return f"About {minutes:.0f} min left" if minutes < 90 else f"About {minutes / 60:.1f} h left"
 
 
 class TaskBar(QFrame):
@@ -32,12 +52,20 @@ class TaskBar(QFrame):
         self.busy = False
         self.background = Background(self)
         self._stop = threading.Event()
-        self.step = label()
+        self.step, self.left, self._time_left = label(), label(role="soft", wrap=False), TimeLeft()
         self._bar = QProgressBar(textVisible=False)
         self._bar.setAccessibleName("Progress")
         self.cancel = button("Cancel", self.ask_to_stop, "small")
         self.setLayout(
-            row(self.step, self._bar, self.cancel, spacing=16, stretch=(1, 1), margins=(24, 9, 24, 9))
+            row(
+                self.step,
+                self._bar,
+                self.left,
+                self.cancel,
+                spacing=16,
+                stretch=(1, 1),
+                margins=(24, 9, 24, 9),
+            )
         )
         self.hide()
 
@@ -100,5 +128,6 @@ class TaskBar(QFrame):
     def _show(self, report: tuple[str, int, int]) -> None:
         step, done, total = report
         self.step.setText(step)
+        self.left.setText(self._time_left.in_words(done, total))
         self._bar.setRange(0, STEPS if total else 0)
         self._bar.setValue(STEPS * done // total if total else 0)

@@ -81,6 +81,8 @@ class Request:
     tools: tuple[Tool, ...] = ()
     may_call: bool = True
     """False once it has made all the calls that one reply may."""
+    must_call: bool = False
+    """A benchmark wants the reply to begin with a call."""
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ class Sampling:
     repeat_penalty: float = 1.0
     seed: int = 0
     grammar: str | None = None
+    must_call: bool = False
 
 
 @dataclass(frozen=True)

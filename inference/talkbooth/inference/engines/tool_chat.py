@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from talkbooth.inference.base.system import Tool, ToolCall, ToolRound
+from talkbooth.inference.base.system import Request, Tool, ToolCall, ToolRound
 
 Chat = list[dict[str, Any]]
 
@@ -17,6 +17,12 @@ The list can hold several calls. You will be given their results, and then tell 
 
 def declared(tools: Iterable[Tool]) -> list[dict[str, Any]]:
     return [{"type": "function", "function": vars(tool).copy()} for tool in tools]
+
+
+def tool_choice(request: Request) -> dict[str, str]:
+    if request.must_call:
+        return {"tool_choice": "required"}
+    return {} if request.may_call else {"tool_choice": "none"}
 
 
 def arguments_of(call: ToolCall) -> dict[str, Any]:

@@ -52,6 +52,17 @@ def download(file: RemoteFile, folder: Path, advance: Callable[[int], None]) -> 
     )
 
 
+def small_file(address: str, folder: Path) -> Path | None:
+    """From outside the hub, so without its token. None if it cannot be had."""
+    try:
+        content = httpx2.get(address, timeout=TIMEOUT_S, follow_redirects=True).raise_for_status().content
+    except httpx2.HTTPError:
+        return None
+    folder.mkdir(parents=True, exist_ok=True)
+    (target := folder / PurePosixPath(address).name).write_bytes(content)
+    return target
+
+
 def _complete(file: RemoteFile, target: Path, advance: Callable[[int], None]) -> None:
     failures = 0
     furthest = target.stat().st_size

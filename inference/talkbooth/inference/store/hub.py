@@ -1,8 +1,9 @@
-"""Asking the Hugging Face hub what a repository holds. Imported only to add a model from there."""
+"""Asking the Hugging Face hub what a repository holds. Imported only to fetch something from there."""
 
 import os
 from dataclasses import dataclass
 from http import HTTPStatus
+from typing import Literal
 
 import httpx2
 from huggingface_hub import HfApi, RepoFile, constants, hf_hub_url
@@ -39,14 +40,16 @@ class Snapshot:
     files: dict[str, RemoteFile]
 
 
-def snapshot(repo: str, revision: str | None) -> Snapshot:
+def snapshot(repo: str, revision: str | None, kind: Literal["model", "dataset"] = "model") -> Snapshot:
     """The repository's files at one commit: the one named, or else the newest."""
     api = HfApi(endpoint=os.environ.get("HF_ENDPOINT", "").rstrip("/") or None)
     try:
-        info = api.model_info(repo, revision=revision, timeout=TIMEOUT_S)
+        info = (api.model_info if kind == "model" else api.dataset_info)(
+            repo, revision=revision, timeout=TIMEOUT_S
+        )
         if not info.sha:
             raise ModelError(f"The hub names no commit for {repo}.")
-        tree = list(api.list_repo_tree(repo, revision=info.sha, recursive=True))
+        tree = list(api.list_repo_tree(repo, revision=info.sha, recursive=True, repo_type=kind))
     except OfflineModeIsEnabled as error:
         raise ModelError(OFFLINE) from error
     except HFValidationError as error:
@@ -56,7 +59,7 @@ def snapshot(repo: str, revision: str | None) -> Snapshot:
         raise refusal(what, error.response.status_code) from error
     except httpx2.HTTPError as error:
         raise ModelError(
-            f"{api.endpoint} cannot be reached ({error}). Check the connection, or add the model from disk."
+            f"{api.endpoint} cannot be reached ({error}). Check the connection, or add the {kind} from disk."
         ) from error
     except (ValueError, KeyError, TypeError) as error:
         raise ModelError(
@@ -65,7 +68,7 @@ def snapshot(repo: str, revision: str | None) -> Snapshot:
     files = {
         file.path: RemoteFile(
             path=file.path,
-            url=hf_hub_url(repo, file.path, revision=info.sha, endpoint=api.endpoint),
+            url=hf_hub_url(repo, file.path, repo_type=kind, revision=info.sha, endpoint=api.endpoint),
             size=file.size,
             sha256=file.lfs.sha256 if file.lfs else None,
             git_hash=file.blob_id,

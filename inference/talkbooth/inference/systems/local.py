@@ -68,7 +68,7 @@ class LocalSpec(ChatSpec):
         return TemplateOptions(None if undecided else self.thinking, shared.date)
 
     def chat_tokens(self, shared: SharedSettings) -> int:
-        return self._context(shared) + (THOUGHT_TOKENS if self.thinking else 0)
+        return self._context(shared) + shared.spare_tokens + (THOUGHT_TOKENS if self.thinking else 0)
 
     def identity(self, shared: SharedSettings) -> dict[str, Any]:
         identity, thinking = super().identity(shared), self.template_options(shared).thinking
@@ -193,7 +193,9 @@ class LocalSystem:
         if heard:
             yield heard
         grammar = request.grammar or (None if request.may_call else WORDS_ONLY)
-        sampling = Sampling(spec.temperature, spec.top_p, spec.repeat_penalty, request.seed, grammar)
+        sampling = Sampling(
+            spec.temperature, spec.top_p, spec.repeat_penalty, request.seed, grammar, request.must_call
+        )
         options = dataclasses.replace(self._options, tools=request.tools)
         with self._busy:
             if cancel.is_set():

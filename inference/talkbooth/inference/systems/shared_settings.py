@@ -53,6 +53,8 @@ class SharedSettings:
     """What chat templates are told that today is."""
     sound_windows: int = 4
     """How many windows of sound one conversation can hold."""
+    spare_tokens: int = 0
+    """Room beside each local system's `context`, for a benchmark's tools and long recordings."""
     first_defaults: bool = False
     """The study was frozen when templates decided about thinking, and audio models had the context of any other."""
     folder: Path = Path()

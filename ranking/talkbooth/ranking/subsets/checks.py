@@ -13,6 +13,8 @@ from talkbooth.ranking.subsets.validation import ENOUGH_TO_SPLIT, FEWEST_SYSTEMS
 from talkbooth.ranking.wording import quoted
 
 _FEW_JUDGED = 20
+# Below this, the estimates explain under a quarter of how the systems differ.
+LEAST_R = 0.5
 
 
 def with_every_task(scores: ItemScores) -> ItemScores:
@@ -74,9 +76,24 @@ def subset_cautions(scores: ItemScores, ours: float | None, random: float | None
         )
     elif len(scores.systems) < ENOUGH_TO_SPLIT:
         said.append(f"There are only {len(scores.systems)} systems, so the held-out figures are rough.")
-    if ours is not None and random is not None and ours < random - 0.005:
+    if ours is not None and random is not None and ours < random - max(0.005, (1 - random) / 5):
         said.append("Random items did better than this method. Consider --method balanced.")
     return said
+
+
+def why_unsupported(scores: ItemScores, size: int, r: float | None) -> str | None:
+    """If the subset was tested and failed."""
+    if len(scores.systems) < FEWEST_SYSTEMS or (r or 0) >= LEAST_R:
+        return None
+    found = (
+        "do not differ"
+        if r is None
+        else f"follow the full scores with r = {r:.2f}, and {LEAST_R} is the least"
+    )
+    return (
+        f"These scores cannot support a subset of {size:,} items: for held-out systems, its estimates {found}. "
+        "The systems may be too alike, or a few extreme items may decide their scores. Try more items, or run them all."
+    )
 
 
 def prediction_cautions(prediction: Prediction) -> list[str]:

@@ -6,8 +6,13 @@ variance of the full score given the items so far, and the weights are those of 
 Among thousands of items, some fit a handful of systems perfectly by luck. So the fewer the systems, the more
 alike a task's items are taken to be, and the fewer of them each step may choose from. With a handful of systems
 this comes down to task-balanced random.
+
+Two things keep it from doing worse than that. The rare huge scores of an error rate would pass for the noise of
+every item, so they are capped while fitting. And a conditional mean pulls a new system towards the known ones, all
+the way if items are noisy, so the weights are scaled until a point of full score moves the estimate by a point.
 """
 
+import dataclasses
 import math
 from collections.abc import Sequence
 
@@ -17,6 +22,8 @@ from talkbooth.ranking.arrays import Floats
 from talkbooth.ranking.subsets.training import ItemSelection, Training
 
 _MOST_FACTORS = 100
+# The share of a task's scores that is capped, at each end.
+_TAIL = 0.01
 # These count systems, and were set by held-out error on HELM Lite with 5 to 55 of them.
 # An item's own loadings, and its own noise, count as much as its task's with this many.
 _TRUST_LOADINGS, _TRUST_NOISE = 30, 10
@@ -27,7 +34,7 @@ _TRUST_CHOICE = 8
 
 
 def by_factors(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
-    loadings, noise = _fit(training)
+    loadings, noise = _fit(_capped(training))
     target, own = loadings.T @ training.share, training.share * noise
     offered = math.ceil((len(training.values) / _TRUST_CHOICE) ** 4)
     # The loadings times the covariance of the factors, given the items so far.
@@ -47,11 +54,20 @@ def by_factors(training: Training, sizes: Sequence[int], random: np.random.Gener
     def weighted(size: int) -> ItemSelection:
         items = np.array(order[:size])
         covariance = loadings[items] @ loadings[items].T + np.diag(noise[items])
+        with_full = loadings[items] @ target + own[items]
+        weights = np.linalg.solve(covariance, with_full)
         return ItemSelection(
-            items, np.asarray(np.linalg.solve(covariance, loadings[items] @ target + own[items]))
+            items, weights * (target @ target + own @ training.share) / (weights @ with_full)
         )
 
     return [weighted(size) for size in sizes]
+
+
+def _capped(training: Training) -> Training:
+    values = training.values.copy()
+    for part in (training.task == task for task in np.unique(training.task)):
+        values[:, part] = values[:, part].clip(*np.quantile(values[:, part], [_TAIL, 1 - _TAIL]))
+    return dataclasses.replace(training, values=values)
 
 
 def _fit(training: Training) -> tuple[Floats, Floats]:

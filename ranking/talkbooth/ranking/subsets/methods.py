@@ -9,7 +9,7 @@ from talkbooth.ranking.arrays import Ints
 from talkbooth.ranking.subsets.clustering import by_clusters
 from talkbooth.ranking.subsets.factor import by_factors
 from talkbooth.ranking.subsets.response_theory import by_information
-from talkbooth.ranking.subsets.training import Embeddings, ItemSelection, Training
+from talkbooth.ranking.subsets.training import Embeddings, ItemSelection, Training, dealt
 
 # Gives a choice for each size.
 Method = Callable[[Training, Sequence[int], np.random.Generator], list[ItemSelection]]
@@ -41,11 +41,9 @@ def _by_task(
 ) -> list[ItemSelection]:
     """Deal each size out to the tasks in turn, and let `pick` take that many of a task's items in `order`."""
     tasks = [order[training.task[order] == task] for task in dict.fromkeys(training.task[order].tolist())]
-    owners = np.repeat(np.arange(len(tasks)), [len(items) for items in tasks])
-    turns = owners[np.argsort(np.concatenate([np.arange(len(items)) for items in tasks]), kind="stable")]
     choices = []
     for size in sizes:
-        parts = [pick(tasks[task], int(count)) for task, count in enumerate(np.bincount(turns[:size]))]
+        parts = [pick(tasks[task], int(count)) for task, count in enumerate(dealt(tasks, size))]
         weights = [np.full(len(part), 1 / (len(part) * len(parts))) for part in parts]
         choices.append(ItemSelection(np.concatenate(parts), np.concatenate(weights)))
     return choices

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from talkbooth.ranking.arrays import Floats
-from talkbooth.ranking.subsets.training import ItemSelection, Training
+from talkbooth.ranking.arrays import Floats, Ints
+from talkbooth.ranking.subsets.training import ItemSelection, Training, dealt
 
 _ROUNDS = 15
 # The prior precisions of a discrimination about 1, and of an easiness about 0.
@@ -14,30 +14,51 @@ _PRIOR = (1.0, 0.1)
 
 
 def by_information(training: Training, sizes: Sequence[int], _: np.random.Generator) -> list[ItemSelection]:
-    """Each step adds the item that most narrows the abilities of the training systems, on average."""
-    # Scores between a task's lowest and highest count as partial credit.
-    low, span = np.zeros((2, len(training.task)))
-    for part in (training.task == task for task in np.unique(training.task)):
-        low[part], span[part] = training.values[:, part].min(), np.ptp(training.values[:, part]) or 1
-    ability, slope, easiness = fit((training.values - low) / span)
-    chance = expit(np.outer(ability, slope) + easiness)
-    information = slope.clip(0) ** 2 * chance * (1 - chance) * training.seen
+    """Each task has an ability of its own. With one for all, the task that fits it best takes most of the items."""
+    tasks = [np.flatnonzero(training.task == task) for task in np.unique(training.task)]
+    most = dealt(tasks, max(sizes))
+    orders = [
+        _most_informative(training.values[:, x], training.seen[x], n)
+        for x, n in zip(tasks, most, strict=False)
+    ]
+
+    def weighted(size: int) -> ItemSelection:
+        counts, items, weights = dealt(tasks, size), [], []
+        for own, (order, slope), count in zip(tasks, orders, counts, strict=False):
+            # The sum weighted by discrimination holds all that the answers say of ability.
+            items.append(chosen := own[order[:count]])
+            sums = (training.values[:, chosen] - training.means[chosen]) @ slope[order[:count]]
+            scale = sums @ training.values[:, own].mean(axis=1) / (sums @ sums or 1)
+            weights.append(slope[order[:count]] * scale / len(counts))
+        return _corrected(training, np.concatenate(items), np.concatenate(weights))
+
+    return [weighted(size) for size in sizes]
+
+
+def _corrected(training: Training, items: Ints, weights: Floats) -> ItemSelection:
+    """The steepest items have a sum that is no straight line in the score. A ridge regression takes up the rest."""
+    deviations = training.values[:, items] - training.means[items]
+    missed, products = training.full - training.full.mean() - deviations @ weights, deviations.T @ deviations
+    penalty = np.eye(len(items)) * (products.diagonal().mean() or 1)
+    return ItemSelection(items, weights + np.linalg.solve(products + penalty, deviations.T @ missed))
+
+
+def _most_informative(values: Floats, seen: Floats, count: int) -> tuple[list[int], Floats]:
+    """Of one task, with all its items' discriminations. Each step most narrows the systems' expected scores."""
+    # Scores between the lowest and the highest count as partial credit.
+    ability, slope, easiness = fit((values - values.min()) / (np.ptp(values) or 1))
+    chance, slope = expit(np.outer(ability, slope) + easiness), slope.clip(0)
+    information = slope**2 * chance * (1 - chance) * seen
+    # Near the floor and the ceiling, an error in ability hardly moves the score.
+    stakes = (slope * chance * (1 - chance)).mean(axis=1, keepdims=True) ** 2
     precision = np.ones((len(ability), 1))
     order: list[int] = []
-    for _step in range(max(sizes)):
-        variances = (1 / (precision + information)).sum(axis=0)
+    for _ in range(count):
+        variances = (stakes / (precision + information)).sum(axis=0)
         variances[order] = np.inf
         order.append(best := int(variances.argmin()))
         precision += information[:, [best]]
-
-    def weighted(size: int) -> ItemSelection:
-        # The sum weighted by discrimination holds all that the answers say of ability.
-        items = np.array(order[:size])
-        weights = slope[items].clip(0) / span[items]
-        sums = (training.values[:, items] - training.means[items]) @ weights
-        return ItemSelection(items, weights * (sums @ training.full) / (sums @ sums or 1))
-
-    return [weighted(size) for size in sizes]
+    return order, slope
 
 
 def fit(credit: Floats) -> tuple[Floats, Floats, Floats]:

@@ -1,5 +1,6 @@
 """What a method may look at, and what it gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -95,3 +96,10 @@ def prepare(values: Floats, full: Floats, task: Ints, embeddings: Embeddings, si
     columns = np.flatnonzero(seen >= min(np.median(seen) / 2, np.sort(seen)[-size]))
     offered = {kind: rows[columns] for kind, rows in embeddings.items()}
     return Training(filled[:, columns], full, task[columns], columns, seen[columns], offered)
+
+
+def dealt(tasks: Sequence[Ints], size: int) -> Ints:
+    """How many of each task's items are taken, if `size` is dealt out to the tasks in turn."""
+    owners = np.repeat(np.arange(len(tasks)), [len(items) for items in tasks])
+    turns = np.argsort(np.concatenate([np.arange(len(items)) for items in tasks]), kind="stable")
+    return np.bincount(owners[turns[:size]])

@@ -65,8 +65,8 @@ def compare(
         folds = [(split, random.permutation(count)[: round(count / 3)]) for split in range(splits)]
     else:
         folds = [(0, np.array([system])) for system in range(count)]
-        # With few systems it draws lots too.
-        draws["factor"] = 5
+        # With few systems it draws lots too, and the fewer they are, the more its draws differ.
+        draws["factor"] = min(_DRAWS, 120 // count)
     # By method and size, then by split and draw. NaN for the systems that were not held out.
     estimates: dict[tuple[str, int], defaultdict[tuple[int, int], Floats]] = {
         (method, size): defaultdict(lambda: np.full(count, np.nan)) for method in methods for size in sizes

@@ -21,6 +21,7 @@ METRICS: dict[TaskKind, tuple[str, str | None]] = {
     "classification": ("accuracy", "macro-F1"),
     "question_answering": ("match", "token F1"),
     "open": ("criteria met", None),
+    "published": ("mean score", None),
 }
 GROUPS = {"speaker_state": "Speaker state", "speaker_identity": "Speaker identity", "content": "Content"}
 
@@ -31,6 +32,7 @@ class SystemScore:
 
     `missing` counts the other items. `wordings` has the value under each prompt. What cannot be told is None.
     `failure_rate` is the share of its replies that failed, and `value_with_failures` counts each of those as wrong.
+    `unparsed` replies named no answer, and scored 0.
     """
 
     name: str
@@ -43,11 +45,15 @@ class SystemScore:
     wordings: tuple[float, ...]
     failure_rate: float
     value_with_failures: float | None
+    unparsed: int
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """Best first, with failures counted as wrong. `judge` is the model that labelled open answers."""
+    """Best first, with failures counted as wrong. `judge` is the model that labelled open answers.
+
+    An imported set has its `source`, and the `departures` of its scoring from the original's.
+    """
 
     name: str
     task: TaskKind
@@ -59,6 +65,8 @@ class Result:
     judge: str | None
     systems: tuple[SystemScore, ...]
     baselines: tuple[Baseline, ...]
+    source: str | None
+    departures: tuple[str, ...]
 
 
 class _Row(NamedTuple):
@@ -75,6 +83,7 @@ class _Row(NamedTuple):
     judge: str | None
     synthetic: bool
     failed: bool
+    unparsed: bool
 
 
 def results_of(db: duckdb.DuckDBPyConnection, names: Set[str] | None = None) -> list[Result]:
@@ -88,7 +97,7 @@ def results_of(db: duckdb.DuckDBPyConnection, names: Set[str] | None = None) -> 
     plans = db.execute("SELECT benchmark, plan FROM internal.benchmark_plans ORDER BY benchmark").fetchall()
     found = []
     for name, plan in ((name, json.loads(text)) for name, text in plans if name in rows):
-        settings, own = plan["settings"], rows[name]
+        settings, own, about = plan["settings"], rows[name], plan.get("published") or {}
         task, items = settings["task"], len(plan["cases"]) // (len(settings["prompts"]) or 1)
         words = {row.item: row.words for row in own if row.words}
         systems = [
@@ -108,6 +117,8 @@ def results_of(db: duckdb.DuckDBPyConnection, names: Set[str] | None = None) -> 
                 systems=tuple(
                     sorted(systems, key=lambda x: (x.value is None, sign * (x.value_with_failures or 0)))
                 ),
+                source=f"{about['title']}, revision {about['revision'][:19]}" if "title" in about else None,
+                departures=tuple(about.get("departures", ())),
                 baselines=_baselines(
                     task, len(settings["labels"]), list({x.item: x.reference for x in own}.values())
                 ),
@@ -128,9 +139,13 @@ def cautions(results: Sequence[Result]) -> list[str]:
         said.append(f"Spoken by a synthetic voice: {', '.join(synthetic)}.")
     if uneven := [each.name for each in results if any(system.missing for system in each.systems)]:
         said.append(
-            f"Some items have no score, as they failed or were not run: {', '.join(uneven)}. They are left out "
-            "of the scores, so systems may stand on different items. The order counts each failure as wrong."
+            f"Some items have no score, as they failed, await a judge or were not run: {', '.join(uneven)}. "
+            "They are left out of the scores, so systems may stand on different items. The order counts each "
+            "failure as wrong."
         )
+    for departure in dict.fromkeys(x for each in results for x in each.departures):
+        names = ", ".join(each.name for each in results if departure in each.departures)
+        said.append(f"Not the published figure for {names}. {departure}")
     for judge in dict.fromkeys(each.judge for each in results if each.judge):
         rival = any(system.name == judge for each in results for system in each.systems)
         said.append(
@@ -183,6 +198,7 @@ def _system(
         wordings=tuple(_value(task, wordings[number]) for number in sorted(wordings)),
         failure_rate=len(wrong) / len(rows),
         value_with_failures=_value(task, [*scored, *wrong]) if wrong else value,
+        unparsed=sum(row.unparsed for row in rows),
     )
 
 

@@ -72,7 +72,11 @@ def _holds_sound(table: Table, column: str) -> bool:
     try:
         decode(
             next(
-                (data for each in embedded_files(table.path, table.header(column)) for data in _files(each)),
+                (
+                    data
+                    for each in embedded_files(table.path, table.header(column))
+                    for data in files_in(each)
+                ),
                 b"",
             )
         )
@@ -81,13 +85,13 @@ def _holds_sound(table: Table, column: str) -> bool:
     return True
 
 
-def _files(value: Any) -> list[bytes]:
+def files_in(value: Any) -> list[bytes]:
     """The files in a cell. Hugging Face stores a file's `bytes`, or else an `array` of samples."""
     match value:
         case bytes():
             return [value]
         case list():
-            return [data for each in value for data in _files(each)]
+            return [data for each in value for data in files_in(each)]
         case {"bytes": bytes(data)}:
             return [data]
         case {"array": [float(), *_] as samples, "sampling_rate": int(rate)} if rate > 0:
@@ -101,7 +105,7 @@ def _unpack(file: Path, header: str, version: tuple[int, int]) -> dict[int, Path
     sounds = {}
     try:
         folder = Path(tempfile.mkdtemp(dir=_own_folder()))
-        for number, files in enumerate(map(_files, embedded_files(file, header)), 1):
+        for number, files in enumerate(map(files_in, embedded_files(file, header)), 1):
             if len(files) > 1:
                 raise StudyError(
                     f"{file}, row {number}: {header!r} holds several sounds. Give each its own row."

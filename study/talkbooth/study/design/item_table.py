@@ -86,7 +86,7 @@ def check_columns(table: Table, text_columns: tuple[str, ...]) -> None:
     columns = set(table.columns)
     found = f"Its columns are: {', '.join(table.headers[:20])}."
     if not any(first_column(table, AUDIO)):
-        for name in sorted(columns - {*ID, "ambient"}):
+        for name in sorted(columns - {*ID, "ambient", "reference_audio"}):
             # A question may end with a file's name.
             cells = table.column(name)
             named = all(" " not in x for x in cells) if name in text_columns else True

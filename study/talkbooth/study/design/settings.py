@@ -1,6 +1,7 @@
 """The keys of study.toml. This is a stored format, and docs/study-file.md is generated from it."""
 
 import datetime
+from pathlib import PureWindowsPath
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -177,14 +178,24 @@ class Rubric(StudyFileTable):
     ambient: tuple[Words, ...] = Field((), description="Asked for items of this dimension.")
 
 
-TaskKind = Literal["transcription", "classification", "question_answering", "open"]
+TaskKind = Literal["transcription", "classification", "question_answering", "open", "published"]
+
+
+class BenchmarkSystem(StudyFileTable):
+    """[Recorded replies](systems.md#recorded-responses) that are scored on this benchmark, and meet no participant."""
+
+    name: Name = Field(description="Its name in results.")
+    kind: Literal["recorded"] = "recorded"
+    folder: Name = Field(description="The folder with the replies and their table, relative to the study.")
 
 
 class Benchmark(StudyFileTable):
     """A [static benchmark](benchmarks.md). These can change at any time without an amendment."""
 
     items: Name = Field(description="A folder of items, relative to the study.")
-    task: TaskKind = Field(description="How replies are scored.")
+    task: TaskKind = Field(
+        description="How replies are scored. `published` is for [an imported set](published.md)."
+    )
     name: Name | None = Field(None, description="Its name in results. Default: the folder's.")
     group: Literal["speaker_state", "speaker_identity", "content"] = Field(
         "content", description="What it tests."
@@ -199,6 +210,11 @@ class Benchmark(StudyFileTable):
     voices: tuple[Name, ...] = Field(
         (), description="Voices for items that have only text. With none, systems get the text."
     )
+    systems: tuple[BenchmarkSystem, ...] = unrecorded(())
+
+    @property
+    def title(self) -> str:
+        return self.name or PureWindowsPath(self.items).name
 
     @model_validator(mode="after")
     def _only_classes_have_labels(self) -> Self:
@@ -242,7 +258,11 @@ class Settings(StudyFileTable):
 
     format: Literal[1] = Field(description="The version of this file's format.")
     title: Name = Field(description="For the investigator and the moderator. Participants do not see it.")
-    language: str = Field("en", pattern="^[a-z]{2,3}$", description="The [language](languages.md) that is spoken and shown, by Whisper's code.")
+    language: str = Field(
+        "en",
+        pattern="^[a-z]{2,3}$",
+        description="The [language](languages.md) that is spoken and shown, by Whisper's code.",
+    )
     seed: int = Field(0, description="The random seed for the schedule and for each response.")
     participants: int | None = Field(
         None, ge=1, le=100_000, description="How many completed sessions are planned, at all sites together."

@@ -14,6 +14,7 @@ from talkbooth.study.base.errors import StudyError
 SESSIONS = "sessions"
 LOG = "log"
 RUNS = "runs"
+BENCHMARKS = "benchmarks"
 JOURNAL = "journal.jsonl"
 DATABASE = "study.duckdb"
 REPORTS, EXPORTS = "reports", "exports"

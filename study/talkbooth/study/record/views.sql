@@ -340,7 +340,8 @@ WITH plans AS (
         "benchmark": "VARCHAR", "key": "VARCHAR", "system": "VARCHAR", "fingerprint": "VARCHAR", "item": "VARCHAR",
         "wording": "INTEGER", "reference": "VARCHAR", "synthetic": "BOOLEAN", "heard": "VARCHAR",
         "reply": "VARCHAR", "error": "VARCHAR", "score": "DOUBLE", "prediction": "VARCHAR", "f1": "DOUBLE",
-        "word_errors": "INTEGER", "words": "INTEGER"
+        "word_errors": "INTEGER", "words": "INTEGER", "scorer": "VARCHAR", "partial": "DOUBLE", "unparsed": "BOOLEAN",
+        "seconds": "DOUBLE"
     }'))
     FROM internal.events LEFT JOIN internal.marks USING (id) WHERE type = 'tested'
 ), graded AS (
@@ -352,7 +353,7 @@ WITH plans AS (
 )
 SELECT benchmark, task, task_group, coalesce(n.name, system) AS system, fingerprint, item, wording, coalesce(t.score, g.score) AS score, f1,
     word_errors, words, prediction, reference, heard, reply, coalesce(t.error, g.error) AS error, judge,
-    synthetic, t.time AS tested_at
+    synthetic, t.time AS tested_at, scorer, partial, coalesce(unparsed, false) AS unparsed, seconds
 FROM tested t JOIN plans USING (benchmark) JOIN cases USING (benchmark, key)
 JOIN entered USING (benchmark, system, fingerprint)
 LEFT JOIN graded g USING (key, system, fingerprint, judge_fingerprint)

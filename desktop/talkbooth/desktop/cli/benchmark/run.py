@@ -16,7 +16,7 @@ from talkbooth.study.base.errors import StudyError
 if TYPE_CHECKING:
     from talkbooth.inference.store import Store
     from talkbooth.study.design.study import Study
-    from talkbooth.study.evaluation.benchmarks.tasks import Task
+    from talkbooth.study.evaluation.benchmarks.cases import Task
 
 
 def run(
@@ -45,6 +45,9 @@ def run(
     systems: Annotated[
         list[str] | None, typer.Option("--system", metavar="NAME", help="Only this system. Repeatable.")
     ] = None,
+    names: Annotated[
+        list[str] | None, typer.Option("--only", metavar="NAME", help="Only this benchmark. Repeatable.")
+    ] = None,
     subset: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Only this subset's items, and estimate the full score."),
@@ -57,6 +60,7 @@ def run(
     from talkbooth.study.analysis import benchmark_scores as summary
     from talkbooth.study.analysis.importers.scores.score_tables import scores_of
     from talkbooth.study.analysis.importers.scores.study_scores import study_grid
+    from talkbooth.study.analysis.published_scores import published_scores
     from talkbooth.study.analysis.subsets.file import estimate, items_among, read_subset
     from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study
     from talkbooth.study.lifecycle.study_folder import open_study
@@ -64,7 +68,7 @@ def run(
     from talkbooth.study.reporting.result_tables import benchmarks, subsets
 
     study, store = open_study(folder), Store()
-    tasks = _tasks(study, store, sets or [], {"task": task, "answers": answers, "group": group})
+    tasks = _tasks(study, store, sets or [], names or [], {"task": task, "answers": answers, "group": group})
     chosen, only = read_subset(subset) if subset else None, None
     if chosen:
         only = items_among(chosen, {each.name: {case.item.id for case in each.cases} for each in tasks})
@@ -82,16 +86,28 @@ def run(
         )
     with database.reading(study.folder) as db:
         results = summary.results_of(db, {each.name for each in tasks})
+        totals = published_scores(db, results)
         scores = scores_of([study_grid(db, study.folder, results)]) if chosen else None
     estimates = estimate(chosen, scores) if chosen and scores else []
     warnings = [*done.problems(), *(subsets.about_estimates(chosen, estimates) if chosen else ())]
     if as_json:
         warnings = [*summary.cautions(results), *warnings]
         counts = {"new": done.given, "earlier": done.earlier, "failed": done.errors.total()}
-        print_json({"benchmarks": results, "estimates": estimates, **counts, "warnings": warnings})
+        print_json(
+            {
+                "benchmarks": results,
+                "published": totals,
+                "estimates": estimates,
+                **counts,
+                "warnings": warnings,
+            }
+        )
     else:
         print_result(
-            [*benchmarks.findings(results), *([subsets.estimates(chosen, estimates)] if chosen else [])]
+            [
+                *benchmarks.findings(results, totals),
+                *([subsets.estimates(chosen, estimates)] if chosen else []),
+            ]
         )
     warn(warnings)
 
@@ -105,7 +121,9 @@ def drop(folder: StudyFolder, name: Annotated[str, typer.Argument(metavar="BENCH
     out.print(printable(f"{name} is out of the results."))
 
 
-def _tasks(study: "Study", store: "Store", sets: list[Path], flags: dict[str, str | None]) -> "list[Task]":
+def _tasks(
+    study: "Study", store: "Store", sets: list[Path], names: list[str], flags: dict[str, str | None]
+) -> "list[Task]":
     from talkbooth.study.design.settings import Benchmark
     from talkbooth.study.evaluation.benchmarks import tasks
     from talkbooth.study.evaluation.benchmarks.pipeline import usual_tasks
@@ -114,10 +132,12 @@ def _tasks(study: "Study", store: "Store", sets: list[Path], flags: dict[str, st
     if not sets:
         if given:
             raise StudyError(f"--{next(iter(given))} describes a folder of items. Name one after the study.")
-        found = usual_tasks(study, store)
+        found = usual_tasks(study, store, names)
         if not study.settings.benchmarks:
             err.print("The study has no [[benchmarks]], so the synthetic sample set runs.")
         return found
+    if names:
+        raise StudyError("--only chooses among the study's [[benchmarks]]. Leave it out, or the folders.")
     for key in given.keys() & {"task", "group"}:
         choices = typing.get_args(Benchmark.model_fields[key].annotation)
         given[key] = given[key].lower().replace("-", "_")

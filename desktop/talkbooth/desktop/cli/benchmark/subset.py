@@ -97,14 +97,17 @@ def subset(
     )
     with showing_progress(quiet=True) as progress:
         outcome = choose_subset(table, request, people, progress)
-    if file:
+    if file and not outcome.unsupported:
         write_subset(file, outcome.subset)
     if as_json:
         print_json(_document(outcome))
         warn(outcome.warnings)
     else:
         print_result(findings(outcome), simulated=bool(people and people.simulated))
-    err.print(printable(f"Saved in {file}.") if file else "To keep this subset, add --out FILE.")
+    if outcome.unsupported and file:
+        raise StudyError(f"{file} was not written. {outcome.unsupported}")
+    if not outcome.unsupported:
+        err.print(printable(f"Saved in {file}.") if file else "To keep this subset, add --out FILE.")
 
 
 def _may_write(file: Path, yes: bool) -> bool:
@@ -136,5 +139,6 @@ def _document(outcome: "SubsetOutcome") -> dict[str, object]:
         "splits": outcome.splits,
         "comparison": outcome.comparison,
         "preference": preference,
-        "warnings": outcome.warnings,
+        "supported": not outcome.unsupported,
+        "warnings": [*filter(None, [outcome.unsupported]), *outcome.warnings],
     }

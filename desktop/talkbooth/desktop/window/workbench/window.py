@@ -20,6 +20,7 @@ from talkbooth.desktop.window.station.window import StationWindow
 from talkbooth.desktop.window.widgets.banner import Banner, Offer, Tone
 from talkbooth.desktop.window.widgets.plain import boxed, button, column, label, row
 from talkbooth.desktop.window.workbench import backup, menus, recent
+from talkbooth.desktop.window.workbench.benchmarks import BenchmarksPage
 from talkbooth.desktop.window.workbench.design.page import DesignPage
 from talkbooth.desktop.window.workbench.field import FieldPage
 from talkbooth.desktop.window.workbench.menus import Key, add_action
@@ -38,7 +39,14 @@ from talkbooth.study.lifecycle.station import FILE_NAME as STATION_FILE
 from talkbooth.study.lifecycle.study_folder import open_demo, open_folder
 from talkbooth.study.responses.loading import fetch_missing, models_of
 
-PAGES: tuple[type[WorkbenchPage], ...] = (DesignPage, ModelsPage, SessionsPage, ResultsPage, FieldPage)
+PAGES: tuple[type[WorkbenchPage], ...] = (
+    DesignPage,
+    ModelsPage,
+    SessionsPage,
+    ResultsPage,
+    FieldPage,
+    BenchmarksPage,
+)
 SIDE_WIDTH = 176
 
 

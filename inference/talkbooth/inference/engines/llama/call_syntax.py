@@ -16,12 +16,15 @@ from talkbooth.inference.base.system import Tool, ToolCall
 Writer = Callable[[Sequence[ToolCall]], str]
 
 MOST_CALLS_AT_ONCE = 4
+# Each choice among optional parameters is a rule of the grammar, and their number doubles with each parameter.
+MOST_FORMS = 512
 _NAME = "zq_tool"
 _MARK = re.compile(r"(?:Zq|7701)(\d\d)")
 # By JSON type, as GBNF and as a regular expression. A text has nothing that any syntax would have to escape.
 _VALUES = {
     "string": (r'[^"<\\\x00-\x1f]{1,200}', r'[^"<\\\x00-\x1f]+?'),
     "number": ('"-"? ("0" | [1-9] [0-9]{0,11}) ("." [0-9]{1,6})?', r"-?\d+(?:\.\d+)?"),
+    "integer": ('"-"? ("0" | [1-9] [0-9]{0,11})', r"-?\d+"),
     "boolean": ('"true" | "false" | "True" | "False"', "[Tt]rue|[Ff]alse"),
 }
 
@@ -65,7 +68,9 @@ class CallSyntax:
     """`write` gives a turn that holds only these calls. Raises `ValueError` if it shows no syntax."""
 
     def __init__(self, write: Writer, tools: Sequence[Tool]) -> None:
-        samples = [(tool, call, write([call])) for tool in tools for call in _marked_calls(tool)]
+        tools = list(map(_with_plain_parameters, tools))
+        every_choice = sum(2 ** len(_optional(tool)) for tool in tools) <= MOST_FORMS
+        samples = [(tool, x, write([x])) for tool in tools for x in _marked_calls(tool, every_choice)]
         _, first, text = samples[0]
         self._opening = write([ToolCall(_NAME, first.arguments)]).partition(_NAME)[0]
         ends = [_MARK.split(each.removeprefix(self._opening + tool.name))[-1] for tool, _, each in samples]
@@ -121,14 +126,28 @@ class CallSyntax:
         return found[1] if found else ""
 
 
-def _marked_calls(tool: Tool) -> Iterator[ToolCall]:
-    """One for each choice among its optional parameters."""
+def _with_plain_parameters(tool: Tool) -> Tool:
+    """Without lists and objects, which only a benchmark's tools have, and whose values it does not check."""
+    plain = {
+        name: {key: x for key, x in schema.items() if key != "enum" or schema["type"] == "string"}
+        for name, schema in tool.parameters["properties"].items()
+        if str(schema.get("type")) in _VALUES
+    }
+    return Tool(tool.name, tool.description, {**tool.parameters, "properties": plain})
+
+
+def _optional(tool: Tool) -> list[str]:
+    return [name for name in tool.parameters["properties"] if name not in tool.parameters["required"]]
+
+
+def _marked_calls(tool: Tool, every_choice: bool) -> Iterator[ToolCall]:
+    """One for each choice among its optional parameters, or else for all, one and none of them."""
     marks = {
         name: f"Zq{place:02}" if schema["type"] == "string" else 770_100 + place
         for place, (name, schema) in enumerate(tool.parameters["properties"].items())
     }
-    optional = [name for name in marks if name not in tool.parameters["required"]]
-    for count in range(len(optional) + 1):
+    optional = _optional(tool)
+    for count in (x for x in range(len(optional) + 1) if every_choice or not 0 < x < len(optional) - 1):
         for left_out in itertools.combinations(optional, count):
             yield ToolCall(tool.name, json.dumps({x: mark for x, mark in marks.items() if x not in left_out}))
 

@@ -22,13 +22,15 @@ class CallingGeneration:
     ) -> None:
         self._words, self._context, self._syntax, self._sampling = words, context, syntax, sampling
         self._watch = CallWatch(tools, syntax.trigger)
-        self._calls: str | None = None
+        self._calls = "" if sampling.must_call else None
 
     def step(self) -> GeneratedText:
         text, ending, thought, _ = self._words.step()
         if self._calls is not None:
             self._calls += text
-            return GeneratedText("", ending, calls=self._syntax.read(self._calls) if ending == "stop" else ())
+            return GeneratedText(
+                "", ending, thought, self._syntax.read(self._calls) if ending == "stop" else ()
+            )
         text = self._watch.feed(text)
         if not self._watch.found:
             return GeneratedText(text + self._watch.held if ending else text, ending, thought)

@@ -1,6 +1,7 @@
 """Chat and audio models from GGUF files."""
 
 import contextlib
+import dataclasses
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -153,12 +154,13 @@ class LlamaCppEngine(ChatEngine):
             own.read(prompt.units)
             room = self._size(context, options) - positions(prompt.units)
             template = self._model.template
-            self._replies[context] = words = Generation(
-                own, template, prompt.text, sampling, options.thinking, room
+            syntax = template.call_syntax(options.tools) if options.tools and not sampling.grammar else None
+            if syntax and sampling.must_call:
+                sampling = dataclasses.replace(sampling, grammar=syntax.grammar(""))
+            words = Generation(own, template, prompt.text, sampling, options.thinking, room)
+            self._replies[context] = (
+                CallingGeneration(words, own, syntax, options.tools, sampling) if syntax else words
             )
-            if options.tools and not sampling.grammar:
-                syntax = template.call_syntax(options.tools)
-                self._replies[context] = CallingGeneration(words, own, syntax, options.tools, sampling)
             return Begun(prompt.text, (len(messages) - len(kept)) // 2)
 
     def step(self, context: str) -> GeneratedText:

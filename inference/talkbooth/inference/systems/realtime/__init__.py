@@ -10,6 +10,7 @@ from typing import Any
 from talkbooth.inference.base.conversation import ConversationSetup
 from talkbooth.inference.base.errors import ResponseError
 from talkbooth.inference.base.system import Capabilities, Piece, Request, Sent, Tool
+from talkbooth.inference.engines.tool_chat import tool_choice
 from talkbooth.inference.systems.polling import POLL_S
 from talkbooth.inference.systems.realtime import one_reply
 from talkbooth.inference.systems.realtime.channel import Channel, faults_in_words
@@ -141,7 +142,7 @@ class RealtimeSystem:
             with contextlib.closing(self._open(stop, detection, request.tools)) as channel:
                 yield Sent(channel.asked)
                 yield one_reply.tell(channel, request.turns, detection, quotes=quotes)
-                channel.send("response.create", response={} if request.may_call else {"tool_choice": "none"})
+                channel.send("response.create", response=tool_choice(request))
                 try:
                     yield from one_reply.read(channel, self._most_sound_s)
                     return

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from talkbooth.inference.base.system import Request, Text, Thought, Tool, ToolCall, Turn
-from talkbooth.inference.engines.tool_chat import Chat, arguments_of, declared, round_messages
+from talkbooth.inference.engines.tool_chat import Chat, arguments_of, declared, round_messages, tool_choice
 from talkbooth.inference.systems.server.connection import ServerError
 from talkbooth.inference.systems.server.dialects import Dialect
 from talkbooth.inference.text.thoughts import Thoughts
@@ -22,7 +22,7 @@ def tool_fields(request: Request, dialect: Dialect) -> dict[str, Any]:
     for each in () if dialect.takes_empty_schemas else tools:
         if not each["function"]["parameters"].get("properties"):
             del each["function"]["parameters"]
-    return {"tools": tools} | ({} if request.may_call else {"tool_choice": "none"}) if tools else {}
+    return {"tools": tools} | tool_choice(request) if tools else {}
 
 
 def with_rounds(chat: Chat, turns: Sequence[Turn], dialect: Dialect) -> Chat:

@@ -13,6 +13,7 @@ from talkbooth.ranking.subsets.checks import (
     check_request,
     prediction_cautions,
     subset_cautions,
+    why_unsupported,
     with_every_task,
 )
 from talkbooth.ranking.subsets.methods import METHODS, possible
@@ -53,6 +54,7 @@ class SubsetOutcome:
     """`splits` is None where each system was left out in turn. `labels` name the subset's items.
 
     `cautions` are those of the `warnings` that bear on the figures, and not on where the input came from.
+    `unsupported` says why the subset is of no use, and must not be saved.
     """
 
     subset: Subset
@@ -62,6 +64,7 @@ class SubsetOutcome:
     prediction: Prediction | None
     warnings: tuple[str, ...]
     cautions: tuple[str, ...]
+    unsupported: str | None
 
 
 def choose_subset(
@@ -114,7 +117,14 @@ def choose_subset(
     warnings = (*scores.warnings, *notes, *(people.warnings if people else ()), *cautions)
     splits = request.splits if count >= ENOUGH_TO_SPLIT else None
     return SubsetOutcome(
-        subset, tuple(map(scores.label, items)), splits, tuple(trials), prediction, warnings, cautions
+        subset,
+        tuple(map(scores.label, items)),
+        splits,
+        tuple(trials),
+        prediction,
+        warnings,
+        cautions,
+        why_unsupported(scores, size, ours.r),
     )
 
 

@@ -13,13 +13,15 @@ from talkbooth.study.base.marking.tokens import Words
 
 @dataclass(frozen=True)
 class Mark:
-    """`score` runs from 0 to 1, and higher is better in every task."""
+    """`score` runs from 0 to 1, and higher is better in every task. `partial` is the share of an item's checks met."""
 
     score: float
     prediction: str | None = None
     f1: float | None = None
     word_errors: int | None = None
     words: int | None = None
+    partial: float | None = None
+    unparsed: bool = False
 
 
 def mark(task: str, reply: str, reference: str, labels: Sequence[str], language: str) -> Mark | None:

@@ -58,13 +58,30 @@ def read_parquet(path: Path, expect: frozenset[str]) -> Table:
 
 def embedded_files(path: Path, header: str) -> Iterator[Any]:
     """What is in each row of a column, in order. About one row group is in memory at a time."""
+    place = [name.strip() for name in parquet_columns(path)].index(header) + 1
     with _opened(path) as (database, given):
-        names = [
-            column[0].strip() for column in database.execute(f"FROM {_SOURCE} LIMIT 0", given).description
-        ]
-        result = database.execute(f"SELECT #{names.index(header) + 1} FROM {_SOURCE}", given)
+        result = database.execute(f"SELECT #{place} FROM {_SOURCE}", given)
         while row := result.fetchone():
             yield row[0]
+
+
+def parquet_columns(path: Path) -> list[str]:
+    with _opened(path) as (database, given):
+        return [column[0] for column in database.execute(f"FROM {_SOURCE} LIMIT 0", given).description]
+
+
+def parquet_length(path: Path) -> int:
+    with _opened(path) as (database, given):
+        return int(database.execute(_COUNTS, given).fetchall()[0][0])
+
+
+def parquet_rows(path: Path) -> Iterator[dict[str, Any]]:
+    """With their lists, structs and bytes as they are. About one row group is in memory at a time."""
+    with _opened(path) as (database, given):
+        result = database.execute(f"FROM {_SOURCE}", given)
+        names = [column[0] for column in result.description]
+        while row := result.fetchone():
+            yield dict(zip(names, row, strict=True))
 
 
 def _embedded_name(

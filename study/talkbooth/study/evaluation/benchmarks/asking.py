@@ -4,19 +4,21 @@ import contextlib
 import dataclasses
 import json
 import threading
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from talkbooth.inference.base.errors import NoSpeechError, ResponseError
 from talkbooth.inference.base.sound import Sound
-from talkbooth.inference.base.system import Forgot, Request, Retracted, Text, Turn
+from talkbooth.inference.base.system import Forgot, Heard, Request, Retracted, Text, Turn
 from talkbooth.inference.runtime.system_runtime import SystemRuntime
 from talkbooth.inference.speech.normalised_system import delivered_text
+from talkbooth.inference.systems.shared_settings import Recording
 from talkbooth.inference.text.answers import AnswerStream, Habit
 from talkbooth.inference.text.normaliser import Normaliser
 from talkbooth.study.base.marking.marks import label_in
 from talkbooth.study.design.schedule import derive_seed
-from talkbooth.study.evaluation.benchmarks.tasks import BenchmarkCase, Task
+from talkbooth.study.evaluation.benchmarks.cases import BenchmarkCase, Task
 from talkbooth.study.evaluation.judging.judge import MOST_CHARACTERS
 from talkbooth.study.evaluation.judging.prompts import quoted
 
@@ -30,8 +32,13 @@ _LABEL_CHARACTERS = 200
 
 @dataclass(frozen=True)
 class BenchmarkReply:
+    """`earlier` are the replies to the turns before. `sounds` are those of all turns, where sound is scored."""
+
     text: str
     heard: str | None = None
+    earlier: tuple[str, ...] = ()
+    sounds: tuple[Sound, ...] = ()
+    seconds: float | None = None
 
 
 class Asker:
@@ -39,21 +46,22 @@ class Asker:
 
     def __init__(self, runtime: SystemRuntime, sounds: Sounds, seed: int) -> None:
         self._runtime, self._sounds, self._seed = runtime, sounds, seed
-        self._heard: dict[tuple[str, str, str, int], str] = {}
+        self._heard: dict[tuple[str, str, str, int], Heard] = {}
         self._config = runtime.systems_config
 
     def can_answer(self, system: str, task: Task, case: BenchmarkCase) -> bool:
         """A recorded system can only where it has a written reply."""
         if not self._config.spec(system).replies_folder():
             return True
-        reply = self._config.replies[system].get((_name(task, case), len(case.item.turns)))
-        return bool(reply and reply.text)
+        reply = self._recorded(system, task, case, len(case.item.turns))
+        return bool(reply and (reply.text or case.scorer))
 
     def ask(self, system: str, task: Task, case: BenchmarkCase) -> BenchmarkReply:
         """Earlier turns get the system's own replies. Raises `ResponseError` or `NoSpeechError`."""
         last = len(case.item.turns) - 1
         if self._config.spec(system).replies_folder():
-            return BenchmarkReply(self._config.replies[system][_name(task, case), last + 1].text or "")
+            reply = self._recorded(system, task, case, last + 1)
+            return BenchmarkReply(reply.text or "" if reply else "")
         if not self._runtime.is_ready([system]):
             self._runtime.prepare([system])
         turns: list[Turn] = []
@@ -69,6 +77,12 @@ class Asker:
         if task.spec.task == "classification":
             return BenchmarkReply(self._label(system, request, task.spec.labels), heard)
         return BenchmarkReply(self._written(system, request, MOST_CHARACTERS), heard)
+
+    def _recorded(self, system: str, task: Task, case: BenchmarkCase, turn: int) -> Recording | None:
+        """The replies of a benchmark's own system need not name the benchmark."""
+        replies = self._config.replies[system]
+        own = replies.get((case.item.id, turn)) if system in task.replies else None
+        return own or replies.get((_name(task, case), turn))
 
     def _label(self, system: str, request: Request, labels: Sequence[str]) -> str:
         """A grammar is the second resort, as it forces a model off its own wording and so costs it accuracy."""
@@ -89,23 +103,29 @@ class Asker:
             return None
         key = (whisper, task.name, case.item.id, turn)
         if key not in self._heard and (sound := self._sounds(task, case, turn)):
-            try:
-                self._heard[key] = self._runtime.transcribe(sound, [system])
-            except NoSpeechError:
-                self._heard[key] = ""
-        return self._heard.get(key)
+            began, text = time.perf_counter(), ""
+            with contextlib.suppress(NoSpeechError):
+                text = self._runtime.transcribe(sound, [system])
+            self._heard[key] = Heard(text, time.perf_counter() - began)
+        return self._heard[key].text if key in self._heard else None
+
+    def _seconds_to_hear(self, system: str, task: Task, case: BenchmarkCase, turn: int) -> float:
+        """Each system that shares a recogniser would have had to wait for it."""
+        whisper = self._config.roles(self._config.spec(system)).get("whisper", "")
+        return self._heard.get((whisper, task.name, case.item.id, turn), Heard("")).seconds
 
     def _question(
         self, system: str, task: Task, case: BenchmarkCase, turn: int, instruction: str
     ) -> tuple[list[Turn], str | None]:
         heard = self._hear(system, task, case, turn)
-        if heard == "":
+        # A published set also asks about music and noises, of which a cascade then knows nothing.
+        if heard == "" and not (case.scorer and instruction):
             raise NoSpeechError("Its recogniser heard no words.")
         if heard is None and (sound := self._sounds(task, case, turn)):
             # A message holds either text or sound, and templates want the roles to alternate.
             then = [Turn("assistant", text="OK."), Turn("user", text=instruction)] if instruction else []
             return [Turn("user", sound=sound), *then], None
-        text = heard or case.item.turns[turn].text or ""
+        text = (case.item.turns[turn].text or "") if heard is None else heard
         return [Turn("user", text=f"{quoted(text)}\n\n{instruction}" if instruction else text)], heard
 
     def _request(self, task: Task, case: BenchmarkCase, turns: list[Turn]) -> Request:

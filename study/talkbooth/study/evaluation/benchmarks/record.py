@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from talkbooth.inference.base.sound import Sound
 from talkbooth.inference.base.sound_files import read_sound, wav_bytes
-from talkbooth.study.evaluation.benchmarks.tasks import BenchmarkCase
+from talkbooth.study.evaluation.benchmarks.cases import BenchmarkCase
 from talkbooth.study.record import durable, events, layout
 from talkbooth.study.record.journal import Journal, read_events
 from talkbooth.study.responses.batch import one_at_a_time
@@ -43,11 +43,16 @@ class BenchmarkRecord:
     def voiced(self, key: str, case: BenchmarkCase, turn: int, make: Callable[[], Sound]) -> Sound:
         """A voice never says a text the same way twice, so it is stored for all systems to get the same sound."""
         if key not in self._voiced:
-            audio = f"{layout.RUNS}/{self._run}/{self._open().seq + 1:05}-question.wav"
-            durable.write_file(self.folder / audio, wav_bytes(make()))
+            audio = self.keep(make(), "question")
             self.append(events.Voiced(key=key, item=case.item.id, turn=turn + 1, audio=audio))
             self._voiced[key] = audio
         return read_sound(self.folder / self._voiced[key])
+
+    def keep(self, sound: Sound, what: str) -> str:
+        """For the next entry, which names it from the study's folder."""
+        audio = f"{layout.RUNS}/{self._run}/{self._open().seq + 1:05}-{what}.wav"
+        durable.write_file(self.folder / audio, wav_bytes(sound))
+        return audio
 
     def _open(self) -> Journal:
         if self._journal is None:

@@ -1,9 +1,10 @@
 """A benchmark read from its item set: every question that will be put, with its right answer."""
 
+import dataclasses
+import functools
 import random
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from talkbooth.study.design import item_table
 from talkbooth.study.design import items as tables
 from talkbooth.study.design.dialogues import Item, read_items
 from talkbooth.study.design.settings import Benchmark, TaskKind
+from talkbooth.study.evaluation.benchmarks.cases import BenchmarkCase, Task
+from talkbooth.study.evaluation.benchmarks.published_task import published_task
 
 _USUAL_COLUMNS: Mapping[TaskKind, tuple[str, ...]] = {
     "classification": ("label", "class", "intent", "emotion", "accent"),
@@ -36,27 +39,6 @@ MOST_LABELS = 200
 _KEY_FORMAT = 1
 
 
-@dataclass(frozen=True)
-class BenchmarkCase:
-    """One item under one wording. `key` changes with anything that could change its reply or its right answer."""
-
-    key: str
-    item: Item
-    wording: int
-    instruction: str
-    reference: str | None
-
-
-@dataclass(frozen=True)
-class Task:
-    """`spec` has its name, column and labels filled in."""
-
-    name: str
-    spec: Benchmark
-    cases: tuple[BenchmarkCase, ...]
-    sample: bool = False
-
-
 def samples(voice: str) -> list[Task]:
     """The small synthetic set that comes with Talkbooth."""
     folder = Path(str(files("talkbooth.resources").joinpath("benchmarks")))
@@ -67,10 +49,11 @@ def samples(voice: str) -> list[Task]:
 
 def read_tasks(folder: Path, specs: Sequence[Benchmark]) -> list[Task]:
     """Raises one `StudyError` for all that is wrong with any of them."""
-    tasks, problems = [], []
+    tasks, problems, replies_in = [], [], functools.cache(tables.read_replies)
     for spec in specs:
         try:
-            tasks.append(read_task(folder, spec))
+            replies = {each.name: replies_in(tables.find_file(folder, each.folder)) for each in spec.systems}
+            tasks.append(dataclasses.replace(read_task(folder, spec), replies=replies))
         except StudyError as error:
             problems.append(str(error))
     names = [task.name.casefold() for task in tasks]
@@ -84,6 +67,8 @@ def read_tasks(folder: Path, specs: Sequence[Benchmark]) -> list[Task]:
 def kind_of(folder: Path, answers: str | None) -> TaskKind:
     """The task that an item set's columns call for. Raises `StudyError` where they could mean several."""
     table = tables.whole_table(folder)
+    if {"scorer", "expected"} <= set(table.columns):
+        return "published"
     if answers:
         return (
             "question_answering"
@@ -108,6 +93,8 @@ def kind_of(folder: Path, answers: str | None) -> TaskKind:
 
 def read_task(base: Path, spec: Benchmark, *, sample: bool = False) -> Task:
     folder = tables.find_file(base, spec.items)
+    if spec.task == "published":
+        return published_task(folder, spec, read_items(folder))
     items, table = read_items(folder), tables.whole_table(folder)
     name, column = spec.name or folder.resolve().name, _answer_column(table, spec)
     rows: dict[str, list[Row]] = {item: [] for item in items}

@@ -97,7 +97,8 @@ class Judge:
         self.runtime, self.name = runtime, spec.name
         self.url = spec.destination()
         self._system = runtime.verbatim(spec.name)
-        self.hears = self._system.capabilities.audio_in and not transcripts
+        self.can_hear = self._system.capabilities.audio_in
+        self.hears = self.can_hear and not transcripts
         self.description = runtime.descriptions[spec.name]
         identity = dict(self.description["identity"])
         # More room changes no verdict, and only lets a missing one be given.

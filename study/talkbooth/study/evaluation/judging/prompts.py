@@ -51,6 +51,10 @@ def about_criterion(dialogue: Sequence[Utterance], criterion: str) -> list[Turn]
     question = (
         f"About the assistant in this conversation: {quoted(criterion)}\nAnswer with one word: Yes or No."
     )
+    return about_dialogue(dialogue, question)
+
+
+def about_dialogue(dialogue: Sequence[Utterance], question: str) -> list[Turn]:
     return _turns({"Conversation": dialogue}, question)
 
 
@@ -59,14 +63,14 @@ def written(said: Sequence[Utterance]) -> str:
 
 
 def read_winner(answer: str) -> Winner | None:
-    return _WINNERS.get(_word(answer).removeprefix("assistant "))
+    return _WINNERS.get(one_word(answer).removeprefix("assistant "))
 
 
 def read_value(answer: str) -> int | None:
-    return {"yes": 1, "no": 0}.get(_word(answer))
+    return {"yes": 1, "no": 0}.get(one_word(answer))
 
 
-def _word(answer: str) -> str:
+def one_word(answer: str) -> str:
     """The whole answer, less the marks around it. A verdict within a sentence may be a quotation."""
     return without_thoughts(answer).strip(" \n.*\"'`").casefold()
 

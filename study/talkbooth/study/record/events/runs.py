@@ -89,12 +89,15 @@ class BenchmarkPlanned(Fact):
     cases: tuple[str, ...]
     systems: dict[str, dict[str, Any]]
     judge: str | None
+    # Of an imported set: where it came from, how it departs from the original, and its items' weights.
+    published: dict[str, Any] | None = None
 
 
 class Tested(Fact):
     """One system on one item under one wording. An open answer gets its score from a `Graded`.
 
     `rules` is the version of the marking that gave its score, and `language` is the one that it was marked in.
+    `earlier` are the replies to the turns before the last, and `audio` is each turn's sound if that is scored.
     """
 
     TYPE = "tested"
@@ -116,6 +119,12 @@ class Tested(Fact):
     words: int | None = None
     rules: int = 1
     language: str | None = None
+    scorer: str | None = None
+    partial: float | None = None
+    unparsed: bool = False
+    seconds: float | None = None
+    earlier: tuple[str, ...] = ()
+    audio: tuple[str, ...] = ()
 
 
 class Graded(Fact):

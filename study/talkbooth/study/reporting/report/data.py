@@ -12,6 +12,7 @@ from talkbooth.study.analysis.findings import LeftOut, TrialsLeftOut
 from talkbooth.study.analysis.importers.scores.score_tables import scores_of
 from talkbooth.study.analysis.importers.scores.study_scores import study_grid
 from talkbooth.study.analysis.judge_agreement import agreement_in
+from talkbooth.study.analysis.published_scores import PublishedScore, published_scores
 from talkbooth.study.analysis.reading.counting import votes_of
 from talkbooth.study.analysis.reading.rows import StudyRecord, read_record
 from talkbooth.study.analysis.reading.study_reader import StudyReader
@@ -72,6 +73,10 @@ class ReportData:
     @functools.cached_property
     def benchmarks(self) -> list[Result]:
         return results_of(self.study.db)
+
+    @functools.cached_property
+    def totals(self) -> list[PublishedScore]:
+        return published_scores(self.study.db, self.benchmarks)
 
     @functools.cached_property
     def item_scores(self) -> ItemScores | None:

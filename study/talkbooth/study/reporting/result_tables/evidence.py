@@ -1,20 +1,33 @@
 """What stands beside the votes: judges, benchmarks, topics and the codes of reasons, as text and tables."""
 
 import functools
+from pathlib import Path
 
 from talkbooth.inference.runtime.embedding import embed_texts
 from talkbooth.resources.progress import Progress
 from talkbooth.study.analysis import benchmark_scores as benchmark_results
+from talkbooth.study.analysis.gap import measure_gap
+from talkbooth.study.analysis.importers.scores.score_tables import read_benchmarks
 from talkbooth.study.analysis.judge_agreement import agreement_in
+from talkbooth.study.analysis.published_scores import PublishedScore, published_scores
+from talkbooth.study.analysis.reading.counting import votes_of
 from talkbooth.study.analysis.reading.rows import record_of
+from talkbooth.study.analysis.scorecard import scorecard_of
 from talkbooth.study.analysis.themes import coding
 from talkbooth.study.analysis.themes.topics import Embed, embedder_for, topics_of
 from talkbooth.study.analysis.trial_list import Results
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.codebook import open_codebook
 from talkbooth.study.record import database
-from talkbooth.study.reporting.document import Paragraph, Shown
-from talkbooth.study.reporting.result_tables import agreement, themes
+from talkbooth.study.reporting.document import SIMULATED, Paragraph, Shown, cautions
+from talkbooth.study.reporting.result_tables import agreement, scorecard, themes
 from talkbooth.study.reporting.result_tables.benchmarks import findings as benchmark_findings
+from talkbooth.study.reporting.result_tables.gap import findings as gap_findings
+
+_STILL_CODED = (
+    "Benchmark scores are known by name, so beside the votes they would give the codes away. They are shown here "
+    "once you have unblinded the results."
+)
 
 
 def judges(results: Results) -> list[Shown]:
@@ -25,10 +38,34 @@ def judges(results: Results) -> list[Shown]:
     return list(agreement.findings(found)) if found.judges else []
 
 
-def benchmarks(results: Results) -> list[Shown]:
+def benchmarks(folder: Path) -> list[Shown]:
     """Never coded. They hold nobody's vote, and known scores under a code would give that code away."""
-    with database.reading(results.folder) as db:
-        return list(benchmark_findings(benchmark_results.results_of(db)))
+    return list(benchmark_findings(*_scored(folder)))
+
+
+def side_by_side(results: Results) -> list[Shown]:
+    scored, totals = _scored(results.folder)
+    hidden = results.coded and bool(results.trials)
+    card = scorecard_of(results.standings(), () if hidden else scored, totals)
+    return [*scorecard.findings(card), *([Paragraph(_STILL_CODED, "note")] if hidden and scored else [])]
+
+
+def gap(results: Results) -> list[Shown]:
+    if not (results.record.counted_votes and _scored(results.folder)[0]):
+        return []
+    if results.coded:
+        return [Paragraph(_STILL_CODED)]
+    try:
+        found = measure_gap(read_benchmarks([results.folder]), votes_of(results.record, None))
+    except StudyError:
+        return []
+    return [*cautions([SIMULATED] if found.simulated else []), *gap_findings(found)]
+
+
+def _scored(folder: Path) -> tuple[list[benchmark_results.Result], list[PublishedScore]]:
+    with database.reading(folder) as db:
+        found = benchmark_results.results_of(db)
+        return found, published_scores(db, found)
 
 
 def topics(results: Results, progress: Progress) -> list[Shown]:

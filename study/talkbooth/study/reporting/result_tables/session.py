@@ -78,7 +78,9 @@ def session_detail(folder: Path, participant: str) -> SessionDetail:
             "Witness": witness,
         }
         parts = [
-            table("session", "The session", ({"Fact": x, "Value": y} for x, y in facts.items() if y), words=2),
+            table(
+                "session", "The session", ({"Fact": x, "Value": y} for x, y in facts.items() if y), words=2
+            ),
             _notes(study, session, settings),
             _consent(happened, settings),
             _answers(study, session, settings, spoken),

@@ -22,15 +22,10 @@ _SCALES = {"score": "Bradley–Terry score", "win_rate": "win rate", "rating": "
 
 def findings(outcome: SubsetOutcome) -> Iterator[Shown]:
     chosen = outcome.subset
-    yield Paragraph(
-        f"Of {chosen.chosen_from:,} items, {len(chosen.items):,} were chosen by the {chosen.method} method, from "
-        f"the scores of {chosen.systems:,} systems."
-    )
-    rows: list[Cells] = [
-        {"Item": label, "Weight": number(item.weight, 4), "Mean score": number(item.mean, 3)}
-        for label, item in zip(outcome.labels, chosen.items, strict=True)
-    ]
-    yield table("subset-items", "The chosen items", rows, folded=True)
+    if outcome.unsupported:
+        yield Paragraph(outcome.unsupported, "caution")
+    else:
+        yield from _items(outcome)
     if outcome.comparison:
         yield Paragraph(
             f"Held-out r at size {len(chosen.items)} is {_figure(chosen.held_out_r)}, and "
@@ -48,6 +43,19 @@ def findings(outcome: SubsetOutcome) -> Iterator[Shown]:
     if outcome.prediction and chosen.preference:
         yield from _prediction(outcome.prediction, _SCALES[chosen.preference.scale])
     yield from cautions(outcome.warnings)
+
+
+def _items(outcome: SubsetOutcome) -> Iterator[Shown]:
+    chosen = outcome.subset
+    yield Paragraph(
+        f"Of {chosen.chosen_from:,} items, {len(chosen.items):,} were chosen by the {chosen.method} method, from "
+        f"the scores of {chosen.systems:,} systems."
+    )
+    rows: list[Cells] = [
+        {"Item": label, "Weight": number(item.weight, 4), "Mean score": number(item.mean, 3)}
+        for label, item in zip(outcome.labels, chosen.items, strict=True)
+    ]
+    yield table("subset-items", "The chosen items", rows, folded=True)
 
 
 def how_tested(outcome: SubsetOutcome) -> str:

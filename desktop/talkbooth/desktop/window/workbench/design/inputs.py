@@ -103,9 +103,10 @@ class Number(Input):
 
     def show(self, value: Any) -> None:
         known = isinstance(value, int if self._whole else int | float)
-        self._box.setValue(
+        shown: Any = (
             min(max(value, self._box.minimum()), self._box.maximum()) if known else self._box.minimum()
         )
+        self._box.setValue(shown)
 
 
 class Day(Input):

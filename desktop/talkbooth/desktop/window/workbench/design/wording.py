@@ -32,6 +32,7 @@ CAPTIONS = {
     "hands_free": "Hands-free",
     "blocks.items": "Item set",
     "benchmarks.items": "Item set",
+    "benchmarks.systems": "Recorded systems, for this benchmark alone",
     "blocks.tasks": "Task cards",
     "tool_tasks": "Tasks with tools",
     "captions": "Show captions",

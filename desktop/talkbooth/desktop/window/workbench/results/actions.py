@@ -1,4 +1,4 @@
-"""The long jobs that start from Results: judging, benchmarks, the report and the export."""
+"""The long jobs that start from Results: judging, the report and the export."""
 
 from pathlib import Path
 
@@ -11,7 +11,6 @@ from talkbooth.inference.store import Store
 from talkbooth.resources.errors import Problem
 from talkbooth.resources.progress import Progress
 from talkbooth.study.analysis.trial_list import Results
-from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study, usual_tasks
 from talkbooth.study.evaluation.judging.judge import candidates
 from talkbooth.study.evaluation.judging.pipeline import JudgeRequest, judge_study
 from talkbooth.study.lifecycle.study_folder import open_study
@@ -45,14 +44,6 @@ def judge(page: WorkbenchPage, results: Results) -> None:
         lambda progress: judge_study(open_study(page.folder), Store(), request, progress),
         lambda found: page.announce("\n".join(found.lines()), found.problems),
     )
-
-
-def benchmark(page: WorkbenchPage) -> None:
-    def job(progress: Progress) -> list[str]:
-        study = open_study(page.folder)
-        return benchmark_study(study, Store(), usual_tasks(study, Store()), progress).problems()
-
-    page.work("Loading the models", job, lambda notes: page.announce("The benchmarks are scored.", notes))
 
 
 def publish(page: WorkbenchPage, results: Results, *, report: bool) -> None:

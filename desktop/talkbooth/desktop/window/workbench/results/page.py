@@ -55,9 +55,9 @@ class ResultsPage(WorkbenchPage):
             "your participants.",
             button("Judge the trials", self._with_results(actions.judge)),
         )
-        self.benchmarks = ResultTab(
-            "No benchmark has been run. Without [[benchmarks]] in the study file, a small synthetic sample is used.",
-            button("Run the benchmarks", lambda: actions.benchmark(self)),
+        self.scorecard = ResultTab(
+            "The scorecard sets votes, ratings, task success, timing and benchmark scores side by side, once the "
+            "study has two of them."
         )
         self.topics = ResultTab(
             "Find out what people asked about, and why they chose. Both use the small model minilm, from "
@@ -73,11 +73,11 @@ class ResultsPage(WorkbenchPage):
             self.ratings,
             self.timing,
             self.judge,
-            self.benchmarks,
+            self.scorecard,
             self.topics,
         )
         for tab, title in zip(
-            tabs, ("Ranking", "Trials", "Ratings", "Timing", "Judge", "Benchmarks", "Topics"), strict=True
+            tabs, ("Ranking", "Trials", "Ratings", "Timing", "Judge", "Scorecard", "Topics"), strict=True
         ):
             self.tabs.addTab(tab, title)
         self.tabs.currentChanged.connect(self._show_evidence)
@@ -168,8 +168,8 @@ class ResultsPage(WorkbenchPage):
             box.setEnabled(tab in (self.ranking, self.trials, self.ratings, self.timing))
         if results and tab is self.judge:
             self.load(lambda: evidence.judges(results), self.judge.show_result)
-        elif results and tab is self.benchmarks:
-            self.load(lambda: evidence.benchmarks(results), self.benchmarks.show_result)
+        elif results and tab is self.scorecard:
+            self.load(lambda: evidence.side_by_side(results), self.scorecard.show_result)
         elif results and tab is self.topics:
             topics = self._topics[1] if self._topics[0] == _state_of(results) else []
             self.topics.show_result([*topics, *evidence.codes(results)])

@@ -20,6 +20,7 @@ from talkbooth.study.analysis.importers.scores.grid import (
 )
 from talkbooth.study.analysis.importers.scores.per_system import with_systems_named
 from talkbooth.study.analysis.importers.scores.study_scores import study_grid
+from talkbooth.study.analysis.published_scores import published_scores, with_totals
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.names import listed, pair_up, with_numbers_apart
 from talkbooth.study.base.tables import is_summary, normalise
@@ -86,11 +87,19 @@ def read_benchmarks(
             totals.append(averaged and is_summary(key.name))
     values[:, totals] = np.nan
     means = _merged(systems, keys, values, warnings).by_task()
-    return dataclasses.replace(means, summaries=frozenset(filter(is_summary, means.names)))
+    means = dataclasses.replace(means, summaries=frozenset(filter(is_summary, means.names)))
+    for folder in map(open_folder, _studies(paths)):
+        with database.reading(folder) as db:
+            means = with_totals(means, published_scores(db, results_of(db)))
+    return means
+
+
+def _studies(paths: Sequence[Path]) -> list[Path]:
+    return [path for path in paths if path.name == FILE_NAME or (path / FILE_NAME).is_file()]
 
 
 def _grids(paths: Sequence[Path], filters: Filters) -> list[Grid]:
-    studies = [path for path in paths if path.name == FILE_NAME or (path / FILE_NAME).is_file()]
+    studies = _studies(paths)
     if studies and filters.where:
         raise StudyError(f"{studies[0]} is a study, and --where picks rows of a table. Leave it out.")
     files = {file.resolve(): file for path in paths if path not in studies for file in _files(path)}

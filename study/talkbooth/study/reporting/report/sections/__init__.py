@@ -22,6 +22,7 @@ from talkbooth.study.reporting.report.sections import (
 )
 
 SECTIONS: tuple[tuple[str, str, Callable[[ReportData], Iterable[Block]]], ...] = (
+    ("scorecard", "Scorecard", benchmarks.side_by_side),
     ("ranking", "Ranking", votes.scores),
     ("pairs", "Head to head", votes.head_to_head),
     ("scales", "Ratings", ratings.scales),

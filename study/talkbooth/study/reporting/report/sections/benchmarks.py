@@ -11,6 +11,8 @@ from talkbooth.ranking.subsets.validation import FEWEST_SYSTEMS
 from talkbooth.study.analysis.benchmark_scores import GROUPS, Result
 from talkbooth.study.analysis.gap import measure_gap
 from talkbooth.study.analysis.importers.scores.people import from_rated, from_votes
+from talkbooth.study.analysis.published_scores import with_totals
+from talkbooth.study.analysis.scorecard import scorecard_of
 from talkbooth.study.analysis.subsets.choosing import SubsetRequest, choose_subset
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.wording import capital, listed, slug
@@ -18,9 +20,13 @@ from talkbooth.study.reporting.document import Block, Figure, Paragraph, sentenc
 from talkbooth.study.reporting.report import charts, panels
 from talkbooth.study.reporting.report.data import ReportData
 from talkbooth.study.reporting.report.sections import figures
-from talkbooth.study.reporting.result_tables import benchmarks, gap, subsets
+from talkbooth.study.reporting.result_tables import benchmarks, gap, scorecard, subsets
 
 _LARGEST_SUBSET = 50
+
+
+def side_by_side(data: ReportData) -> Iterator[Block]:
+    return scorecard.findings(scorecard_of(data.analysis, data.benchmarks, data.totals))
 
 
 def results(data: ReportData) -> Iterator[Block]:
@@ -31,7 +37,7 @@ def results(data: ReportData) -> Iterator[Block]:
             else ""
         )
         yield Paragraph(f"The systems were also scored on fixed items, with no participant.{real}")
-        yield from benchmarks.findings(found)
+        yield from benchmarks.findings(found, data.totals)
     for group, own in itertools.groupby(found, lambda each: each.group):
         chosen = list(own)
         failed = [
@@ -91,7 +97,7 @@ def against_votes(data: ReportData) -> Iterator[Block]:
     if data.item_scores is None or not data.analysis.ranking.votes:
         return
     try:
-        found = measure_gap(data.item_scores.by_task(), data.analysis.votes)
+        found = measure_gap(with_totals(data.item_scores.by_task(), data.totals), data.analysis.votes)
     except StudyError:
         yield Paragraph("Comparing benchmarks with votes takes three systems that have both.")
         return
