@@ -66,12 +66,13 @@ def act(driver, person, report):
         report("vote", person, trial, winner)
     elif view.step == "reason":
         text = TRANSCRIPT if trial % 3 == 0 else secrets.token_hex(4)
+        driver.wait(lambda: driver.view.enabled)
         if trial % 3 == 0:
             driver.speak()
-            driver.wait(lambda: driver.view.screen != view.screen)
+            driver.wait(lambda: driver.view.enabled)
         else:
             driver.type(text)
-            driver.choose()
+        driver.choose()
         assert driver.view.screen != view.screen
         report("reason", person, trial, text)
     else:

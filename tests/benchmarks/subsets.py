@@ -1,6 +1,6 @@
 """How well subsets of HELM Lite estimate held-out models' scores, and that shuffled targets show no skill.
 
-Run from the repository's root: python -m tests.benchmarks.subsets DATA {methods,seeds,few,gaps,shuffled}
+Run from the repository's root: python -m tests.benchmarks.subsets DATA PART
 DATA holds scores/helm_lite, scores/speakbench_items.csv and reference/speakbench_win_rates.csv.
 """
 
@@ -11,13 +11,16 @@ from pathlib import Path
 import numpy as np
 
 from talkbooth.ranking.arrays import correlation
-from talkbooth.ranking.subsets.methods import possible
+from talkbooth.ranking.subsets.methods import METHODS, possible
 from talkbooth.ranking.subsets.ridge import left_out
+from talkbooth.ranking.subsets.training import estimator
 from talkbooth.ranking.subsets.validation import SubsetProblem, compare
 from talkbooth.study.analysis.importers.scores.people import from_ratings
 from talkbooth.study.analysis.importers.scores.score_tables import read_scores
+from tests.ranking.subsets.error_rates import error_rates
 
 SIZES = [10, 20, 50, 100]
+FEW, DRAWS = (5, 10, 20, 55), 200
 
 
 def quiet(*_):
@@ -49,19 +52,44 @@ def seeds(helm, _):
 
 
 def few(helm, _):
-    """Choose from a few systems, and test on all the others."""
-    for systems in (5, 12, 24):
-        found = {"factor": [], "balanced": []}
-        for seed in range(40):
-            new = np.random.default_rng(seed).permutation(len(helm.full))[systems:]
-            for method, rs in found.items():
-                chosen = [dataclasses.replace(helm, seed=seed).choose(method, size, new) for size in (20, 50)]
-                rs.append([correlation(x.estimate(helm.values[new]), helm.full[new]) for x in chosen])
-        print(
-            systems,
-            "systems, 20 and 50 items:",
-            {x: np.mean(rs, axis=0).round(3).tolist() for x, rs in found.items()},
+    """Choose from a few systems, and test on all the others. The error is that of the difference."""
+
+    def simulated(seed):
+        values = error_rates(np.random.default_rng(seed), 83)
+        return SubsetProblem(values, values.mean(axis=1), np.zeros(values.shape[1], int), {}, 0)
+
+    def rs(problem, systems, seed, method):
+        new = np.random.default_rng(seed).permutation(len(problem.full))[systems:]
+        training = problem.without(new, 50)
+        chosen = METHODS[method](training, [20, 50], np.random.default_rng(seed))
+        return [
+            correlation(estimator(training, x).estimate(problem.values[new]), problem.full[new]) or 0
+            for x in chosen
+        ]
+
+    for name, problem in (("HELM Lite", lambda _: helm), ("Error rates", simulated)):
+        found = np.array(
+            [
+                [[rs(each, n, seed, method) for method in ("factor", "balanced")] for n in FEW]
+                for seed in range(DRAWS)
+                for each in [problem(seed)]
+            ]
         )
+        error = (found[:, :, 0] - found[:, :, 1]).std(axis=0) / DRAWS**0.5
+        for systems, (ours, drawn), own in zip(FEW, found.mean(axis=0), error, strict=True):
+            cells = (f"{a:.3f} | {b:.3f} (± {e:.3f})" for a, b, e in zip(ours, drawn, own, strict=True))
+            print(f"| {name} | {systems} | {' | '.join(cells)} |", flush=True)
+
+
+def left_out_in_turn(*_):
+    """What the command itself reports, on simulated error rates."""
+    for systems in (5, 10):
+        sets = (error_rates(np.random.default_rng(seed), systems) for seed in range(20))
+        problems = (SubsetProblem(x, x.mean(axis=1), np.zeros(x.shape[1], int), {}, 0) for x in sets)
+        rs = [
+            [x.r or 0 for x in compare(each, ["factor", "balanced"], [20, 50], 1, quiet)] for each in problems
+        ]
+        print(systems, "systems. factor and balanced, at 20 and 50 items:", np.mean(rs, axis=0).round(2))
 
 
 def gaps(helm, _):
@@ -93,7 +121,7 @@ def shuffled(helm, data):
 
 
 def main():
-    parts = {part.__name__: part for part in (methods, seeds, few, gaps, shuffled)}
+    parts = {part.__name__: part for part in (methods, seeds, few, left_out_in_turn, gaps, shuffled)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("part", choices=parts)

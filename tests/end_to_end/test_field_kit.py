@@ -141,6 +141,8 @@ def test_a_moved_kit_runs_a_spoken_trial_rehearses_and_returns_its_votes(
         booth.choose("1")
         booth.see("Why?")
         booth.hold_and_say(voice("The first answer was much clearer."))
+        booth.see("clearer")
+        booth.choose("Return")
         booth.see("Thank you")
         booth.press("ctrl+m")
         booth.enter("4711")

@@ -95,6 +95,8 @@ def test_a_spoken_comparison_runs_from_question_to_ranking_blind_and_offline(
         booth.choose("1")
         screens.append(booth.see("Why?"))
         booth.hold_and_say(reason)
+        booth.see("clearer")
+        booth.choose("Return")
         ranking = booth.see("too few votes")
 
         time.sleep(max(0, loaded + WATCH_S - time.perf_counter()))
@@ -162,6 +164,7 @@ def test_a_microphone_that_is_switched_or_removed_pauses_a_moderated_session(dem
             booth.see(question)
             assert not booth.microphone_is_open
             booth.choose("1")
+        booth.choose("Return")
         booth.see("How it works")
         booth.choose("Return")
         booth.see("Ask a question")

@@ -31,7 +31,7 @@ def test_conversations_come_home_with_their_tracks_even_from_mid_session_and_a_w
         driver.finish()
     (merged,) = lab.merge(lab.collect(station)).values()
     assert contents(lab.home, "sessions") == contents(station, "sessions") and not merged.warnings
-    assert rank_study(lab.home).votes == SchedulePlan.of(open_study(lab.home)).votes * 2 == 2
+    assert rank_study(lab.home).votes == SchedulePlan.of(open_study(lab.home)).answers * 2 == 2
     assert sorted(each.text.count(TRANSCRIPT) for each in questions_in(record_of(lab.home))) == [2, 3]
     with open_reader(lab.home) as reader:
         data = ReportData.of(reader)

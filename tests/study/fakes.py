@@ -551,6 +551,8 @@ class Driver:
             self.press(CONTINUE)
         elif isinstance(self.session.step, HeadphoneCheck) and view.enabled:
             self.press(answer or self.session.step.quietest)
+        elif view.heard and view.enabled:
+            self.choose(CONTINUE)
         elif (view.field is not None or view.slider) and view.enabled:
             self.type(answer or (f"{view.limits[0] or 0:g}" if view.limits else "It was clearer."))
             self.choose(CONTINUE)

@@ -17,7 +17,7 @@ def run(*arguments, typed=None):
 
 @pytest.fixture
 def files(tmp_path):
-    scores, ability = item_scores(6, (15, 9))
+    scores, ability = item_scores(6, (15, 9), slope=9, every=1)
     cast = votes(0.1 * ability, np.random.default_rng(0))
     return write_tables(scores, tmp_path), write_votes(cast, tmp_path / "votes.csv")
 
@@ -51,12 +51,21 @@ def test_out_replaces_a_subset_only_when_told_and_nothing_else_ever(files, tmp_p
     saved = tmp_path / "small.json"
     command = ("subset", *files[0], "--no-compare", "--out")
     sizes = []
-    for size, flags, typed in [(3, (), None), (4, (), "n\n"), (5, (), ""), (6, ("--yes",), None)]:
+    for size, flags, typed in [(13, (), None), (14, (), "n\n"), (15, (), ""), (16, ("--yes",), None)]:
         run(*command, saved, "--size", size, *flags, typed=typed)
         sizes.append(len(json.loads(saved.read_bytes())["items"]))
-    assert sizes == [3, 3, 3, 6]
+    assert sizes == [13, 13, 13, 16]
     with pytest.raises(StudyError, match="holds something else"):
         run(*command, files[1], "--size", 3, "--yes")
+
+
+def test_scores_that_are_only_noise_give_no_subset_file(tmp_path):
+    tables = write_tables(item_scores(10, (400,), slope=0)[0], tmp_path)
+    command = ("subset", *tables, "--size", 10, "--no-compare")
+    assert json.loads(run(*command, "--json").stdout)["supported"] is False
+    with pytest.raises(StudyError, match="cannot support a subset of 10 items"):
+        run(*command, "--out", tmp_path / "small.json")
+    assert not (tmp_path / "small.json").exists()
 
 
 def test_gap_prints_json_or_tables(files):

@@ -13,13 +13,13 @@ def names(count):
     return tuple(f"s{number}" for number in range(count))
 
 
-def item_scores(systems=30, sizes=(80, 40), *, seed=0, gaps=0.0):
+def item_scores(systems=30, sizes=(80, 40), *, seed=0, gaps=0.0, slope=3.0, every=3):
     """Right or wrong answers, and the abilities behind them. Every third item follows ability, and the rest luck."""
     random = np.random.default_rng(seed)
     items = tuple(
         ScoredItem(f"t{task}", f"q{item}") for task, size in enumerate(sizes) for item in range(size)
     )
-    ability, slope = random.normal(size=systems), 3.0 * (np.arange(len(items)) % 3 == 0)
+    ability, slope = random.normal(size=systems), slope * (np.arange(len(items)) % every == 0)
     chance = expit(slope * (ability[:, None] - random.normal(0, 0.7, len(items))))
     values = (random.random(chance.shape) < chance).astype(float)
     values[random.random(values.shape) < gaps] = np.nan

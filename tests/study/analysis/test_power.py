@@ -122,7 +122,7 @@ def test_a_huge_difference_needs_the_fewest_people_and_a_tiny_one_more_than_are_
         (lambda: Assumptions(ties=1), "ties"),
         (lambda: SchedulePlan.plain(1, 10), "2 to 40 systems"),
         (lambda: SchedulePlan.plain(2, 0), "trials"),
-        (lambda: needed(SchedulePlan.plain(2, 5), Assumptions(win_rate=0.5)), "no difference"),
+        (lambda: needed(SchedulePlan.plain(2, 5), Assumptions(win_rate=0.5)), "no number of participants"),
         (
             lambda: needed(SchedulePlan.plain(2, 5), Assumptions(taste=2, ties=0.8)),
             "cannot tie more than",

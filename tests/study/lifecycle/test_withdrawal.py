@@ -126,7 +126,7 @@ def test_their_words_are_in_the_report_and_every_export_before_and_a_copy_elsewh
     copy = export_study(folder, tmp_path / "for a colleague", wanted=["csv"]).written.path
     before = {folder / name: kinds for name, kinds in traces(folder, LEAVER).items()}
     # Their typed reasons are for practice and for a trial that was excluded.
-    assert before[page] == {"question", "spoken"}
+    assert before[page] == {"question", "spoken", "answer"}
     assert before[made / "votes.parquet"] == before[made / "votes.csv"] == {"id", "question", "spoken"}
     assert before[made / "data.xlsx"] == {"id", "question", "typed", "spoken", "reply", "answer"}
 

@@ -36,8 +36,10 @@ def test_every_key_of_the_study_file_is_in_the_methods_or_is_withheld_on_purpose
         blocks=[
             {"trials": 1, "items": "secret-items"},
             {"kind": "break"},
+            {"kind": "questionnaire", "questionnaire": "short"},
             {"kind": "rating", "trials": 1, "scales": ["ease"], "items": "secret-items"},
         ],
+        questionnaires=[{"id": "short", "items": [{"id": "why", "kind": "text", "prompt": "Why?"}]}],
         machine={"microphone": "Secret's headset"},
     )
     started = {"participant": "P1", "kind": "real", "amendment": 0, "withdrawal_code": "C"}

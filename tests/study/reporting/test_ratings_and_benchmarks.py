@@ -94,8 +94,9 @@ def made(tmp_path_factory):
 
 def test_every_method_has_its_section_with_figures(made):
     _, page = made
-    # Timing needs a hands-free block, and has its own test.
-    assert list(page.texts)[1:] == [name for name, _, _ in SECTIONS if name != "timing"]
+    # These need blocks and questions of their own, and have their own tests.
+    others = ("timing", "questionnaires", "closing")
+    assert list(page.texts)[1:] == [name for name, _, _ in SECTIONS if name not in others]
     figures = "scales rubric dimensions turn-lengths turn-scores benchmarks-content subset-methods subset-prediction"
     held = {each["download"] for _, each in page.tags if "download" in each}
     assert {f"{name}.pdf" for name in [*figures.split(), "gap", "topics", "topic-scores", "codes"]} <= held
@@ -146,6 +147,14 @@ def test_a_study_that_only_rates_is_reported_and_logged_as_unblinding(tmp_path, 
     assert export_study(tmp_path, wanted=["csv"]).warnings == ()
     assert len(study_log.entries(tmp_path, events.Unblinded)) == 1
     sections = written(tmp_path)
-    assert list(sections) == ["scales", "replies", "participants", "blind", "methods"]
+    assert list(sections) == [
+        "scales",
+        "replies",
+        "participants",
+        "durations",
+        "blind",
+        "methods",
+        "references",
+    ]
     assert "1 gave a rating that counts" in sections["participants"]
     assert "labelled only A and B" not in sections["methods"]

@@ -67,7 +67,7 @@ def made(tmp_path_factory):
 
 def test_the_page_has_the_sections_for_votes_and_asks_for_nothing_outside_itself(made):
     _, report, page, _ = made
-    usual = "ranking pairs biases robustness replies participants blind reasons methods"
+    usual = "ranking pairs biases robustness replies participants durations blind reasons closing methods references"
     assert list(page.texts)[1:] == usual.split()
     assert not {tag for tag, _ in page.tags} & {"script", "img", "image", "iframe", "object", "i"}
     links = [value for _, each in page.tags for key, value in each.items() if key.endswith(("href", "src"))]
@@ -146,7 +146,7 @@ def test_a_tiny_rehearsal_is_headed_as_simulated_in_every_file_and_is_not_logged
     assert all("simulated" in text.lower() for text in page.texts.values())
     assert "too few participants to cluster" in page.texts["methods"]
     for path in report.written.path.rglob("*.*"):
-        assert path.suffix == ".pdf" or b"SIMULATED" in path.read_bytes(), path
+        assert path.suffix in (".pdf", ".bib") or b"SIMULATED" in path.read_bytes(), path
     assert "SIMULATED" not in made[2].source
 
 
@@ -195,7 +195,7 @@ def test_a_part_of_fewer_than_five_people_is_not_shown(tmp_path):
 
 
 def test_a_name_that_no_font_can_draw_stays_in_the_svg_and_has_a_stand_in_in_the_pdf(monkeypatch):
-    monkeypatch.setattr(drawing, "_plain_fonts", list)
+    monkeypatch.setattr(drawing, "plain_fonts", list)
     ranking = rank(["很好"] * 2, ["Plain"] * 2, ["model_a", "model_b"])
     figure = Figure("x", "X", "", 2, lambda canvas, label: charts.scores(canvas, label, ranking))
     painter = drawing.Painter(["很好", "Plain"], simulated=False)

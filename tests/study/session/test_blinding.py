@@ -1,5 +1,6 @@
 """Nothing that is shown, and no moment at which it is shown, tells which system is which."""
 
+import dataclasses
 import re
 
 import pytest
@@ -161,7 +162,9 @@ def test_onset_gap_and_pace_are_the_same_whichever_side_is_slow(start, mode, slo
     assert shown[0].onset_s == pytest.approx(mirrored[0].onset_s, abs=1.5 * TICK_S)
     assert from_onset(*runs[0]) == from_onset(*runs[1])
     waiting = frames[: int(shown[0].onset_s / TICK_S) - 1]
-    assert len(set(waiting)) == 1
+    # The offer to ask again ends at a fixed time.
+    assert len({dataclasses.replace(each, back="") for each in waiting}) == 1
+    assert waiting == runs[1][1][: len(waiting)]
     a, b = shown
     if mode == "text":
         assert (a.onset_s, a.end_s) == (b.onset_s, b.end_s)

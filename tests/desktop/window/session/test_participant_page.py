@@ -99,8 +99,10 @@ def test_a_double_press_does_not_answer_the_next_screen(page, qtbot, monkeypatch
 def test_tab_and_enter_reach_the_replays_and_every_vote(page, qtbot):
     page.show_view(VOTE)
     QApplication.processEvents()
-    for _ in range(6):
-        qtbot.keyClick(QApplication.focusWidget(), Key.Key_Tab)
+    for tabs in range(1, 7):
+        page.setFocus()
+        for _ in range(tabs):
+            qtbot.keyClick(QApplication.focusWidget(), Key.Key_Tab)
         qtbot.keyClick(QApplication.focusWidget(), Key.Key_Return)
     assert set(page.sent) == {Replay("a"), Replay("b"), *(Choose("vote", each.value) for each in VOTES)}
 

@@ -67,6 +67,9 @@ class SessionDriver:
             self.key(Qt.Key.Key_Space)
         elif view.choices and view.enabled:
             self.key(Qt.Key.Key_Return if view.choices[0].value == "continue" else Qt.Key.Key_1)
+            self.until(lambda: self.page.view.screen != view.screen or self.page.view.onward)
+            if self.page.view.screen == view.screen:
+                self.key(Qt.Key.Key_Return)
         self.until(lambda: self.page.view.screen != view.screen)
 
     def settle(self, *passing):

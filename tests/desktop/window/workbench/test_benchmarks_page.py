@@ -69,7 +69,7 @@ def test_the_gap_and_the_scorecard_show_benchmarks_once_the_results_are_unblinde
     user.tab("Scorecard")
     assert fakes.MARKER not in words(user.window.page).lower()
     user.press("Unblind", "Unblind")
-    assert "The measures disagree" in words(user.window)
+    assert all(each in words(user.window) for each in ("Ranking score", "sums", "* 100% (76 to 100)"))
     user.go("Benchmarks")
     assert "Tau" in words(user.window)
 

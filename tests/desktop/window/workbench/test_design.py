@@ -131,7 +131,7 @@ def test_a_new_system_differs_from_the_last_only_in_its_name_and_removing_one_ca
     assert new == last | {"name": "System 3"} and "temperature" in new
 
     user.until(user.window.isActiveWindow)
-    remove = user.every(QPushButton, "Remove")[0]
+    remove = user.find(QPushButton, "Remove system 1")
     remove.setFocus()
     user.press(remove.click)
     assert len(user.every(QLineEdit, "Name")) == 2
@@ -143,7 +143,7 @@ def test_changing_a_systems_kind_drops_the_keys_that_no_longer_fit(open_workbenc
     user = open_workbench(arena, "Design")
     user.tab("Systems")
     user.choose("Kind of system 1", "Recorded replies")
-    user.find(QLineEdit, "Folder of replies").setText("replies")
+    user.find(QComboBox, "Folder of replies").setCurrentText("replies")
     first = tomllib.loads(user.window.page.editor.source)["systems"][0]
     assert sorted(first) == ["folder", "kind", "name", "self_names"]
 
@@ -161,8 +161,8 @@ def test_no_page_runs_a_studys_own_code_or_a_packages(open_workbench, lab, packa
     forget_packages()
     user = open_workbench(lab.home, "Design")
     user.tab("Systems")
-    assert user.find(QComboBox, "Kind of system 2").currentText() == "silent"
-    for page in ("Models", "Sessions", "Field", "Results"):
+    assert user.find(QComboBox, "Kind of system 2").currentText() == "Silent"
+    for page in ("Models", "Sessions", "Field", "Results", "Benchmarks"):
         user.go(page)
     assert not list(lab.root.parent.rglob("*.ran"))
 
@@ -202,7 +202,7 @@ def test_items_are_recorded_heard_and_then_used_by_a_block(open_workbench, tmp_p
     devices = user.window.equipment.devices(None)
     assert len(devices.speaker.played) == 2 and not devices.microphone.is_open
     user.tab("Trials")
-    user.find(QLineEdit, "Item set").setText("questions")
+    user.find(QComboBox, "Item set").setCurrentText("questions")
     user.press("Save")
     items = open_study(folder).items[1]
     assert [(name, item.turns[0].text) for name, item in items.items()] == [("007", "=1+1"), ("tea", None)]

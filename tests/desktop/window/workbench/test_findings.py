@@ -63,7 +63,7 @@ def test_all_three_show_the_same_ratings_with_their_verdicts_notes_and_failures(
     user = open_workbench(folder, "Results")
     user.tab("Ratings")
     found = user.window.page.standings.ratings
-    means, differences = ratings.scales(found)
+    means, differences, _ = ratings.scales(found)
     assert [(row[0], row[-1]) for row in means.cells] == [(ALDER, "75%"), (BIRCH, "0%"), (CEDAR, "100%")]
     wanted = (found.scales[0].verdict, means.note, differences.note, "Not with failures", "75%", CEDAR)
     for shown in (terminal, words(user.window.page.ratings), report["scales"].replace("\\'", "'")):

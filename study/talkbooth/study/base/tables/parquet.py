@@ -78,6 +78,9 @@ def parquet_length(path: Path) -> int:
 def parquet_rows(path: Path) -> Iterator[dict[str, Any]]:
     """With their lists, structs and bytes as they are. About one row group is in memory at a time."""
     with _opened(path) as (database, given):
+        # Otherwise it reads ahead, and keeps what it has freed.
+        database.execute("SET disable_parquet_prefetching = true; SET allocator_flush_threshold = '1MB'")
+        database.execute("SET allocator_bulk_deallocation_flush_threshold = '1MB'")
         result = database.execute(f"FROM {_SOURCE}", given)
         names = [column[0] for column in result.description]
         while row := result.fetchone():

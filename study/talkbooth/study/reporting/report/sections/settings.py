@@ -5,8 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from pydantic import BaseModel
+
 from talkbooth.study.base.wording import listed
 from talkbooth.study.design.blocks import TrialBlock
+from talkbooth.study.design.settings import Settings
+from talkbooth.study.design.study_file import models_in
 from talkbooth.study.reporting.document import ResultTable
 from talkbooth.study.reporting.report.data import ReportData
 from talkbooth.study.reporting.systems import without_places
@@ -46,8 +50,6 @@ WITHHELD = {
     "title",
 }
 _AS_WRITTEN = {"prompt", "extra", "self_names"}
-# The record leaves these out where they have their defaults.
-_UNRECORDED = {key: field.default for key, field in TrialBlock.model_fields.items() if field.exclude_if}
 SETTINGS_TABLES = ("settings", "system-settings")
 _SENT = """
 SELECT DISTINCT r.competitor, p.amendment, r.sent::VARCHAR FROM people p JOIN responses r USING (session)
@@ -105,14 +107,20 @@ def _of_the_study(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for name, value in settings.items():
         if name == "blocks":
             for number, block in enumerate(value, 1):
-                keys = _UNRECORDED | block if block.get("hands_free") else block
+                keys = _unrecorded(TrialBlock) | block if block.get("hands_free") else block
                 yield from ((f"blocks[{number}].{key}", each) for key, each in _stated(name, keys))
         elif name == "systems" or name in WITHHELD:
             continue
         elif isinstance(value, dict):
-            yield from ((f"{name}.{key}", each) for key, each in _stated(name, value))
+            keys = _unrecorded(*models_in(Settings.model_fields[name].annotation)) | value
+            yield from ((f"{name}.{key}", each) for key, each in _stated(name, keys))
         else:
             yield name, _written(value)
+
+
+def _unrecorded(*models: type[BaseModel]) -> dict[str, Any]:
+    """The record leaves these out where they have their defaults."""
+    return {key: x.default for model in models for key, x in model.model_fields.items() if x.exclude_if}
 
 
 def _stated(table: str, keys: Mapping[str, Any]) -> Iterable[tuple[str, str]]:
