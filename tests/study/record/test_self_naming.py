@@ -27,6 +27,7 @@ from tests.study.reporting.panel import Panel, panel_study
         ("Echo", "Amazon's speaker is called Echo."),
         ("Echo", "I am reading a book called Echo."),
         ("Echo", "I am a fan of a band called Echo."),
+        ("OK", "I'm OK, thanks for asking."),
         ("Happy", "I'm happy to help."),
         ("Fine", "I'm fine, a little slow today."),
         ("Sure", "I'm sure, your answer is right."),

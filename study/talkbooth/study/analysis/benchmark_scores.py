@@ -117,7 +117,9 @@ def results_of(db: duckdb.DuckDBPyConnection, names: Set[str] | None = None) -> 
                 systems=tuple(
                     sorted(systems, key=lambda x: (x.value is None, sign * (x.value_with_failures or 0)))
                 ),
-                source=f"{about['title']}, revision {about['revision'][:19]}" if "title" in about else None,
+                source=f"{about['title']} ({about['repository']}, revision {about['revision'][:14]})"
+                if "title" in about
+                else None,
                 departures=tuple(about.get("departures", ())),
                 baselines=_baselines(
                     task, len(settings["labels"]), list({x.item: x.reference for x in own}.values())
@@ -143,9 +145,9 @@ def cautions(results: Sequence[Result]) -> list[str]:
             "They are left out of the scores, so systems may stand on different items. The order counts each "
             "failure as wrong."
         )
-    for departure in dict.fromkeys(x for each in results for x in each.departures):
-        names = ", ".join(each.name for each in results if departure in each.departures)
-        said.append(f"Not the published figure for {names}. {departure}")
+    for departures in dict.fromkeys(each.departures for each in results if each.departures):
+        names = ", ".join(each.name for each in results if each.departures == departures)
+        said.append(f"Not the published figure for {names}. {' '.join(departures)}")
     for judge in dict.fromkeys(each.judge for each in results if each.judge):
         rival = any(system.name == judge for each in results for system in each.systems)
         said.append(

@@ -128,8 +128,9 @@ def _from_people(standings: Standings) -> Iterator[Measure]:
 
 def _from_benchmarks(results: Sequence[Result], totals: Sequence[PublishedScore]) -> Iterator[Measure]:
     for result in results:
-        errors, judged = result.task == "transcription", ", model-labelled" if result.judge else ""
+        errors, remarks = result.task == "transcription", ", model-labelled" if result.judge else ""
         own = [each for each in totals if each.set == result.name]
+        remarks += ", with unscored items as 0" if any(each.unscored for each in own) else ""
         entries = {
             x.system: Entry(x.benchmark_score, x.low, x.high) for x in own if x.benchmark_score is not None
         }
@@ -137,9 +138,9 @@ def _from_benchmarks(results: Sequence[Result], totals: Sequence[PublishedScore]
             x.name: entry for x in result.systems if not own and (entry := _with_failures(x, errors=errors))
         }
         what = f", {result.metric}" if errors else ""
-        yield Measure("Benchmarks", f"{result.name}{what}{judged}", "share", entries | plain, errors)
+        yield Measure("Benchmarks", f"{result.name}{what}{remarks}", "share", entries | plain, errors)
         human = {x.system: Entry(x.human_score, None, None) for x in own if x.human_score is not None}
-        yield Measure("Benchmarks", f"{result.name}, human score{judged}", "share", human)
+        yield Measure("Benchmarks", f"{result.name}, human score{remarks}", "share", human)
 
 
 def _with_failures(score: SystemScore, *, errors: bool) -> Entry | None:

@@ -65,9 +65,9 @@ def _is_a_name(found: re.Match[str]) -> bool:
     ends = _PHRASE_END.match(rest) is not None
     if len(word) == 1 or not any(map(str.isalpha, word)):
         return ends and (found["naming"] is not None or word.isupper())
-    # In a title or a shout, every word has a capital.
+    # In a title or a shout, every word has a capital. OK has them anywhere.
     capital = not word.islower() and not (len(lead.split()) > 1 and lead.split()[-1][0].isupper())
-    if capital or not word.isalpha():
+    if (capital and word != "OK") or not word.isalpha():
         return True
     return ends if found["naming"] else _DESCRIPTION.match(rest) is not None
 

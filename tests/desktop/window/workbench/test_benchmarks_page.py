@@ -1,9 +1,12 @@
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QListWidget, QSpinBox
+from types import SimpleNamespace
+
+import pytest
+from PySide6.QtWidgets import QCheckBox, QSpinBox
 
 from talkbooth.desktop.window.tasks import TimeLeft
 from talkbooth.study.analysis.subsets.file import read_subset
 from talkbooth.study.design.loading import load_study
+from talkbooth.study.evaluation.benchmarks import pipeline
 from tests.desktop.window.driver import words
 from tests.desktop.window.workbench.test_lab_study import unnamed
 from tests.study import fakes
@@ -12,16 +15,19 @@ from tests.study.analysis.test_scorecard import contrary_study
 from tests.study.evaluation.benchmark_study import run, write_set
 
 
+@pytest.fixture(autouse=True)
+def scripted_systems(monkeypatch):
+    monkeypatch.setattr(
+        pipeline, "runtime_for", lambda *given: fakes.FakeRuntime(SimpleNamespace(systems_config=given[2]))
+    )
+
+
 def test_a_set_is_imported_by_its_parts_after_its_licence_and_then_run(open_workbench, tmp_path, monkeypatch):
     def untick_the_first(dialog):
         assert ("Licence: Apache-2.0" in words(dialog), unnamed(dialog)) == (True, [])
-        user.find(QListWidget, "Parts", dialog).item(0).setCheckState(Qt.CheckState.Unchecked)
+        dialog.findChild(QCheckBox).click()
         user.click("Import", dialog)
 
-    def scripted(study, store, config):
-        return fakes.FakeRuntime(type("Paper", (), {"systems_config": config}))
-
-    monkeypatch.setattr("talkbooth.study.evaluation.benchmarks.pipeline.runtime_for", scripted)
     study = fakes.write_study(tmp_path / "study")
     source = files.write_voicebench(tmp_path / "set", only=["advbench", "bbh"])
     user = open_workbench(study.folder, "Benchmarks")
@@ -57,6 +63,10 @@ def test_a_subset_is_saved_only_if_the_scores_support_it(open_workbench, tmp_pat
     user.press("Choose a subset", of_four)
     user.press("Save the subset")
     assert len(read_subset(tmp_path / "subset-of-4.json").items) == 4
+    user.press(
+        "Run", lambda dialog: (user.choose("Items", "subset-of-4.json", dialog), user.click("Run", dialog))
+    )
+    assert "4 of 4" in words(user.window)
 
 
 def test_the_gap_and_the_scorecard_show_benchmarks_once_the_results_are_unblinded(

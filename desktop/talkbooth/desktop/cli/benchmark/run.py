@@ -71,7 +71,7 @@ def run(
     tasks = _tasks(study, store, sets or [], names or [], {"task": task, "answers": answers, "group": group})
     chosen, only = read_subset(subset) if subset else None, None
     if chosen:
-        only = items_among(chosen, {each.name: {case.item.id for case in each.cases} for each in tasks})
+        only = items_among(chosen, {each.name: each.item_ids for each in tasks})
         tasks = [each for each in tasks if any(name == each.name for name, _ in only)]
     with showing_progress() as progress:
         done = benchmark_study(

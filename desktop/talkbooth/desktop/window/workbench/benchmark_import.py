@@ -2,11 +2,10 @@
 
 import dataclasses
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QWidget
 
 from talkbooth.desktop.window import dialogs
-from talkbooth.desktop.window.widgets.plain import checkbox, combo_box, label
+from talkbooth.desktop.window.widgets.plain import checkbox, column, combo_box, label, scrolling
 from talkbooth.desktop.window.workbench.page import WorkbenchPage
 from talkbooth.inference.store.sizes import size_in_words
 from talkbooth.resources.progress import Progress
@@ -16,7 +15,7 @@ from talkbooth.study.authoring.published.mtalk import MTALK
 from talkbooth.study.authoring.published.sets import SETS, Found, find
 from talkbooth.study.base.wording import some
 
-FOR_SESSIONS = "Also make its dialogues the study's trials, and its models systems"
+FOR_SESSIONS = "Also put MTalk-Bench before participants, in place of the study's trials"
 
 
 def ask(page: WorkbenchPage) -> None:
@@ -48,27 +47,22 @@ def ask(page: WorkbenchPage) -> None:
 
 
 def _choose(page: WorkbenchPage, found: Found) -> None:
-    def ticked() -> list[int]:
-        return [at for at in range(parts.count()) if parts.item(at).checkState() == Qt.CheckState.Checked]
-
-    parts = QListWidget()
-    parts.setAccessibleName("Parts")
-    parts.setFixedHeight(min(220, 30 + 26 * len(found.parts)))
-    for each in found.parts:
-        entry = QListWidgetItem(
-            f"{each.of.title} {each.name} ({size_in_words(each.size)})".replace("  ", " "), parts
-        )
-        entry.setCheckState(Qt.CheckState.Checked)
+    boxes = [checkbox(f"{each.benchmark} ({size_in_words(each.size)})", checked=True) for each in found.parts]
+    parts = scrolling(column(*boxes, None, spacing=4))
+    parts.setFixedHeight(min(220, 28 * len(boxes)))
     sessions = checkbox(FOR_SESSIONS, checked=False)
-    body: list[QWidget] = [label("\n".join(found.terms())), parts]
+    body: list[QWidget] = [*map(label, found.terms()), parts]
     body += [sessions] if any(each.of is MTALK for each in found.parts) else []
     dialog = dialogs.Dialog(
         page, "Choose the parts", *body, yes="Download and import" if found.downloads else "Import"
     )
-    parts.itemChanged.connect(lambda: dialog.yes.setEnabled(bool(ticked())))
+    for box in boxes:
+        box.toggled.connect(lambda: dialog.yes.setEnabled(any(each.isChecked() for each in boxes)))
     if not dialog.ask():
         return
-    chosen = dataclasses.replace(found, parts=[found.parts[at] for at in ticked()])
+    chosen = dataclasses.replace(
+        found, parts=[x for x, box in zip(found.parts, boxes, strict=True) if box.isChecked()]
+    )
     folder, for_sessions = page.folder, sessions.isChecked()
 
     def job(progress: Progress) -> tuple[str, list[str]]:

@@ -14,7 +14,7 @@ from talkbooth.inference.store import Store
 from talkbooth.resources.progress import Progress
 from talkbooth.study.analysis.importers.scores.score_tables import read_scores
 from talkbooth.study.analysis.subsets.choosing import SubsetOutcome, SubsetRequest, choose_subset
-from talkbooth.study.analysis.subsets.file import write_subset
+from talkbooth.study.analysis.subsets.file import estimate, items_among, read_subset, write_subset
 from talkbooth.study.analysis.trial_list import read_results
 from talkbooth.study.design.study_file import settings_in
 from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study, usual_tasks
@@ -25,6 +25,7 @@ from talkbooth.study.reporting.document import Shown
 from talkbooth.study.reporting.result_tables import benchmarks, evidence, subsets
 
 USUAL_SIZE = 50
+SAVED_AS = "subset-of-"
 
 
 class BenchmarksPage(WorkbenchPage):
@@ -73,6 +74,7 @@ class BenchmarksPage(WorkbenchPage):
             name: combo_box({"": usual} | {each: each for each in choices})
             for name, usual, choices in (
                 ("Benchmark", "All" if names else "The synthetic sample", names),
+                ("Items", "All", sorted(each.name for each in folder.glob(f"{SAVED_AS}*.json"))),
                 ("System", "All", systems),
                 ("Judge", "The study's judge, or else its largest model", candidates(folder, Store())),
             )
@@ -84,18 +86,28 @@ class BenchmarksPage(WorkbenchPage):
             self.workbench.is_free() and dialogs.ask_form(self, "Run the benchmarks", about, fields, "Run")
         ):
             return
-        benchmark, system, judge = (each.currentData() for each in fields.values())
+        benchmark, saved, system, judge = (each.currentData() for each in fields.values())
 
-        def job(progress: Progress) -> list[str]:
-            study, store = open_study(folder), Store()
-            tasks = usual_tasks(study, store, [benchmark] if benchmark else [])
-            only = [system] if system else []
-            return benchmark_study(
-                study, store, tasks, progress, systems=only, judge_name=judge or None
-            ).problems()
+        def job(progress: Progress) -> tuple[list[str], list[Shown]]:
+            study, store, chosen = open_study(folder), Store(), read_subset(folder / saved) if saved else None
+            tasks, only = usual_tasks(study, store, [benchmark] if benchmark else []), None
+            if chosen:
+                only = items_among(chosen, {each.name: each.item_ids for each in tasks})
+            named = [system] if system else []
+            counts = benchmark_study(
+                study, store, tasks, progress, systems=named, judge_name=judge or None, only=only
+            )
+            estimates = [subsets.estimates(chosen, estimate(chosen, read_scores([folder])))] if chosen else []
+            return counts.problems(), [*estimates]
 
-        self.tabs.setCurrentWidget(self.scores)
-        self.work("Reading the items", job, lambda notes: self.announce("The benchmarks are scored.", notes))
+        def done(found: tuple[list[str], list[Shown]]) -> None:
+            if found[1]:
+                self._show_subset(None)
+                self.subset.show_result(found[1])
+            self.tabs.setCurrentWidget(self.subset if found[1] else self.scores)
+            self.announce("The benchmarks are scored.", found[0])
+
+        self.work("Reading the items", job, done)
 
     def _choose(self) -> None:
         size, folder = spin_box(1, 100_000, USUAL_SIZE), self.folder
@@ -118,5 +130,9 @@ class BenchmarksPage(WorkbenchPage):
     def _save(self) -> None:
         if self._outcome:
             subset = self._outcome.subset
-            path = durable.unused(self.folder / f"subset-of-{len(subset.items)}.json")
-            self.work("Saving the subset", lambda _: write_subset(path, subset), f"Saved as {path}.")
+            path = durable.unused(self.folder / f"{SAVED_AS}{len(subset.items)}.json")
+            self.work(
+                "Saving the subset",
+                lambda _: write_subset(path, subset),
+                f"Saved as {path}. Run now offers its items.",
+            )

@@ -1,5 +1,6 @@
 """VoiceBench (arXiv 2410.17196): spoken questions, in a folder for each subset."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -30,6 +31,8 @@ _BBH = {
     "hyperbaton": "option",
     **dict.fromkeys(("navigate", "sports_understanding", "web_of_lies"), "yes_or_no"),
 }
+# The other subsets can be told apart only by their folders.
+_OWN_COLUMNS = {"instruction_id_list": "ifeval", "turns": "mtbench"}
 _ANSWERS = {"option": set("ABCD"), "yes_or_no": {"yes", "no"}}
 
 
@@ -44,6 +47,9 @@ def _part_of(path: PurePosixPath) -> str:
 
 def _convert(name: str, rows: Iterator[Row], writer: SetWriter) -> None:
     subset = re.sub(r"(?<=^sd-qa)-.*", "", name.removeprefix(f"{VOICEBENCH.name}-"))
+    if (first := next(rows, None)) is None:
+        raise UnfitError("It has no rows.")
+    subset = next((own for column, own in _OWN_COLUMNS.items() if column in first), subset)
     if subset not in _SCORERS:
         raise UnfitError(
             f"The subset is not known. Its folder should be one of: {', '.join(sorted(_SCORERS))}."
@@ -51,7 +57,7 @@ def _convert(name: str, rows: Iterator[Row], writer: SetWriter) -> None:
     to = writer.benchmark(name)
     if subset == "sd-qa":
         writer.source.departures.append("SD-QA's second score, by PEDANT, is left out.")
-    for number, row in enumerate(rows, start=1):
+    for number, row in enumerate(itertools.chain([first], rows), start=1):
         item = next(filter(None, (text_of(row.get(each)) for each in ("id", "key", "question_id"))), number)
         with writer.trying(name, item):
             scorer, expected = _scoring(subset, row)

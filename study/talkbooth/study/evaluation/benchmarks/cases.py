@@ -45,6 +45,10 @@ class Task:
     longest_s: float = 0.0
 
     @property
+    def item_ids(self) -> set[str]:
+        return {case.item.id for case in self.cases}
+
+    @property
     def scorers(self) -> list[Scorer]:
         return [SCORERS[name] for name in dict.fromkeys(case.scorer for case in self.cases) if name]
 

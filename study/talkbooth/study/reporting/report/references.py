@@ -60,6 +60,11 @@ def cited(data: ReportData) -> dict[str, tuple[Fields, str]]:
                 {"type": "misc", "note": form.source},
                 f"the questionnaire {form.id}",
             )
+    for place, each in enumerate((each for each in data.benchmarks if each.source), start=1):
+        found[f"benchmark{place}"] = (
+            {"type": "misc", "note": f"{each.source}."},
+            f"the items of {each.name}",
+        )
     return found
 
 

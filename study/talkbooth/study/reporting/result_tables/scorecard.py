@@ -65,7 +65,8 @@ def _rows(card: Scorecard, systems: Sequence[str]) -> Iterator[Sequence[str] | P
 
 def _cell(measure: Measure, entry: Entry | None, *, best: bool) -> str:
     def written(value: float) -> str:
-        return number(100 * value, 0) if measure.unit == "share" else number(value, 1 if value >= 20 else 2)
+        large = any(abs(each.value) >= 20 for each in measure.entries.values())
+        return number(100 * value, 0) if measure.unit == "share" else number(value, 0 if large else 2)
 
     if entry is None:
         return "–"
