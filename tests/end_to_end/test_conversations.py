@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from talkbooth.study.lifecycle.study_folder import create_study
 from talkbooth.study.record import database, events, layout
 from talkbooth.study.record.journal import read_events
 from tests.end_to_end.booth import TALKBOOTH, Booth, wait_for
@@ -51,6 +52,15 @@ def test_each_template_rehearses(talkbooth, demo_study, template, keys, turns, s
     ]
     if template == "rubric":
         assert "hallway" in trials[0]["responses"][0]["heard"]
+
+
+def test_two_real_voices_read_the_same_sentence_with_no_chat_model(talkbooth, demo_store, tmp_path):
+    if not demo_store.has("piper-john"):
+        demo_store.add("piper-john")
+    create_study(tmp_path, "voice-preference")
+    (trial, *_) = json.loads(talkbooth("rehearse", tmp_path, "--trials", 1, "--json").stdout)["trials"]
+    assert (trial["status"], len({each["text"] for each in trial["responses"]})) == ("voted", 1)
+    assert rows(tmp_path, "SELECT count(DISTINCT fingerprint) FROM responses") == [(2,)]
 
 
 @pytest.mark.parametrize(

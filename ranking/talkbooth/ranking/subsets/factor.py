@@ -5,11 +5,12 @@ variance of the full score given the items so far, and the weights are those of 
 
 Among thousands of items, some fit a handful of systems perfectly by luck. So the fewer the systems, the more
 alike a task's items are taken to be, and the fewer of them each step may choose from. With a handful of systems
-this comes down to task-balanced random.
+it is not used at all.
 
-Two things keep it from doing worse than that. The rare huge scores of an error rate would pass for the noise of
-every item, so they are capped while fitting. And a conditional mean pulls a new system towards the known ones, all
-the way if items are noisy, so the weights are scaled until a point of full score moves the estimate by a point.
+Two things keep it from doing worse than a draw by lot. The rare huge scores of an error rate would pass for the
+noise of every item, so they are capped while fitting. And a conditional mean pulls a new system towards the known
+ones, all the way if items are noisy, so the weights are scaled until a point of full score moves the estimate by a
+point.
 """
 
 import dataclasses
@@ -29,14 +30,14 @@ _TAIL = 0.01
 _TRUST_LOADINGS, _TRUST_NOISE = 30, 10
 # With this many, the fitted model counts as much as one where a task's items are all alike.
 _TRUST_MODEL = 12
-# Up to this many, a step has one candidate. Beyond, their number grows with the fourth power.
-_TRUST_CHOICE = 8
+# Up to this many, nothing is gained. Beyond, a step's candidates grow in number with the fourth power.
+TOO_FEW_SYSTEMS = 8
 
 
 def by_factors(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
     loadings, noise = _fit(_capped(training))
     target, own = loadings.T @ training.share, training.share * noise
-    offered = math.ceil((len(training.values) / _TRUST_CHOICE) ** 4)
+    offered = math.ceil((len(training.values) / TOO_FEW_SYSTEMS) ** 4)
     # The loadings times the covariance of the factors, given the items so far.
     left = loadings.copy()
     order: list[int] = []

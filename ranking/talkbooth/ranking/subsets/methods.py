@@ -7,7 +7,7 @@ import numpy as np
 
 from talkbooth.ranking.arrays import Ints
 from talkbooth.ranking.subsets.clustering import by_clusters
-from talkbooth.ranking.subsets.factor import by_factors
+from talkbooth.ranking.subsets.factor import TOO_FEW_SYSTEMS, by_factors
 from talkbooth.ranking.subsets.response_theory import by_information
 from talkbooth.ranking.subsets.training import Embeddings, ItemSelection, Training, dealt
 
@@ -22,6 +22,10 @@ def _random(training: Training, sizes: Sequence[int], random: np.random.Generato
 
 def _balanced(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
     return _by_task(training, sizes, random.permutation(len(training.task)), lambda items, n: items[:n])
+
+
+def _factor(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
+    return (by_factors if len(training.values) > TOO_FEW_SYSTEMS else _balanced)(training, sizes, random)
 
 
 def _variance(training: Training, sizes: Sequence[int], random: np.random.Generator) -> list[ItemSelection]:
@@ -50,7 +54,7 @@ def _by_task(
 
 
 METHODS: dict[str, Method] = {
-    "factor": by_factors,
+    "factor": _factor,
     "random": _random,
     "balanced": _balanced,
     "variance": _variance,

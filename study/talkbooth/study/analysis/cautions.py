@@ -57,7 +57,9 @@ def about_the_blind(periods: Sequence[Period]) -> Iterator[str]:
             each.get("models", {}).get("voice", {}).get("name") or each["settings"].get("server_voice")
             for each in period.setup.systems.values()
         }
-        if heard and (len(voices) > 1 or None in voices):
+        readers = any(each.get("kind") == "reader" for each in settings["systems"])
+        compared = readers or settings["responses"].get("same_words")
+        if heard and not compared and (len(voices) > 1 or None in voices):
             leaks["the systems were not given one voice"] += len(period.sessions)
     said = [x if n == everyone else f"{x} (for {n:,} of {everyone:,} participants)" for x, n in leaks.items()]
     if said:

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from talkbooth.study.base.errors import StudyError
+from talkbooth.study.base.names import label_key
 from talkbooth.study.base.tables import Row, read_table
 from talkbooth.study.base.wording import listed, slug
 from talkbooth.study.design.items import cell, refuse
@@ -98,6 +99,7 @@ def _rows(path: Path) -> list[Row]:
 def _questionnaire(rows: list[Row], name: str, rules: Mapping[str, Any], code: str, place: str) -> Keys:
     points = agreement_points(rules.get("points", USUAL_POINTS), code)
     items, subscales, turned, problems = [], dict[str, list[str]](), [], []
+    spellings: dict[object, str] = {}
     for number, row in enumerate(rows, start=1):
         try:
             item, is_reversed = _item(row, number, code)
@@ -108,7 +110,7 @@ def _questionnaire(rows: list[Row], name: str, rules: Mapping[str, Any], code: s
         items.append(item)
         turned += [item["id"]] if is_reversed else []
         for each in _split(row.get("subscale", "")):
-            subscales.setdefault(each, []).append(item["id"])
+            subscales.setdefault(spellings.setdefault(label_key(each), each), []).append(item["id"])
     refuse(problems)
     statements = [item for item in items if "kind" not in item]
     if len({tuple(item.get("points", points)) for item in statements}) == 1:
@@ -186,6 +188,10 @@ def _item(row: Row, number: int, code: str) -> tuple[Keys, bool]:
         )
         if row.get("low") and row.get("high") and (count or not labels):
             item["points"] = [row["low"], *map(str, range(2, len(item["points"]))), row["high"]]
+        if len(item["points"]) < 2:
+            raise StudyError(
+                f"`points` is {row.get('points')!r}. Give a number from 2 to 9, or words with | between them."
+            )
     elif kind == "differential" and count:
         item["steps"] = int(count[1])
     elif labels:
