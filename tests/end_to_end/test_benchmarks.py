@@ -84,7 +84,7 @@ def test_published_sets_are_imported_run_stopped_resumed_and_reported_offline(
         right = own["city"].score + own["call"].score
         assert (each["benchmark_score"], each["human_score"]) == pytest.approx((right / 2, 0.2 + right / 4))
         assert set(json.loads(own["call"].reply)) & {"create_alarm", "get_weather"}
-    page = Path(given("report", study)["path"], "report.html").read_text("utf-8")
+    page = Path(given("report", study)["path"]).read_text("utf-8")
     assert [
         x
         for x in ("Human score", "mtalk-semantic", "GPT-4o", "voicebench-sd-qa-usa", "Scorecard")

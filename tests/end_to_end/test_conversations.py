@@ -58,7 +58,7 @@ def test_two_real_voices_read_the_same_sentence_with_no_chat_model(talkbooth, de
     if not demo_store.has("piper-john"):
         demo_store.add("piper-john")
     create_study(tmp_path, "voice-preference")
-    (trial, *_) = json.loads(talkbooth("rehearse", tmp_path, "--trials", 1, "--json").stdout)["trials"]
+    (trial, *_) = json.loads(talkbooth("rehearse", tmp_path, "--trials", "1", "--json").stdout)["trials"]
     assert (trial["status"], len({each["text"] for each in trial["responses"]})) == ("voted", 1)
     assert rows(tmp_path, "SELECT count(DISTINCT fingerprint) FROM responses") == [(2,)]
 

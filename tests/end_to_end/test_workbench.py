@@ -19,7 +19,7 @@ def test_a_new_study_gets_an_item_recorded_from_the_microphone(voice, ear, tmp_p
         booth.see("Recent studies")
         booth.press("ctrl+n")
         booth.see("Keep it in")
-        booth.run("xdotool", "type", "Tea\t")
+        booth.run("xdotool", "type", "Tea\t\t")
         booth.enter(str(tmp_path))
         booth.click("Items")
         booth.click("New")

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from talkbooth.inference import Prompted, Thought, ToolCall, ToolRound
+from talkbooth.inference import Prompted, Thought, Tool, ToolCall, ToolRound
 from talkbooth.inference.engines.chat import TemplateOptions
 from talkbooth.inference.engines.llama.template import Template
 from talkbooth.inference.engines.tool_chat import arguments_of, round_messages
@@ -39,6 +39,22 @@ def test_each_template_shows_tools_calls_and_results_and_its_own_calls_are_read_
             turn = text.rpartition("Add it.")[2]
             turn = turn[turn.index(syntax.trigger) :]
             assert any(reads_as_the_call(syntax, turn[:end]) for end in range(60, len(turn))), name
+
+
+def test_sixty_tools_with_many_optional_parameters_have_a_grammar_of_modest_size():
+    slots = {f"slot_{n}": {"type": "string"} for n in range(14)} | {
+        "tags": {"type": "array"},
+        "n": {"type": "integer"},
+    }
+    tools = tuple(
+        Tool(f"tool_{n}", "", {"type": "object", "properties": slots, "required": []}) for n in range(62)
+    )
+    syntax = Template(llama_source.templates()["Qwen-Qwen2.5-7B-Instruct"], bos="", eos="").call_syntax(tools)
+    text = '<tool_call>\n{"name": "tool_61", "arguments": {"n": 3}}\n</tool_call><|im_end|>\n'
+    assert (syntax.read(text), len(syntax.grammar("")) < 300_000) == (
+        (ToolCall("tool_61", '{"n": 3}'),),
+        True,
+    )
 
 
 def reads_as_the_call(syntax, text):

@@ -30,6 +30,12 @@ def test_each_kind_makes_two_calls_and_takes_their_results(kind, monkeypatch):
     assert (last["tool_choice"], "tool_choice" in cloud.taken[-2]) == ("none", False)
 
 
+def test_a_benchmark_can_force_a_call(monkeypatch):
+    with standing_in(OpenAI, monkeypatch) as cloud, connected(cloud.url) as system:
+        ask(system, "Add eggs.", tools=TOOLS, must_call=True)
+    assert cloud.taken[-1]["tool_choice"] == "required"
+
+
 def test_broken_arguments_do_not_break_the_next_request(monkeypatch):
     with standing_in(OpenAI, monkeypatch) as cloud, connected(cloud.url) as system:
         assert written(ask_after(system, [ToolCall("add_item", '{"item": ')])) == REPLY

@@ -102,7 +102,7 @@ def test_phrases_are_taken_back_once_and_then_held_until_the_thought_is_closed()
 def test_a_system_that_stops_thinking_is_heard_in_full_and_streams_again():
     system = from_a_server(*streamed("Hmm. Yes.</think>It is Paris."))
     ask(system, "Hello?")
-    system._system.pieces = streamed("It is Rome. It is old. Go there.")
+    system.source.pieces = streamed("It is Rome. It is old. Go there.")
     assert delivered_text(ask(system, "Hello?")) == "It is Rome. It is old. Go there."
     pieces = ask(system, "Hello?")
     assert pieces.index(Phrase("It is Rome.")) < 5
@@ -111,7 +111,7 @@ def test_a_system_that_stops_thinking_is_heard_in_full_and_streams_again():
 def test_a_thought_that_the_server_cuts_short_is_no_reply():
     system = from_a_server(*streamed("Hmm. Yes.</think>It is Paris."))
     ask(system, "Hello?")
-    system._system.pieces = [*streamed(LONG), Cut()]
+    system.source.pieces = [*streamed(LONG), Cut()]
     with pytest.raises(ResponseError, match="still thinking"):
         ask(system, "Hello?")
 
@@ -121,13 +121,13 @@ def test_reading_on_past_the_limit_ends_and_shows_nothing_more(monkeypatch):
     system = from_a_server(*streamed(LONG), max_words=5)
     pieces = ask(system, "Hello?")
     assert (delivered_text(pieces), pieces[-1]) == ("Let me think about that.", Cut())
-    assert system._system.given < 50 and len(written(pieces)) < 40
+    assert system.source.given < 50 and len(written(pieces)) < 40
 
 
 @pytest.mark.parametrize("thought", [Text("<think>Hmm.</think>"), Thought("Hmm.")])
 def test_after_a_thought_the_limit_stops_the_server_at_once(thought):
     system = from_a_server(thought, *streamed(LONG), max_words=5)
-    assert ask(system, "Hello?")[-1] == Cut() and system._system.given < 12
+    assert ask(system, "Hello?")[-1] == Cut() and system.source.given < 12
 
 
 def test_a_failure_past_the_limit_does_not_cost_the_reply():

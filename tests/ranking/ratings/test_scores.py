@@ -22,9 +22,14 @@ TABLE = np.random.default_rng(0).integers(1, 5, (12, 2)) + np.arange(12)[:, None
 def test_two_systems_rated_by_everyone_differ_as_in_a_paired_t_test():
     scores = on_a_scale(TABLE)
     (gap,) = scores.differences
-    assert (gap.low, gap.high) == pytest.approx(ttest_rel(*TABLE.T).confidence_interval())
+    # Each mean's error also has what one of the twelve would add by dissenting by a point.
+    test, dissent = ttest_rel(*TABLE.T), 1 / 12**2
+    se = np.sqrt((gap.estimate / test.statistic) ** 2 + 2 * dissent)
+    assert [gap.low, gap.high] == pytest.approx(list(t.interval(0.95, test.df, gap.estimate, se)))
     assert [each.mean for each in scores.systems] == pytest.approx(TABLE.mean(axis=0))
-    assert [each.se for each in scores.systems] == pytest.approx(TABLE.std(axis=0, ddof=1) / 12**0.5)
+    assert [each.se for each in scores.systems] == pytest.approx(
+        np.sqrt(TABLE.var(axis=0, ddof=1) / 12 + dissent)
+    )
     assert (gap.separated, gap.paired, scores.verdict) == (True, 12, "s0 is above s1.")
 
 

@@ -6,9 +6,12 @@ import pytest
 from pytest import approx
 
 from talkbooth.inference.base.system import Capabilities, Text, ToolCall
+from talkbooth.resources.progress import no_progress
 from talkbooth.study.analysis.benchmark_scores import cautions, results_of
 from talkbooth.study.analysis.published_scores import published_scores
+from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.loading import load_study
+from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study
 from talkbooth.study.evaluation.benchmarks.run import run_benchmarks, systems_config_of
 from talkbooth.study.evaluation.benchmarks.tasks import read_tasks
 from talkbooth.study.evaluation.judging import judge as judges
@@ -199,3 +202,11 @@ def test_mtalks_recorded_systems_are_judged_by_its_rubrics_beside_the_studys_own
     only = dataclasses.replace(runtime.systems_config, specs=systems_config_of(study, tasks, ["gpt4o"]).specs)
     assert run_benchmarks(study, tasks, FakeRuntime(SimpleNamespace(systems_config=only)), judge).given == 0
     assert scored(study)[1] == totals
+
+
+def test_a_study_in_another_language_is_refused_before_it_mishears_english(tmp_path):
+    folder = write_study(tmp_path / "study", language="de").folder
+    imported(folder, files.write_voicebench(tmp_path / "set", only=["advbench"]))
+    study = load_study(folder)
+    with pytest.raises(StudyError, match="the items are in English"):
+        benchmark_study(study, None, read_tasks(folder, study.settings.benchmarks), no_progress)

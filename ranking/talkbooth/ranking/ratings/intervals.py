@@ -37,13 +37,14 @@ class SystemMean:
     """One system's mean. `ways` has a jackknife for each kind of cluster, and with two, `both` has their cells.
 
     `least` is how far one dissenter would move the mean. It is added to every error, since a small panel
-    often agrees by chance.
+    often agrees by chance. If it is large, and so `only_a_floor`, it counts only where the error is smaller.
     """
 
     mean: float
     least: float
     ways: Sequence[Jackknife]
     both: Jackknife | None
+    only_a_floor: bool = False
 
     @classmethod
     def of(cls, values: Floats, own: Ints, ways: Sequence[Ints], least: float) -> Self:
@@ -100,7 +101,8 @@ def _error(samples: Sequence[SystemMean], risk: float) -> tuple[float, float]:
     """The standard error of one mean or of the difference of two, and the quantile that goes with it."""
     ways = zip(*(sample.ways for sample in samples), strict=True)
     (df, own), *others = sorted((_freedom(way), _variance(way)) for way in ways)
-    own += sum(sample.least**2 for sample in samples)
+    least = sum(sample.least**2 for sample in samples)
+    own = max(own, least) if samples[0].only_a_floor else own + least
     total, reach = own, own * stdtrit(df, 1 - risk / 2) ** 2
     for other_df, other in others:
         # Cameron, Gelbach and Miller: answers that share both clusters are in both sums.

@@ -49,5 +49,5 @@ def estimate(
 def _share_interval(residuals: Floats, share: float, people: Ints) -> tuple[float, float]:
     knife = Jackknife.of(residuals, people, people.max() + 1)
     # One person's events go together, so the error is at least what half of one person would change.
-    _, low, high = mean_interval(SystemMean(share, 0.5 / knife.clusters, [knife], None))
+    _, low, high = mean_interval(SystemMean(share, 0.5 / knife.clusters, [knife], None, only_a_floor=True))
     return float(low), float(high)

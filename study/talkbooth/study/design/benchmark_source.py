@@ -61,6 +61,11 @@ def source_in(folder: Path) -> Source | None:
         ) from None
 
 
+def source_of(items: Path) -> Source | None:
+    """An import with several item sets has them in folders of their own."""
+    return source_in(items) or source_in(items.resolve().parent)
+
+
 def read_tools(path: Path) -> tuple[Tool, ...]:
     """From a JSON list in either of OpenAI's forms."""
 

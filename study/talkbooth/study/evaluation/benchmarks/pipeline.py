@@ -48,6 +48,13 @@ def benchmark_study(
     only: Collection[tuple[str, str]] | None = None,
     ran: Callable[[SystemRuntime], object] = lambda _: None,
 ) -> BatchCounts:
+    if (
+        english := [x.name for x in wanted if "title" in (x.published or ())]
+    ) and study.settings.language != "en":
+        raise StudyError(
+            f"{listed(english)}: the items are in English, and this study's systems hear and answer in another "
+            "language. Import the set into a study in English."
+        )
     chosen, counts = systems_named(study, wanted, systems), BatchCounts()
     judge_config = _judge_config(study, store, wanted, judge_name, counts.notes)
     # Speaking changes what a system is, and a set's recorded systems are in no other.

@@ -14,7 +14,7 @@ from talkbooth.study.base.errors import StudyError
 from talkbooth.study.base.marking.scorers import SCORERS
 from talkbooth.study.base.tables import Row
 from talkbooth.study.design import items as tables
-from talkbooth.study.design.benchmark_source import TOOLS, read_tools, source_in
+from talkbooth.study.design.benchmark_source import TOOLS, read_tools, source_of
 from talkbooth.study.design.dialogues import Item
 from talkbooth.study.design.settings import Benchmark
 from talkbooth.study.evaluation.benchmarks.cases import BenchmarkCase, Task
@@ -23,7 +23,7 @@ _WEIGHT = "_weight"
 
 
 def published_task(folder: Path, spec: Benchmark, items: Mapping[str, Item]) -> Task:
-    source = source_in(folder) or source_in(folder.resolve().parent)
+    source = source_of(folder)
     here = (x.name for x in (source.benchmarks if source else ()) if x.folder in (".", folder.resolve().name))
     imported_as = next(here, folder.resolve().name)
     name = spec.name or imported_as

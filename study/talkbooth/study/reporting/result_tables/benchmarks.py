@@ -8,7 +8,7 @@ from talkbooth.study.analysis import benchmark_scores as results
 from talkbooth.study.analysis.benchmark_scores import GROUPS, METRICS, Result
 from talkbooth.study.analysis.published_scores import PublishedScore
 from talkbooth.study.base.wording import capital, interval, slug, some
-from talkbooth.study.design.benchmark_source import source_in
+from talkbooth.study.design.benchmark_source import source_of
 from talkbooth.study.design.study_file import settings_in
 from talkbooth.study.reporting.document import Cells, Paragraph, ResultTable, Shown, cautions, table
 from talkbooth.study.reporting.result_tables.cells import percent
@@ -23,7 +23,7 @@ def listing(folder: Path) -> Iterator[ResultTable]:
     """The study's benchmarks, whether or not they have been run."""
     settings, rows = settings_in(folder), list[Cells]()
     for each in settings.benchmarks if settings else ():
-        source = source_in(folder / each.items) or source_in((folder / each.items).parent)
+        source = source_of(folder / each.items) if each.task == "published" else None
         own = [x.items for x in source.benchmarks if x.name == each.name] if source else []
         rows.append(
             {
