@@ -146,6 +146,13 @@ def test_files_that_will_not_do_are_refused_with_the_cause(study, tmp_path, name
     assert state(study) == before
 
 
+def test_two_copies_of_a_set_are_not_added_together(study, tmp_path):
+    for copy in ("old", "new"):
+        files.write_humans(tmp_path / "drive" / copy, [JOY])
+    with pytest.raises(StudyError, match="hold files of the same part"):
+        imported(study, tmp_path / "drive")
+
+
 def test_a_drive_gives_its_revision_and_its_licence(study, tmp_path):
     source = files.write_humans(tmp_path / "snapshots" / ("ab" * 20), [JOY])
     (source / "README.md").write_text("---\nlicense: cc-by-4.0\n---\nlicense: none\n", encoding="utf-8")

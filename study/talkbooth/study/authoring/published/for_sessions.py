@@ -46,4 +46,7 @@ def use_in_sessions(folder: Path, benchmarks: Sequence[ImportedSet]) -> list[str
     load_study(folder, text)
     copy = durable.keep_copy(folder / FILE_NAME)
     drafts.save(folder, text)
-    return [f"The study's trials are now these dialogues. Its earlier design is in {copy.name}.", *lacking]
+    return [
+        f"The study's trials are now these dialogues, so check its instructions. Its earlier design is in {copy.name}.",
+        *lacking,
+    ]

@@ -104,6 +104,7 @@ def _on_a_drive(path: Path, wanted: Sequence[str], progress: Progress) -> Found:
     chosen, parts = _chosen([name for _, name in owned], wanted), []
     for (name, part), files in owned.items():
         if part in chosen:
+            _refuse_copies(files)
             _refuse_gaps(
                 [each.as_posix() for each in files] if path.is_dir() or name != VOICEBENCH.name else []
             )
@@ -203,6 +204,14 @@ def _chosen(parts: Sequence[str], wanted: Sequence[str]) -> list[str]:
         )
 
     return list(dict.fromkeys(x for name in wanted for x in named(name)) if wanted else parts)
+
+
+def _refuse_copies(files: Sequence[Path]) -> None:
+    """Two copies of a part would have each item, and its weight, twice."""
+    if len(folders := list(dict.fromkeys(each.parent for each in files))) > 1:
+        raise StudyError(
+            f"{folders[0]} and {folders[1]} hold files of the same part. Import one of the two folders."
+        )
 
 
 def _refuse_gaps(names: Sequence[str]) -> None:

@@ -39,9 +39,7 @@ _ANSWERS = {"option": set("ABCD"), "yes_or_no": {"yes", "no"}}
 def _part_of(path: PurePosixPath) -> str:
     """Each of SD-QA's regions asks the same questions, and is scored alone. MMSU's domains are scored together."""
     split, folder = re.sub(r"-\d+-of-\d+.*", "", path.stem).lower(), path.parent.name.lower()
-    subset = next(
-        (each for each in (split, folder, path.parent.parent.name.lower()) if each in _SCORERS), folder
-    )
+    subset = split if split in _SCORERS else folder
     return f"{subset}-{split}" if subset == "sd-qa" and split != subset else subset or split
 
 

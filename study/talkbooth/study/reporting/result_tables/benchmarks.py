@@ -10,9 +10,21 @@ from talkbooth.study.analysis.published_scores import PublishedScore
 from talkbooth.study.base.wording import capital, interval, slug, some
 from talkbooth.study.design.benchmark_source import source_of
 from talkbooth.study.design.study_file import settings_in
-from talkbooth.study.reporting.document import Cells, Paragraph, ResultTable, Shown, cautions, table
+from talkbooth.study.reporting.document import (
+    Cells,
+    Paragraph,
+    ResultTable,
+    Shown,
+    cautions,
+    sentences,
+    table,
+)
 from talkbooth.study.reporting.result_tables.cells import percent
 
+_BASELINES = (
+    "Wordings gives the lowest and the highest result among the prompts. Chance draws a label evenly, and majority "
+    "always gives the commonest right answer."
+)
 _WEIGHTED = (
     "The benchmark score and the human score use the set's own weights, with a failure as 0. Where some items could "
     "not be scored, a range gives the least and the most that they could add up to."
@@ -44,11 +56,8 @@ def findings(found: Sequence[Result], totals: Sequence[PublishedScore] = ()) -> 
             mine = [x for x in totals if x.set == each.name]
             yield scores(slug("benchmark", str(place), each.name), each, mine)
     if found:
-        yield Paragraph(
-            "Intervals are over items. Wordings gives the lowest and the highest result among the prompts. Chance "
-            "draws a label evenly, and majority always gives the commonest right answer.",
-            "note",
-        )
+        how = _BASELINES if any(each.baselines for each in found) else ""
+        yield Paragraph(sentences("Intervals are over items.", how), "note")
 
 
 def scores(name: str, result: Result, totals: Sequence[PublishedScore] = ()) -> ResultTable:
