@@ -4,9 +4,10 @@ import time
 
 from PySide6.QtCore import QEvent, QLocale, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QApplication, QFrame, QPlainTextEdit, QProgressBar, QPushButton
+from PySide6.QtWidgets import QApplication, QFrame, QProgressBar, QPushButton
 
 from talkbooth.desktop.window.theme import apply_theme, restyle, scale_of
+from talkbooth.desktop.window.widgets.answer_field import AnswerField
 from talkbooth.desktop.window.widgets.answer_rows import AnswerRows
 from talkbooth.desktop.window.widgets.answer_slider import AnswerSlider
 from talkbooth.desktop.window.widgets.choices import ChoiceButtons
@@ -90,7 +91,7 @@ class ParticipantPage(QFrame):
         self.back = button("", lambda: self._choose(BACK), "small")
         self.onward = ChoiceButtons(texts)
         self.onward.chosen.connect(self._choose)
-        self.field = QPlainTextEdit(tabChangesFocus=True)
+        self.field = AnswerField()
         self.field.textChanged.connect(self._typed)
         self._typing = row(None, self.field, None, spacing=0)
         self.choices = ChoiceButtons(texts)
@@ -223,8 +224,7 @@ class ParticipantPage(QFrame):
         self.field.setPlainText("" if view.slider else view.typed)
         self.field.moveCursor(self.field.textCursor().MoveOperation.End)
         self.field.blockSignals(False)
-        self.field.setPlaceholderText(view.field or "")
-        self.field.setAccessibleName(view.field or "")
+        self.field.show_hint(view.field or "")
         self.field.setVisible(view.field is not None)
         for place, share in enumerate((3, 2, 3) if view.limits else (0, 1, 0)):
             self._typing.setStretch(place, share)
