@@ -62,7 +62,8 @@ def weighted_total(
 ) -> Total:
     """Of scores from 0 to 1, with an unknown one as 0. With a `bias` it is a regression, clipped to that range.
 
-    Only a weighted mean has an interval. It is Wilson's, at Kish's effective number of items.
+    Only a weighted mean has an interval. It is Wilson's, at Kish's effective number of items, and reaches from the
+    least to the most that the unknown scores allow.
     """
     value = math.fsum(weight * (score or 0) for weight, score in zip(weights, scores, strict=True))
     unknown = [weight for weight, score in zip(weights, scores, strict=True) if score is None]
@@ -72,5 +73,6 @@ def weighted_total(
         return Total(value, least, most, None, None)
     if min(weights) < 0 or not (whole := math.fsum(weights)):
         return Total(value, found[1], found[2], None, None)
-    low, high = wilson(min(1.0, value / whole), whole**2 / math.fsum(x**2 for x in weights))
+    size = whole**2 / math.fsum(x**2 for x in weights)
+    low, high = wilson(min(1.0, value / whole), size)[0], wilson(min(1.0, found[2] / whole), size)[1]
     return Total(value, found[1], found[2], whole * low, whole * high)

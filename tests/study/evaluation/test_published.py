@@ -2,13 +2,15 @@ import dataclasses
 import json
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from pytest import approx
 
 from talkbooth.inference.base.system import Capabilities, Text, ToolCall
+from talkbooth.ranking.scores import Benchmarks
 from talkbooth.resources.progress import no_progress
 from talkbooth.study.analysis.benchmark_scores import cautions, results_of
-from talkbooth.study.analysis.published_scores import published_scores
+from talkbooth.study.analysis.published_scores import published_scores, with_totals
 from talkbooth.study.base.errors import StudyError
 from talkbooth.study.design.loading import load_study
 from talkbooth.study.evaluation.benchmarks.pipeline import benchmark_study
@@ -210,3 +212,15 @@ def test_a_study_in_another_language_is_refused_before_it_mishears_english(tmp_p
     study = load_study(folder)
     with pytest.raises(StudyError, match="the items are in English"):
         benchmark_study(study, None, read_tasks(folder, study.settings.benchmarks), no_progress)
+
+
+def test_replies_that_the_judge_has_not_graded_put_no_system_behind(tmp_path):
+    rows = [humans_row(f"{n}", "dynamic_superb", "llm_classification", ["dog"], said="x") for n in range(10)]
+    replies = dict.fromkeys(map(str, range(10)), "A dog.")
+    study, tasks, runtime = prepared(tmp_path, files.write_humans(tmp_path / "set", rows), replies)
+    judge = judge_of(study, lambda request: "Yes" if "A dog." in request.turns[-1].text else "Perhaps")
+    run_benchmarks(study, tasks, runtime, judge)
+    graded, waiting = (scored(study)[1]["humans-n10", name] for name in SYSTEMS[:2])
+    assert (waiting.unscored, waiting.high >= graded.low) == (10, True)
+    columns = with_totals(Benchmarks(SYSTEMS[:2], (), np.zeros((2, 0))), [graded, waiting])
+    assert np.isnan(columns.values).tolist() == [[False, False], [True, True]]

@@ -68,9 +68,16 @@ def published_scores(db: duckdb.DuckDBPyConnection, results: Sequence[Result]) -
 
 
 def with_totals(benchmarks: Benchmarks, totals: Sequence[PublishedScore]) -> Benchmarks:
-    """With a column for each weighted total, since those are what such a set is meant to predict by."""
+    """With a column for each weighted total, since those are what such a set is meant to predict by.
+
+    A system that lacks more scores than another has none, as its zeros would pass for a worse result.
+    """
+    fewest = {
+        x.set: min(y.unscored for y in totals if y.set == x.set and y.ranges) for x in totals if x.ranges
+    }
+    alike = (each for each in totals if each.weighted and each.unscored == fewest.get(each.set))
     columns: dict[str, list[float]] = defaultdict(lambda: [np.nan] * len(benchmarks.systems))
-    for each in (each for each in totals if each.weighted and each.system in benchmarks.systems):
+    for each in (each for each in alike if each.system in benchmarks.systems):
         for name, value in (("benchmark", each.benchmark_score), ("human", each.human_score)):
             if value is not None:
                 columns[f"{each.set}, {name} score"][benchmarks.systems.index(each.system)] = value
